@@ -1,0 +1,70 @@
+/* Moving figures between cycle records, for the JVM agent and for readers of drafts. */
+#ifndef VMC_FIGURES_H
+#define VMC_FIGURES_H
+
+#include <stdbool.h>
+#include <vmc/stats.h>
+
+/* In the order of their figures, and of their gauges. */
+enum vmc_space {
+    VMC_HEAP,
+    VMC_EDEN,
+    VMC_SURVIVOR,
+    VMC_OLD,
+    VMC_META,
+    VMC_SPACES
+};
+
+#define VMC_BEFORE(space) (VMC_HEAP_BEFORE_BYTES + 3 * (space))
+#define VMC_AFTER(space) (VMC_HEAP_AFTER_BYTES + 3 * (space))
+#define VMC_COMMITTED(space) (VMC_HEAP_COMMITTED_BYTES + 3 * (space))
+#define VMC_GAUGE_USED(space) (VMC_GAUGE_HEAP_USED_BYTES + 2 * (space))
+#define VMC_GAUGE_COMMITTED(space) (VMC_GAUGE_HEAP_COMMITTED_BYTES + 2 * (space))
+_Static_assert(VMC_COMMITTED(VMC_META) == VMC_META_COMMITTED_BYTES, "figures out of order");
+_Static_assert(VMC_GAUGE_USED(VMC_META) == VMC_GAUGE_META_USED_BYTES, "gauges out of order");
+
+#define VMC_FORGET(record, figure) ((record)->known &= ~(UINT64_C(1) << (figure)))
+
+/* Copies a figure if `from` knows it. */
+#define VMC_COPY(to, to_figure, from, from_figure)                                                 \
+    (VMC_KNOWS(from, from_figure) ? (void)VMC_SET(to, to_figure, (from)->value[from_figure])       \
+                                  : (void)0)
+
+static inline uint64_t vmc_figure_or_zero(const struct vmc_cycle *cycle, int figure) {
+    return VMC_KNOWS(cycle, figure) ? cycle->value[figure] : 0;
+}
+
+static inline uint64_t vmc_cycle_end_ns(const struct vmc_cycle *cycle) {
+    return cycle->start_ns + vmc_figure_or_zero(cycle, VMC_WALL_NS);
+}
+
+static inline uint64_t vmc_cycle_middle_ns(const struct vmc_cycle *cycle) {
+    return cycle->start_ns + vmc_figure_or_zero(cycle, VMC_WALL_NS) / 2;
+}
+
+static inline bool vmc_same_gc_id(const struct vmc_cycle *a, const struct vmc_cycle *b) {
+    return VMC_KNOWS(a, VMC_GC_ID) && VMC_KNOWS(b, VMC_GC_ID) &&
+           a->value[VMC_GC_ID] == b->value[VMC_GC_ID];
+}
+
+/* Adds a later pause to a cycle that holds its earlier ones. Sizes before stay the first pause's,
+ * sizes after become this one's, and costs add up. The cycle's wall time is left alone. */
+static inline void vmc_merge_pause(struct vmc_cycle *cycle, const struct vmc_cycle *pause) {
+    static const int costs[] = {VMC_SAFEPOINT_NS, VMC_CPU_NS, VMC_MINOR_FAULTS, VMC_MAJOR_FAULTS,
+                                VMC_CLASSES_UNLOADED};
+    for (size_t i = 0; i < sizeof costs / sizeof *costs; i++) {
+        cycle->value[costs[i]] += pause->value[costs[i]];
+        if (!VMC_KNOWS(pause, costs[i]))
+            VMC_FORGET(cycle, costs[i]);
+    }
+    for (int space = 0; space < VMC_SPACES; space++) {
+        VMC_COPY(cycle, VMC_AFTER(space), pause, VMC_AFTER(space));
+        VMC_COPY(cycle, VMC_COMMITTED(space), pause, VMC_COMMITTED(space));
+    }
+    VMC_COPY(cycle, VMC_CLASSES_LOADED, pause, VMC_CLASSES_LOADED);
+    for (int count = VMC_SOFT_DISCOVERED; count <= VMC_PHANTOM_CLEARED; count++)
+        if (VMC_KNOWS(pause, count))
+            VMC_SET(cycle, count, vmc_figure_or_zero(cycle, count) + pause->value[count]);
+}
+
+#endif

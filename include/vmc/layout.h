@@ -1,0 +1,198 @@
+/* The shared-memory contract between publishers and readers. docs/architecture.md explains it.
+ *
+ * Within a major version nothing here moves: a minor version only appends parts, and fields at
+ * the end of records. Readers take sizes from the object, never from these structs. */
+#ifndef VMC_LAYOUT_H
+#define VMC_LAYOUT_H
+
+#include <stdatomic.h>
+#include <vmc/stats.h>
+
+#define VMC_MAGIC UINT64_C(0x0a00706f74636d76) /* "vmctop\0\n" */
+#define VMC_NS_PER_S UINT64_C(1000000000)
+
+enum {
+    VMC_LAYOUT_MAJOR = 1,
+    VMC_LAYOUT_MINOR = 0,
+    VMC_MIN_HISTORY = 512,
+    VMC_MAX_HISTORY = 1 << 20,
+    VMC_MAX_CLOSURES = 1 << 16,
+    VMC_MAX_RECORD_BYTES = 1 << 16,
+    VMC_MAX_OBJECT_BYTES = 1 << 30,
+    VMC_LATEST = 2, /* the capacity of a ring that holds a latest value */
+    VMC_WINDOW_S = 60,
+    VMC_MAX_PARTS = 24,
+    VMC_NAME_SIZE = 128
+};
+
+enum vmc_object_kind {
+    VMC_OBJECT_VM = 1,
+    VMC_OBJECT_SHARED_HEAP = 2
+};
+
+/* Each part is a ring (ring.h) unless it says otherwise. */
+enum vmc_vm_part {
+    VMC_PART_CYCLES,        /* vmc_cycle_record */
+    VMC_PART_DRAFTS,        /* vmc_cycle_record */
+    VMC_PART_OLD_CYCLE,     /* vmc_cycle_record: the latest that freed old garbage */
+    VMC_PART_TOTALS,        /* vmc_totals */
+    VMC_PART_MARKS,         /* vmc_mark */
+    VMC_PART_HISTOGRAM,     /* array of atomic counts, see histogram.h */
+    VMC_PART_GAUGES,        /* vmc_gauges */
+    VMC_PART_ALLOCATION,    /* vmc_sample of allocated bytes */
+    VMC_PART_USAGE,         /* vmc_usage */
+    VMC_PART_CONTRIBUTIONS, /* vmc_contribution */
+    VMC_PART_CLOSURES,      /* array of vmc_closure_row */
+    VMC_PART_FOLDED,        /* vmc_folded */
+    VMC_VM_PARTS
+};
+
+enum vmc_shared_part {
+    VMC_PART_FILL,        /* vmc_fill */
+    VMC_PART_SHARED_OPEN, /* vmc_shared_record: the cycle in progress */
+    VMC_PART_SHARED_DONE, /* vmc_shared_record */
+    VMC_SHARED_PARTS
+};
+
+struct vmc_part {
+    uint32_t offset;
+    uint32_t record_size;
+    uint32_t capacity; /* a power of two for rings; 0 if the part is absent */
+    uint32_t reserved;
+};
+
+/* Written once, before the object gets its name. */
+struct vmc_header {
+    uint64_t magic;
+    uint16_t major;
+    uint16_t minor;
+    uint16_t kind;
+    uint16_t flags; /* vmc_option_flag */
+    uint64_t object_size;
+    uint64_t token; /* a VM's vmc_token, or a shared heap's pool_id */
+    uint64_t pid;
+    uint64_t pid_namespace;
+    uint64_t time_namespace;
+    uint64_t start_ticks; /* field 22 of /proc/PID/stat */
+    uint64_t isolate;
+    uint64_t map_address; /* lets a reader check that pid maps this object */
+    uint64_t start_unix_ns;
+    uint64_t start_ns; /* modulo 2^64: the machine may have slept since */
+    uint64_t opened_ns;
+    char name[VMC_NAME_SIZE];
+    char runtime[32];
+    char version[64];
+    char collector[32];
+    struct vmc_part parts[VMC_MAX_PARTS];
+};
+
+/* Words that stand alone, each stored and loaded whole. */
+struct vmc_status {
+    _Atomic uint64_t seen_ns;
+    _Atomic uint64_t unix_offset_ns; /* CLOCK_REALTIME - CLOCK_MONOTONIC, modulo 2^64 */
+    _Atomic uint64_t pause_since_ns; /* 0 outside a pause */
+    _Atomic uint64_t exited;
+    _Atomic uint64_t dropped_cycles;
+    _Atomic uint64_t dropped_contributions;
+};
+
+enum {
+    VMC_STATUS_OFFSET = 768,
+    VMC_FIRST_PART_OFFSET = 1024
+};
+
+struct vmc_cycle_summary {
+    uint64_t seq;
+    uint64_t start_unix_ns;
+    uint64_t pauses;
+    uint64_t pause_ns;
+    uint64_t pause_max_ns;
+};
+
+struct vmc_cycle_record {
+    struct vmc_cycle_summary summary;
+    struct vmc_cycle cycle;
+};
+
+struct vmc_totals {
+    uint64_t cycles;
+    uint64_t full_cycles;
+    uint64_t explicit_cycles;
+    uint64_t pauses;
+    uint64_t pause_ns;
+    uint64_t pause_max_ns;
+    double pause_ns_squared;
+    uint64_t known; /* every cycle figure that some cycle had */
+    uint64_t promoted_bytes;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+};
+
+/* The totals just before the first cycle that ended in a second. Nothing changes them between
+ * marks, so the first mark from a given second on has the totals as that second began. */
+struct vmc_mark {
+    uint64_t second_ns;
+    uint64_t pause_start_ns; /* of that cycle if it is one pause, which may predate a window */
+    struct vmc_totals before;
+};
+
+/* At most one sample is taken in each second. Like a mark they start with their time, for
+ * searching. */
+struct vmc_sample {
+    uint64_t time_ns;
+    uint64_t value;
+};
+
+struct vmc_usage {
+    struct vmc_sample cpu_ns;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+};
+
+enum {
+    VMC_CLOSURE_COUNTERS = 2 * VMC_CLOSURE_OPERATIONS /* count, then bytes, per operation */
+};
+
+struct vmc_closure_row {
+    _Atomic uint64_t counters[VMC_CLOSURE_COUNTERS];
+    _Atomic uint64_t generation; /* 0 unused, odd while being named. Row 0 is never named */
+    _Atomic uint64_t closure[sizeof(struct vmc_closure) / sizeof(uint64_t)];
+};
+
+/* The counts of all reused rows. They already include `row` while it still has `generation`,
+ * so one record moves a row's counts, and a death at any point counts them once. */
+struct vmc_folded {
+    uint64_t row;
+    uint64_t generation;
+    uint64_t counters[VMC_CLOSURE_COUNTERS];
+};
+
+struct vmc_shared_record {
+    uint64_t start_unix_ns;
+    struct vmc_shared_cycle cycle;
+};
+
+#define VMC_PIN(type, member, at) _Static_assert(offsetof(struct type, member) == (at), #member)
+VMC_PIN(vmc_header, token, 24);
+VMC_PIN(vmc_header, name, 104);
+VMC_PIN(vmc_header, parts, 360);
+VMC_PIN(vmc_status, dropped_contributions, 40);
+VMC_PIN(vmc_cycle_record, cycle, 40);
+VMC_PIN(vmc_cycle, known, 64);
+VMC_PIN(vmc_cycle, value[VMC_OBJECTS_COLLECTED], 352);
+VMC_PIN(vmc_totals, major_faults, 80);
+VMC_PIN(vmc_mark, before, 16);
+VMC_PIN(vmc_usage, major_faults, 24);
+VMC_PIN(vmc_gauges, value[VMC_GAUGE_CLASSES_LOADED], 128);
+VMC_PIN(vmc_contribution, value[VMC_CONTRIBUTION_MAJOR_FAULTS], 72);
+VMC_PIN(vmc_closure, name, 32);
+VMC_PIN(vmc_closure_row, closure, 72);
+VMC_PIN(vmc_folded, counters, 16);
+VMC_PIN(vmc_fill, value[VMC_FILL_VMS], 48);
+VMC_PIN(vmc_shared_cycle, value[VMC_SHARED_SIZE_BYTES], 296);
+#undef VMC_PIN
+_Static_assert(sizeof(struct vmc_header) <= VMC_STATUS_OFFSET, "the header reaches the status");
+_Static_assert(sizeof(struct vmc_closure_row) == 256, "rows must not share cache lines");
+_Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work across processes");
+
+#endif

@@ -1,0 +1,62 @@
+/* Names, liveness and removal of a segment's objects: what both sides need of the file system.
+ * Implemented in libstats/publish, and not exported from it. */
+#ifndef VMC_SEGMENT_H
+#define VMC_SEGMENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define VMC_SHM_DIR "/dev/shm"
+#define VMC_FILE_PREFIX "vmctop."
+#define VMC_SEGMENT_RULE "1 to 64 letters, digits, - or _"
+
+enum {
+    VMC_SEGMENT_MAX = 64,
+    VMC_FILE_NAME_SIZE = 128,
+    VMCI_STAT_START_TICKS = 22
+};
+
+/* `chosen`, else $VMC_SEGMENT, else "default". */
+const char *vmci_segment_or_default(const char *chosen);
+bool vmci_segment_is_valid(const char *segment);
+
+/* Whether `file` is named like a VM's object in `segment`, or in any if that is NULL. */
+bool vmci_is_vm_file(const char *file, const char *segment);
+
+/* Opens an untrusted object for reading. Gives a descriptor, or a negative errno: -EINVAL for
+ * anything but a regular file. */
+int vmci_open_untrusted(int directory, const char *file, struct stat *status);
+
+/* 1 while a VM maps the object, 0 once none does, or a negative errno. */
+int vmci_is_alive(int fd);
+
+struct vmci_sweep {
+    const char *segment;  /* NULL: all */
+    bool all_owners;      /* else only the caller's objects */
+    uint64_t keep_ns;     /* dead for longer than this: removed */
+    uint64_t keep_bytes;  /* of the others, this much stays */
+    uint64_t deadline_ns; /* 0: none */
+    unsigned removed, failed;
+    uint64_t removed_bytes;
+};
+
+/* The limits that every starting VM applies to its user's dead objects. */
+struct vmci_sweep vmci_routine_sweep(void);
+int vmci_sweep(struct vmci_sweep *sweep);
+
+uint64_t vmci_clock_ns(int clock);
+uint64_t vmci_usage_cpu_ns(const struct rusage *usage);
+
+/* The inode of one of this process's namespaces, such as "pid"; 0 if it cannot be told. */
+uint64_t vmci_own_namespace(const char *kind);
+
+/* Numeric field `number` (from 4, as in proc(5)) of the text of /proc/PID/stat; 0 if absent. */
+uint64_t vmci_stat_field(const char *stat_text, int number);
+
+/* Reads a small file whole and ends it with a NUL. False if nothing could be read. */
+bool vmci_read_text(const char *path, char *text, size_t size);
+
+#endif

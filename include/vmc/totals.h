@@ -1,0 +1,26 @@
+/* How a cycle adds to the totals: for the publisher, and for a reader that finishes a dead VM's. */
+#ifndef VMC_TOTALS_H
+#define VMC_TOTALS_H
+
+#include <vmc/figures.h>
+#include <vmc/layout.h>
+
+static inline void vmc_totals_add_pause(struct vmc_totals *totals, uint64_t pause_ns) {
+    totals->pauses++;
+    totals->pause_ns += pause_ns;
+    totals->pause_ns_squared += (double)pause_ns * (double)pause_ns;
+    if (pause_ns > totals->pause_max_ns)
+        totals->pause_max_ns = pause_ns;
+}
+
+static inline void vmc_totals_add_cycle(struct vmc_totals *totals, const struct vmc_cycle *cycle) {
+    totals->cycles++;
+    totals->full_cycles += cycle->type == VMC_TYPE_FULL;
+    totals->explicit_cycles += (cycle->flags & VMC_CYCLE_EXPLICIT) != 0;
+    totals->known |= cycle->known;
+    totals->promoted_bytes += vmc_figure_or_zero(cycle, VMC_PROMOTED_BYTES);
+    totals->minor_faults += vmc_figure_or_zero(cycle, VMC_MINOR_FAULTS);
+    totals->major_faults += vmc_figure_or_zero(cycle, VMC_MAJOR_FAULTS);
+}
+
+#endif

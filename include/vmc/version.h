@@ -1,0 +1,7 @@
+#ifndef VMC_VERSION_H
+#define VMC_VERSION_H
+
+/* The Makefile reads this line. */
+#define VMC_VERSION "0.1.0"
+
+#endif

@@ -1,0 +1,88 @@
+/* The closure table: a row of counters per version, and row 0 for those that found no room. */
+#include "vm.h"
+
+static bool is_version(const struct vmci_closure_slot *slot, const struct vmc_closure *closure) {
+    return slot->generation && slot->pool_id == closure->pool_id &&
+           slot->closure_id == closure->closure_id && slot->version == closure->version;
+}
+
+/* The version's own row, else an unused one, else the one released longest ago, else 0. */
+static uint32_t choose_row(const vmc_vm *vm, const struct vmc_closure *closure) {
+    uint32_t spare = 0;
+    for (uint32_t row = 1; row < vm->closure_capacity; row++) {
+        const struct vmci_closure_slot *slot = &vm->closure_slots[row];
+        /* Rows fill in order, so no named row follows an unused one. */
+        if (!slot->generation || is_version(slot, closure))
+            return row;
+        if (!slot->users && (!spare || slot->released_at < vm->closure_slots[spare].released_at))
+            spare = row;
+    }
+    return spare;
+}
+
+static void fold_row(vmc_vm *vm, uint32_t row) {
+    vm->folded.row = row;
+    vm->folded.generation = vm->closure_slots[row].generation;
+    for (int counter = 0; counter < VMC_CLOSURE_COUNTERS; counter++)
+        vm->folded.counters[counter] +=
+            atomic_load_explicit(&vm->closure_rows[row].counters[counter], memory_order_relaxed);
+    vmc_ring_write(&vm->rings[VMC_PART_FOLDED], &vm->folded, sizeof vm->folded);
+}
+
+static void name_row(vmc_vm *vm, uint32_t row, const struct vmc_closure *closure) {
+    struct vmci_closure_slot *slot = &vm->closure_slots[row];
+    struct vmc_closure_row *shared = &vm->closure_rows[row];
+    if (slot->generation)
+        fold_row(vm, row);
+    /* The same steps as a ring slot's. Release here puts the fold before the row's reset. */
+    atomic_store_explicit(&shared->generation, slot->generation + 1, memory_order_release);
+    atomic_thread_fence(memory_order_release);
+    for (int counter = 0; counter < VMC_CLOSURE_COUNTERS; counter++)
+        atomic_store_explicit(&shared->counters[counter], 0, memory_order_relaxed);
+    vmc_store_words(shared->closure, closure, sizeof *closure);
+    *slot = (struct vmci_closure_slot){.pool_id = closure->pool_id,
+                                       .closure_id = closure->closure_id,
+                                       .version = closure->version,
+                                       .generation = slot->generation + 2};
+    atomic_store_explicit(&shared->generation, slot->generation, memory_order_release);
+}
+
+int vmc_closure_open(vmc_vm *vm, const struct vmc_closure *closure) {
+    if (!vmci_is_open(vm))
+        return -EBADF;
+    struct vmc_closure spare;
+    closure = vmci_fit(closure, &spare, sizeof spare);
+    if (!closure)
+        return -EINVAL;
+    pthread_mutex_lock(&vm->closure_lock);
+    uint32_t row = choose_row(vm, closure);
+    if (row) {
+        if (!is_version(&vm->closure_slots[row], closure))
+            name_row(vm, row, closure);
+        vm->closure_slots[row].users++;
+    }
+    pthread_mutex_unlock(&vm->closure_lock);
+    return (int)row;
+}
+
+static bool is_row(const vmc_vm *vm, int row) {
+    return vmci_is_open(vm) && (uint32_t)row < vm->closure_capacity;
+}
+
+void vmc_closure_release(vmc_vm *vm, int row) {
+    if (!is_row(vm, row))
+        return;
+    pthread_mutex_lock(&vm->closure_lock);
+    struct vmci_closure_slot *slot = &vm->closure_slots[row];
+    if (slot->users && --slot->users == 0)
+        slot->released_at = ++vm->closure_clock;
+    pthread_mutex_unlock(&vm->closure_lock);
+}
+
+void vmc_count_closure(vmc_vm *vm, int row, enum vmc_closure_operation operation, uint64_t bytes) {
+    if (!is_row(vm, row) || (unsigned)operation >= VMC_CLOSURE_OPERATIONS)
+        return;
+    _Atomic uint64_t *pair = &vm->closure_rows[row].counters[2 * (size_t)operation];
+    atomic_fetch_add_explicit(&pair[0], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&pair[1], bytes, memory_order_relaxed);
+}

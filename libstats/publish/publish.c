@@ -1,0 +1,135 @@
+/* The publishing calls of a VM. Nothing here may lock, allocate or enter the kernel. */
+#include "vm.h"
+
+#include <vmc/totals.h>
+
+/* The start of every call that writes a ring. On success the caller must yield the writer. */
+static inline int enter(vmc_vm *vm, enum vmci_writer writer, const void *record) {
+    if (!vmci_is_open(vm))
+        return -EBADF;
+    if (!record)
+        return -EINVAL;
+    return vmci_claim(&vm->busy[writer]) ? 0 : -EBUSY;
+}
+
+static inline struct vmc_cycle_summary summarise(vmc_vm *vm, const struct vmc_cycle *cycle,
+                                                 const uint64_t *pause_ns, size_t pauses) {
+    struct vmc_cycle_summary summary = {
+        .start_unix_ns =
+            cycle->start_ns + atomic_load_explicit(&vm->unix_offset_ns, memory_order_relaxed),
+        .pauses = pauses};
+    for (size_t i = 0; i < pauses; i++) {
+        summary.pause_ns += pause_ns[i];
+        if (pause_ns[i] > summary.pause_max_ns)
+            summary.pause_max_ns = pause_ns[i];
+    }
+    return summary;
+}
+
+static void write_cycle(struct vmc_ring *ring, const struct vmc_cycle_summary *summary,
+                        const struct vmc_cycle *cycle) {
+    _Atomic uint64_t *words = vmc_ring_begin(ring);
+    vmc_store_words(words, summary, sizeof *summary);
+    vmc_store_words(words + sizeof *summary / VMC_WORD, cycle, sizeof *cycle);
+    vmc_ring_commit(ring);
+}
+
+static inline void mark_new_second(vmc_vm *vm, const struct vmc_cycle *cycle, size_t pauses) {
+    uint64_t end_ns = vmc_cycle_end_ns(cycle);
+    if (end_ns < vm->next_mark_ns)
+        return;
+    bool one_pause = pauses == 1 && cycle->type != VMC_TYPE_CONCURRENT;
+    struct vmc_mark mark = {.second_ns = end_ns - end_ns % VMC_NS_PER_S,
+                            .pause_start_ns = one_pause ? cycle->start_ns : end_ns,
+                            .before = vm->totals};
+    vmc_ring_write(&vm->rings[VMC_PART_MARKS], &mark, sizeof mark);
+    vm->next_mark_ns = mark.second_ns + VMC_NS_PER_S;
+}
+
+static inline void count_pause(vmc_vm *vm, uint64_t pause_ns) {
+    vmc_totals_add_pause(&vm->totals, pause_ns);
+    /* One writer, so a load and a store do what a locked add would. */
+    _Atomic uint64_t *bucket = &vm->histogram[vmc_bucket_of(pause_ns)];
+    atomic_store_explicit(bucket, atomic_load_explicit(bucket, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
+
+int vmc_publish_cycle(vmc_vm *vm, const struct vmc_cycle *cycle, const uint64_t *pause_ns,
+                      size_t pauses) {
+    struct vmc_cycle spare;
+    cycle = pauses && !pause_ns ? NULL : vmci_fit(cycle, &spare, sizeof spare);
+    int error = enter(vm, VMCI_CYCLE_WRITER, cycle);
+    if (error) {
+        vmc_count_dropped(vm, error == -EBUSY);
+        return error;
+    }
+    struct vmc_cycle_summary summary = summarise(vm, cycle, pause_ns, pauses);
+    summary.seq = vm->rings[VMC_PART_CYCLES].next;
+    /* The cycle goes first: after a death in between, a reader can add it to the totals. */
+    write_cycle(&vm->rings[VMC_PART_CYCLES], &summary, cycle);
+    if (cycle->type == VMC_TYPE_FULL || cycle->type == VMC_TYPE_MIXED ||
+        cycle->flags & VMC_CYCLE_WHOLE_HEAP)
+        write_cycle(&vm->rings[VMC_PART_OLD_CYCLE], &summary, cycle);
+    mark_new_second(vm, cycle, pauses);
+    for (size_t i = 0; i < pauses; i++)
+        count_pause(vm, pause_ns[i]);
+    vmc_totals_add_cycle(&vm->totals, cycle);
+    vmc_ring_write(&vm->rings[VMC_PART_TOTALS], &vm->totals, sizeof vm->totals);
+    vmci_yield(&vm->busy[VMCI_CYCLE_WRITER]);
+    return 0;
+}
+
+int vmc_publish_draft(vmc_vm *vm, const struct vmc_cycle *draft) {
+    struct vmc_cycle spare;
+    draft = vmci_fit(draft, &spare, sizeof spare);
+    int error = enter(vm, VMCI_DRAFT_WRITER, draft && VMC_KNOWS(draft, VMC_WALL_NS) ? draft : NULL);
+    if (error)
+        return error;
+    struct vmc_cycle_summary summary = summarise(vm, draft, &draft->value[VMC_WALL_NS], 1);
+    write_cycle(&vm->rings[VMC_PART_DRAFTS], &summary, draft);
+    vmci_yield(&vm->busy[VMCI_DRAFT_WRITER]);
+    return 0;
+}
+
+void vmc_count_dropped(vmc_vm *vm, uint64_t cycles) {
+    if (vmci_is_open(vm))
+        atomic_fetch_add_explicit(&vm->status->dropped_cycles, cycles, memory_order_relaxed);
+}
+
+void vmc_pause_begin(vmc_vm *vm, uint64_t now_ns) {
+    if (vmci_is_open(vm))
+        atomic_store_explicit(&vm->status->pause_since_ns, now_ns, memory_order_relaxed);
+}
+
+void vmc_pause_end(vmc_vm *vm) {
+    vmc_pause_begin(vm, 0);
+}
+
+int vmc_publish_gauges(vmc_vm *vm, const struct vmc_gauges *gauges) {
+    struct vmc_gauges spare;
+    gauges = vmci_fit(gauges, &spare, sizeof spare);
+    int error = enter(vm, VMCI_GAUGE_WRITER, gauges);
+    if (error)
+        return error;
+    vmc_ring_write(&vm->rings[VMC_PART_GAUGES], gauges, sizeof *gauges);
+    if (VMC_KNOWS(gauges, VMC_GAUGE_ALLOCATED_BYTES) && gauges->time_ns >= vm->next_allocation_ns) {
+        struct vmc_sample sample = {gauges->time_ns, gauges->value[VMC_GAUGE_ALLOCATED_BYTES]};
+        vmc_ring_write(&vm->rings[VMC_PART_ALLOCATION], &sample, sizeof sample);
+        vm->next_allocation_ns = (gauges->time_ns / VMC_NS_PER_S + 1) * VMC_NS_PER_S;
+    }
+    vmci_yield(&vm->busy[VMCI_GAUGE_WRITER]);
+    return 0;
+}
+
+int vmc_publish_contribution(vmc_vm *vm, const struct vmc_contribution *contribution) {
+    struct vmc_contribution spare;
+    contribution = vmci_fit(contribution, &spare, sizeof spare);
+    int error = enter(vm, VMCI_CONTRIBUTION_WRITER, contribution);
+    if (error == -EBUSY)
+        atomic_fetch_add_explicit(&vm->status->dropped_contributions, 1, memory_order_relaxed);
+    if (error)
+        return error;
+    vmc_ring_write(&vm->rings[VMC_PART_CONTRIBUTIONS], contribution, sizeof *contribution);
+    vmci_yield(&vm->busy[VMCI_CONTRIBUTION_WRITER]);
+    return 0;
+}

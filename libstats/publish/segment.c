@@ -1,0 +1,55 @@
+#include <vmc/segment.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char segment_letters[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+
+const char *vmci_segment_or_default(const char *chosen) {
+    if (chosen)
+        return chosen;
+    const char *inherited = getenv("VMC_SEGMENT");
+    return inherited && *inherited ? inherited : "default";
+}
+
+bool vmci_segment_is_valid(const char *segment) {
+    size_t length = strspn(segment, segment_letters);
+    return length > 0 && length <= VMC_SEGMENT_MAX && segment[length] == '\0';
+}
+
+bool vmci_is_vm_file(const char *file, const char *segment) {
+    if (strncmp(file, VMC_FILE_PREFIX, strlen(VMC_FILE_PREFIX)) != 0 ||
+        strlen(file) >= VMC_FILE_NAME_SIZE)
+        return false;
+    const char *own_segment = file + strlen(VMC_FILE_PREFIX);
+    size_t length = strspn(own_segment, segment_letters);
+    if (own_segment[length] != '.')
+        return false;
+    if (segment && (strlen(segment) != length || memcmp(segment, own_segment, length) != 0))
+        return false;
+    const char *id = own_segment + length + 1;
+    return *id && id[strspn(id, "0123456789abcdef")] == '\0';
+}
+
+int vmci_open_untrusted(int directory, const char *file, struct stat *status) {
+    /* O_NONBLOCK: a FIFO under an object's name would hang the open. */
+    int fd = openat(directory, file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ELOOP || errno == ENXIO ? -EINVAL : -errno;
+    if (fstat(fd, status) != 0 || !S_ISREG(status->st_mode)) {
+        close(fd);
+        return -EINVAL;
+    }
+    return fd;
+}
+
+int vmci_is_alive(int fd) {
+    struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    if (fcntl(fd, F_OFD_GETLK, &probe) != 0)
+        return -errno;
+    return probe.l_type != F_UNLCK;
+}

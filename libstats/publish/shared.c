@@ -1,0 +1,154 @@
+/* A shared heap's object, which all its members map and write in turn. */
+#include "object.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SHARED_HISTORY = 256
+};
+
+struct vmc_shared {
+    struct vmci_object object; /* its base is NULL in a forked child */
+    atomic_bool busy;
+    struct vmc_ring rings[VMC_SHARED_PARTS];
+};
+
+/* Any version's geometry will do, if its rings lie inside the object. */
+static bool fits(const struct vmc_header *header, uint64_t pool_id, const struct stat *status) {
+    if (header->magic != VMC_MAGIC || header->major != VMC_LAYOUT_MAJOR ||
+        header->kind != VMC_OBJECT_SHARED_HEAP || header->token != pool_id ||
+        !vmc_object_is_whole(header, status))
+        return false;
+    for (int part = 0; part < VMC_SHARED_PARTS; part++)
+        if (!header->parts[part].capacity || !vmc_ring_fits(header, part))
+            return false;
+    return true;
+}
+
+static int join_existing(struct vmci_object *object, struct vmc_header *header) {
+    int fd = open(object->path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    struct stat status;
+    struct vmc_header found;
+    int error = -EPROTO;
+    if (fstat(fd, &status) != 0 || status.st_uid != geteuid()) {
+        /* Its owner could truncate it, and so crash this process. */
+        error = -EPERM;
+    } else if (pread(fd, &found, sizeof found, 0) == sizeof found &&
+               fits(&found, header->token, &status)) {
+        *header = found;
+        object->size = found.object_size;
+        error = vmci_object_map(object, fd);
+    }
+    close(fd);
+    return error;
+}
+
+static int create_new(struct vmci_object *object, const struct vmc_header *header) {
+    int error = vmci_object_create(object);
+    if (error)
+        return error;
+    memcpy(object->base, header, sizeof *header);
+    error = vmci_object_reveal(object);
+    if (error)
+        munmap(object->base, object->size);
+    return error;
+}
+
+static int attach(vmc_shared *heap, const struct vmc_shared_options *options) {
+    struct vmc_header header;
+    vmci_header_init(&header, VMC_OBJECT_SHARED_HEAP, options->name);
+    header.token = options->pool_id;
+    header.start_unix_ns = header.opened_ns + vmci_unix_offset_ns();
+    vmci_add_ring(&header, VMC_PART_FILL, sizeof(struct vmc_fill), VMC_LATEST);
+    vmci_add_ring(&header, VMC_PART_SHARED_OPEN, sizeof(struct vmc_shared_record), VMC_LATEST);
+    vmci_add_ring(&header, VMC_PART_SHARED_DONE, sizeof(struct vmc_shared_record), SHARED_HISTORY);
+    int error = vmci_object_init(&heap->object, options->segment, options->group, &header);
+    if (error)
+        return error;
+    heap->object.mode |= S_IWUSR;
+    vmci_object_name(&heap->object, "heap.", options->pool_id);
+    error = join_existing(&heap->object, &header);
+    if (error == -ENOENT)
+        error = create_new(&heap->object, &header);
+    if (error == -EEXIST) /* another member was quicker */
+        error = join_existing(&heap->object, &header);
+    for (int part = 0; !error && part < VMC_SHARED_PARTS; part++)
+        heap->rings[part] = vmc_ring_at(heap->object.base, &header.parts[part]);
+    return error;
+}
+
+int vmc_shared_open(const struct vmc_shared_options *options, vmc_shared **heap) {
+    if (!heap)
+        return -EINVAL;
+    *heap = NULL;
+    struct vmc_shared_options spare;
+    options = vmci_fit(options, &spare, sizeof spare);
+    if (!options)
+        return -EINVAL;
+    vmc_shared *opened = vmci_handle_allocate(sizeof *opened);
+    if (!opened)
+        return -errno;
+    int error = attach(opened, options);
+    if (error)
+        munmap(opened, sizeof *opened);
+    else
+        *heap = opened;
+    return error;
+}
+
+static bool is_open(const vmc_shared *heap) {
+    return heap && heap->object.base;
+}
+
+void vmc_shared_close(vmc_shared *heap) {
+    if (!is_open(heap))
+        return;
+    munmap(heap->object.base, heap->object.size);
+    munmap(heap, sizeof *heap);
+}
+
+int vmc_shared_remove(vmc_shared *heap) {
+    if (!is_open(heap))
+        return -EBADF;
+    return unlink(heap->object.path) == 0 ? 0 : -errno;
+}
+
+static int append(vmc_shared *heap, enum vmc_shared_part part, const void *record, size_t size) {
+    if (!is_open(heap))
+        return -EBADF;
+    if (!record)
+        return -EINVAL;
+    if (!vmci_claim(&heap->busy))
+        return -EBUSY;
+    struct vmc_ring *ring = &heap->rings[part];
+    /* Another process wrote last, so the cursor must come from the object. Any value is safe. */
+    ring->next = vmc_ring_head(ring);
+    _Atomic uint64_t *words = vmc_ring_begin(ring);
+    vmc_store_words(words, record, size < ring->record_size ? size : ring->record_size);
+    for (size_t word = size / VMC_WORD; word < ring->record_size / VMC_WORD; word++)
+        atomic_store_explicit(&words[word], 0, memory_order_relaxed);
+    vmc_ring_commit(ring);
+    vmci_yield(&heap->busy);
+    return 0;
+}
+
+int vmc_shared_publish_fill(vmc_shared *heap, const struct vmc_fill *fill) {
+    struct vmc_fill spare;
+    return append(heap, VMC_PART_FILL, vmci_fit(fill, &spare, sizeof spare), sizeof spare);
+}
+
+int vmc_shared_publish_cycle(vmc_shared *heap, const struct vmc_shared_cycle *cycle) {
+    struct vmc_shared_cycle spare;
+    cycle = vmci_fit(cycle, &spare, sizeof spare);
+    if (!cycle)
+        return -EINVAL;
+    /* A shared heap has no heartbeat to keep the offset fresh; the vDSO answers this. */
+    struct vmc_shared_record record = {cycle->start_ns + vmci_unix_offset_ns(), *cycle};
+    return append(heap,
+                  cycle->phase == VMC_PHASE_DONE ? VMC_PART_SHARED_DONE : VMC_PART_SHARED_OPEN,
+                  &record, sizeof record);
+}

@@ -1,0 +1,176 @@
+/* A VM's life: opening its object, heartbeats, and goodbye. */
+#include "vm.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_CLOSURES = 128,
+    DRAFTS = 64,
+    CONTRIBUTIONS = 64,
+    SECONDS_KEPT = 64
+};
+
+_Static_assert((int)SECONDS_KEPT > (int)VMC_WINDOW_S + 1, "samples must span the window");
+
+static void lay_out(struct vmc_header *header, const struct vmc_options *options) {
+    uint32_t history = VMC_MIN_HISTORY;
+    while (history < options->history)
+        history *= 2;
+    vmci_add_ring(header, VMC_PART_TOTALS, sizeof(struct vmc_totals), VMC_LATEST);
+    vmci_add_ring(header, VMC_PART_GAUGES, sizeof(struct vmc_gauges), VMC_LATEST);
+    vmci_add_ring(header, VMC_PART_OLD_CYCLE, sizeof(struct vmc_cycle_record), VMC_LATEST);
+    vmci_add_ring(header, VMC_PART_FOLDED, sizeof(struct vmc_folded), VMC_LATEST);
+    vmci_add_ring(header, VMC_PART_ALLOCATION, sizeof(struct vmc_sample), SECONDS_KEPT);
+    vmci_add_ring(header, VMC_PART_USAGE, sizeof(struct vmc_usage), SECONDS_KEPT);
+    vmci_add_ring(header, VMC_PART_MARKS, sizeof(struct vmc_mark), SECONDS_KEPT);
+    vmci_add_array(header, VMC_PART_HISTOGRAM, sizeof(uint64_t), VMC_BUCKETS);
+    vmci_add_ring(header, VMC_PART_CYCLES, sizeof(struct vmc_cycle_record), history);
+    vmci_add_ring(header, VMC_PART_DRAFTS, sizeof(struct vmc_cycle_record), DRAFTS);
+    vmci_add_ring(header, VMC_PART_CONTRIBUTIONS, sizeof(struct vmc_contribution), CONTRIBUTIONS);
+    vmci_add_array(header, VMC_PART_CLOSURES, sizeof(struct vmc_closure_row),
+                   1 + (options->closures ? options->closures : DEFAULT_CLOSURES));
+}
+
+static void identify_process(struct vmc_header *header) {
+    header->pid = (uint64_t)getpid();
+    header->pid_namespace = vmci_own_namespace("pid");
+    header->time_namespace = vmci_own_namespace("time");
+    header->start_ns = header->opened_ns;
+    char stat_text[1024];
+    if (!vmci_read_text("/proc/self/stat", stat_text, sizeof stat_text)) {
+        /* Without /proc, something else must tell this life of the pid from the next. */
+        header->start_ticks = header->opened_ns;
+        return;
+    }
+    header->start_ticks = vmci_stat_field(stat_text, VMCI_STAT_START_TICKS);
+    uint64_t started_ns = header->start_ticks * (VMC_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    if (header->isolate == 0)
+        header->start_ns = vmc_now() - (vmci_clock_ns(CLOCK_BOOTTIME) - started_ns);
+}
+
+static void describe(struct vmc_header *header, const struct vmc_options *options) {
+    const char *name = options->name ? options->name : getenv("VMC_NAME");
+    vmci_header_init(header, VMC_OBJECT_VM, name && *name ? name : program_invocation_short_name);
+    header->flags = (uint16_t)options->flags;
+    header->token = vmci_random();
+    header->isolate = options->isolate;
+    vmci_copy_text(header->runtime, sizeof header->runtime, options->runtime);
+    vmci_copy_text(header->version, sizeof header->version, options->version);
+    vmci_copy_text(header->collector, sizeof header->collector, options->collector);
+    identify_process(header);
+    header->start_unix_ns = header->start_ns + vmci_unix_offset_ns();
+    lay_out(header, options);
+}
+
+static void note_seen(vmc_vm *vm, bool last_time) {
+    uint64_t now = vmc_now(), offset = vmci_unix_offset_ns();
+    atomic_store_explicit(&vm->unix_offset_ns, offset, memory_order_relaxed);
+    atomic_store_explicit(&vm->status->unix_offset_ns, offset, memory_order_relaxed);
+    atomic_store_explicit(&vm->status->seen_ns, now, memory_order_relaxed);
+    struct rusage used;
+    if ((now < vm->next_usage_ns && !last_time) || getrusage(RUSAGE_SELF, &used) != 0)
+        return;
+    struct vmc_usage usage = {.cpu_ns = {.time_ns = now, .value = vmci_usage_cpu_ns(&used)},
+                              .minor_faults = (uint64_t)used.ru_minflt,
+                              .major_faults = (uint64_t)used.ru_majflt};
+    vmc_ring_write(&vm->rings[VMC_PART_USAGE], &usage, sizeof usage);
+    vm->next_usage_ns = (now / VMC_NS_PER_S + 1) * VMC_NS_PER_S;
+}
+
+static void adopt_mapping(vmc_vm *vm) {
+    char *base = vm->object.base;
+    vm->header.map_address = (uintptr_t)base;
+    memcpy(base, &vm->header, sizeof vm->header);
+    for (int part = 0; part < VMC_VM_PARTS; part++)
+        vm->rings[part] = vmc_ring_at(base, &vm->header.parts[part]);
+    vm->histogram = (void *)(base + vm->header.parts[VMC_PART_HISTOGRAM].offset);
+    vm->closure_rows = (void *)(base + vm->header.parts[VMC_PART_CLOSURES].offset);
+    vm->closure_capacity = vm->header.parts[VMC_PART_CLOSURES].capacity;
+    pthread_mutex_init(&vm->closure_lock, NULL);
+    vm->status = (void *)(base + VMC_STATUS_OFFSET);
+    vmc_ring_write(&vm->rings[VMC_PART_TOTALS], &vm->totals, sizeof vm->totals);
+    note_seen(vm, false);
+}
+
+static int create_object(vmc_vm *vm, const struct vmc_options *options) {
+    int error = vmci_object_init(&vm->object, options->segment, options->group, &vm->header);
+    if (error)
+        return error;
+    /* First, since it may free the room that this object needs. */
+    struct vmci_sweep sweep = vmci_routine_sweep();
+    vmci_sweep(&sweep);
+    vmci_object_name(&vm->object, "", vm->header.token);
+    error = vmci_object_create(&vm->object);
+    if (error)
+        return error;
+    adopt_mapping(vm);
+    error = vmci_object_reveal(&vm->object);
+    if (error)
+        munmap(vm->object.base, vm->object.size);
+    return error;
+}
+
+int vmc_open(const struct vmc_options *options, vmc_vm **vm) {
+    if (!vm)
+        return -EINVAL;
+    *vm = NULL;
+    struct vmc_options spare;
+    options = vmci_fit(options, &spare, sizeof spare);
+    if (!options || options->history > VMC_MAX_HISTORY || options->closures > VMC_MAX_CLOSURES)
+        return -EINVAL;
+    struct vmc_header header;
+    describe(&header, options);
+    size_t size = sizeof(vmc_vm) +
+                  header.parts[VMC_PART_CLOSURES].capacity * sizeof(struct vmci_closure_slot);
+    vmc_vm *opened = vmci_handle_allocate(size);
+    if (!opened)
+        return -errno;
+    opened->handle_size = size;
+    opened->header = header;
+    int error = create_object(opened, options);
+    if (error)
+        munmap(opened, size);
+    else
+        *vm = opened;
+    return error;
+}
+
+static int beat(vmc_vm *vm, bool last_time) {
+    if (!vmci_is_open(vm))
+        return -EBADF;
+    if (!vmci_claim(&vm->busy[VMCI_HEARTBEAT_WRITER]))
+        return -EBUSY;
+    note_seen(vm, last_time);
+    struct stat status;
+    bool removed =
+        lstat(vm->object.path, &status) != 0 ? errno == ENOENT : status.st_ino != vm->object.inode;
+    int error = removed ? vmci_recreate(vm) : 0;
+    vmci_yield(&vm->busy[VMCI_HEARTBEAT_WRITER]);
+    return error;
+}
+
+int vmc_heartbeat(vmc_vm *vm) {
+    return beat(vm, false);
+}
+
+void vmc_goodbye(vmc_vm *vm) {
+    /* Release: a reader that sees the exit also sees all that was published before it. */
+    if (beat(vm, true) != -EBADF)
+        atomic_store_explicit(&vm->status->exited, 1, memory_order_release);
+}
+
+void vmc_close(vmc_vm *vm) {
+    if (!vmci_is_open(vm))
+        return;
+    vmc_goodbye(vm);
+    munmap(vm->object.base, vm->object.size);
+    munmap(vm, vm->handle_size);
+}
+
+uint64_t vmc_token(const vmc_vm *vm) {
+    return vmci_is_open(vm) ? vm->header.token : 0;
+}

@@ -1,0 +1,56 @@
+/* A publishing VM's private state. Nothing here is ever read back from the shared object. */
+#ifndef VMC_VM_H
+#define VMC_VM_H
+
+#include "object.h"
+
+#include <pthread.h>
+#include <vmc/histogram.h>
+
+/* Each writer owns some rings, and one thread at a time may be that writer. */
+enum vmci_writer {
+    VMCI_CYCLE_WRITER,
+    VMCI_DRAFT_WRITER,
+    VMCI_GAUGE_WRITER,
+    VMCI_CONTRIBUTION_WRITER,
+    VMCI_HEARTBEAT_WRITER,
+    VMCI_WRITERS
+};
+
+struct vmci_closure_slot {
+    uint64_t pool_id, closure_id, version;
+    uint64_t generation;
+    uint64_t released_at; /* by closure_clock */
+    uint32_t users;
+};
+
+struct vmc_vm {
+    struct vmc_status *status; /* NULL in a forked child */
+    atomic_bool busy[VMCI_WRITERS];
+    _Atomic uint64_t unix_offset_ns;
+    struct vmc_ring rings[VMC_VM_PARTS];
+
+    struct vmc_totals totals;
+    uint64_t next_mark_ns, next_allocation_ns, next_usage_ns;
+    _Atomic uint64_t *histogram;
+
+    struct vmci_object object;
+    struct vmc_header header;
+    size_t handle_size;
+
+    pthread_mutex_t closure_lock;
+    struct vmc_closure_row *closure_rows;
+    struct vmc_folded folded;
+    uint64_t closure_clock;
+    uint32_t closure_capacity;
+    struct vmci_closure_slot closure_slots[];
+};
+
+static inline bool vmci_is_open(const vmc_vm *vm) {
+    return vm && vm->status;
+}
+
+/* Puts a new object, with the same content, behind the same addresses. */
+int vmci_recreate(vmc_vm *vm);
+
+#endif
