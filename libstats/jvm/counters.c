@@ -1,0 +1,115 @@
+#include "counters.h"
+
+#include "../publish/object.h"
+#include "vmstructs.h"
+
+#include <string.h>
+
+enum counter {
+    PAUSES, /* one for each pause_kind */
+    TIME = PAUSES + PAUSE_KINDS,
+    FULL_ENTRY = TIME + PAUSE_KINDS,
+    FULL_EXIT,
+    FULL_FOLLOWS,
+    FREQUENCY,
+    LOADED,
+    SHARED_LOADED,
+    UNLOADED,
+    SHARED_UNLOADED,
+    META_USED,
+    META_COMMITTED,
+    CAUSE,
+    LAST_CAUSE,
+    COUNTERS
+};
+
+static const char *const names[COUNTERS] = {
+    [PAUSES + PAUSE_YOUNG] = "sun.gc.collector.0.invocations",
+    [PAUSES + PAUSE_FULL] = "sun.gc.collector.1.invocations",
+    [PAUSES + PAUSE_CONCURRENT] = "sun.gc.collector.2.invocations",
+    [TIME + PAUSE_YOUNG] = "sun.gc.collector.0.time",
+    [TIME + PAUSE_FULL] = "sun.gc.collector.1.time",
+    [TIME + PAUSE_CONCURRENT] = "sun.gc.collector.2.time",
+    [FULL_ENTRY] = "sun.gc.collector.1.lastEntryTime",
+    [FULL_EXIT] = "sun.gc.collector.1.lastExitTime",
+    [FULL_FOLLOWS] = "sun.gc.policy.fullFollowsScavenge",
+    [FREQUENCY] = "sun.os.hrt.frequency",
+    [LOADED] = "java.cls.loadedClasses",
+    [SHARED_LOADED] = "java.cls.sharedLoadedClasses",
+    [UNLOADED] = "java.cls.unloadedClasses",
+    [SHARED_UNLOADED] = "java.cls.sharedUnloadedClasses",
+    [META_USED] = "sun.gc.metaspace.used",
+    [META_COMMITTED] = "sun.gc.metaspace.capacity",
+    [CAUSE] = "sun.gc.cause",
+    [LAST_CAUSE] = "sun.gc.lastCause",
+};
+
+/* Version 2 of the format, which jstat reads too. */
+struct prologue {
+    uint32_t magic;
+    uint8_t byte_order, major, minor, accessible;
+    uint32_t used, overflow;
+    int64_t modified;
+    uint32_t first_entry, entries;
+};
+
+struct entry {
+    uint32_t length, name_offset, vector_length;
+    uint8_t type, flags, units, variability;
+    uint32_t data_offset;
+};
+
+static const void *addresses[COUNTERS];
+
+void counters_init(void) {
+    const struct prologue *prologue = vmstructs_follow(vmstructs_static("PerfMemory", "_prologue"));
+    if (!prologue || prologue->major != 2)
+        return;
+    uint64_t offset = prologue->first_entry, end = prologue->used;
+    while (offset + sizeof(struct entry) <= end) {
+        const char *bytes = (const char *)prologue + offset;
+        const struct entry *entry = (const void *)bytes;
+        if (entry->length < sizeof *entry || offset + entry->length > end)
+            break;
+        for (int counter = 0; counter < COUNTERS; counter++)
+            if (strcmp(bytes + entry->name_offset, names[counter]) == 0)
+                addresses[counter] = bytes + entry->data_offset;
+        offset += entry->length;
+    }
+}
+
+static uint64_t number(enum counter counter) {
+    return addresses[counter] ? *(const volatile uint64_t *)addresses[counter] : 0;
+}
+
+struct collector_counts counters_collectors(void) {
+    struct collector_counts counts = {.known =
+                                          addresses[PAUSES] && number(FREQUENCY) == VMC_NS_PER_S,
+                                      .full_followed_young = number(FULL_FOLLOWS),
+                                      .last_full_ns = number(FULL_EXIT) - number(FULL_ENTRY)};
+    for (int kind = 0; kind < PAUSE_KINDS; kind++) {
+        counts.pauses[kind] = number(PAUSES + kind);
+        counts.time_ns[kind] = number(TIME + kind);
+    }
+    return counts;
+}
+
+bool counters_classes(uint64_t *loaded_now, uint64_t *unloaded_ever) {
+    *unloaded_ever = number(UNLOADED) + number(SHARED_UNLOADED);
+    *loaded_now = number(LOADED) + number(SHARED_LOADED) - *unloaded_ever;
+    return addresses[LOADED] && addresses[UNLOADED];
+}
+
+bool counters_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes) {
+    *used_bytes = number(META_USED);
+    *committed_bytes = number(META_COMMITTED);
+    return *used_bytes != 0;
+}
+
+void counters_cause(char *cause, size_t size) {
+    /* Serial and Parallel have reset the cause by the time JVMTI hears that they are done. */
+    const char *text = addresses[CAUSE];
+    if (text && strcmp(text, "No GC") == 0)
+        text = addresses[LAST_CAUSE];
+    vmci_copy_text(cause, size, text);
+}

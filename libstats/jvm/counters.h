@@ -1,0 +1,35 @@
+/* HotSpot's perf counters, read in place. All are absent with -XX:-UsePerfData. */
+#ifndef AGENT_COUNTERS_H
+#define AGENT_COUNTERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The order of HotSpot's collectors, for Serial, Parallel and G1. */
+enum pause_kind {
+    PAUSE_YOUNG,
+    PAUSE_FULL,
+    PAUSE_CONCURRENT,
+    PAUSE_KINDS
+};
+
+struct collector_counts {
+    bool known;
+    bool full_followed_young; /* Parallel's policy chose the first full GC of the pause */
+    uint64_t pauses[PAUSE_KINDS];
+    uint64_t time_ns[PAUSE_KINDS];
+    uint64_t last_full_ns;
+};
+
+void counters_init(void);
+struct collector_counts counters_collectors(void);
+bool counters_classes(uint64_t *loaded_now, uint64_t *unloaded_ever);
+
+/* As of the latest GC. */
+bool counters_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
+
+/* The cause of the pause that is finishing; empty if unknown. */
+void counters_cause(char *cause, size_t size);
+
+#endif

@@ -1,0 +1,31 @@
+/* The sizes of the heap's spaces, read from the collector's own structures. */
+#ifndef AGENT_HEAP_H
+#define AGENT_HEAP_H
+
+#include <vmc/figures.h>
+
+enum collector {
+    COLLECTOR_OTHER,
+    COLLECTOR_SERIAL,
+    COLLECTOR_PARALLEL,
+    COLLECTOR_G1
+};
+
+enum moment {
+    MOMENT_RUNNING, /* from any thread */
+    MOMENT_PAUSE_START,
+    MOMENT_PAUSE_END
+};
+
+void heap_init(void);
+enum collector heap_collector(void);
+/* NULL if unknown. */
+const char *heap_collector_name(void);
+
+/* Sizes, limits and the class count: all that can be told at this moment. */
+struct vmc_gauges heap_measure(enum moment moment);
+
+/* The part of G1's old generation that was allocated there, and not promoted. Else 0. */
+uint64_t heap_humongous_bytes(void);
+
+#endif

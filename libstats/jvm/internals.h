@@ -1,0 +1,22 @@
+/* Facts that only libjvm's symbol table leads to. Each is absent if that was stripped. */
+#ifndef AGENT_INTERNALS_H
+#define AGENT_INTERNALS_H
+
+#include "jdk.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *libjvm_base);
+
+bool internals_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
+
+/* The rest may only be called by the VM thread, in a pause. */
+bool internals_next_gc_id(uint32_t *id);
+/* G1 has its id before JVMTI hears of the pause; Serial and Parallel do not. */
+bool internals_current_gc_id(uint32_t *id);
+bool internals_requested_bytes(uint64_t *bytes);
+/* Unlike G1's counters, this includes the region that is being filled. */
+bool internals_g1_used(const void *heap, uint64_t *bytes);
+
+#endif

@@ -1,0 +1,18 @@
+/* What differs between JDK releases and cannot be asked of the JVM. A release without a row here
+ * gets only what HotSpot describes itself. */
+#ifndef AGENT_JDK_H
+#define AGENT_JDK_H
+
+#include <stddef.h>
+
+struct jdk {
+    int version;
+    int management_version;  /* the only one that JVM_GetManagement accepts */
+    int command_slot;        /* of ExecuteDiagnosticCommand in that interface */
+    size_t word_size_offset; /* in VM_CollectForAllocation */
+};
+
+/* NULL for a release that the tests have not proved. */
+const struct jdk *jdk_find(int version);
+
+#endif

@@ -1,0 +1,26 @@
+/* Measures each pause from inside it, and queues the result for the agent's thread. */
+#ifndef AGENT_OBSERVER_H
+#define AGENT_OBSERVER_H
+
+#include "pause.h"
+
+void observer_init(vmc_vm *vm);
+
+/* The VM thread calls these with the world stopped: they only read and copy numbers. */
+void observer_pause_started(void);
+void observer_pause_finished(void);
+
+/* The oldest pause not yet taken, or NULL. It stays valid until observer_take. */
+const struct pause *observer_peek(void);
+void observer_take(void);
+
+/* How many collections found the queue full since the last call. */
+uint64_t observer_take_overflow(void);
+
+/* Odd during a pause, and higher after each. */
+uint64_t observer_epoch(void);
+
+/* The log showed that G1 was doing no mixed GCs at this time. */
+void observer_note_young_only(uint64_t time_ns);
+
+#endif

@@ -1,0 +1,89 @@
+#include "options.h"
+
+#include "../publish/object.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *set_history(const char *value, struct agent_options *options) {
+    char *end;
+    unsigned long cycles = strtoul(value, &end, 10);
+    if (*end || *value == '-' || cycles == 0 || cycles > VMC_MAX_HISTORY)
+        return "history is a number of cycles, up to 1048576";
+    options->history = (uint32_t)cycles;
+    return NULL;
+}
+
+/* Returns what is wrong with the option, or NULL. */
+static const char *apply(const char *key, const char *value, struct agent_options *options) {
+    char *text = strcmp(key, "name") == 0      ? options->name
+                 : strcmp(key, "segment") == 0 ? options->segment
+                 : strcmp(key, "group") == 0   ? options->group
+                                               : NULL;
+    bool history = strcmp(key, "history") == 0, references = strcmp(key, "refs") == 0;
+    if (!text && !history && !references)
+        return "the options are name, segment, history, refs and group";
+    if (!*value)
+        return "it needs =VALUE";
+    if (history)
+        return set_history(value, options);
+    if (text)
+        vmci_copy_text(text, VMC_NAME_SIZE, value);
+    else if (strcmp(value, "on") == 0 || strcmp(value, "off") == 0)
+        options->references = strcmp(value, "on") == 0;
+    else
+        return "refs is on or off";
+    return NULL;
+}
+
+void options_parse(const char *text, struct agent_options *options, char *problem, size_t size) {
+    *options = (struct agent_options){.references = true};
+    *problem = '\0';
+    while (text && *text) {
+        int length = (int)strcspn(text, ",");
+        char key[2 * VMC_NAME_SIZE];
+        snprintf(key, sizeof key, "%.*s", length, text);
+        char *value = key + strcspn(key, "=");
+        if (*value)
+            *value++ = '\0';
+        const char *wrong = length ? apply(key, value, options) : NULL;
+        if (wrong && !*problem)
+            snprintf(problem, size, "ignored the agent option '%.*s': %s",
+                     length < 60 ? length : 60, text, wrong);
+        text += length + (text[length] == ',');
+    }
+}
+
+static bool ends_with(const char *text, size_t length, const char *ending) {
+    size_t tail = strlen(ending);
+    return length >= tail && memcmp(text + length - tail, ending, tail) == 0;
+}
+
+static const char *after_last(const char *text, size_t *length, char separator) {
+    const char *found = memrchr(text, separator, *length);
+    if (!found)
+        return text;
+    *length -= (size_t)(found + 1 - text);
+    return found + 1;
+}
+
+void options_default_name(const char *command, const char *class_path, char *name, size_t size) {
+    static const char source_launcher[] = "jdk.compiler/com.sun.tools.javac.launcher.";
+    if (!command || !*command)
+        command = "java";
+    bool from_source = strncmp(command, source_launcher, strlen(source_launcher)) == 0;
+    if (from_source && strchr(command, ' '))
+        command = strchr(command, ' ') + 1;
+    size_t length = strcspn(command, " ");
+    /* With -jar the class path is the jar, which tells where a path with spaces ends. */
+    size_t path_length = class_path ? strlen(class_path) : 0;
+    bool from_jar = path_length && strncmp(command, class_path, path_length) == 0 &&
+                    (command[path_length] == ' ' || command[path_length] == '\0');
+    if (from_jar)
+        length = path_length;
+    command = after_last(command, &length, '/');
+    if (!from_source && !from_jar && !ends_with(command, length, ".jar"))
+        command = after_last(command, &length, '.');
+    snprintf(name, size, "%.*s", (int)length, command);
+}

@@ -1,0 +1,22 @@
+/* The text after `=` in -agentpath, and the VM's default name. */
+#ifndef AGENT_OPTIONS_H
+#define AGENT_OPTIONS_H
+
+#include <stdbool.h>
+#include <vmc/layout.h>
+
+struct agent_options {
+    char name[VMC_NAME_SIZE];
+    char segment[VMC_NAME_SIZE];
+    char group[VMC_NAME_SIZE];
+    uint32_t history;
+    bool references;
+};
+
+/* Takes every good option. `problem` says what is wrong with the first bad one, or is empty. */
+void options_parse(const char *text, struct agent_options *options, char *problem, size_t size);
+
+/* The main class, jar or source file, from the properties sun.java.command and java.class.path. */
+void options_default_name(const char *command, const char *class_path, char *name, size_t size);
+
+#endif

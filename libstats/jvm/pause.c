@@ -1,0 +1,109 @@
+#include "pause.h"
+
+#include <string.h>
+
+void pause_share(const struct pause *pause, size_t index, size_t count, struct vmc_cycle *cycle) {
+    static const int of_all[] = {VMC_REQUESTED_BYTES, VMC_HEAP_MAX_BYTES, VMC_OLD_MAX_BYTES};
+    static const int of_last[] = {VMC_CPU_NS, VMC_MINOR_FAULTS, VMC_MAJOR_FAULTS,
+                                  VMC_CLASSES_LOADED, VMC_CLASSES_UNLOADED};
+    const struct vmc_cycle *whole = &pause->whole;
+    bool first = index == 0, last = index + 1 == count;
+    for (size_t i = 0; i < sizeof of_all / sizeof *of_all; i++)
+        VMC_COPY(cycle, of_all[i], whole, of_all[i]);
+    for (size_t i = 0; last && i < sizeof of_last / sizeof *of_last; i++)
+        VMC_COPY(cycle, of_last[i], whole, of_last[i]);
+    for (int space = 0; space < VMC_SPACES; space++) {
+        if (first)
+            VMC_COPY(cycle, VMC_BEFORE(space), whole, VMC_BEFORE(space));
+        if (last) {
+            VMC_COPY(cycle, VMC_AFTER(space), whole, VMC_AFTER(space));
+            VMC_COPY(cycle, VMC_COMMITTED(space), whole, VMC_COMMITTED(space));
+        }
+    }
+    /* Only a full GC unloads classes, so a young one at the pair's start still has them all. */
+    if (first && !last && cycle->type == VMC_TYPE_YOUNG && VMC_KNOWS(whole, VMC_CLASSES_LOADED)) {
+        VMC_SET(cycle, VMC_CLASSES_LOADED,
+                whole->value[VMC_CLASSES_LOADED] + whole->value[VMC_CLASSES_UNLOADED]);
+        VMC_SET(cycle, VMC_CLASSES_UNLOADED, 0);
+    }
+}
+
+void pause_derive(struct vmc_cycle *cycle, uint64_t humongous_freed_bytes) {
+    /* Parallel runs a young GC for System.gc() too, and G1 one to start marking. */
+    if ((cycle->type == VMC_TYPE_FULL || cycle->type == VMC_TYPE_CONCURRENT) &&
+        strcmp(cycle->cause, "System.gc()") == 0)
+        cycle->flags |= VMC_CYCLE_EXPLICIT;
+    /* A mixed or full GC also frees and moves old objects, which hides what it promoted. */
+    if (cycle->type == VMC_TYPE_YOUNG && VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES) &&
+        VMC_KNOWS(cycle, VMC_OLD_AFTER_BYTES)) {
+        uint64_t before = cycle->value[VMC_OLD_BEFORE_BYTES];
+        uint64_t after = cycle->value[VMC_OLD_AFTER_BYTES] + humongous_freed_bytes;
+        VMC_SET(cycle, VMC_PROMOTED_BYTES, after > before ? after - before : 0);
+    }
+}
+
+static enum vmc_cycle_type type_of_whole(const struct pause *pause) {
+    const uint64_t *pauses = pause->counts.pauses;
+    if (pauses[PAUSE_FULL])
+        return VMC_TYPE_FULL;
+    if (pauses[PAUSE_CONCURRENT])
+        return VMC_TYPE_CONCURRENT;
+    return pauses[PAUSE_YOUNG] && !pause->may_be_mixed ? VMC_TYPE_YOUNG : VMC_TYPE_UNKNOWN;
+}
+
+/* The counters time one young GC and two full ones apart, which is all an allocation can cause. */
+static size_t split(const struct pause *pause, enum vmc_cycle_type *types, uint64_t *lengths) {
+    const struct collector_counts *counts = &pause->counts;
+    uint64_t young = counts->pauses[PAUSE_YOUNG], full = counts->pauses[PAUSE_FULL];
+    if (young > 1 || full > 2 || young + full < 2) {
+        types[0] = type_of_whole(pause);
+        lengths[0] = pause->whole.value[VMC_WALL_NS];
+        return 1;
+    }
+    size_t count = 0;
+    if (young) {
+        types[count] = VMC_TYPE_YOUNG;
+        lengths[count++] = counts->time_ns[PAUSE_YOUNG];
+    }
+    if (full == 2) {
+        types[count] = VMC_TYPE_FULL;
+        lengths[count++] = counts->time_ns[PAUSE_FULL] - counts->last_full_ns;
+    }
+    types[count] = VMC_TYPE_FULL;
+    lengths[count++] = counts->last_full_ns;
+    return count;
+}
+
+/* A pair in which the collector declined to run, as it does while JNI code pins the heap. */
+static bool is_empty(const struct pause *pause) {
+    const uint64_t *pauses = pause->counts.pauses;
+    if (pause->counts.known)
+        return pauses[PAUSE_YOUNG] + pauses[PAUSE_FULL] + pauses[PAUSE_CONCURRENT] == 0;
+    return VMC_KNOWS(&pause->whole, VMC_GC_ID) && pause->gc_ids == 0;
+}
+
+size_t pause_drafts(const struct pause *pause, struct vmc_cycle drafts[PAUSE_MAX_DRAFTS]) {
+    const struct vmc_cycle *whole = &pause->whole;
+    enum vmc_cycle_type types[PAUSE_MAX_DRAFTS];
+    uint64_t lengths[PAUSE_MAX_DRAFTS], start_ns = whole->start_ns;
+    size_t count = is_empty(pause) ? 0 : split(pause, types, lengths);
+    bool policy_chose =
+        pause->counts.full_followed_young && strcmp(whole->cause, "Allocation Failure") == 0;
+    for (size_t i = 0; i < count; i++) {
+        struct vmc_cycle *draft = &drafts[i];
+        *draft = (struct vmc_cycle){.size = sizeof *draft, .type = types[i], .start_ns = start_ns};
+        start_ns += lengths[i];
+        VMC_SET(draft, VMC_WALL_NS, lengths[i]);
+        if (pause->gc_ids >= count)
+            VMC_SET(draft, VMC_GC_ID, whole->value[VMC_GC_ID] + pause->gc_ids - count + i);
+        if (policy_chose && types[i] == VMC_TYPE_FULL) {
+            strcpy(draft->cause, "Ergonomics");
+            policy_chose = false;
+        } else if (types[i] != VMC_TYPE_CONCURRENT) {
+            memcpy(draft->cause, whole->cause, sizeof draft->cause);
+        }
+        pause_share(pause, i, count, draft);
+        pause_derive(draft, pause->humongous_freed_bytes);
+    }
+    return count;
+}

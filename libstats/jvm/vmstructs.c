@@ -1,0 +1,115 @@
+#include "vmstructs.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static struct {
+    const char *entries;
+    uint64_t stride, type, name, is_static, offset, address;
+} fields;
+
+static struct {
+    const char *entries;
+    uint64_t stride, name, size;
+} types;
+
+bool vmstructs_init(void *libjvm) {
+    const struct {
+        const char *symbol;
+        void *value;
+    } exported[] = {
+        {"gHotSpotVMStructEntryArrayStride", &fields.stride},
+        {"gHotSpotVMStructEntryTypeNameOffset", &fields.type},
+        {"gHotSpotVMStructEntryFieldNameOffset", &fields.name},
+        {"gHotSpotVMStructEntryIsStaticOffset", &fields.is_static},
+        {"gHotSpotVMStructEntryOffsetOffset", &fields.offset},
+        {"gHotSpotVMStructEntryAddressOffset", &fields.address},
+        {"gHotSpotVMTypeEntryArrayStride", &types.stride},
+        {"gHotSpotVMTypeEntryTypeNameOffset", &types.name},
+        {"gHotSpotVMTypeEntrySizeOffset", &types.size},
+        /* The tables come last, so they stay NULL unless all that describes them was found. */
+        {"gHotSpotVMTypes", &types.entries},
+        {"gHotSpotVMStructs", &fields.entries},
+    };
+    if (!libjvm || sizeof(void *) != sizeof(uint64_t))
+        return false;
+    for (size_t i = 0; i < sizeof exported / sizeof *exported; i++) {
+        const void *address = dlsym(libjvm, exported[i].symbol);
+        if (!address)
+            return false;
+        memcpy(exported[i].value, address, sizeof(uint64_t));
+    }
+    return true;
+}
+
+const void *vmstructs_follow(const void *pointer_address) {
+    return pointer_address ? *(const void *const *)pointer_address : NULL;
+}
+
+static const char *find_field(const char *type, const char *field, bool is_static) {
+    for (const char *entry = fields.entries; entry; entry += fields.stride) {
+        const char *entry_type = vmstructs_follow(entry + fields.type);
+        if (!entry_type)
+            break;
+        if (strcmp(entry_type, type) == 0 &&
+            strcmp(vmstructs_follow(entry + fields.name), field) == 0)
+            return (*(const int32_t *)(entry + fields.is_static) != 0) == is_static ? entry : NULL;
+    }
+    return NULL;
+}
+
+ptrdiff_t vmstructs_offset(const char *type, const char *field) {
+    const char *entry = find_field(type, field, false);
+    return entry ? *(const ptrdiff_t *)(entry + fields.offset) : -1;
+}
+
+size_t vmstructs_size(const char *type) {
+    for (const char *entry = types.entries; entry; entry += types.stride) {
+        const char *name = vmstructs_follow(entry + types.name);
+        if (!name)
+            break;
+        if (strcmp(name, type) == 0)
+            return *(const size_t *)(entry + types.size);
+    }
+    return 0;
+}
+
+const void *vmstructs_static(const char *type, const char *field) {
+    const char *entry = find_field(type, field, true);
+    return entry ? vmstructs_follow(entry + fields.address) : NULL;
+}
+
+const void *vmstructs_field(const void *object, const char *type, const char *field) {
+    ptrdiff_t offset = object ? vmstructs_offset(type, field) : -1;
+    return offset < 0 ? NULL : (const char *)object + offset;
+}
+
+const void *vmstructs_flag(const char *name) {
+    const char *flag = vmstructs_follow(vmstructs_static("JVMFlag", "flags"));
+    const size_t *count = vmstructs_static("JVMFlag", "numFlags");
+    size_t stride = vmstructs_size("JVMFlag");
+    ptrdiff_t name_at = vmstructs_offset("JVMFlag", "_name");
+    if (!flag || !count || !stride || name_at < 0)
+        return NULL;
+    for (size_t i = 0; i < *count; i++, flag += stride) {
+        const char *flag_name = vmstructs_follow(flag + name_at);
+        if (flag_name && strcmp(flag_name, name) == 0)
+            return vmstructs_follow(vmstructs_field(flag, "JVMFlag", "_addr"));
+    }
+    return NULL;
+}
+
+bool vmstructs_has_argument(const char *argument) {
+    const char *const *arguments =
+        vmstructs_follow(vmstructs_static("Arguments", "_jvm_args_array"));
+    const int *count = vmstructs_static("Arguments", "_num_jvm_args");
+    for (int i = 0; arguments && count && i < *count; i++)
+        if (strncmp(arguments[i], argument, strlen(argument)) == 0)
+            return true;
+    return false;
+}
+
+int vmstructs_jdk_version(void) {
+    const int *major = vmstructs_static("Abstract_VM_Version", "_vm_major_version");
+    return major ? *major : 0;
+}

@@ -1,0 +1,28 @@
+/* HotSpot's own description of its structures, which it exports for debuggers. */
+#ifndef AGENT_VMSTRUCTS_H
+#define AGENT_VMSTRUCTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* False if this libjvm has none. Every look-up then finds nothing. */
+bool vmstructs_init(void *libjvm);
+
+/* -1 if unknown. */
+ptrdiff_t vmstructs_offset(const char *type, const char *field);
+/* 0 if unknown. */
+size_t vmstructs_size(const char *type);
+
+/* These give NULL if the field is unknown or `object` is NULL, so that they can be chained. */
+const void *vmstructs_static(const char *type, const char *field);
+const void *vmstructs_field(const void *object, const char *type, const char *field);
+const void *vmstructs_follow(const void *pointer_address);
+
+/* Where a -XX flag's value is. */
+const void *vmstructs_flag(const char *name);
+bool vmstructs_has_argument(const char *argument);
+/* 0 if unknown. */
+int vmstructs_jdk_version(void);
+
+#endif
