@@ -1,0 +1,87 @@
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# CI sets -Werror; a newer compiler's new warning must not stop a user's build.
+WERROR ?=
+PYTHON ?= /usr/bin/python3
+
+VERSION := $(shell sed -n 's/.*VMC_VERSION "\(.*\)"/\1/p' include/vmc/version.h)
+# Debian's 17 is what the tests prove. Any JDK's headers build the agent.
+JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
+    /usr/lib/jvm/java-17-openjdk-* $(JAVA_HOME) /usr/lib/jvm/*))))
+CURSES_CFLAGS := $(filter -I%,$(shell pkg-config --cflags ncursesw 2>/dev/null))
+CURSES_LIBS := $(shell pkg-config --libs ncursesw 2>/dev/null)
+
+LANGUAGE = -std=c11 -D_GNU_SOURCE -Iinclude -Imonitor -isystem $(JDK)/include \
+    -isystem $(JDK)/include/linux $(CURSES_CFLAGS) -DNCURSES_WIDECHAR=1
+COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=hidden \
+    -fno-semantic-interposition -pthread $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
+# Bound at load: resolving a symbol lazily would run the dynamic linker inside a GC pause.
+LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+PUBLISH := $(call objects,libstats/publish/*.c)
+AGENT := $(call objects,libstats/jvm/*.c)
+MONITOR := $(call objects,monitor/*/*.c)
+
+PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1
+DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h
+
+.PHONY: all install clean deps prerequisites
+.DELETE_ON_ERROR:
+
+all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) lib/libvmcstats.so)
+
+MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc) \
+    $(if $(shell command -v pkg-config),,pkg-config) $(if $(CURSES_LIBS),,libncurses-dev) \
+    $(if $(wildcard $(JDK)/include/jvmti.h),,openjdk-17-jdk-headless))
+
+prerequisites:
+	@$(if $(MISSING),echo 'Missing: $(MISSING). `make deps` installs them on Debian.' >&2; exit 1,:)
+
+deps:
+	@config/install-packages.sh build demo test
+
+$(BUILD)/obj/%.o: %.c Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(CURSES_LIBS) -lm -o $@
+
+# Never unloaded, because its thread runs until the process ends.
+$(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(PUBLISH)
+	@mkdir -p $(@D)
+	$(LINK_GUEST) -Wl,-z,nodelete,--version-script=$^ -ldl -o $@
+
+$(BUILD)/lib/libvmcstats.so.1: libstats/publish/vmcstats.map $(PUBLISH)
+	@mkdir -p $(@D)
+	$(LINK_GUEST) -Wl,-soname,$(@F),--version-script=$^ -o $@
+
+$(BUILD)/lib/libvmcstats.so: $(BUILD)/lib/libvmcstats.so.1
+	ln -sf $(<F) $@
+
+$(BUILD)/lib/libvmcstats.a: $(PUBLISH)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/lib/pkgconfig/vmcstats.pc: libstats/publish/vmcstats.pc.in include/vmc/version.h
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(BUILD)/include/%: include/%
+	install -D -m 644 $< $@
+
+# install(1) replaces a file instead of rewriting it, so JVMs that have the agent loaded run on.
+install: all
+	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	ln -sf libvmcstats.so.1 "$(DESTDIR)$(PREFIX)/lib/libvmcstats.so"
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(wildcard $(BUILD)/obj/*/*/*.d)

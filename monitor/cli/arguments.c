@@ -1,0 +1,132 @@
+#include "cli/arguments.h"
+
+#include "model/text.h"
+#include "model/units.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vmc/segment.h>
+
+static const struct {
+    const char *name, *value, *help;
+} options[OPTIONS] = {
+    [OPTION_SEGMENT] = {"segment", "S", "the segment (default: $VMC_SEGMENT, else default)"},
+    [OPTION_VM] = {"vm", "GLOB|PID", "only the VMs with this name, pid or vm id"},
+    [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
+    [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},
+    [OPTION_FIELDS] = {"fields", "A,B", "these fields, in this order; all for every one"},
+    [OPTION_SORT] = {"sort", "[-]FIELD", "sort by this field; with -, highest first"},
+    [OPTION_FOLLOW] = {"follow", NULL, "go on printing new rows until interrupted"},
+    [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
+    [OPTION_AGENT_OPTIONS] = {"agent-options", "O", "for the agent, such as history=4096,refs=off"},
+    [OPTION_KEEP] = {"keep", "T", "spare VMs that ended less than T ago, such as 1h"},
+    [OPTION_HELP] = {"help", NULL, "print this help"},
+    [OPTION_VERSION] = {"version", NULL, "print the version"},
+};
+
+enum {
+    FIRST_CODE = 256 /* above every letter that getopt can return */
+};
+
+static bool takes(const struct command *command, int option) {
+    return (command->options | TAKES(HELP) | TAKES(VERSION)) >> option & 1;
+}
+
+void complain(const char *format, ...) {
+    char message[1024], shown[1024];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    text_fit(shown, sizeof shown, message, INT_MAX);
+    fprintf(stderr, "vmctop: %s\n", shown);
+}
+
+static _Noreturn void refuse_option(const struct command *command, const char *word) {
+    const char *bare = word + strspn(word, "-");
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
+    for (int i = 0; i < OPTIONS; i++)
+        if (takes(command, i) && text_distance(name, options[i].name) <= 2 && strlen(name) > 2)
+            fail(STATUS_USAGE, "bad option '%s'; did you mean --%s?", word, options[i].name);
+    fail(STATUS_USAGE, "bad option '%s'; `vmctop %s%s--help` lists the options", word,
+         command->name, *command->name ? " " : "");
+}
+
+struct arguments arguments_parse(const struct command *command, int argc, char **argv) {
+    struct option known[OPTIONS + 1] = {0};
+    for (int i = 0, count = 0; i < OPTIONS; i++)
+        if (takes(command, i))
+            known[count++] =
+                (struct option){options[i].name, options[i].value ? required_argument : no_argument,
+                                NULL, FIRST_CODE + i};
+    struct arguments arguments = {0};
+    const char *letters = command->runs_a_program ? "+:h" : ":h";
+    opterr = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
+        if (code == ':')
+            fail(STATUS_USAGE, "%s needs a value: %s", argv[optind - 1],
+                 options[optopt - FIRST_CODE].help);
+        if (code == '?')
+            refuse_option(command, optopt && optopt < FIRST_CODE ? (char[]){'-', (char)optopt, 0}
+                                                                 : argv[optind - 1]);
+        arguments.values[code == 'h' ? OPTION_HELP : code - FIRST_CODE] = optarg ? optarg : "";
+    }
+    arguments.operands = argv + optind;
+    return arguments;
+}
+
+int arguments_before_command(int argc, char **argv) {
+    int at = 1;
+    while (at < argc && argv[at][0] == '-') {
+        const char *word = argv[at++];
+        for (int i = 0; i < OPTIONS; i++)
+            at += options[i].value && word[1] == '-' && strcmp(word + 2, options[i].name) == 0;
+    }
+    return (at < argc ? at : argc) - 1;
+}
+
+void arguments_print_options(const struct command *command, FILE *out) {
+    for (int i = 0; i < OPTIONS; i++) {
+        char usage[40];
+        snprintf(usage, sizeof usage, "--%s %s", options[i].name,
+                 options[i].value ? options[i].value : "");
+        if (takes(command, i))
+            fprintf(out, "  %-20s %s\n", usage, options[i].help);
+    }
+}
+
+const char *arguments_segment(const struct arguments *arguments) {
+    const char *segment = vmci_segment_or_default(arguments->values[OPTION_SEGMENT]);
+    if (!vmci_segment_is_valid(segment))
+        fail(STATUS_USAGE, "bad segment '%s' in %s; use " VMC_SEGMENT_RULE, segment,
+             arguments->values[OPTION_SEGMENT] ? "--segment" : "VMC_SEGMENT");
+    return segment;
+}
+
+double arguments_seconds(const struct arguments *arguments, enum option_id option,
+                         double otherwise) {
+    static const double longest = 3650 * 86400.0;
+    const char *text = arguments->values[option];
+    double seconds = otherwise;
+    if (text && (!unit_parse_duration(text, &seconds) || seconds > longest))
+        fail(STATUS_USAGE,
+             "bad time '%s' for --%s; give a number with ms, s, m, h or d, up to 3650d", text,
+             options[option].name);
+    return seconds;
+}
+
+double arguments_interval(const struct arguments *arguments, double otherwise) {
+    double seconds = arguments_seconds(arguments, OPTION_INTERVAL, otherwise);
+    if (seconds < 0.001)
+        fail(STATUS_USAGE, "--interval must be at least 1ms");
+    return seconds;
+}
+
+void arguments_refuse_operands(char *const *operands) {
+    if (*operands)
+        fail(STATUS_USAGE, "unexpected argument '%s'; see `vmctop --help`", *operands);
+}

@@ -1,0 +1,63 @@
+/* The command line: one table of options, of which each command takes some. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2
+};
+
+enum option_id {
+    OPTION_SEGMENT,
+    OPTION_VM,
+    OPTION_INTERVAL,
+    OPTION_FORMAT,
+    OPTION_FIELDS,
+    OPTION_SORT,
+    OPTION_FOLLOW,
+    OPTION_NAME,
+    OPTION_AGENT_OPTIONS,
+    OPTION_KEEP,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTIONS
+};
+
+#define TAKES(option) (1u << OPTION_##option)
+
+struct arguments {
+    const char *values[OPTIONS]; /* NULL if not given; "" for a given flag */
+    char **operands;             /* ends with NULL */
+};
+
+struct command {
+    const char *name, *operands, *purpose;
+    unsigned options;
+    bool runs_a_program; /* its options end at the first operand */
+    int (*run)(const struct arguments *arguments);
+};
+
+/* Ends the program on bad usage. argv[0] is passed over. */
+struct arguments arguments_parse(const struct command *command, int argc, char **argv);
+
+/* How many of the words after argv[0] are options that come before the command's name. */
+int arguments_before_command(int argc, char **argv);
+
+void arguments_print_options(const struct command *command, FILE *out);
+
+/* These end the program on a bad value. */
+const char *arguments_segment(const struct arguments *arguments);
+double arguments_seconds(const struct arguments *arguments, enum option_id option,
+                         double otherwise);
+double arguments_interval(const struct arguments *arguments, double otherwise);
+void arguments_refuse_operands(char *const *operands);
+
+/* One line on stderr, safe whatever text it quotes. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+#define fail(status, ...) (complain(__VA_ARGS__), exit(status))
+
+#endif

@@ -1,0 +1,33 @@
+#include "cli/commands.h"
+
+#include <string.h>
+#include <unistd.h>
+#include <vmc/layout.h>
+#include <vmc/segment.h>
+
+static int clean(const struct arguments *arguments) {
+    arguments_refuse_operands(arguments->operands);
+    struct vmci_sweep sweep = {
+        .segment = arguments_segment(arguments),
+        .all_owners = geteuid() == 0,
+        .keep_ns = (uint64_t)(arguments_seconds(arguments, OPTION_KEEP, 0) * VMC_NS_PER_S),
+        .keep_bytes = UINT64_MAX};
+    int error = vmci_sweep(&sweep);
+    if (error)
+        fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s", strerror(-error));
+    printf("removed %u dead VM%s from segment %s, freeing %s\n", sweep.removed,
+           sweep.removed == 1 ? "" : "s", sweep.segment,
+           unit_for_people(UNIT_BYTES, (double)sweep.removed_bytes).text);
+    if (sweep.failed)
+        fail(STATUS_FAILED, "could not remove %u more; is " VMC_SHM_DIR " read-only?",
+             sweep.failed);
+    return STATUS_OK;
+}
+
+const struct command clean_command = {.name = "clean",
+                                      .operands = "",
+                                      .purpose =
+                                          "Remove what dead VMs left in shared memory.\n"
+                                          "Root removes every user's; others remove their own.",
+                                      .options = TAKES(SEGMENT) | TAKES(KEEP),
+                                      .run = clean};

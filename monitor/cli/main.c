@@ -1,0 +1,68 @@
+#include "cli/commands.h"
+#include "model/text.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <string.h>
+#include <vmc/segment.h>
+#include <vmc/version.h>
+
+static const struct command *const commands[] = {&console_command, &run_command, &show_command,
+                                                 &clean_command};
+
+struct segment *open_segment(const struct arguments *arguments, struct fleet *fleet) {
+    fleet->segment = arguments_segment(arguments);
+    fleet->selection = arguments->values[OPTION_VM];
+    struct segment *segment = segment_open(fleet);
+    if (!segment)
+        fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s; it must be a mounted tmpfs",
+             strerror(errno));
+    return segment;
+}
+
+static void print_help(const struct command *command) {
+    printf("Usage: vmctop %s%s[OPTIONS] %s\n%s\n\nOptions:\n", command->name,
+           *command->name ? " " : "", command->operands, command->purpose);
+    arguments_print_options(command, stdout);
+    if (command != &console_command)
+        return;
+    printf("\nCommands, each with its own --help:\n");
+    for (size_t i = 1; i < COUNT_OF(commands); i++)
+        printf("  %-7s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->purpose, "\n"),
+               commands[i]->purpose);
+}
+
+static const struct command *find_command(const char *name) {
+    const struct command *nearest = commands[1];
+    for (size_t i = 1; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        if (text_distance(name, commands[i]->name) < text_distance(name, nearest->name))
+            nearest = commands[i];
+    }
+    if (text_distance(name, nearest->name) <= 2)
+        fail(STATUS_USAGE, "no command '%s'; did you mean '%s'?", name, nearest->name);
+    fail(STATUS_USAGE, "no command '%s'; `vmctop --help` lists them", name);
+}
+
+int main(int argc, char **argv) {
+    /* Nothing but the character set: numbers keep their `.` in every locale. */
+    setlocale(LC_CTYPE, "");
+    const struct command *command = &console_command;
+    int leading = arguments_before_command(argc, argv);
+    if (leading + 1 < argc) {
+        command = find_command(argv[leading + 1]);
+        /* Closes the gap that the command's name leaves among the options. */
+        memmove(argv + 2, argv + 1, (size_t)leading * sizeof *argv);
+        argc--;
+        argv++;
+    }
+    struct arguments arguments = arguments_parse(command, argc, argv);
+    if (arguments.values[OPTION_HELP])
+        print_help(command);
+    else if (arguments.values[OPTION_VERSION])
+        puts("vmctop " VMC_VERSION);
+    else
+        return command->run(&arguments);
+    return STATUS_OK;
+}

@@ -1,0 +1,79 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As shells report them. */
+enum {
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127
+};
+
+static const char agent_file[] = "libvmcagent.so", java_options[] = "JAVA_TOOL_OPTIONS";
+
+/* Beside bin/, so that the tree can be moved. */
+static bool find_agent(char path[static PATH_MAX]) {
+    char self[PATH_MAX - 32];
+    ssize_t length = readlink("/proc/self/exe", self, sizeof self - 1);
+    self[length > 0 ? length : 0] = '\0';
+    for (int level = 0; level < 2 && strrchr(self, '/'); level++)
+        *strrchr(self, '/') = '\0';
+    snprintf(path, PATH_MAX, "%s/lib/%s", self, agent_file);
+    return access(path, R_OK) == 0;
+}
+
+/* A JVM does not start if it cannot load an agent, so any doubt means running without one. */
+static void add_jvm_agent(const char *agent_options) {
+    const char *earlier = getenv(java_options);
+    char path[PATH_MAX], *combined;
+    if (earlier && strstr(earlier, agent_file)) {
+        if (agent_options)
+            complain("--agent-options ignored: %s already names the agent", java_options);
+        return;
+    }
+    if (!find_agent(path)) {
+        complain("running unwatched: cannot read %s: %s", path, strerror(errno));
+        return;
+    }
+    if (strpbrk(path, "=\"")) {
+        complain("running unwatched: a JVM cannot load an agent whose path has = or \": %s", path);
+        return;
+    }
+    const char *quote =
+        strpbrk(path, " \t\n'") || (agent_options && strpbrk(agent_options, " \t\n'")) ? "\"" : "";
+    if (asprintf(&combined, "%s-agentpath:%s%s%s%s%s%s", quote, path, agent_options ? "=" : "",
+                 agent_options ? agent_options : "", quote, earlier ? " " : "",
+                 earlier ? earlier : "") < 0)
+        return;
+    setenv(java_options, combined, 1);
+    free(combined);
+}
+
+static int run(const struct arguments *arguments) {
+    char **program = arguments->operands;
+    const char *agent_options = arguments->values[OPTION_AGENT_OPTIONS];
+    if (!*program)
+        fail(STATUS_USAGE, "run needs a command, as in `vmctop run -- java -jar app.jar`");
+    if (agent_options && strchr(agent_options, '"'))
+        fail(STATUS_USAGE, "--agent-options cannot hold a \"; give such a name with --name");
+    if (arguments->values[OPTION_SEGMENT])
+        setenv("VMC_SEGMENT", arguments_segment(arguments), 1);
+    if (arguments->values[OPTION_NAME])
+        setenv("VMC_NAME", arguments->values[OPTION_NAME], 1);
+    add_jvm_agent(agent_options);
+    execvp(program[0], program);
+    int error = errno;
+    complain("cannot run '%s': %s", program[0], strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "-- COMMAND...",
+    .purpose = "Run a command with the agent in every JVM that it starts.\n"
+               "The command replaces vmctop, so its pid, signals and exit status are its own.",
+    .options = TAKES(SEGMENT) | TAKES(NAME) | TAKES(AGENT_OPTIONS),
+    .runs_a_program = true,
+    .run = run};

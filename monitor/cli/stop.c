@@ -1,0 +1,48 @@
+#include "cli/stop.h"
+
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+
+static volatile sig_atomic_t requested;
+static sigset_t stopping;
+
+static void on_signal(int number) {
+    (void)number;
+    requested = 1;
+}
+
+void stop_catch_signals(void) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    /* Once only: a second signal ends even a command that is stuck writing to a full pipe. */
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
+    sigemptyset(&stopping);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction before;
+        sigaction(signals[i], NULL, &before);
+        if (signals[i] == SIGHUP && before.sa_handler == SIG_IGN)
+            continue; /* nohup */
+        sigaddset(&stopping, signals[i]);
+        sigaction(signals[i], &action, NULL);
+    }
+}
+
+bool stop_is_requested(void) {
+    return requested;
+}
+
+enum wakening stop_wait(double seconds, int fd, bool for_input) {
+    struct pollfd watched = {.fd = fd, .events = for_input ? POLLIN : 0};
+    double whole, fraction = modf(fmax(seconds, 0), &whole);
+    struct timespec timeout = {(time_t)whole, (long)(fraction * 1e9)};
+    /* Blocked from the check until the wait, or a signal in between would be slept through. */
+    sigset_t usual;
+    sigprocmask(SIG_BLOCK, &stopping, &usual);
+    if (!requested)
+        ppoll(&watched, 1, &timeout, &usual);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    if (watched.revents & (POLLHUP | POLLERR | POLLNVAL))
+        return WAKE_HUNG_UP;
+    return watched.revents ? WAKE_READABLE : WAKE_TIME_OR_SIGNAL;
+}

@@ -1,0 +1,214 @@
+/* What each key does. */
+#include "console/keys.h"
+
+#include "output/printer.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CONTROL(letter) ((letter) - '@')
+
+static long step_of(int key, int page) {
+    switch (key) {
+    case KEY_UP:
+    case 'k':
+        return -1;
+    case KEY_PPAGE:
+        return -page;
+    case KEY_NPAGE:
+        return page;
+    case KEY_HOME:
+        return INT_MIN;
+    case KEY_END:
+        return INT_MAX;
+    default:
+        return 1;
+    }
+}
+
+static void move_in_list(struct console *console, int key) {
+    struct grid *grid = console_grid(console);
+    struct page *page = &console->pages[console_screen_id(console)];
+    if (grid) {
+        grid_select(grid, (long)grid->selected + step_of(key, grid->body.height));
+        grid->pinned = grid->pinned && key != KEY_HOME;
+        return;
+    }
+    long top = page->top + step_of(key, page->height), last = page->lines - page->height;
+    top = top > last ? last : top;
+    page->top = top > 0 ? (int)top : 0;
+}
+
+static void move_sideways(struct console *console, int key) {
+    grid_scroll_sideways(console_grid(console), key == KEY_RIGHT ? 1 : -1);
+}
+
+/* Pins the selection too, so that it is the same row on coming back. */
+static const void *take_selected(struct console *console) {
+    struct grid *grid = console_grid(console);
+    grid_select(grid, (long)grid->selected);
+    return grid_selected_row(grid);
+}
+
+static void open_row(struct console *console, int key) {
+    (void)key;
+    const void *row = take_selected(console);
+    if (row)
+        console_screen(console)->open(console, row);
+}
+
+static void go_back(struct console *console, int key) {
+    (void)key;
+    struct grid *grid = console_grid(console);
+    if (grid && *grid->filter) {
+        *grid->filter = '\0';
+        console_reload(console);
+    } else {
+        console_go_back(console);
+    }
+}
+
+static void go_to_screen(struct console *console, int key) {
+    console_go_to(console, SCREEN_VMS);
+    if (key == 'c')
+        console_go_to(console, SCREEN_ALL_CYCLES);
+}
+
+static void show_summary(struct console *console, int key) {
+    (void)key;
+    const void *row = take_selected(console);
+    if (row)
+        console_choose_subject(
+            console, field_text(table_field(console_grid(console)->spec->table, "vm"), row));
+    if (row || console_screen_id(console) == SCREEN_CYCLES)
+        console_go_to(console, SCREEN_SUMMARY);
+}
+
+static void show_help(struct console *console, int key) {
+    (void)key;
+    if (console_screen_id(console) == SCREEN_HELP)
+        console_go_back(console);
+    else
+        console_go_to(console, SCREEN_HELP);
+}
+
+static void search(struct console *console, int key) {
+    struct grid *grid = console_grid(console);
+    if (key == '/' || !*console->search) {
+        *console->search = '\0';
+        console->prompt = PROMPT_SEARCH;
+    } else if (!grid_search(grid, console->search, grid->selected + 1)) {
+        console_notify(console, true, "not found: %s", console->search);
+    }
+}
+
+static void start_filter(struct console *console, int key) {
+    (void)key;
+    console->prompt = PROMPT_FILTER;
+}
+
+static void choose_sort(struct console *console, int key) {
+    (void)key;
+    console_go_to(console, SCREEN_SORT);
+}
+
+static void choose_columns(struct console *console, int key) {
+    (void)key;
+    console_go_to(console, SCREEN_COLUMNS);
+}
+
+static void change_sort(struct console *console, int key) {
+    struct grid *grid = console_grid(console);
+    if (key == 'I') {
+        grid->order.descending = !grid->order.descending;
+        grid->pinned = false;
+    } else {
+        grid_sort_by(grid, grid_neighbour_of_sorted(grid, key == '>' ? 1 : -1));
+    }
+    console_reload(console);
+}
+
+static void toggle_totals(struct console *console, int key) {
+    (void)key;
+    console_grid(console)->shows_totals ^= true;
+}
+
+static void toggle_freeze(struct console *console, int key) {
+    (void)key;
+    console->frozen = !console->frozen;
+}
+
+static FILE *create_new_file(const char *table, char *name, size_t size) {
+    char stamp[24];
+    time_t now = time(NULL);
+    struct tm parts;
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%S", gmtime_r(&now, &parts));
+    snprintf(name, size, "vmctop-%s-%s.csv", table, stamp);
+    FILE *file;
+    for (int copy = 2; !(file = fopen(name, "wxe")) && errno == EEXIST && copy < 100; copy++)
+        snprintf(name, size, "vmctop-%s-%s-%d.csv", table, stamp, copy);
+    return file;
+}
+
+static void save(struct console *console, int key) {
+    (void)key;
+    const struct grid *grid = console_grid(console);
+    const struct table *table = grid->spec->table;
+    char name[96];
+    struct printer printer = {.out = create_new_file(table->name, name, sizeof name),
+                              .format = FORMAT_CSV,
+                              .table = table,
+                              .fields = table_all_fields(table)};
+    int error = printer.out && printer_print(&printer, &grid->rows) ? 0 : errno;
+    if (printer.out && fclose(printer.out) != 0 && !error)
+        error = errno;
+    if (printer.out && error)
+        unlink(name);
+    if (error)
+        console_notify(console, true, "cannot save in this folder: %s", strerror(error));
+    else
+        console_notify(console, false, "saved %zu rows as %s", grid->rows.count, name);
+}
+
+static void redraw(struct console *console, int key) {
+    (void)console;
+    (void)key;
+    clearok(curscr, TRUE);
+}
+
+static void quit(struct console *console, int key) {
+    (void)key;
+    console->quits = true;
+}
+
+/* clang-format off */
+const struct binding bindings[] = {
+    {{KEY_F(1), 'h', '?'}, "F1 h ?", "Help", "This help", SCOPE_EVERYWHERE, show_help},
+    {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, or every figure of a cycle", SCOPE_OPENABLE, open_row},
+    {{CONTROL('['), KEY_BACKSPACE, 127}, "Esc Backspace", "Back", "Clear the filter, or else go back", SCOPE_BELOW_TOP, go_back},
+    {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
+    {{'/'}, "/", "Search", "Search the names, words and ids on screen", SCOPE_LISTS, search},
+    {{KEY_F(3), 'n'}, "F3 n", NULL, "The next match", SCOPE_LISTS, search},
+    {{KEY_F(4), '\\'}, "F4 \\", "Filter", "Show only the rows that match", SCOPE_LISTS, start_filter},
+    {{KEY_F(6)}, "F6", "Sort", "Choose the field to sort by; again to reverse", SCOPE_TABLES, choose_sort},
+    {{'<', '>'}, "< >", NULL, "Sort by the previous or next column", SCOPE_TABLES, change_sort},
+    {{'I'}, "I", NULL, "Reverse the order", SCOPE_TABLES, change_sort},
+    {{'s'}, "s", "CSV", "Save the rows, with every field, as CSV in the current folder", SCOPE_TABLES, save},
+    {{KEY_F(2), 'o'}, "F2 o", "Columns", "Choose the columns", SCOPE_TABLES, choose_columns},
+    {{'c'}, "c", "All cycles", "The cycles of all VMs", SCOPE_EVERYWHERE, go_to_screen},
+    {{'v'}, "v", NULL, "The VMs", SCOPE_EVERYWHERE, go_to_screen},
+    {{'t'}, "t", "Totals", "A row of totals: sums, or the highest where a sum means nothing", SCOPE_TABLES, toggle_totals},
+    {{'Z', 'z'}, "Z z", "Freeze", "Freeze the data, or let it run again", SCOPE_EVERYWHERE, toggle_freeze},
+    {{KEY_UP, KEY_DOWN, 'k', 'j'}, "Up Down k j", NULL, "Move by a line", SCOPE_EVERYWHERE, move_in_list},
+    {{KEY_PPAGE, KEY_NPAGE}, "PgUp PgDn", NULL, "Move by a page", SCOPE_EVERYWHERE, move_in_list},
+    {{KEY_HOME, KEY_END}, "Home End", NULL, "The first row, and stay on it; the last row", SCOPE_EVERYWHERE, move_in_list},
+    {{KEY_LEFT, KEY_RIGHT}, "Left Right", NULL, "Scroll columns that do not fit", SCOPE_LISTS, move_sideways},
+    {{CONTROL('L')}, "Ctrl-L", NULL, "Draw the screen anew", SCOPE_EVERYWHERE, redraw},
+    {{'q', KEY_F(10)}, "q F10", "Quit", "Quit, from any screen", SCOPE_EVERYWHERE, quit},
+    {{0}, NULL, NULL, NULL, SCOPE_EVERYWHERE, NULL},
+};
+/* clang-format on */

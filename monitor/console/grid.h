@@ -1,0 +1,69 @@
+/* A table on screen: its columns, order, filter and selection. Every list is one of these. */
+#ifndef CONSOLE_GRID_H
+#define CONSOLE_GRID_H
+
+#include "console/layout.h"
+#include "console/paint.h"
+
+#include <stdint.h>
+
+enum {
+    GRID_TEXT_SIZE = 64
+};
+
+struct grid_spec {
+    const struct table *table;
+    /* Keys in order. "key:3" is shown only if there is room after all lower numbers. */
+    const char *columns;
+    const char *identity;                 /* the keys that tell a row again after a refresh */
+    const char *sort_key;                 /* descending; NULL for the table's natural order */
+    enum style (*style)(const void *row); /* may be NULL */
+};
+
+struct grid {
+    const struct grid_spec *spec;
+    struct field_list columns, identity;
+    struct column_box boxes[TABLE_MAX_FIELDS];
+    struct order order;
+    char filter[GRID_TEXT_SIZE];
+    bool shows_totals;
+
+    struct list rows; /* those that pass the filter, in order */
+    size_t selected, top, scroll;
+    bool pinned; /* the selection follows its row; until the user moves, it stays on top */
+    uint64_t pinned_identity;
+
+    struct area body; /* as last drawn, for the mouse and for paging */
+    bool overflows;
+};
+
+void grid_init(struct grid *grid, const struct grid_spec *spec);
+void grid_free(struct grid *grid);
+
+/* Call after filling `rows` anew: filters, sorts, and finds the selected row again. */
+void grid_arrange(struct grid *grid);
+
+/* NULL if there are no rows. */
+const void *grid_selected_row(const struct grid *grid);
+/* Clamps to the rows there are. */
+void grid_select(struct grid *grid, long index);
+void grid_scroll_sideways(struct grid *grid, int step);
+
+/* Selects the first match from `from` on, wrapping around. */
+bool grid_search(struct grid *grid, const char *text, size_t from);
+
+/* Numbers start with the highest; asked again for the same field, the order turns round. */
+void grid_sort_by(struct grid *grid, const struct field *field);
+void grid_reset_order(struct grid *grid);
+/* The field of the column `step` places from the sorted one, among those on screen. */
+const struct field *grid_neighbour_of_sorted(const struct grid *grid, int step);
+
+bool grid_shows(const struct grid *grid, const struct field *field);
+/* From then on the grid has just the columns that the user chose, whatever the width. */
+void grid_toggle_column(struct grid *grid, const struct field *field);
+
+void grid_draw(struct grid *grid, struct area area, bool with_selection);
+/* The field whose column is at this screen column, or NULL. */
+const struct field *grid_field_at(const struct grid *grid, int x);
+
+#endif

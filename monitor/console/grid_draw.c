@@ -1,0 +1,107 @@
+#include "console/grid.h"
+
+#include "model/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    LEAST_TEXT_WIDTH = 10
+};
+
+static const char totals_label[] = "TOTAL";
+
+static const char *heading_of(const struct grid *grid, const struct field *field,
+                              struct figure *space) {
+    if (field != grid->order.field)
+        return field->heading;
+    const char *down = text_is_unicode() ? "\u25bc" : "v", *up = text_is_unicode() ? "\u25b2" : "^";
+    snprintf(space->text, sizeof space->text, "%s%s", field->heading,
+             grid->order.descending ? down : up);
+    return space->text;
+}
+
+/* Columns only widen, so that they do not jump about as values change. */
+static void measure(struct grid *grid, const void *row) {
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const struct field *field = grid->columns.fields[i];
+        struct column_box *box = &grid->boxes[i];
+        struct figure space;
+        int width = text_width(row ? table_show(grid->spec->table, field, row, &space)
+                                   : heading_of(grid, field, &space));
+        box->natural = width > box->natural ? width : box->natural;
+        box->least = field->unit == UNIT_TEXT ? LEAST_TEXT_WIDTH : box->natural;
+    }
+}
+
+static void draw_heading(const struct grid *grid, struct area area) {
+    paint_fill(area, 0, STYLE_HEADING);
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const struct field *field = grid->columns.fields[i];
+        struct figure space;
+        if (grid->boxes[i].width)
+            paint_cell(area, 0, grid->boxes[i].x, grid->boxes[i].width, field->unit != UNIT_TEXT,
+                       field == grid->order.field ? STYLE_SORTED_HEADING : STYLE_HEADING,
+                       heading_of(grid, field, &space));
+    }
+    if (grid->overflows)
+        paint_text(area, 0, area.width - 1, STYLE_SORTED_HEADING, ">");
+}
+
+static void draw_row(const struct grid *grid, struct area area, int y, const void *row,
+                     enum style style, bool is_total) {
+    paint_fill(area, y, style);
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const struct field *field = grid->columns.fields[i];
+        struct figure space;
+        const char *text = table_show(grid->spec->table, field, row, &space);
+        if (is_total && field->total == TOTAL_NONE)
+            text = i == 0 ? totals_label : "";
+        if (grid->boxes[i].width)
+            paint_cell(area, y, grid->boxes[i].x, grid->boxes[i].width, field->unit != UNIT_TEXT,
+                       style, text);
+    }
+}
+
+/* Returns how many rows are on screen. */
+static size_t keep_selection_in_view(struct grid *grid, size_t lines) {
+    size_t count = grid->rows.count;
+    if (grid->top + lines > count)
+        grid->top = count > lines ? count - lines : 0;
+    if (grid->selected < grid->top)
+        grid->top = grid->selected;
+    else if (lines && grid->selected >= grid->top + lines)
+        grid->top = grid->selected - lines + 1;
+    return count - grid->top < lines ? count - grid->top : lines;
+}
+
+void grid_draw(struct grid *grid, struct area area, bool with_selection) {
+    struct area heading = area_take_top(&area, 1), rows_and_total = area;
+    area_take_bottom(&area, grid->shows_totals);
+    grid->body = area;
+    size_t shown = keep_selection_in_view(grid, (size_t)area.height);
+    void *total = NULL;
+    if (grid->shows_totals) {
+        total = memory_zeroed(1, grid->spec->table->row_size);
+        table_total(grid->spec->table, &grid->rows, total);
+        if (grid->boxes[0].natural < text_width(totals_label))
+            grid->boxes[0].natural = text_width(totals_label);
+        measure(grid, total);
+    }
+    measure(grid, NULL);
+    for (size_t i = 0; i < shown; i++)
+        measure(grid, grid->rows.items[grid->top + i]);
+    grid->overflows = layout_columns(grid->boxes, grid->columns.count, area.width, grid->scroll);
+
+    draw_heading(grid, heading);
+    for (size_t i = 0; i < shown; i++) {
+        const void *row = grid->rows.items[grid->top + i];
+        enum style style = grid->spec->style ? grid->spec->style(row) : STYLE_PLAIN;
+        if (with_selection && grid->top + i == grid->selected)
+            style = STYLE_SELECTED;
+        draw_row(grid, area, (int)i, row, style, false);
+    }
+    if (total)
+        draw_row(grid, rows_and_total, (int)shown, total, STYLE_TITLE, true);
+    free(total);
+}

@@ -1,0 +1,31 @@
+/* One table of key bindings feeds the dispatch, the key bar and the help. */
+#ifndef CONSOLE_KEYS_H
+#define CONSOLE_KEYS_H
+
+#include "console/state.h"
+
+enum scope {
+    SCOPE_EVERYWHERE,
+    SCOPE_BELOW_TOP, /* wherever there is a screen to go back to */
+    SCOPE_OPENABLE,
+    SCOPE_LISTS,
+    SCOPE_TABLES, /* lists that are not choosers */
+    SCOPE_OF_A_VM /* tables whose rows belong to a VM */
+};
+
+struct binding {
+    int keys[4];
+    const char *names; /* the first of them goes on the key bar */
+    const char *label; /* NULL: not on the bar */
+    const char *help;
+    enum scope scope;
+    void (*act)(struct console *console, int key);
+};
+
+/* Ends with a row that has no `names`. */
+extern const struct binding bindings[];
+
+void keys_handle(struct console *console, int key);
+void keys_draw_bar(struct console *console, struct area bar);
+
+#endif

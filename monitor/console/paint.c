@@ -1,0 +1,111 @@
+#include "console/paint.h"
+
+#include "model/text.h"
+
+#include <curses.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static attr_t attributes[STYLES];
+
+void paint_init(void) {
+    static const struct {
+        short foreground, background;
+        attr_t with_colour, without;
+    } looks[STYLES] = {
+        [STYLE_PLAIN] = {-1, -1, A_NORMAL, A_NORMAL},
+        [STYLE_TITLE] = {-1, -1, A_BOLD, A_BOLD},
+        [STYLE_LABEL] = {COLOR_CYAN, -1, A_NORMAL, A_NORMAL},
+        [STYLE_HEADING] = {COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE},
+        [STYLE_SORTED_HEADING] = {COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_UNDERLINE | A_BOLD},
+        [STYLE_SELECTED] = {COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE},
+        [STYLE_WARNING] = {COLOR_YELLOW, -1, A_NORMAL, A_BOLD},
+        [STYLE_CRITICAL] = {COLOR_RED, -1, A_BOLD, A_BOLD},
+        [STYLE_DEAD] = {-1, -1, A_DIM, A_DIM},
+        [STYLE_CHART] = {COLOR_GREEN, -1, A_NORMAL, A_NORMAL},
+    };
+    const char *no_colour = getenv("NO_COLOR");
+    bool coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+                    use_default_colors() == OK;
+    for (short style = 0; style < STYLES; style++) {
+        attributes[style] = looks[style].without;
+        if (coloured &&
+            init_pair((short)(style + 1), looks[style].foreground, looks[style].background) == OK)
+            attributes[style] = COLOR_PAIR(style + 1) | looks[style].with_colour;
+    }
+}
+
+enum style paint_level_style(enum level level) {
+    static const enum style styles[LEVELS] = {STYLE_PLAIN, STYLE_WARNING, STYLE_CRITICAL};
+    return styles[level];
+}
+
+int paint_text(struct area area, int y, int x, enum style style, const char *text) {
+    if (y < 0 || y >= area.height || x < 0 || x >= area.width)
+        return x + text_width(text);
+    char fitted[2048];
+    int width = text_fit(fitted, sizeof fitted, text, area.width - x);
+    attrset(attributes[style]);
+    mvaddstr(area.y + y, area.x + x, fitted);
+    return x + width;
+}
+
+int paint_format(struct area area, int y, int x, enum style style, const char *format, ...) {
+    char text[1024];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    return paint_text(area, y, x, style, text);
+}
+
+void paint_cell(struct area area, int y, int x, int width, bool right, enum style style,
+                const char *text) {
+    int padding = width - text_width(text);
+    if (x + width < area.width)
+        area.width = x + width;
+    paint_text(area, y, right && padding > 0 ? x + padding : x, style, text);
+}
+
+static void paint_line(struct area area, int y, chtype character) {
+    attrset(A_NORMAL);
+    if (y >= 0 && y < area.height && area.width > 0)
+        mvhline(area.y + y, area.x, character, area.width);
+}
+
+void paint_fill(struct area area, int y, enum style style) {
+    paint_line(area, y, ' ' | attributes[style]);
+}
+
+void paint_rule(struct area area, int y) {
+    const char *piece = text_is_unicode() ? "\u2500" : "-";
+    for (int x = 0; x < area.width; x++)
+        paint_text(area, y, x, STYLE_LABEL, piece);
+}
+
+static int at_most(int wanted, int available) {
+    return wanted < available ? wanted : available;
+}
+
+struct area area_take_top(struct area *area, int lines) {
+    struct area top = {area->y, area->x, at_most(lines, area->height), area->width};
+    area->y += top.height;
+    area->height -= top.height;
+    return top;
+}
+
+struct area area_take_bottom(struct area *area, int lines) {
+    lines = at_most(lines, area->height);
+    area->height -= lines;
+    return (struct area){area->y + area->height, area->x, lines, area->width};
+}
+
+struct area area_take_right(struct area *area, int columns) {
+    columns = at_most(columns, area->width);
+    area->width -= columns;
+    return (struct area){area->y, area->x + area->width, area->height, columns};
+}
+
+bool area_has(struct area area, int y, int x) {
+    return y >= area.y && y < area.y + area.height && x >= area.x && x < area.x + area.width;
+}

@@ -1,0 +1,79 @@
+/* Every figure of one cycle. */
+#include "console/state.h"
+#include "model/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LEAST_CELL_WIDTH = 27,
+    WIDEST_CELL = 36,
+    CELLS_PER_LINE = 3, /* before, after and committed */
+    CELL_GAP = 2,
+    ROOMY_HEIGHT = 27
+};
+
+static const char *const group_titles[GROUPS] = {[GROUP_HEADER] = "Header",
+                                                 [GROUP_YOUNG] = "Young generation",
+                                                 [GROUP_OLD] = "Old generation",
+                                                 [GROUP_CLASSES] = "Classes",
+                                                 [GROUP_REFERENCES] = "References"};
+
+/* The key in words, without the unit, which the value shows. */
+static struct figure label_of(const struct field *field) {
+    struct figure label;
+    snprintf(label.text, sizeof label.text, "%s", field->key);
+    if (field->unit == UNIT_BYTES || field->unit == UNIT_US)
+        *strrchr(label.text, '_') = '\0';
+    for (char *gap; (gap = strchr(label.text, '_'));)
+        *gap = ' ';
+    return label;
+}
+
+/* Returns the line after the group. */
+static int draw_group(struct area area, int y, enum group group, const struct cycle_row *cycle) {
+    int cell = (area.width + CELL_GAP) / CELLS_PER_LINE, x = 0;
+    cell = cell < LEAST_CELL_WIDTH ? LEAST_CELL_WIDTH : cell > WIDEST_CELL ? WIDEST_CELL : cell;
+    int per_line = group == GROUP_REFERENCES && area.height >= ROOMY_HEIGHT ? 2 : CELLS_PER_LINE;
+    int right = per_line * cell < area.width + CELL_GAP ? per_line * cell : area.width + CELL_GAP;
+    paint_rule(area, y);
+    paint_format(area, y++, 2, STYLE_TITLE, " %s ", group_titles[group]);
+    for (size_t i = 0; i < cycles_table.field_count; i++) {
+        const struct field *field = &cycles_table.fields[i];
+        if (field->group != group)
+            continue;
+        struct figure label = label_of(field), space;
+        const char *value = table_show(&cycles_table, field, cycle, &space);
+        int needed = text_width(label.text) + 1 + text_width(value) + CELL_GAP;
+        int width = (needed + cell - 1) / cell * cell;
+        if (x > 0 && x + width > right) {
+            x = 0;
+            y++;
+        }
+        int value_x = paint_text(area, y, x, STYLE_LABEL, label.text) + 1;
+        int end = (x + width < right ? x + width : right) - CELL_GAP;
+        paint_cell(area, y, value_x, end - value_x, true, STYLE_PLAIN, value);
+        x += width;
+    }
+    return y + 1;
+}
+
+static void draw(struct console *console, struct area area) {
+    const struct cycle_row *cycle = &console->detail;
+    if (!cycle->vm) {
+        console_draw_title(console, &area, "This VM has been cleaned away");
+        return;
+    }
+    char title[256];
+    snprintf(title, sizeof title, "GC(%s) of %.60s (%s) on %s, vm %s",
+             unit_for_people(UNIT_ID, cycle->gc_id).text, cycle->name ? cycle->name : "-",
+             unit_for_people(UNIT_ID, cycle->pid).text, cycle->host, cycle->vm);
+    console_draw_title(console, &area, title);
+    struct page *page = &console->pages[SCREEN_DETAIL];
+    int y = -page->top;
+    for (enum group group = GROUP_HEADER; group < GROUPS; group++)
+        y = draw_group(area, y, group, cycle) + (area.height >= ROOMY_HEIGHT + GROUPS);
+    *page = (struct page){page->top, y + page->top, area.height};
+}
+
+const struct screen detail_screen = {.draw = draw};

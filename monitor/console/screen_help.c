@@ -1,0 +1,72 @@
+/* The keys, and what every field means. */
+#include "console/keys.h"
+#include "model/summary.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    KEY_NAMES_WIDTH = 15,
+    HEADING_WIDTH = 8,
+    FIELD_NAMES_WIDTH = 33
+};
+
+/* Wraps at spaces; the help is ASCII. Returns the line after it. */
+static int draw_wrapped(struct area area, int y, int x, const char *text) {
+    size_t width = area.width - x > 16 ? (size_t)(area.width - x) : 16;
+    while (*text) {
+        size_t length = strlen(text);
+        const char *gap = length > width ? memrchr(text, ' ', width + 1) : NULL;
+        length = gap ? (size_t)(gap - text) : length;
+        paint_format(area, y++, x, STYLE_PLAIN, "%.*s", (int)length, text);
+        text += length + (gap != NULL);
+    }
+    return y;
+}
+
+static int draw_section(struct area area, int y, const char *prefix, const char *title) {
+    paint_rule(area, y);
+    paint_format(area, y, 2, STYLE_TITLE, " %s%s ", prefix, title);
+    return y + 1;
+}
+
+static int draw_keys(struct area area, int y) {
+    y = draw_section(area, y, "", "Keys");
+    for (const struct binding *binding = bindings; binding->names; binding++) {
+        paint_text(area, y, 0, STYLE_LABEL, binding->names);
+        y = draw_wrapped(area, y, KEY_NAMES_WIDTH, binding->help);
+    }
+    paint_text(area, y, 0, STYLE_LABEL, "Mouse");
+    return draw_wrapped(
+        area, y, KEY_NAMES_WIDTH,
+        "Click a heading to sort, a row to select it and again to open it, or a key "
+        "on the bottom line. The wheel scrolls.");
+}
+
+static int draw_fields(struct area area, int y, const struct table *table) {
+    y = draw_section(area, y + 1, "Fields of ", table->name);
+    for (const struct field *field = table->fields; field < table->fields + table->field_count;
+         field++) {
+        paint_text(area, y, 0, STYLE_TITLE, field->heading);
+        paint_text(area, y, HEADING_WIDTH, STYLE_LABEL, field->key);
+        y = draw_wrapped(area, y, FIELD_NAMES_WIDTH, field->help);
+    }
+    return y;
+}
+
+static void draw(struct console *console, struct area area) {
+    static const struct table *const tables[] = {&vms_table, &cycles_table, &summary_table};
+    struct page *page = &console->pages[SCREEN_HELP];
+    const struct grid_spec *from = console_grid_below(console)->spec;
+    /* The screen that help was asked from comes first. */
+    const struct table *first = !from ? &cycles_table : from->table;
+    console_draw_title(console, &area, "Help: PgDn for the fields. A dash means unknown.");
+    int y = draw_keys(area, -page->top);
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < COUNT_OF(tables); i++)
+            if ((tables[i] == first) == (pass == 0))
+                y = draw_fields(area, y, tables[i]);
+    *page = (struct page){page->top, y + page->top, area.height};
+}
+
+const struct screen help_screen = {.draw = draw};

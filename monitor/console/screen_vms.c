@@ -1,0 +1,128 @@
+/* The first screen: the host, its VMs, and the selected one's last cycles and heap. */
+#include "console/charts.h"
+#include "console/state.h"
+
+#include <stdio.h>
+
+enum {
+    LATEST_CYCLES_WIDTH = 54,
+    LEAST_CHART_WIDTH = 20
+};
+
+static enum style style_of_vm(const void *row) {
+    enum level level = vm_row_level(row);
+    return level == LEVEL_OK && vm_row_is_dead(row) ? STYLE_DEAD : paint_level_style(level);
+}
+
+static const struct grid_spec vms_grid = {
+    .table = &vms_table,
+    .columns = "name pid user:12 state alarm collector:4 uptime_s:9 live_bytes heap_used_bytes:8 "
+               "heap_max_bytes old_after_gc_pct gc_time_pct cycles:3 full_cycles:5 "
+               "pause_mean_us:13 pause_p99_us:7 pause_max_us:1 alloc_bytes_per_s:6 "
+               "promoted_bytes_per_s:14 meta_used_bytes:15 rss_bytes:2 swap_bytes:17 cpu_pct:10 "
+               "threads:16 gc_major_faults:11 classes_loaded:18 lost_records:19 why",
+    .identity = "vm",
+    .style = style_of_vm};
+
+static const struct grid_spec latest_cycles_grid = {
+    .table = &cycles_table,
+    .columns = "gc_id time:2 type cause pause_us cpu_us:4 heap_before_bytes:1 heap_after_bytes "
+               "promoted_bytes:5 major_faults:3 weak_discovered:6",
+    .identity = "seq"};
+
+static void load(struct console *console, struct list *rows) {
+    for (size_t i = 0; i < console->fleet->vms.count; i++)
+        list_add(rows, console->fleet->vms.items[i]);
+}
+
+static int draw_total(struct area line, int x, const char *label, enum unit unit, double number,
+                      const char *suffix) {
+    x = paint_format(line, 0, x, STYLE_LABEL, "%s ", label);
+    return paint_format(line, 0, x, STYLE_PLAIN, "%s%s", unit_for_people(unit, number).text,
+                        isnan(number) ? "" : suffix) +
+           2;
+}
+
+static void draw_host(struct console *console, struct area *area) {
+    const struct fleet *fleet = console->fleet;
+    struct fleet_totals totals = fleet_total(fleet);
+    struct area line = *area;
+    char title[64];
+    snprintf(title, sizeof title, "%zu up  %zu dead", totals.alive, totals.dead);
+    int x = console_draw_title(console, area, title);
+    for (enum level level = LEVEL_CRITICAL; level > LEVEL_OK; level--)
+        if (totals.alarmed[level])
+            x = paint_format(line, 0, x, paint_level_style(level), "  %zu %s",
+                             totals.alarmed[level], level_names[level]);
+    paint_format(line, 0, x, STYLE_LABEL, "  %s, segment %s", fleet->host, fleet->segment);
+
+    const struct vm_row *sum = &totals.of_alive;
+    line = area_take_top(area, 1);
+    x = draw_total(line, 0, "RAM", UNIT_BYTES, fleet->memory_bytes, "");
+    x = draw_total(line, x, "free", UNIT_BYTES, fleet->memory_available_bytes, "");
+    x = draw_total(line, x, "RSS", UNIT_BYTES, sum->rss_bytes, "");
+    x = draw_total(line, x, "heap", UNIT_BYTES, sum->heap_used_bytes, "");
+    x = draw_total(line, x - 1, "of", UNIT_BYTES, sum->heap_max_bytes, "");
+    x = draw_total(line, x, "alloc", UNIT_BYTES, sum->alloc_bytes_per_s, "/s");
+    draw_total(line, x, "CPU", UNIT_PCT, sum->cpu_pct, "%");
+    if (*fleet->trouble)
+        paint_text(area_take_top(area, 1), 0, 0, STYLE_WARNING, fleet->trouble);
+}
+
+static void draw_latest_cycles(struct grid *grid, struct area area, const struct vm *vm) {
+    if (!grid->spec)
+        grid_init(grid, &latest_cycles_grid);
+    grid->rows.count = 0;
+    for (size_t i = vm->history.count; i-- > 0 && (int)grid->rows.count < area.height;)
+        list_add(&grid->rows, history_at(&vm->history, i));
+    grid_draw(grid, area, false);
+}
+
+static void draw_pane(struct console *console, struct area area, const struct vm *vm) {
+    struct area title = area_take_top(&area, 1);
+    paint_rule(title, 0);
+    int x = paint_format(title, 0, 2, STYLE_TITLE, " %.40s: ", vm->row.name ? vm->row.name : "-");
+    paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why);
+    int chart_width = area.width - LATEST_CYCLES_WIDTH;
+    chart_width = chart_width > area.width * 2 / 5 ? area.width * 2 / 5 : chart_width;
+    if (chart_width >= LEAST_CHART_WIDTH) {
+        struct area chart = area_take_right(&area, chart_width);
+        area_take_right(&area, 1);
+        struct area heading = area_take_top(&chart, 1);
+        paint_fill(heading, 0, STYLE_HEADING);
+        paint_text(heading, 0, 0, STYLE_HEADING, "heap after GC");
+        chart_heap(chart, vm);
+    }
+    draw_latest_cycles(&console->latest_cycles, area, vm);
+}
+
+static void draw_welcome(const struct fleet *fleet, struct area area) {
+    if (fleet->selection) {
+        paint_format(area, 2, 2, STYLE_PLAIN, "No VM matches '%s'.", fleet->selection);
+        return;
+    }
+    paint_text(area, 2, 2, STYLE_PLAIN,
+               "No VMs yet. Start a JVM with the agent, and it shows here:");
+    paint_format(area, 4, 4, STYLE_TITLE, "vmctop run --segment %s -- java -jar app.jar",
+                 fleet->segment);
+}
+
+static void draw(struct console *console, struct area area) {
+    struct grid *grid = console_grid(console);
+    const struct vm *selected = grid_selected_row(grid);
+    draw_host(console, &area);
+    int pane_height = selected ? layout_pane_height(area.height, grid->rows.count) : 0;
+    if (pane_height)
+        draw_pane(console, area_take_bottom(&area, pane_height), selected);
+    grid_draw(grid, area, true);
+    if (console->fleet->vms.count == 0)
+        draw_welcome(console->fleet, area);
+}
+
+static void open_vm(struct console *console, const void *row) {
+    console_choose_subject(console, ((const struct vm_row *)row)->vm);
+    console_go_to(console, SCREEN_CYCLES);
+}
+
+const struct screen vms_screen = {
+    .grid = &vms_grid, .load = load, .draw = draw, .open = open_vm, .open_label = "Cycles"};

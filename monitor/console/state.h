@@ -1,0 +1,82 @@
+/* What the console's own files share. */
+#ifndef CONSOLE_STATE_H
+#define CONSOLE_STATE_H
+
+#include "console/console.h"
+#include "console/grid.h"
+
+enum screen_id {
+    SCREEN_VMS,
+    SCREEN_CYCLES,
+    SCREEN_ALL_CYCLES,
+    SCREEN_SUMMARY,
+    SCREEN_DETAIL,
+    SCREEN_HELP,
+    SCREEN_COLUMNS,
+    SCREEN_SORT,
+    SCREENS
+};
+
+/* A screen is a grid with `load`, or else a page of text that scrolls. */
+struct screen {
+    const struct grid_spec *grid;
+    void (*load)(struct console *console, struct list *rows);
+    bool owns_rows;
+    bool is_chooser; /* it acts on the screen below it */
+    void (*draw)(struct console *console, struct area area);
+    void (*open)(struct console *console, const void *row); /* Enter; may be NULL */
+    const char *open_label;
+};
+
+extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
+    detail_screen, help_screen, columns_screen, sort_screen;
+
+enum prompt {
+    PROMPT_NONE,
+    PROMPT_SEARCH,
+    PROMPT_FILTER
+};
+
+struct page {
+    int top, lines, height;
+};
+
+struct console {
+    const struct fleet *fleet;
+    enum screen_id path[SCREENS]; /* from the VMs to the current screen */
+    size_t depth;
+    struct grid grids[SCREENS], latest_cycles;
+    struct list owned_rows;
+    struct page pages[SCREENS];
+
+    char subject[24];        /* the id of the VM that the current screen is about */
+    struct cycle_row detail; /* a copy, since the history moves on; `vm` is NULL once gone */
+
+    enum prompt prompt;
+    char search[GRID_TEXT_SIZE];
+    char notice[256]; /* in place of the key bar, until the next key */
+    bool notice_is_bad;
+    bool frozen, quits;
+};
+
+enum screen_id console_screen_id(const struct console *console);
+const struct screen *console_screen(const struct console *console);
+/* NULL on a page. */
+struct grid *console_grid(struct console *console);
+/* The grid that a chooser acts on. */
+struct grid *console_grid_below(struct console *console);
+/* NULL once it has been cleaned away. */
+const struct vm *console_subject(const struct console *console);
+
+/* Returns to the screen if it is on the path already. */
+void console_go_to(struct console *console, enum screen_id screen);
+void console_go_back(struct console *console);
+void console_choose_subject(struct console *console, const char *vm_id);
+
+__attribute__((format(printf, 3, 4))) void console_notify(struct console *console, bool is_bad,
+                                                          const char *format, ...);
+
+/* The top line: what is shown, then whether it is frozen or filtered. Returns the free column. */
+int console_draw_title(struct console *console, struct area *area, const char *title);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef MODEL_DIAGNOSIS_H
+#define MODEL_DIAGNOSIS_H
+
+#include "model/fleet.h"
+
+/* Sets the row's `alarm` and `why`. docs/console.md lists the rules. */
+void diagnose(struct vm *vm);
+
+#endif

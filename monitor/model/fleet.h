@@ -1,0 +1,63 @@
+/* All the VMs that a source knows. Sources fill it; outputs and the console only read it. */
+#ifndef MODEL_FLEET_H
+#define MODEL_FLEET_H
+
+#include "model/history.h"
+#include "model/live.h"
+
+#include <stdint.h>
+
+/* What happened in the row's window, beyond its fields. NAN where the source cannot tell. */
+struct activity {
+    double full_cycles, explicit_cycles, gc_major_faults;
+    double running_pause_s; /* for a dead VM, of the pause that it died in */
+};
+
+struct vm {
+    struct vm_row row; /* first, so that a row leads to its VM */
+    struct activity activity;
+    struct live live;
+    struct history history;
+    uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
+    struct list texts;         /* what the rows' strings point to */
+    char why[96];
+};
+
+struct fleet {
+    const char *segment;
+    const char *selection; /* a glob for names, a vm id or a pid; NULL for all */
+    bool keeps_history;
+    void (*on_cycle)(void *context, const struct cycle_row *cycle); /* may be NULL */
+    void *context;
+
+    struct list vms;
+    char host[72];
+    double time, memory_bytes, memory_available_bytes;
+    double lost_cycles; /* overwritten unread, over all VMs that it ever had */
+    char trouble[256];  /* what the source had to pass over; empty if nothing */
+};
+
+struct vm *vm_new(void);
+void vm_free(struct vm *vm);
+
+/* A cleaned copy that lives as long as the VM. NULL for empty text, or past a sane number. */
+const char *vm_keep_text(struct vm *vm, const char *text, size_t size);
+
+/* Makes it on first use. */
+uint64_t *vm_pause_histogram(struct vm *vm);
+
+bool fleet_selects(const struct fleet *fleet, const struct vm *vm);
+struct vm *fleet_find(const struct fleet *fleet, const char *id);
+void fleet_remove(struct fleet *fleet, const struct vm *vm);
+
+/* Completes the cycle with what the VM's row says, and takes it in. */
+void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap);
+
+struct fleet_totals {
+    size_t alive, dead, alarmed[LEVELS];
+    struct vm_row of_alive;
+};
+
+struct fleet_totals fleet_total(const struct fleet *fleet);
+
+#endif

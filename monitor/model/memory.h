@@ -1,0 +1,24 @@
+/* Allocation for the monitor, which has nothing better to do without memory than say so and end. */
+#ifndef MODEL_MEMORY_H
+#define MODEL_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+void *memory_zeroed(size_t count, size_t size);
+void *memory_resize(void *block, size_t count, size_t size);
+char *memory_copy_text(const char *text);
+
+/* A growing array of pointers that it does not own. Zero to start. */
+struct list {
+    void **items;
+    size_t count, capacity;
+};
+
+void list_add(struct list *list, const void *item);
+void list_free(struct list *list);
+/* Frees each item too, and leaves the list empty. */
+void list_free_items(struct list *list);
+
+#endif

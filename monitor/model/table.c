@@ -1,0 +1,142 @@
+#include "model/table.h"
+
+#include "model/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *table_show(const struct table *table, const struct field *field, const void *row,
+                       struct figure *space) {
+    if (field->unit == UNIT_TEXT)
+        return field_text(field, row) ? field_text(field, row) : "-";
+    struct figure figure = unit_for_people(field->unit, field_number(field, row));
+    bool bound = table->is_upper_bound && table->is_upper_bound(row, field);
+    snprintf(space->text, sizeof space->text, "%s%.38s", bound ? "<" : "", figure.text);
+    return space->text;
+}
+
+void table_clear_row(const struct table *table, void *row) {
+    memset(row, 0, table->row_size);
+    for (size_t i = 0; i < table->field_count; i++)
+        if (table->fields[i].unit != UNIT_TEXT)
+            *field_number_at(&table->fields[i], row) = NAN;
+}
+
+const struct field *table_field(const struct table *table, const char *key) {
+    for (size_t i = 0; i < table->field_count; i++)
+        if (strcmp(table->fields[i].key, key) == 0)
+            return &table->fields[i];
+    return NULL;
+}
+
+const struct field *table_nearest_field(const struct table *table, const char *key) {
+    const struct field *nearest = NULL;
+    int least = INT_MAX;
+    for (const struct field *field = table->fields; field < table->fields + table->field_count;
+         field++) {
+        /* People leave the unit off, or type the heading that they see. */
+        bool obvious =
+            strncmp(field->key, key, strlen(key)) == 0 || strcasecmp(field->heading, key) == 0;
+        int distance = obvious ? 1 : text_distance(key, field->key);
+        if (distance < least) {
+            least = distance;
+            nearest = field;
+        }
+    }
+    return nearest;
+}
+
+struct field_list table_all_fields(const struct table *table) {
+    struct field_list list = {.count = table->field_count};
+    for (size_t i = 0; i < list.count; i++)
+        list.fields[i] = &table->fields[i];
+    return list;
+}
+
+static bool has_field(const struct field_list *list, const struct field *field) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->fields[i] == field)
+            return true;
+    return false;
+}
+
+bool table_parse_fields(const struct table *table, const char *keys, struct field_list *list,
+                        char *problem, size_t size) {
+    list->count = 0;
+    while (*(keys += strspn(keys, ", "))) {
+        char key[64];
+        int length = (int)strcspn(keys, ", ");
+        snprintf(key, sizeof key, "%.*s", length, keys);
+        keys += length;
+        const struct field *field = table_field(table, key);
+        if (!field) {
+            snprintf(problem, size,
+                     "the table %s has no field '%s'; did you mean '%s'? "
+                     "`vmctop show fields` lists them all",
+                     table->name, key, table_nearest_field(table, key)->key);
+            return false;
+        }
+        if (!has_field(list, field))
+            list->fields[list->count++] = field;
+    }
+    if (list->count == 0)
+        snprintf(problem, size, "no field is named; `vmctop show fields` lists them");
+    return list->count > 0;
+}
+
+int compare_numbers(double a, double b) {
+    if (isnan(a) || isnan(b))
+        return !!isnan(a) - !!isnan(b);
+    return (a > b) - (a < b);
+}
+
+int compare_texts(const char *a, const char *b) {
+    if (!a || !b)
+        return !a - !b;
+    return a == b ? 0 : strcmp(a, b);
+}
+
+struct sorting {
+    const struct table *table;
+    struct order order;
+};
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const struct sorting *sorting = context;
+    const struct field *field = sorting->order.field;
+    const void *a = *(const void *const *)left, *b = *(const void *const *)right;
+    int result = 0;
+    if (field) {
+        if (field_is_unknown(field, a) != field_is_unknown(field, b))
+            return field_is_unknown(field, a) ? 1 : -1;
+        result = field->unit == UNIT_TEXT
+                     ? compare_texts(field_text(field, a), field_text(field, b))
+                     : compare_numbers(field_number(field, a), field_number(field, b));
+    }
+    if (!result && sorting->table->compare)
+        result = sorting->table->compare(a, b);
+    return sorting->order.descending ? -result : result;
+}
+
+void table_sort(const struct table *table, struct order order, struct list *rows) {
+    struct sorting sorting = {table, order};
+    if (rows->count && (order.field || table->compare))
+        qsort_r(rows->items, rows->count, sizeof(void *), compare_rows, &sorting);
+}
+
+void table_total(const struct table *table, const struct list *rows, void *total_row) {
+    table_clear_row(table, total_row);
+    for (const struct field *field = table->fields; field < table->fields + table->field_count;
+         field++) {
+        double *total = field_number_at(field, total_row);
+        for (size_t i = 0; field->total != TOTAL_NONE && i < rows->count; i++) {
+            double number = field_number(field, rows->items[i]);
+            if (isnan(*total) || field->total == TOTAL_MAX)
+                *total = fmax(*total, number);
+            else if (!isnan(number))
+                *total += number;
+        }
+    }
+}

@@ -1,0 +1,113 @@
+#include "model/tables.h"
+
+#include <vmc/stats.h>
+
+const char *const state_names[STATES] = {"running", "in_gc", "stopped", "died", "exited"};
+const char *const level_names[LEVELS] = {"ok", "warning", "critical"};
+const char *const basis_names[BASES] = {"exact", "upper_bound"};
+const char *const type_names[CYCLE_TYPES] = {[VMC_TYPE_YOUNG] = "young",
+                                             [VMC_TYPE_MIXED] = "mixed",
+                                             [VMC_TYPE_FULL] = "full",
+                                             [VMC_TYPE_CONCURRENT] = "concurrent"};
+
+#define FIELD FIELD_ENTRY
+#define ROW struct vm_row
+static const struct field vm_fields[] = {
+#include "model/vm_fields.def"
+};
+#undef ROW
+#define ROW struct cycle_row
+static const struct field cycle_fields[] = {
+#include "model/cycle_fields.def"
+};
+#undef ROW
+#define ROW struct field_row
+static const struct field field_fields[] = {
+#include "model/field_fields.def"
+};
+
+_Static_assert(COUNT_OF(vm_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS");
+_Static_assert(COUNT_OF(cycle_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS");
+
+bool vm_row_is_dead(const struct vm_row *row) {
+    return row->state == state_names[STATE_DIED] || row->state == state_names[STATE_EXITED];
+}
+
+enum level vm_row_level(const struct vm_row *row) {
+    return row->alarm == level_names[LEVEL_CRITICAL]  ? LEVEL_CRITICAL
+           : row->alarm == level_names[LEVEL_WARNING] ? LEVEL_WARNING
+                                                      : LEVEL_OK;
+}
+
+/* What can still be saved comes before what is gone. */
+static int urgency(const struct vm_row *row) {
+    if (vm_row_is_dead(row))
+        return row->state == state_names[STATE_DIED] ? -1 : -2;
+    return (int)vm_row_level(row);
+}
+
+static int worst_first(const void *left, const void *right) {
+    const struct vm_row *a = left, *b = right;
+    int order = urgency(b) - urgency(a);
+    if (!order && vm_row_is_dead(a))
+        order = compare_numbers(-a->last_seen, -b->last_seen);
+    /* Whole percents, or healthy VMs would change places at every refresh. */
+    if (!order)
+        order = compare_numbers(-floor(a->gc_time_pct), -floor(b->gc_time_pct));
+    if (!order)
+        order = compare_texts(a->name, b->name);
+    return order ? order : compare_texts(a->vm, b->vm);
+}
+
+static bool is_live_upper_bound(const void *row, const struct field *field) {
+    return field->offset == offsetof(struct vm_row, live_bytes) &&
+           ((const struct vm_row *)row)->live_basis == basis_names[BASIS_UPPER_BOUND];
+}
+
+static int by_vm_then_id(const void *left, const void *right) {
+    const struct cycle_row *a = left, *b = right;
+    int order = compare_texts(a->name, b->name);
+    if (!order)
+        order = compare_texts(a->vm, b->vm);
+    if (!order)
+        order = compare_numbers(a->gc_id, b->gc_id);
+    return order ? order : compare_numbers(a->seq, b->seq);
+}
+
+const struct table vms_table = {
+    .name = "vms",
+    .fields = vm_fields,
+    .field_count = COUNT_OF(vm_fields),
+    .row_size = sizeof(struct vm_row),
+    .brief_keys = "name,pid,state,alarm,collector,live_bytes,heap_max_bytes,old_after_gc_pct,"
+                  "gc_time_pct,cycles,pause_max_us,rss_bytes,why",
+    .compare = worst_first,
+    .is_upper_bound = is_live_upper_bound};
+
+const struct table cycles_table = {
+    .name = "cycles",
+    .fields = cycle_fields,
+    .field_count = COUNT_OF(cycle_fields),
+    .row_size = sizeof(struct cycle_row),
+    .brief_keys = "time,name,pid,gc_id,type,pause_us,heap_before_bytes,heap_after_bytes,"
+                  "major_faults,cause",
+    .compare = by_vm_then_id};
+
+const struct table fields_table = {.name = "fields",
+                                   .fields = field_fields,
+                                   .field_count = COUNT_OF(field_fields),
+                                   .row_size = sizeof(struct field_row),
+                                   .brief_keys = "table,key,unit,description"};
+
+const struct table *const all_tables[] = {&vms_table, &cycles_table, &fields_table, NULL};
+
+void tables_describe(struct list *rows) {
+    for (const struct table *const *table = all_tables; *table; table++)
+        for (size_t i = 0; i < (*table)->field_count; i++) {
+            const struct field *field = &(*table)->fields[i];
+            struct field_row *row = memory_zeroed(1, sizeof *row);
+            *row =
+                (struct field_row){(*table)->name, field->key, unit_name(field->unit), field->help};
+            list_add(rows, row);
+        }
+}

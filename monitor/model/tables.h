@@ -1,0 +1,63 @@
+/* The tables that users can ask for by name. */
+#ifndef MODEL_TABLES_H
+#define MODEL_TABLES_H
+
+#include "model/table.h"
+
+#define FIELD FIELD_MEMBER
+struct vm_row {
+#include "model/vm_fields.def"
+};
+
+struct cycle_row {
+#include "model/cycle_fields.def"
+};
+
+struct field_row {
+#include "model/field_fields.def"
+};
+#undef FIELD
+
+extern const struct table vms_table, cycles_table, fields_table;
+/* Ends with NULL. */
+extern const struct table *const all_tables[];
+
+/* Adds a newly allocated field_row for each field of each table. */
+void tables_describe(struct list *rows);
+
+/* The words that rows use, so that they can be compared by address. */
+enum vm_state {
+    STATE_RUNNING,
+    STATE_IN_GC,
+    STATE_STOPPED,
+    STATE_DIED,
+    STATE_EXITED,
+    STATES
+};
+extern const char *const state_names[STATES];
+
+enum level {
+    LEVEL_OK,
+    LEVEL_WARNING,
+    LEVEL_CRITICAL,
+    LEVELS
+};
+extern const char *const level_names[LEVELS];
+
+enum basis {
+    BASIS_EXACT,
+    BASIS_UPPER_BOUND,
+    BASES
+};
+extern const char *const basis_names[BASES];
+
+/* By vmc_cycle_type; NULL for unknown. */
+enum {
+    CYCLE_TYPES = 5
+};
+extern const char *const type_names[CYCLE_TYPES];
+
+bool vm_row_is_dead(const struct vm_row *row);
+enum level vm_row_level(const struct vm_row *row);
+
+#endif

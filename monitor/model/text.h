@@ -1,0 +1,27 @@
+/* Text that comes from VMs and users, made safe to keep and to show. */
+#ifndef MODEL_TEXT_H
+#define MODEL_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Copies at most `from_size` bytes as valid UTF-8. Bad bytes and control characters become `?`,
+ * except newline and tab, which each output format escapes in its own way. */
+void text_clean(char *to, size_t to_size, const char *from, size_t from_size);
+
+/* Whether the locale lets a terminal show more than ASCII. */
+bool text_is_unicode(void);
+
+/* Makes `from` one line of at most `columns` that the terminal can show; `~` marks a cut.
+ * Returns its width. */
+int text_fit(char *to, size_t to_size, const char *from, int columns);
+int text_width(const char *text);
+
+/* Edits needed to turn one word into the other, for suggesting the one that was meant. */
+int text_distance(const char *a, const char *b);
+
+#define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t text_hash(uint64_t hash, const void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,35 @@
+/* The units of fields, and how their numbers are written for people and for programs. */
+#ifndef MODEL_UNITS_H
+#define MODEL_UNITS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum unit {
+    UNIT_TEXT,
+    UNIT_TIME, /* milliseconds since 1970 */
+    UNIT_ID,
+    UNIT_COUNT,
+    UNIT_BYTES,
+    UNIT_BYTES_PER_S,
+    UNIT_US,
+    UNIT_S,
+    UNIT_PCT
+};
+
+/* Returned by value, so that a formatted number can be an argument of printf. */
+struct figure {
+    char text[40];
+};
+
+const char *unit_name(enum unit unit);
+
+/* Short and scaled, such as 49M or 5.6ms; `-` if unknown. Times are local. */
+struct figure unit_for_people(enum unit unit, double number);
+/* Unscaled, with `.` for decimals; empty if unknown. Times are ISO 8601 in UTC. */
+struct figure unit_for_programs(enum unit unit, double number);
+
+/* "250ms", "1.5s", "2h"; a bare number is seconds. */
+bool unit_parse_duration(const char *text, double *seconds);
+
+#endif

@@ -1,0 +1,121 @@
+#include "output/printer.h"
+
+#include "model/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+const char *const format_names[FORMATS] = {"table", "csv", "json"};
+
+static void print_csv_text(FILE *out, const char *text) {
+    /* A spreadsheet would run such a cell as a formula. Text that already starts with the guard
+     * gets another, so that taking one off always gives the original. */
+    char first = text[strspn(text, "'")];
+    bool guarded = first && strchr("=+-@\t\n", first);
+    bool quoted = text[strcspn(text, ",;\"\n\t")];
+    fputs(quoted ? "\"" : "", out);
+    fputs(guarded ? "'" : "", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc('"', out);
+        putc(*text, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+static void print_csv_row(const struct printer *printer, const void *row) {
+    for (size_t i = 0; i < printer->fields.count; i++) {
+        const struct field *field = printer->fields.fields[i];
+        if (i)
+            putc(',', printer->out);
+        if (!row)
+            fputs(field->key, printer->out);
+        else if (field_is_unknown(field, row))
+            /* An empty line would be no row at all to most readers. */
+            fputs(printer->fields.count == 1 ? "\"\"" : "", printer->out);
+        else if (field->unit == UNIT_TEXT)
+            print_csv_text(printer->out, field_text(field, row));
+        else
+            fputs(unit_for_programs(field->unit, field_number(field, row)).text, printer->out);
+    }
+    putc('\n', printer->out);
+}
+
+static void print_json_text(FILE *out, const char *text) {
+    putc('"', out);
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ')
+            fprintf(out, "\\u%04x", *text);
+        else if (*text == '"' || *text == '\\')
+            fprintf(out, "\\%c", *text);
+        else
+            putc(*text, out);
+    putc('"', out);
+}
+
+static void print_json_row(const struct printer *printer, const void *row) {
+    for (size_t i = 0; i < printer->fields.count; i++) {
+        const struct field *field = printer->fields.fields[i];
+        fprintf(printer->out, "%c\"%s\":", i ? ',' : '{', field->key);
+        if (field_is_unknown(field, row))
+            fputs("null", printer->out);
+        else if (field->unit == UNIT_TEXT)
+            print_json_text(printer->out, field_text(field, row));
+        else
+            fprintf(printer->out, field->unit == UNIT_TIME ? "\"%s\"" : "%s",
+                    unit_for_programs(field->unit, field_number(field, row)).text);
+    }
+    fputs("}\n", printer->out);
+}
+
+static const char *cell(const struct printer *printer, size_t column, const void *row,
+                        struct figure *space) {
+    const struct field *field = printer->fields.fields[column];
+    return row ? table_show(printer->table, field, row, space) : field->heading;
+}
+
+/* Columns only ever widen, and the header is printed again when they do. */
+static void widen_columns(struct printer *printer, const void *row) {
+    struct figure space;
+    for (size_t i = 0; i < printer->fields.count; i++) {
+        int width = text_width(cell(printer, i, row, &space));
+        if (width > printer->widths[i])
+            printer->widths[i] = width;
+    }
+}
+
+static void print_table_row(const struct printer *printer, const void *row) {
+    for (size_t i = 0; i < printer->fields.count; i++) {
+        char text[512];
+        struct figure space;
+        int padding = printer->widths[i] -
+                      text_fit(text, sizeof text, cell(printer, i, row, &space), INT_MAX);
+        bool last = i + 1 == printer->fields.count;
+        if (printer->fields.fields[i]->unit == UNIT_TEXT)
+            fprintf(printer->out, "%s%*s", text, last ? 0 : padding, "");
+        else
+            fprintf(printer->out, "%*s%s", padding, "", text);
+        putc(last ? '\n' : ' ', printer->out);
+    }
+}
+
+bool printer_print(struct printer *printer, const struct list *rows) {
+    /* Given no row, these print the header. */
+    static void (*const print_row[FORMATS])(const struct printer *, const void *) = {
+        print_table_row, print_csv_row, print_json_row};
+    if (printer->format == FORMAT_TABLE) {
+        int before[TABLE_MAX_FIELDS];
+        memcpy(before, printer->widths, sizeof before);
+        widen_columns(printer, NULL);
+        for (size_t i = 0; i < rows->count; i++)
+            widen_columns(printer, rows->items[i]);
+        if (memcmp(before, printer->widths, sizeof before) != 0)
+            printer->has_header = false;
+    }
+    if (!printer->has_header && printer->format != FORMAT_JSON)
+        print_row[printer->format](printer, NULL);
+    printer->has_header = true;
+    for (size_t i = 0; i < rows->count; i++)
+        print_row[printer->format](printer, rows->items[i]);
+    return fflush(printer->out) == 0 && !ferror(printer->out);
+}

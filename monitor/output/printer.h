@@ -1,0 +1,32 @@
+/* Writes rows as a text table, CSV or JSON lines. */
+#ifndef OUTPUT_PRINTER_H
+#define OUTPUT_PRINTER_H
+
+#include "model/table.h"
+
+#include <stdio.h>
+
+enum format {
+    FORMAT_TABLE,
+    FORMAT_CSV,
+    FORMAT_JSON,
+    FORMATS
+};
+
+extern const char *const format_names[FORMATS];
+
+/* Set the first four; the rest starts as zero. */
+struct printer {
+    FILE *out;
+    enum format format;
+    const struct table *table;
+    struct field_list fields;
+
+    bool has_header;
+    int widths[TABLE_MAX_FIELDS];
+};
+
+/* May be called again with more rows. Flushes, and returns false with errno set on failure. */
+bool printer_print(struct printer *printer, const struct list *rows);
+
+#endif

@@ -1,0 +1,176 @@
+#include "source/cycles.h"
+
+#include <vmc/histogram.h>
+#include <vmc/totals.h>
+
+enum {
+    MAX_DRAFTS = 256
+};
+
+static void convert_sizes(const struct vmc_cycle *cycle, struct cycle_row *row) {
+    double *const sizes[VMC_SPACES][3] = {
+        [VMC_HEAP] = {&row->heap_before_bytes, &row->heap_after_bytes, &row->heap_committed_bytes},
+        [VMC_EDEN] = {&row->eden_before_bytes, &row->eden_after_bytes, &row->eden_committed_bytes},
+        [VMC_SURVIVOR] = {&row->survivor_before_bytes, &row->survivor_after_bytes,
+                          &row->survivor_committed_bytes},
+        [VMC_OLD] = {&row->old_before_bytes, &row->old_after_bytes, &row->old_committed_bytes},
+        [VMC_META] = {&row->meta_before_bytes, &row->meta_after_bytes, &row->meta_committed_bytes}};
+    for (int space = 0; space < VMC_SPACES; space++) {
+        *sizes[space][0] = FIGURE(cycle, VMC_BEFORE(space));
+        *sizes[space][1] = FIGURE(cycle, VMC_AFTER(space));
+        *sizes[space][2] = FIGURE(cycle, VMC_COMMITTED(space));
+    }
+}
+
+static struct cycle_row convert(const struct vmc_cycle_record *record, struct vm *vm) {
+    const struct vmc_cycle *cycle = &record->cycle;
+    struct cycle_row row = {.time = unix_ms(record->summary.start_unix_ns),
+                            .seq = plausible(record->summary.seq),
+                            .gc_id = FIGURE(cycle, VMC_GC_ID),
+                            .type = cycle->type < CYCLE_TYPES ? type_names[cycle->type] : NULL,
+                            .cause = vm_keep_text(vm, cycle->cause, sizeof cycle->cause),
+                            .requested_bytes = FIGURE(cycle, VMC_REQUESTED_BYTES),
+                            .wall_us = FIGURE(cycle, VMC_WALL_NS) / 1000,
+                            .pauses = plausible(record->summary.pauses),
+                            .pause_us = plausible(record->summary.pause_ns) / 1000,
+                            .pause_max_us = plausible(record->summary.pause_max_ns) / 1000,
+                            .safepoint_us = FIGURE(cycle, VMC_SAFEPOINT_NS) / 1000,
+                            .cpu_us = FIGURE(cycle, VMC_CPU_NS) / 1000,
+                            .minor_faults = FIGURE(cycle, VMC_MINOR_FAULTS),
+                            .major_faults = FIGURE(cycle, VMC_MAJOR_FAULTS),
+                            .heap_max_bytes = FIGURE(cycle, VMC_HEAP_MAX_BYTES),
+                            .old_max_bytes = FIGURE(cycle, VMC_OLD_MAX_BYTES),
+                            .promoted_bytes = FIGURE(cycle, VMC_PROMOTED_BYTES),
+                            .classes_loaded = FIGURE(cycle, VMC_CLASSES_LOADED),
+                            .classes_unloaded = FIGURE(cycle, VMC_CLASSES_UNLOADED),
+                            .soft_discovered = FIGURE(cycle, VMC_SOFT_DISCOVERED),
+                            .soft_cleared = FIGURE(cycle, VMC_SOFT_CLEARED),
+                            .weak_discovered = FIGURE(cycle, VMC_WEAK_DISCOVERED),
+                            .weak_cleared = FIGURE(cycle, VMC_WEAK_CLEARED),
+                            .final_discovered = FIGURE(cycle, VMC_FINAL_DISCOVERED),
+                            .final_cleared = FIGURE(cycle, VMC_FINAL_CLEARED),
+                            .phantom_discovered = FIGURE(cycle, VMC_PHANTOM_DISCOVERED),
+                            .phantom_cleared = FIGURE(cycle, VMC_PHANTOM_CLEARED),
+                            .shared_id = NAN};
+    convert_sizes(cycle, &row);
+    return row;
+}
+
+static void deliver(struct cycle_cursor *cursor, const struct vmc_cycle_record *record,
+                    struct fleet *fleet, struct vm *vm) {
+    struct cycle_row row = convert(record, vm);
+    fleet_add_cycle(fleet, vm, &row, record->cycle.flags & VMC_CYCLE_WHOLE_HEAP);
+    if (vmc_cycle_end_ns(&record->cycle) > cursor->last_end_ns)
+        cursor->last_end_ns = vmc_cycle_end_ns(&record->cycle);
+}
+
+/* What the ring had overwritten before this reader began is not lost to it. Only the latest old
+ * collection is kept beyond the ring, because live data is judged by it. */
+static void start(struct cycle_cursor *cursor, const struct object *object, struct vm *vm,
+                  uint64_t head) {
+    cursor->started = true;
+    cursor->next = vmc_ring_oldest(&object->rings[VMC_PART_CYCLES], head);
+    struct vmc_cycle_record old;
+    if (vmc_ring_read_latest(&object->rings[VMC_PART_OLD_CYCLE], &old, sizeof old) &&
+        old.summary.seq < cursor->next) {
+        struct cycle_row row = convert(&old, vm);
+        live_add_cycle(&vm->live, &row, old.cycle.flags & VMC_CYCLE_WHOLE_HEAP);
+    }
+}
+
+void cycles_read(struct cycle_cursor *cursor, const struct object *object, struct fleet *fleet,
+                 struct vm *vm) {
+    const struct vmc_ring *ring = &object->rings[VMC_PART_CYCLES];
+    uint64_t head = vmc_ring_head(ring), before_start = 0;
+    uint64_t *lost = cursor->started ? &cursor->lost : &before_start;
+    if (!cursor->started)
+        start(cursor, object, vm, head);
+    struct vmc_cycle_record record;
+    while (vmc_ring_next(ring, head, &cursor->next, lost, &record, sizeof record)) {
+        lost = &cursor->lost;
+        record.summary.seq = cursor->next - 1;
+        if (record.cycle.type == VMC_TYPE_CONCURRENT) {
+            cursor->marking_start_ns = record.cycle.start_ns;
+            cursor->marking_pauses = record.summary.pauses;
+        } else {
+            cursor->paused_until_ns = vmc_cycle_end_ns(&record.cycle);
+        }
+        deliver(cursor, &record, fleet, vm);
+    }
+}
+
+static void count_pause(struct vm *vm, struct vmc_totals *totals, uint64_t pause_ns) {
+    vmc_totals_add_pause(totals, pause_ns);
+    vm_pause_histogram(vm)[vmc_bucket_of(pause_ns)]++;
+}
+
+/* The VM may have died between writing its last cycle and adding it to the totals. */
+static void count_last_cycle(const struct cycle_cursor *cursor, const struct object *object,
+                             struct vmc_totals *totals) {
+    struct vmc_cycle_record last;
+    if (totals->cycles + 1 != cursor->next ||
+        !vmc_ring_read(&object->rings[VMC_PART_CYCLES], totals->cycles, &last, sizeof last))
+        return;
+    vmc_totals_add_cycle(totals, &last.cycle);
+    if (last.summary.pauses > 0)
+        vmc_totals_add_pause(totals, last.summary.pause_max_ns);
+    /* Only their sum was kept, so the shorter pauses count as equal in the deviation. */
+    if (last.summary.pauses > 1) {
+        uint64_t others = last.summary.pauses - 1;
+        uint64_t others_ns = last.summary.pause_ns - last.summary.pause_max_ns;
+        totals->pauses += others;
+        totals->pause_ns += others_ns;
+        totals->pause_ns_squared += (double)others_ns * (double)others_ns / (double)others;
+    }
+}
+
+static bool is_replaced(struct cycle_cursor *cursor, const struct vmc_cycle *draft) {
+    if (draft->type != VMC_TYPE_CONCURRENT)
+        return vmc_cycle_middle_ns(draft) < cursor->paused_until_ns;
+    /* Counted rather than timed, since a concurrent cycle's end can be unknown. */
+    if (vmc_cycle_middle_ns(draft) < cursor->marking_start_ns)
+        return true;
+    if (cursor->marking_pauses == 0)
+        return false;
+    cursor->marking_pauses--;
+    return true;
+}
+
+static void add_pause_to(struct vmc_cycle_record *cycle, const struct vmc_cycle_record *pause) {
+    vmc_merge_pause(&cycle->cycle, &pause->cycle);
+    cycle->summary.pauses++;
+    cycle->summary.pause_ns += pause->summary.pause_ns;
+    if (pause->summary.pause_ns > cycle->summary.pause_max_ns)
+        cycle->summary.pause_max_ns = pause->summary.pause_ns;
+}
+
+void cycles_read_remains(struct cycle_cursor *cursor, const struct object *object,
+                         struct fleet *fleet, struct vm *vm, struct vmc_totals *totals) {
+    static struct vmc_cycle_record remains[MAX_DRAFTS];
+    struct vmc_cycle_record *marking = NULL;
+    const struct vmc_ring *ring = &object->rings[VMC_PART_DRAFTS];
+    uint64_t head = vmc_ring_head(ring), next = 0, overwritten = 0;
+    size_t count = 0;
+    count_last_cycle(cursor, object, totals);
+    while (count < MAX_DRAFTS &&
+           vmc_ring_next(ring, head, &next, &overwritten, &remains[count], sizeof *remains)) {
+        struct vmc_cycle_record *draft = &remains[count];
+        if (is_replaced(cursor, &draft->cycle))
+            continue;
+        count_pause(vm, totals, draft->summary.pause_ns);
+        if (draft->cycle.type == VMC_TYPE_CONCURRENT) {
+            VMC_FORGET(&draft->cycle, VMC_WALL_NS);
+            if (marking && vmc_same_gc_id(&marking->cycle, &draft->cycle)) {
+                add_pause_to(marking, draft);
+                continue;
+            }
+            marking = draft;
+        }
+        count++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        remains[i].summary.seq = cursor->next++;
+        vmc_totals_add_cycle(totals, &remains[i].cycle);
+        deliver(cursor, &remains[i], fleet, vm);
+    }
+}

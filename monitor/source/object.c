@@ -1,0 +1,107 @@
+#include "source/object.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <vmc/histogram.h>
+
+static const struct object *volatile guarded;
+static sigjmp_buf escape;
+
+static bool is_array(int part) {
+    return part == VMC_PART_HISTOGRAM || part == VMC_PART_CLOSURES;
+}
+
+static int check(const struct vmc_header *header, const struct stat *status) {
+    if (header->magic != VMC_MAGIC)
+        return -EINVAL;
+    if (header->major != VMC_LAYOUT_MAJOR)
+        return -EPROTO;
+    if (header->kind != VMC_OBJECT_VM || !vmc_object_is_whole(header, status))
+        return -EINVAL;
+    for (int index = 0; index < VMC_VM_PARTS; index++) {
+        const struct vmc_part *part = &header->parts[index];
+        if (is_array(index)
+                ? !vmc_part_fits(header, index, (uint64_t)part->capacity * part->record_size)
+                : !vmc_ring_fits(header, index))
+            return -EINVAL;
+    }
+    return 0;
+}
+
+static void find_parts(struct object *object) {
+    const struct vmc_part *parts = object->header.parts, *histogram = &parts[VMC_PART_HISTOGRAM];
+    for (int index = 0; index < VMC_VM_PARTS; index++)
+        if (!is_array(index) && parts[index].capacity)
+            object->rings[index] = vmc_ring_at(object->base, &parts[index]);
+    object->status = (void *)((char *)object->base + VMC_STATUS_OFFSET);
+    if (histogram->capacity >= VMC_BUCKETS && histogram->record_size == VMC_WORD)
+        object->histogram = (void *)((char *)object->base + histogram->offset);
+}
+
+int object_open(struct object *object, int directory, const char *file) {
+    struct stat status;
+    int fd = vmci_open_untrusted(directory, file, &status);
+    if (fd < 0)
+        return fd;
+    *object = (struct object){.inode = status.st_ino, .owner = status.st_uid};
+    snprintf(object->file, sizeof object->file, "%s", file);
+    struct vmc_header *header = &object->header;
+    int error =
+        pread(fd, header, sizeof *header, 0) == sizeof *header ? check(header, &status) : -EINVAL;
+    if (!error) {
+        object->base = mmap(NULL, header->object_size, PROT_READ, MAP_SHARED, fd, 0);
+        if (object->base == MAP_FAILED)
+            error = -errno;
+    }
+    close(fd);
+    if (!error)
+        find_parts(object);
+    return error;
+}
+
+void object_close(struct object *object) {
+    munmap(object->base, object->header.object_size);
+}
+
+enum presence object_probe(const struct object *object, int directory) {
+    struct stat status;
+    int fd = vmci_open_untrusted(directory, object->file, &status);
+    if (fd < 0)
+        return fd == -ENOENT || fd == -EINVAL ? PRESENCE_UNLINKED : PRESENCE_UNCLEAR;
+    int alive = vmci_is_alive(fd);
+    close(fd);
+    if (status.st_ino != object->inode)
+        return PRESENCE_UNLINKED;
+    return alive < 0 ? PRESENCE_UNCLEAR : alive ? PRESENCE_ALIVE : PRESENCE_DEAD;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context) {
+    (void)context;
+    const struct object *object = guarded;
+    if (object && (uintptr_t)info->si_addr - (uintptr_t)object->base < object->header.object_size)
+        siglongjmp(escape, 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+bool object_guard(const struct object *object, void (*read)(void *), void *context) {
+    static bool handling;
+    if (!handling) {
+        /* SA_NODEFER leaves the mask alone, so that each guard need not save it. */
+        struct sigaction action = {.sa_sigaction = on_bus_error,
+                                   .sa_flags = SA_SIGINFO | SA_NODEFER};
+        handling = sigaction(SIGBUS, &action, NULL) == 0;
+    }
+    if (sigsetjmp(escape, 0)) {
+        guarded = NULL;
+        return false;
+    }
+    guarded = object;
+    read(context);
+    guarded = NULL;
+    return true;
+}

@@ -1,0 +1,36 @@
+/* One VM's shared-memory object, mapped read-only. Everything in it is untrusted. */
+#ifndef SOURCE_OBJECT_H
+#define SOURCE_OBJECT_H
+
+#include <vmc/ring.h>
+#include <vmc/segment.h>
+
+struct object {
+    char file[VMC_FILE_NAME_SIZE];
+    ino_t inode;
+    uid_t owner;
+    void *base;
+    struct vmc_header header; /* a checked copy */
+    struct vmc_ring rings[VMC_VM_PARTS];
+    struct vmc_status *status;
+    _Atomic uint64_t *histogram; /* NULL if absent */
+};
+
+/* 0, or a negative errno: -EINVAL if damaged, -EPROTO if of a newer major version. */
+int object_open(struct object *object, int directory, const char *file);
+void object_close(struct object *object);
+
+enum presence {
+    PRESENCE_ALIVE,
+    PRESENCE_DEAD,
+    PRESENCE_UNLINKED,
+    PRESENCE_UNCLEAR /* the probe failed; ask again */
+};
+
+enum presence object_probe(const struct object *object, int directory);
+
+/* Runs `read`, and returns false if the object shrank under it. All access to the mapping must
+ * happen inside, and `read` must hold no resource while it touches it. */
+bool object_guard(const struct object *object, void (*read)(void *), void *context);
+
+#endif

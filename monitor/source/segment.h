@@ -1,0 +1,20 @@
+/* The live source: every VM object of one segment. It only ever reads. */
+#ifndef SOURCE_SEGMENT_H
+#define SOURCE_SEGMENT_H
+
+#include "model/fleet.h"
+
+struct segment;
+
+/* NULL, with errno set, if shared memory cannot be listed. */
+struct segment *segment_open(struct fleet *fleet);
+/* Empties the fleet too. */
+void segment_close(struct segment *segment);
+
+/* Brings the whole fleet up to date. Rows from before may be gone afterwards. */
+void segment_refresh(struct segment *segment);
+
+/* Only new VMs and new cycles: cheap enough to call many times a second. */
+void segment_poll_cycles(struct segment *segment);
+
+#endif

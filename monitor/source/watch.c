@@ -1,0 +1,249 @@
+#include "source/watch.h"
+
+#include "model/diagnosis.h"
+#include "model/pauses.h"
+#include "source/window.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <time.h>
+#include <vmc/histogram.h>
+
+enum {
+    LIMIT_REFRESH_S = 10
+};
+
+#define KEEP(vm, array) vm_keep_text(vm, array, sizeof(array))
+
+static uint64_t load(_Atomic uint64_t *word) {
+    /* Acquire for the sake of `exited`; the other words need no order. */
+    return atomic_load_explicit(word, memory_order_acquire);
+}
+
+static const char *user_name(struct vm *vm, uid_t uid) {
+    /* Most VMs have the owner of the one before, and a look-up may go over the network. */
+    static uid_t last_uid;
+    static char name[64];
+    if (!*name || uid != last_uid) {
+        const struct passwd *user = getpwuid(uid);
+        last_uid = uid;
+        if (user)
+            snprintf(name, sizeof name, "%s", user->pw_name);
+        else
+            snprintf(name, sizeof name, "%u", uid);
+    }
+    return KEEP(vm, name);
+}
+
+void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
+                int directory) {
+    static uint64_t own_namespace;
+    if (!own_namespace)
+        own_namespace = vmci_own_namespace("pid");
+    const struct vmc_header *header = &object->header;
+    struct vm *vm = vm_new();
+    *watch = (struct watch){.object = *object, .vm = vm};
+    char id[17];
+    snprintf(id, sizeof id, "%016" PRIx64, procfs_vm_id(header, object->owner));
+    vm->row.host = fleet->host;
+    vm->row.vm = KEEP(vm, id);
+    vm->row.name = KEEP(vm, header->name);
+    vm->row.user = user_name(vm, object->owner);
+    vm->row.runtime = KEEP(vm, header->runtime);
+    vm->row.version = KEEP(vm, header->version);
+    vm->row.collector = KEEP(vm, header->collector);
+    vm->row.source = "agent";
+    vm->row.start_time = unix_ms(header->start_unix_ns);
+    bool same_namespace = header->pid_namespace == own_namespace;
+    watch->has_pid = same_namespace && procfs_confirms_pid(object);
+    watch_probe(watch, directory);
+    /* A dead VM's pid cannot be checked, but nothing is read or done through it either. */
+    if (watch->has_pid || (same_namespace && watch->dead))
+        vm->row.pid = plausible(header->pid);
+}
+
+void watch_probe(struct watch *watch, int directory) {
+    const struct vmc_header *header = &watch->object.header;
+    enum presence presence = object_probe(&watch->object, directory);
+    watch->probed_ns = vmc_now();
+    if (presence == PRESENCE_UNLINKED && !watch->unlinked_ns)
+        watch->unlinked_ns = watch->probed_ns;
+    watch->dead = watch->dead || presence == PRESENCE_DEAD;
+    watch->has_process =
+        !watch->dead && watch->has_pid && procfs_read_process(header, &watch->process);
+    /* Without the file there is no lock to ask, but the process can still be missed. */
+    if (presence == PRESENCE_UNLINKED && watch->has_pid && !watch->has_process)
+        watch->dead = true;
+    if (watch->has_process && (!watch->limit_read_ns || watch->probed_ns - watch->limit_read_ns >
+                                                            LIMIT_REFRESH_S * VMC_NS_PER_S)) {
+        watch->vm->row.memory_limit_bytes = procfs_memory_limit(header->pid);
+        watch->limit_read_ns = watch->probed_ns;
+    }
+}
+
+static bool read_totals(struct watch *watch, struct vmc_totals *totals) {
+    const struct object *object = &watch->object;
+    if (!vmc_ring_read_latest(&object->rings[VMC_PART_TOTALS], totals, sizeof *totals))
+        return false;
+    if (!watch->has_remains && object->histogram && totals->pauses != watch->histogram_pauses) {
+        vmc_load_words(vm_pause_histogram(watch->vm), object->histogram,
+                       VMC_BUCKETS * sizeof(uint64_t));
+        watch->histogram_pauses = totals->pauses;
+    }
+    return !(object->header.flags & VMC_NO_CYCLES);
+}
+
+struct reading {
+    struct watch *watch;
+    struct fleet *fleet;
+};
+
+static void read_cycles(void *context) {
+    const struct reading *reading = context;
+    struct watch *watch = reading->watch;
+    if (watch->has_remains)
+        return;
+    uint64_t lost_before = watch->cursor.lost;
+    cycles_read(&watch->cursor, &watch->object, reading->fleet, watch->vm);
+    reading->fleet->lost_cycles += (double)(watch->cursor.lost - lost_before);
+    if (!watch->dead)
+        return;
+    read_totals(watch, &watch->all_totals);
+    cycles_read_remains(&watch->cursor, &watch->object, reading->fleet, watch->vm,
+                        &watch->all_totals);
+    watch->has_remains = true;
+}
+
+/* A sum is known once a cycle had the figure, and is truly 0 before any cycle. */
+static double sum_of(const struct vmc_totals *totals, int figure, uint64_t sum) {
+    return totals->cycles == 0 || VMC_KNOWS(totals, figure) ? plausible(sum) : NAN;
+}
+
+static void fill_totals(struct vm *vm, const struct vmc_totals *totals) {
+    struct vm_row *row = &vm->row;
+    bool changed = row->pauses != plausible(totals->pauses);
+    row->cycles = plausible(totals->cycles);
+    row->full_cycles = plausible(totals->full_cycles);
+    row->pauses = plausible(totals->pauses);
+    row->pause_total_us = plausible(totals->pause_ns) / 1000;
+    row->promoted_bytes = sum_of(totals, VMC_PROMOTED_BYTES, totals->promoted_bytes);
+    row->gc_minor_faults = sum_of(totals, VMC_MINOR_FAULTS, totals->minor_faults);
+    row->gc_major_faults = sum_of(totals, VMC_MAJOR_FAULTS, totals->major_faults);
+    if (!changed || totals->pauses == 0)
+        return;
+    row->pause_max_us = plausible(totals->pause_max_ns) / 1000;
+    row->pause_mean_us = row->pause_total_us / row->pauses;
+    double deviation =
+        standard_deviation(row->pauses, row->pause_total_us, totals->pause_ns_squared / 1e6);
+    row->pause_stddev_us = deviation <= row->pause_max_us ? deviation : NAN;
+    double median = pauses_percentile(vm_pause_histogram(vm), 50);
+    double high = pauses_percentile(vm_pause_histogram(vm), 99);
+    row->pause_p50_us = median > row->pause_max_us ? row->pause_max_us : median;
+    row->pause_p99_us = high > row->pause_max_us ? row->pause_max_us : high;
+}
+
+static void fill_gauges(struct vm_row *row, const struct object *object,
+                        const struct window *window) {
+    struct vmc_gauges gauges;
+    vmc_ring_read_latest(&object->rings[VMC_PART_GAUGES], &gauges, sizeof gauges);
+    row->heap_used_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_USED_BYTES);
+    row->heap_committed_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_COMMITTED_BYTES);
+    row->heap_max_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_MAX_BYTES);
+    row->old_max_bytes = FIGURE(&gauges, VMC_GAUGE_OLD_MAX_BYTES);
+    row->meta_used_bytes = FIGURE(&gauges, VMC_GAUGE_META_USED_BYTES);
+    row->classes_loaded = FIGURE(&gauges, VMC_GAUGE_CLASSES_LOADED);
+    row->alloc_bytes = FIGURE(&gauges, VMC_GAUGE_ALLOCATED_BYTES);
+    row->alloc_bytes_per_s =
+        window_rate(window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
+}
+
+static void fill_process(struct watch *watch, const struct window *window, bool ended) {
+    const struct vmc_ring *samples = &watch->object.rings[VMC_PART_USAGE];
+    struct vm_row *row = &watch->vm->row;
+    struct process process = {false, NAN, NAN, NAN, NAN, NAN, NAN};
+    struct vmc_usage usage;
+    struct window measured = *window;
+    if (watch->has_process && !ended) {
+        process = watch->process;
+    } else if (vmc_ring_read_latest(samples, &usage, sizeof usage)) {
+        process.cpu_us = plausible(usage.cpu_ns.value) / 1000;
+        process.minor_faults = plausible(usage.minor_faults);
+        process.major_faults = plausible(usage.major_faults);
+        measured.end_ns = usage.cpu_ns.time_ns;
+    }
+    row->rss_bytes = process.rss_bytes;
+    row->swap_bytes = process.swap_bytes;
+    row->threads = process.threads;
+    row->cpu_us = process.cpu_us;
+    row->minor_faults = process.minor_faults;
+    row->major_faults = process.major_faults;
+    row->cpu_pct = 100 * window_rate(&measured, samples, process.cpu_us * 1000) / 1e9;
+}
+
+/* A time namespace shifts the monotonic clock, but never the real one. */
+static uint64_t now_on_its_clock(const struct object *object) {
+    static uint64_t own_namespace = UINT64_MAX;
+    if (own_namespace == UINT64_MAX)
+        own_namespace = vmci_own_namespace("time");
+    if (object->header.time_namespace == own_namespace)
+        return vmc_now();
+    return vmci_clock_ns(CLOCK_REALTIME) - load(&object->status->unix_offset_ns);
+}
+
+static uint64_t later(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static enum vm_state state_of(const struct watch *watch, bool exited, bool paused) {
+    if (exited)
+        return STATE_EXITED;
+    if (watch->dead)
+        return STATE_DIED;
+    if (watch->has_process && watch->process.stopped)
+        return STATE_STOPPED;
+    return paused ? STATE_IN_GC : STATE_RUNNING;
+}
+
+static void read_row(void *context) {
+    const struct reading *reading = context;
+    struct watch *watch = reading->watch;
+    const struct object *object = &watch->object;
+    struct vm *vm = watch->vm;
+    struct vm_row *row = &vm->row;
+    bool exited = load(&object->status->exited), ended = exited || watch->dead;
+    read_cycles(context);
+    uint64_t since_ns = exited ? 0 : load(&object->status->pause_since_ns);
+    uint64_t seen_ns =
+        !ended ? now_on_its_clock(object)
+               : later(later(load(&object->status->seen_ns), since_ns), watch->cursor.last_end_ns);
+    struct window window = window_ending_at(object, seen_ns);
+
+    row->time = reading->fleet->time;
+    row->state = state_names[state_of(watch, exited, since_ns)];
+    row->last_seen = ended ? unix_ms(seen_ns + load(&object->status->unix_offset_ns)) : row->time;
+    /* From the VM's own clock, which a change of the date does not move. */
+    row->uptime_s = plausible(window.end_ns - object->header.start_ns) / 1e9;
+    row->window_s = plausible(window.end_ns - window.start_ns) / 1e9;
+    row->lost_records = plausible(watch->cursor.lost + load(&object->status->dropped_cycles));
+    vm->activity.running_pause_s = since_ns ? plausible(seen_ns - since_ns) / 1e9 : NAN;
+
+    struct vmc_totals published;
+    if (read_totals(watch, &published)) {
+        const struct vmc_totals *totals = watch->has_remains ? &watch->all_totals : &published;
+        fill_totals(vm, totals);
+        window_fill_gc(&window, &published, totals, since_ns, vm);
+    }
+    fill_gauges(row, object, &window);
+    fill_process(watch, &window, ended);
+    live_fill_row(&vm->live, row);
+    diagnose(vm);
+}
+
+bool watch_read_cycles(struct watch *watch, struct fleet *fleet) {
+    return object_guard(&watch->object, read_cycles, &(struct reading){watch, fleet});
+}
+
+bool watch_read_row(struct watch *watch, struct fleet *fleet) {
+    return object_guard(&watch->object, read_row, &(struct reading){watch, fleet});
+}

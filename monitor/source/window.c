@@ -1,0 +1,74 @@
+#include "source/window.h"
+
+#include "source/cycles.h"
+
+/* The first record whose leading word, a time, is at least `time_ns`; else the head. */
+static uint64_t first_from(const struct vmc_ring *ring, uint64_t head, uint64_t time_ns) {
+    uint64_t low = vmc_ring_oldest(ring, head), high = head;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2, found_ns;
+        if (vmc_ring_read(ring, middle, &found_ns, sizeof found_ns) && found_ns >= time_ns)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+struct window window_ending_at(const struct object *object, uint64_t end_ns) {
+    uint64_t opened_ns = object->header.opened_ns, length_ns = VMC_WINDOW_S * VMC_NS_PER_S;
+    struct window window = {.start_ns = opened_ns,
+                            .end_ns = end_ns > opened_ns ? end_ns : opened_ns};
+    window.is_whole_life = window.end_ns - opened_ns <= length_ns;
+    if (window.is_whole_life)
+        return window;
+    /* Marks are exact only at whole seconds. */
+    window.start_ns = ((end_ns - length_ns) / VMC_NS_PER_S + 1) * VMC_NS_PER_S;
+    const struct vmc_ring *marks = &object->rings[VMC_PART_MARKS];
+    uint64_t head = vmc_ring_head(marks), first = first_from(marks, head, window.start_ns);
+    window.has_mark = first < head && vmc_ring_read(marks, first, &window.mark, sizeof window.mark);
+    return window;
+}
+
+static double length_ns(const struct window *window) {
+    return window->end_ns > window->start_ns ? (double)(window->end_ns - window->start_ns) : NAN;
+}
+
+static double paused_ns(const struct window *window, double finished_ns, uint64_t since_ns) {
+    /* A pause counts when it ends, so one that began before the window is cut back to it. */
+    if (window->has_mark && window->mark.pause_start_ns < window->start_ns)
+        finished_ns -= (double)(window->start_ns - window->mark.pause_start_ns);
+    if (since_ns && since_ns < window->end_ns)
+        finished_ns +=
+            (double)(window->end_ns - (since_ns > window->start_ns ? since_ns : window->start_ns));
+    return finished_ns < 0 ? 0 : finished_ns > length_ns(window) ? length_ns(window) : finished_ns;
+}
+
+void window_fill_gc(const struct window *window, const struct vmc_totals *published,
+                    const struct vmc_totals *totals, uint64_t pause_since_ns, struct vm *vm) {
+    static const struct vmc_totals nothing;
+    const struct vmc_totals *before = window->is_whole_life ? &nothing
+                                      : window->has_mark    ? &window->mark.before
+                                                            : published;
+    double finished_ns = plausible(totals->pause_ns - before->pause_ns);
+    vm->row.gc_time_pct = 100 * paused_ns(window, finished_ns, pause_since_ns) / length_ns(window);
+    vm->row.promoted_bytes_per_s =
+        (vm->row.promoted_bytes - plausible(before->promoted_bytes)) / length_ns(window) * 1e9;
+    vm->activity.full_cycles = plausible(totals->full_cycles - before->full_cycles);
+    vm->activity.explicit_cycles = plausible(totals->explicit_cycles - before->explicit_cycles);
+    vm->activity.gc_major_faults = vm->row.gc_major_faults - plausible(before->major_faults);
+}
+
+double window_rate(const struct window *window, const struct vmc_ring *ring, double current) {
+    uint64_t head = vmc_ring_head(ring), index = first_from(ring, head, window->start_ns);
+    struct vmc_sample base;
+    /* The last sample before the window, if there still is one; else the first inside it. */
+    bool found =
+        index > vmc_ring_oldest(ring, head) && vmc_ring_read(ring, index - 1, &base, sizeof base);
+    if (!found && (index == head || !vmc_ring_read(ring, index, &base, sizeof base)))
+        return NAN;
+    if (base.time_ns >= window->end_ns)
+        return NAN;
+    double gained = current - plausible(base.value);
+    return (gained < 0 ? 0 : gained) / (double)(window->end_ns - base.time_ns) * 1e9;
+}

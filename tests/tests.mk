@@ -1,0 +1,77 @@
+# The demo, tests, benchmarks and linters. The top Makefile includes this.
+
+.PHONY: demo demo-programs test test-programs unit-test sanitize-test system-test bench lint
+
+SPACE := $() $()
+DEMO_JARS := $(subst $(SPACE),:,$(addprefix /usr/share/java/, \
+    tomcat10-embed-core.jar jakarta-annotation-api.jar h2.jar))
+JAVAC = $(JDK)/bin/javac -Xlint:all,-path $(WERROR)
+JOBS := -j$(shell nproc)
+TEST_ENVIRONMENT = VMC_BUILD="$(abspath $(BUILD))" VMC_JDK="$(JDK)" PYTHONDONTWRITEBYTECODE=1
+
+# Each runs make anew after installing, since the JDK and ncurses are looked for as make starts.
+demo:
+	@config/install-packages.sh build demo
+	@$(MAKE) -s $(JOBS) demo-programs
+	@$(MAKE) -s run-demo
+
+test: deps
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s unit-test system-test -j1
+
+bench: deps
+	@$(MAKE) -s $(JOBS) test-programs $(BUILD)/tests/bench-publish
+	@$(MAKE) -s run-bench
+
+.PHONY: run-demo run-bench
+run-demo:
+	tests/demo/demo.sh $(BUILD) $(JDK) $(DEMO_JARS)
+
+run-bench:
+	$(TEST_ENVIRONMENT) PYTHONPATH=tests/system $(PYTHON) tests/bench/bench.py
+
+demo-programs: all $(BUILD)/demo/Shop.class
+test-programs: demo-programs $(BUILD)/workloads/Workload.class $(BUILD)/tests/unit \
+    $(BUILD)/tests/publisher
+
+$(BUILD)/demo/Shop.class: $(wildcard tests/demo/*.java)
+	$(JAVAC) -cp $(DEMO_JARS) -d $(@D) $^
+
+$(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
+	$(JAVAC) -d $(@D) $^
+
+# All but the entry points and what needs a JVM or a terminal.
+UNDER_TEST := $(PUBLISH) $(call objects,monitor/model/*.c monitor/source/*.c monitor/output/*.c \
+    monitor/console/layout.c $(addprefix libstats/jvm/,join.c logparse.c options.c pause.c symbols.c))
+
+$(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
+	@mkdir -p $(@D)
+	$(LINK) $^ -lcunit -lm -o $@
+
+$(BUILD)/tests/publisher: $(call objects,tests/workloads/publisher.c) $(BUILD)/lib/libvmcstats.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@
+
+$(BUILD)/tests/bench-publish: $(call objects,tests/bench/publish.c) $(BUILD)/lib/libvmcstats.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@
+
+unit-test: $(BUILD)/tests/unit
+	$<
+
+sanitize-test:
+	$(MAKE) -s $(JOBS) unit-test BUILD=$(BUILD)/sanitized \
+	    CFLAGS='-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+system-test:
+	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system $(PYTEST_FLAGS)
+
+C_SOURCES := $(wildcard libstats/*/*.c monitor/*/*.c tests/*/*.c)
+C_HEADERS := $(wildcard include/*/*.h libstats/*/*.h monitor/*/*.h tests/*/*.h)
+
+lint:
+	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS) $(wildcard tests/*/*.java)
+	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I FILE \
+	    clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
+	shellcheck .ci/run config/*.sh tests/*/*.sh
+	pyflakes3 tests
