@@ -28,7 +28,7 @@ run-demo:
 	tests/demo/demo.sh $(BUILD) $(JDK) $(DEMO_JARS)
 
 run-bench:
-	$(TEST_ENVIRONMENT) PYTHONPATH=tests/system $(PYTHON) tests/bench/bench.py
+	$(TEST_ENVIRONMENT) PYTHONPATH=tests/system $(PYTHON) tests/bench/bench.py $(ONLY)
 
 demo-programs: all $(BUILD)/demo/Shop.class
 test-programs: demo-programs $(BUILD)/workloads/Workload.class $(BUILD)/tests/unit \

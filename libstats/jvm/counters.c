@@ -11,7 +11,6 @@ enum counter {
     FULL_ENTRY = TIME + PAUSE_KINDS,
     FULL_EXIT,
     FULL_FOLLOWS,
-    FREQUENCY,
     LOADED,
     SHARED_LOADED,
     UNLOADED,
@@ -33,7 +32,6 @@ static const char *const names[COUNTERS] = {
     [FULL_ENTRY] = "sun.gc.collector.1.lastEntryTime",
     [FULL_EXIT] = "sun.gc.collector.1.lastExitTime",
     [FULL_FOLLOWS] = "sun.gc.policy.fullFollowsScavenge",
-    [FREQUENCY] = "sun.os.hrt.frequency",
     [LOADED] = "java.cls.loadedClasses",
     [SHARED_LOADED] = "java.cls.sharedLoadedClasses",
     [UNLOADED] = "java.cls.unloadedClasses",
@@ -82,9 +80,9 @@ static uint64_t number(enum counter counter) {
     return addresses[counter] ? *(const volatile uint64_t *)addresses[counter] : 0;
 }
 
+/* On Linux a tick is a nanosecond. */
 struct collector_counts counters_collectors(void) {
-    struct collector_counts counts = {.known =
-                                          addresses[PAUSES] && number(FREQUENCY) == VMC_NS_PER_S,
+    struct collector_counts counts = {.known = addresses[PAUSES],
                                       .full_followed_young = number(FULL_FOLLOWS),
                                       .last_full_ns = number(FULL_EXIT) - number(FULL_ENTRY)};
     for (int kind = 0; kind < PAUSE_KINDS; kind++) {

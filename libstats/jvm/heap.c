@@ -143,6 +143,17 @@ static void measure_contiguous(struct vmc_gauges *sizes) {
     }
 }
 
+void heap_discount(struct vmc_gauges *sizes, uintptr_t address, uint64_t bytes) {
+    for (int space = VMC_EDEN; contiguous.found && space <= VMC_OLD; space++) {
+        const char *object = vmstructs_follow(contiguous.space_pointers[space]);
+        if (address >= boundary(object, contiguous.bottom) &&
+            address + bytes <= boundary(object, contiguous.top)) {
+            sizes->value[VMC_GAUGE_USED(space)] -= bytes;
+            sizes->value[VMC_GAUGE_HEAP_USED_BYTES] -= bytes;
+        }
+    }
+}
+
 static void measure_g1(struct vmc_gauges *sizes, enum moment moment) {
     uint64_t total = *g1.retired_bytes;
     bool exact = moment != MOMENT_RUNNING && internals_g1_used(g1.heap, &total);

@@ -25,6 +25,10 @@ const char *heap_collector_name(void);
 /* Sizes, limits and the class count: all that can be told at this moment. */
 struct vmc_gauges heap_measure(enum moment moment);
 
+/* Serial and Parallel retry the failed allocation before JVMTI hears that the pause is over. This
+ * takes that object, which the collection did not leave, out of the sizes again. */
+void heap_discount(struct vmc_gauges *sizes, uintptr_t address, uint64_t bytes);
+
 /* The part of G1's old generation that was allocated there, and not promoted. Else 0. */
 uint64_t heap_humongous_bytes(void);
 

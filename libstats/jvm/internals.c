@@ -80,14 +80,15 @@ bool internals_current_gc_id(uint32_t *id) {
     return *id < next;
 }
 
-bool internals_requested_bytes(uint64_t *bytes) {
+bool internals_failed_allocation(struct allocation *allocation) {
     const char *operation = vmstructs_follow(found.data[CURRENT_OPERATION]);
     const char *vtable = vmstructs_follow(operation);
     for (int kind = SERIAL_ALLOCATION; kind <= G1_ALLOCATION; kind++)
         if (found.data[kind] && vtable == found.data[kind] + VTABLE_PREFIX) {
-            *bytes = *(const size_t *)(operation + word_size_offset) * HEAP_WORD;
+            const size_t *size_and_result = (const size_t *)(operation + word_size_offset);
+            *allocation = (struct allocation){size_and_result[0] * HEAP_WORD, size_and_result[1]};
             /* G1 uses the same operation, with no size, when no allocation has failed. */
-            return *bytes != 0;
+            return allocation->bytes != 0;
         }
     return false;
 }

@@ -15,7 +15,14 @@ bool internals_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
 bool internals_next_gc_id(uint32_t *id);
 /* G1 has its id before JVMTI hears of the pause; Serial and Parallel do not. */
 bool internals_current_gc_id(uint32_t *id);
-bool internals_requested_bytes(uint64_t *bytes);
+
+struct allocation {
+    uint64_t bytes;
+    uintptr_t retried_at; /* where it has succeeded by now; else 0 */
+};
+
+bool internals_failed_allocation(struct allocation *allocation);
+
 /* Unlike G1's counters, this includes the region that is being filled. */
 bool internals_g1_used(const void *heap, uint64_t *bytes);
 

@@ -9,7 +9,7 @@ struct jdk {
     int version;
     int management_version;  /* the only one that JVM_GetManagement accepts */
     int command_slot;        /* of ExecuteDiagnosticCommand in that interface */
-    size_t word_size_offset; /* in VM_CollectForAllocation */
+    size_t word_size_offset; /* in VM_CollectForAllocation, where _result follows it */
 };
 
 /* NULL for a release that the tests have not proved. */

@@ -96,10 +96,13 @@ static void finish_without_log(struct join *join, const struct pause *pair) {
 static void finish_waiting(struct join *join, size_t count, const struct pause *pair) {
     for (size_t i = 0; i < count; i++) {
         struct vmc_cycle *logged = &join->waiting[i];
+        /* Serial logs no generations for a young GC that it gave up before moving anything. */
+        bool moved_nothing =
+            i + 1 < count && !VMC_KNOWS(logged, VMC_OLD_AFTER_BYTES) &&
+            logged->value[VMC_HEAP_BEFORE_BYTES] == logged->value[VMC_HEAP_AFTER_BYTES];
         if (pair)
             pause_share(pair, i, count, logged);
-        /* Serial logs no generations for a young GC that it gave up before moving anything. */
-        if (pair && i + 1 < count && !VMC_KNOWS(logged, VMC_OLD_AFTER_BYTES))
+        if (moved_nothing)
             for (int space = 0; space < VMC_SPACES; space++)
                 VMC_COPY(logged, VMC_AFTER(space), logged, VMC_BEFORE(space));
         finish_pause(join, logged, pair ? pair->humongous_freed_bytes : 0);

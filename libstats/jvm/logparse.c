@@ -91,15 +91,22 @@ static bool take_pause_type(const char **at, struct log_event *event) {
     return cycle->type != VMC_TYPE_UNKNOWN;
 }
 
-/* The generations' lines are in kilobytes, the summary only in megabytes. */
+/* The generations' lines are in kilobytes, the summary only in megabytes. But after a young GC
+ * that failed, Serial's full GC logs the generations as they were before both. */
 static void sum_generations(struct vmc_cycle *cycle) {
+    static const uint64_t megabyte = 1 << 20, rounding = 3 << 10;
     if (!VMC_KNOWS(cycle, VMC_SURVIVOR_BEFORE_BYTES) || !VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES))
         return;
-    const uint64_t *value = cycle->value;
-    for (int i = 0; i < 3; i++)
-        VMC_SET(cycle, VMC_HEAP_BEFORE_BYTES + i,
-                value[VMC_EDEN_BEFORE_BYTES + i] + value[VMC_SURVIVOR_BEFORE_BYTES + i] +
-                    value[VMC_OLD_BEFORE_BYTES + i]);
+    for (int moment = 0; moment < 3; moment++) {
+        uint64_t sum = 0, *heap = &cycle->value[VMC_BEFORE(VMC_HEAP) + moment];
+        for (int space = VMC_EDEN; space <= VMC_OLD; space++)
+            sum += cycle->value[VMC_BEFORE(space) + moment];
+        if (sum + rounding >= *heap && sum < *heap + megabyte)
+            *heap = sum > *heap ? sum : *heap;
+        else
+            for (int space = VMC_EDEN; space <= VMC_OLD; space++)
+                VMC_FORGET(cycle, VMC_BEFORE(space) + moment);
+    }
 }
 
 static enum log_event_kind timed(const char *at, struct log_event *event,

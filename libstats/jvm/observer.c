@@ -94,15 +94,17 @@ static void identify(struct pause *pause, const struct reading *end) {
         VMC_SET(&pause->whole, VMC_GC_ID, id);
         pause->gc_ids = 1;
     }
-    uint64_t requested;
-    if (internals_requested_bytes(&requested))
-        VMC_SET(&pause->whole, VMC_REQUESTED_BYTES, requested);
     counters_cause(pause->whole.cause, sizeof pause->whole.cause);
     pause->counts = end->counts;
     for (int kind = 0; kind < PAUSE_KINDS; kind++) {
         pause->counts.pauses[kind] -= at_start.counts.pauses[kind];
         pause->counts.time_ns[kind] -= at_start.counts.time_ns[kind];
     }
+    /* G1 counts Remark and Cleanup before JVMTI hears of them. */
+    static uint64_t marking_pauses_seen;
+    pause->counts.pauses[PAUSE_CONCURRENT] =
+        end->counts.pauses[PAUSE_CONCURRENT] - marking_pauses_seen;
+    marking_pauses_seen = end->counts.pauses[PAUSE_CONCURRENT];
     /* Only the log says "Mixed". They come after marking, and a full GC calls them off. */
     if (pause->counts.pauses[PAUSE_CONCURRENT])
         last_marking_ns = end->time_ns;
@@ -131,6 +133,11 @@ void observer_pause_finished(void) {
     read_jvm(&end, MOMENT_PAUSE_END);
     struct pause pause = {.whole = {.size = sizeof pause.whole, .start_ns = at_start.time_ns},
                           .humongous_freed_bytes = at_start.humongous_bytes - end.humongous_bytes};
+    struct allocation failed;
+    if (internals_failed_allocation(&failed)) {
+        VMC_SET(&pause.whole, VMC_REQUESTED_BYTES, failed.bytes);
+        heap_discount(&end.sizes, failed.retried_at, failed.bytes);
+    }
     describe_sizes(&pause.whole, &end.sizes);
     describe_costs(&pause.whole, &end);
     identify(&pause, &end);

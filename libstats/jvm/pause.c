@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+enum {
+    LOG_ROUNDING_BYTES = 3 * 1024 /* the heap is the sum of three spaces */
+};
+
+/* Serial and Parallel may allocate or expand between the collection and the pair's end. Where
+ * they logged their generations, our reading only adds the bytes below the log's kilobytes. */
+static bool agrees_with_log(const struct vmc_cycle *whole, const struct vmc_cycle *logged,
+                            int figure) {
+    return !VMC_KNOWS(logged, VMC_OLD_AFTER_BYTES) || !VMC_KNOWS(logged, figure) ||
+           whole->value[figure] - logged->value[figure] < LOG_ROUNDING_BYTES;
+}
+
 void pause_share(const struct pause *pause, size_t index, size_t count, struct vmc_cycle *cycle) {
     static const int of_all[] = {VMC_REQUESTED_BYTES, VMC_HEAP_MAX_BYTES, VMC_OLD_MAX_BYTES};
     static const int of_last[] = {VMC_CPU_NS, VMC_MINOR_FAULTS, VMC_MAJOR_FAULTS,
@@ -15,10 +27,10 @@ void pause_share(const struct pause *pause, size_t index, size_t count, struct v
     for (int space = 0; space < VMC_SPACES; space++) {
         if (first)
             VMC_COPY(cycle, VMC_BEFORE(space), whole, VMC_BEFORE(space));
-        if (last) {
+        if (last && agrees_with_log(whole, cycle, VMC_AFTER(space)))
             VMC_COPY(cycle, VMC_AFTER(space), whole, VMC_AFTER(space));
+        if (last && agrees_with_log(whole, cycle, VMC_COMMITTED(space)))
             VMC_COPY(cycle, VMC_COMMITTED(space), whole, VMC_COMMITTED(space));
-        }
     }
     /* Only a full GC unloads classes, so a young one at the pair's start still has them all. */
     if (first && !last && cycle->type == VMC_TYPE_YOUNG && VMC_KNOWS(whole, VMC_CLASSES_LOADED)) {

@@ -52,8 +52,8 @@ static uint64_t identity_of(const struct grid *grid, const void *row) {
 }
 
 /* Measurements change from second to second, so only words and ids are searched. */
-static bool matches(const struct grid *grid, const void *row, const char *text) {
-    for (size_t i = 0; i < grid->columns.count; i++) {
+static bool matches(const struct grid *grid, const void *row, const char *text, size_t columns) {
+    for (size_t i = 0; i < columns; i++) {
         const struct field *field = grid->columns.fields[i];
         struct figure space;
         if ((field->unit == UNIT_TEXT || field->unit == UNIT_ID) &&
@@ -68,7 +68,7 @@ void grid_arrange(struct grid *grid) {
     struct list *rows = &grid->rows;
     size_t kept = 0;
     for (size_t i = 0; i < rows->count; i++)
-        if (!*grid->filter || matches(grid, rows->items[i], grid->filter))
+        if (!*grid->filter || matches(grid, rows->items[i], grid->filter, grid->columns.count))
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
     table_sort(grid->spec->table, grid->order, rows);
@@ -108,9 +108,12 @@ void grid_scroll_sideways(struct grid *grid, int step) {
 }
 
 bool grid_search(struct grid *grid, const char *text, size_t from) {
-    for (size_t i = 0; i < grid->rows.count; i++) {
-        size_t index = (from + i) % grid->rows.count;
-        if (matches(grid, grid->rows.items[index], text)) {
+    /* The words of a long description must not hide the row that is called so. */
+    size_t count = grid->rows.count;
+    for (size_t i = 0; i < 2 * count; i++) {
+        size_t index = (from + i) % count;
+        bool last_column_too = i >= count || !grid->spec->ends_in_prose;
+        if (matches(grid, grid->rows.items[index], text, grid->columns.count - !last_column_too)) {
             grid_select(grid, (long)index);
             return true;
         }

@@ -18,6 +18,7 @@ struct grid_spec {
     const char *identity;                 /* the keys that tell a row again after a refresh */
     const char *sort_key;                 /* descending; NULL for the table's natural order */
     enum style (*style)(const void *row); /* may be NULL */
+    bool ends_in_prose;
 };
 
 struct grid {

@@ -91,6 +91,10 @@ void grid_draw(struct grid *grid, struct area area, bool with_selection) {
     measure(grid, NULL);
     for (size_t i = 0; i < shown; i++)
         measure(grid, grid->rows.items[grid->top + i]);
+    /* A window that has grown may have room again for what was scrolled away. */
+    while (grid->scroll &&
+           !layout_columns(grid->boxes, grid->columns.count, area.width, grid->scroll - 1))
+        grid->scroll--;
     grid->overflows = layout_columns(grid->boxes, grid->columns.count, area.width, grid->scroll);
 
     draw_heading(grid, heading);

@@ -125,9 +125,8 @@ static void click(struct console *console, int y, int x) {
     }
 }
 
-static void handle_mouse(struct console *console) {
-    MEVENT event;
-    if (getmouse(&event) != OK || event.bstate & BUTTON1_RELEASED)
+static void handle_mouse_event(struct console *console, MEVENT event) {
+    if (event.bstate & BUTTON1_RELEASED)
         return;
     console->prompt = PROMPT_NONE;
     *console->notice = '\0';
@@ -135,6 +134,16 @@ static void handle_mouse(struct console *console) {
         click(console, event.y, event.x);
     for (int i = 0; i < WHEEL_LINES && event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED); i++)
         dispatch(console, event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN);
+}
+
+/* Events that arrive together, as a tap's press and release do, come as one key, newest first. */
+static void handle_mouse(struct console *console) {
+    MEVENT events[8];
+    size_t count = 0;
+    while (count < COUNT_OF(events) && getmouse(&events[count]) == OK)
+        count++;
+    while (count > 0)
+        handle_mouse_event(console, events[--count]);
 }
 
 static bool is_typed(int key) {

@@ -22,8 +22,10 @@ static const struct table choices_table = {.name = "choices",
                                            .field_count = COUNT_OF(choice_fields),
                                            .row_size = sizeof(struct choice)};
 
-static const struct grid_spec choices_grid = {
-    .table = &choices_table, .columns = "mark heading key help", .identity = "key"};
+static const struct grid_spec choices_grid = {.table = &choices_table,
+                                              .columns = "mark heading key help",
+                                              .identity = "key",
+                                              .ends_in_prose = true};
 
 static void add_choice(struct list *rows, const struct field *field, const char *mark) {
     struct choice *choice = memory_zeroed(1, sizeof *choice);

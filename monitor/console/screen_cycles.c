@@ -18,10 +18,16 @@ static enum style style_of_cycle(const void *row) {
     "requested_bytes:14 minor_faults:6 major_faults:2 soft_discovered:11 weak_discovered:7 "       \
     "final_discovered:11 phantom_discovered:11 classes_unloaded:16"
 
-static const struct grid_spec cycles_grid = {&cycles_table, "time " CYCLE_COLUMNS, "vm seq", "time",
-                                             style_of_cycle};
-static const struct grid_spec all_cycles_grid = {&cycles_table, "time name " CYCLE_COLUMNS,
-                                                 "vm seq", "time", style_of_cycle};
+static const struct grid_spec cycles_grid = {.table = &cycles_table,
+                                             .columns = "time " CYCLE_COLUMNS,
+                                             .identity = "vm seq",
+                                             .sort_key = "time",
+                                             .style = style_of_cycle};
+static const struct grid_spec all_cycles_grid = {.table = &cycles_table,
+                                                 .columns = "time name " CYCLE_COLUMNS,
+                                                 .identity = "vm seq",
+                                                 .sort_key = "time",
+                                                 .style = style_of_cycle};
 static const struct grid_spec summary_grid = {
     .table = &summary_table,
     .columns = "type cause cycles pause_total_us:1 pause_mean_us pause_stddev_us pause_p50_us "

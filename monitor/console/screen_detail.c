@@ -34,8 +34,8 @@ static struct figure label_of(const struct field *field) {
 static int draw_group(struct area area, int y, enum group group, const struct cycle_row *cycle) {
     int cell = (area.width + CELL_GAP) / CELLS_PER_LINE, x = 0;
     cell = cell < LEAST_CELL_WIDTH ? LEAST_CELL_WIDTH : cell > WIDEST_CELL ? WIDEST_CELL : cell;
-    int per_line = group == GROUP_REFERENCES && area.height >= ROOMY_HEIGHT ? 2 : CELLS_PER_LINE;
-    int right = per_line * cell < area.width + CELL_GAP ? per_line * cell : area.width + CELL_GAP;
+    int right = area.width + CELL_GAP;
+    right = right < CELLS_PER_LINE * cell ? right : CELLS_PER_LINE * cell;
     paint_rule(area, y);
     paint_format(area, y++, 2, STYLE_TITLE, " %s ", group_titles[group]);
     for (size_t i = 0; i < cycles_table.field_count; i++) {
@@ -46,7 +46,8 @@ static int draw_group(struct area area, int y, enum group group, const struct cy
         const char *value = table_show(&cycles_table, field, cycle, &space);
         int needed = text_width(label.text) + 1 + text_width(value) + CELL_GAP;
         int width = (needed + cell - 1) / cell * cell;
-        if (x > 0 && x + width > right) {
+        bool starts_line = strstr(field->key, "_before_") || strstr(field->key, "_discovered");
+        if (x > 0 && (starts_line || x + width > right)) {
             x = 0;
             y++;
         }
@@ -72,7 +73,7 @@ static void draw(struct console *console, struct area area) {
     struct page *page = &console->pages[SCREEN_DETAIL];
     int y = -page->top;
     for (enum group group = GROUP_HEADER; group < GROUPS; group++)
-        y = draw_group(area, y, group, cycle) + (area.height >= ROOMY_HEIGHT + GROUPS);
+        y = draw_group(area, y, group, cycle) + (area.height >= ROOMY_HEIGHT);
     *page = (struct page){page->top, y + page->top, area.height};
 }
 

@@ -1,0 +1,37 @@
+import subprocess
+
+import pytest
+
+from harness import Host
+from terminal import Terminal
+
+
+@pytest.fixture
+def host(tmp_path):
+    made = Host(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def terminal(host):
+    made = Terminal(host)
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def german(tmp_path_factory):
+    """The environment of a locale that writes decimal commas."""
+    folder = tmp_path_factory.mktemp("locales")
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"], check=True)
+    return {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8"}
+
+
+@pytest.fixture(scope="session")
+def own_mounts():
+    """A prefix that gives a command a mount namespace to itself."""
+    prefix = ["unshare", "--user", "--map-root-user", "--mount"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("user and mount namespaces are not allowed here")
+    return prefix

@@ -1,0 +1,199 @@
+/* The agent's parts that need no JVM. The log lines are as JDK 17 writes them. */
+#include "harness.h"
+
+#include "../../libstats/jvm/join.h"
+#include "../../libstats/jvm/options.h"
+#include "../../libstats/jvm/symbols.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <stdlib.h>
+
+static struct bench bench;
+static struct join join;
+static struct log_parser parser;
+static struct pause pairs[8];
+static size_t pairs_added, pairs_taken;
+
+static const struct pause *peek_pair(void) {
+    return pairs_taken < pairs_added ? &pairs[pairs_taken] : NULL;
+}
+
+static void take_pair(void) {
+    pairs_taken++;
+}
+
+static void start(void) {
+    bench_open(&bench);
+    parser = (struct log_parser){0};
+    pairs_added = pairs_taken = 0;
+    join_init(&join, &(struct join_ports){.peek_pause = peek_pair,
+                                          .take_pause = take_pair,
+                                          .vm = bench_start_vm(&bench, (struct vmc_options){0})});
+}
+
+static void end(void) {
+    vmc_close(join.ports.vm);
+    bench_close(&bench);
+}
+
+static struct pause *add_pair(double start_ms, double ms, uint64_t id, enum pause_kind kind) {
+    struct pause *pair = &pairs[pairs_added++];
+    *pair = (struct pause){.whole = cycle_of(VMC_TYPE_UNKNOWN, id, MS(start_ms), MS(ms)),
+                           .counts.known = true,
+                           .gc_ids = 1};
+    pair->counts.pauses[kind] = 1;
+    VMC_SET(&pair->whole, VMC_CPU_NS, MS(ms));
+    return pair;
+}
+
+static void log_at(double ms, const char *message) {
+    char line[256];
+    struct log_event event;
+    snprintf(line, sizeof line, "[%lluns] %s", (unsigned long long)MS(ms), message);
+    if (log_parse_line(&parser, line, &event))
+        join_event(&join, &event);
+}
+
+static void safepoint_at(double ms) {
+    log_at(ms,
+           "Safepoint \"Any\", Time since last: 9 ns, Reaching safepoint: 7000 ns, Cleanup: 1 ns");
+}
+
+static const struct cycle_row *published(size_t index, size_t of_all) {
+    const struct history *history = &bench_only_vm(&bench)->history;
+    REQUIRE(history->count == of_all);
+    return history_at(history, index);
+}
+
+TEST(pause_gathers_its_lines_and_counts_the_dead_referents) {
+    start();
+    log_at(11, "GC(4)   WeakReference:");
+    log_at(11, "GC(4)     Discovered: 1300");
+    log_at(11, "GC(9) Concurrent Mark Cycle");
+    log_at(11, "GC(4)     Cleared: 300");
+    log_at(12, "GC(4) DefNew: 1406K(19648K)->7K(19648K) Eden: 1406K(17472K)->0K(17472K) "
+               "From: 0K(2176K)->7K(2176K)");
+    log_at(12, "GC(4) Tenured: 10K(43712K)->503K(43712K)");
+    log_at(12, "GC(4) Metaspace: 132K(320K)->130K(320K) NonClass: 128K(192K)->128K(192K)");
+    log_at(13, "GC(4) Pause Full (System.gc()) 1M->0M(61M) 2,350ms");
+    CU_ASSERT(join_has_backlog(&join));
+    safepoint_at(14);
+    const struct cycle_row *row = published(0, 1);
+    CU_ASSERT_STRING_EQUAL(row->cause, "System.gc()");
+    CU_ASSERT(row->gc_id == 4 && row->pause_us == 2350 && row->safepoint_us == 7);
+    CU_ASSERT(row->weak_discovered == 1300 && row->weak_cleared == 1000);
+    CU_ASSERT(row->heap_before_bytes == 1416 * 1024 && row->heap_after_bytes == 510 * 1024);
+    CU_ASSERT_EQUAL(row->meta_after_bytes, 130 * 1024);
+    CU_ASSERT(isnan(row->soft_discovered) && isnan(row->cpu_us));
+    end();
+}
+
+TEST(collections_in_one_pair_count_its_cost_once) {
+    start();
+    add_pair(10, 15, 0, PAUSE_FULL);
+    log_at(11, "GC(0) Pause Young (Allocation Failure) 58M->58M(61M) 0.057ms");
+    log_at(24.9, "GC(1) Pause Full (Allocation Failure) 58M->26M(61M) 13.800ms");
+    safepoint_at(25.1);
+    CU_ASSERT(isnan(published(0, 2)->cpu_us) && published(0, 2)->safepoint_us == 7);
+    CU_ASSERT(published(1, 2)->cpu_us == 15000 && published(1, 2)->safepoint_us == 0);
+    end();
+}
+
+TEST(remark_and_cleanup_are_one_concurrent_cycle) {
+    start();
+    add_pair(10, 1, 0, PAUSE_YOUNG);
+    add_pair(20, 3, 1, PAUSE_CONCURRENT);
+    add_pair(25, 1, 2, PAUSE_YOUNG);
+    add_pair(30, 0.5, 1, PAUSE_CONCURRENT);
+    log_at(11,
+           "GC(0) Pause Young (Concurrent Start) (G1 Humongous Allocation) 9M->8M(64M) 1.000ms");
+    safepoint_at(11.1);
+    log_at(12, "GC(1) Concurrent Mark Cycle");
+    log_at(23.1, "GC(1) Pause Remark 12M->11M(64M) 3.200ms");
+    safepoint_at(23.2);
+    log_at(26, "GC(2) Pause Young (Normal) (G1 Evacuation Pause) 20M->9M(64M) 1.000ms");
+    safepoint_at(26.1);
+    log_at(30.5, "GC(1) Pause Cleanup 10M->10M(64M) 0.400ms");
+    safepoint_at(30.6);
+    CU_ASSERT(join_expects_lines(&join));
+    log_at(40, "GC(1) Concurrent Mark Cycle 28.000ms");
+    const struct cycle_row *row = published(2, 3);
+    CU_ASSERT_STRING_EQUAL(row->type, "concurrent");
+    CU_ASSERT_STRING_EQUAL(row->cause, "G1 Humongous Allocation");
+    CU_ASSERT(row->pauses == 2 && row->pause_us == 3600 && row->pause_max_us == 3200);
+    CU_ASSERT(row->wall_us == 28000 && row->cpu_us == 3500 && row->safepoint_us == 14);
+    CU_ASSERT(row->heap_before_bytes == MB(12) && row->heap_after_bytes == MB(10));
+    CU_ASSERT_FALSE(join_expects_lines(&join));
+    end();
+}
+
+TEST(pair_without_lines_is_published_once_even_if_they_come_late) {
+    start();
+    add_pair(10, 2, 5, PAUSE_YOUNG)->may_be_mixed = true;
+    join_give_up_before(&join, MS(11));
+    CU_ASSERT(join_has_backlog(&join));
+    join_give_up_before(&join, MS(500));
+    log_at(12, "GC(5) Pause Young (Mixed) (G1 Evacuation Pause) 9M->8M(64M) 1.900ms");
+    safepoint_at(12.1);
+    CU_ASSERT(published(0, 1)->gc_id == 5 && published(0, 1)->pause_us == 2000);
+    CU_ASSERT_PTR_NULL(published(0, 1)->type);
+    end();
+}
+
+TEST(cut_lines_are_no_events) {
+    static const char whole[] =
+        "[5000000ns] GC(1) Pause Young (Prepare Mixed) (G1 Evacuation Pause) 3M->1M(10M) 1.529ms";
+    for (size_t length = 0; length < sizeof whole; length++) {
+        char *line = strndup(whole, length);
+        struct log_event event;
+        CU_ASSERT_EQUAL(log_parse_line(&(struct log_parser){0}, line, &event),
+                        length == sizeof whole - 1);
+        free(line);
+    }
+}
+
+TEST(good_options_survive_bad_ones) {
+    struct agent_options options;
+    char problem[200];
+    options_parse("name=shop,,history=4096,refs=off,segment=s", &options, problem, sizeof problem);
+    CU_ASSERT(!*problem && options.history == 4096 && !options.references);
+    CU_ASSERT_STRING_EQUAL(options.segment, "s");
+    static const char *const bad[] = {"nmae=x", "history=-1", "history=9k", "refs=no", "segment"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        char text[64];
+        snprintf(text, sizeof text, "%s,name=kept", bad[i]);
+        options_parse(text, &options, problem, sizeof problem);
+        CU_ASSERT_PTR_NOT_NULL(strstr(problem, bad[i]));
+        CU_ASSERT_STRING_EQUAL(options.name, "kept");
+    }
+}
+
+TEST(default_names) {
+    static const char *const cases[][3] = {
+        {"org.apache.catalina.startup.Bootstrap start", "/a/b.jar:/c.jar", "Bootstrap"},
+        {"/opt/my apps/shop-1.2.jar --port 1", "/opt/my apps/shop-1.2.jar", "shop-1.2.jar"},
+        {"jdk.compiler/com.sun.tools.javac.Main A.java", "", "Main"},
+        {"jdk.compiler/com.sun.tools.javac.launcher.Main src/A.java x", "", "A.java"},
+        {NULL, NULL, "java"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char name[64];
+        options_default_name(cases[i][0], cases[i][1], name, sizeof name);
+        CU_ASSERT_STRING_EQUAL(name, cases[i][2]);
+    }
+}
+
+TEST(symbols_come_only_from_the_file_that_was_loaded) {
+    static const char *const names[] = {"symbols_find_in_image", "symbols_find_nothing"};
+    uint64_t addresses[2];
+    Dl_info self;
+    REQUIRE(dladdr((void *)symbols_find, &self));
+    symbols_find("/proc/self/exe", self.dli_fbase, names, addresses, 2);
+    CU_ASSERT(addresses[0] == (uintptr_t)symbols_find_in_image && addresses[1] == 0);
+    static const char other_image[4096];
+    symbols_find("/proc/self/exe", other_image, names, addresses, 2);
+    CU_ASSERT_EQUAL(addresses[0], 0);
+    /* Its section table is past the end. */
+    symbols_find_in_image(self.dli_fbase, sizeof(Elf64_Ehdr), names, addresses, 2);
+    CU_ASSERT_EQUAL(addresses[0], 0);
+}

@@ -1,0 +1,148 @@
+#include "harness.h"
+
+#include "model/diagnosis.h"
+#include "model/pauses.h"
+#include "model/summary.h"
+
+#include <stdlib.h>
+#include <vmc/histogram.h>
+
+static struct fleet fleet = {.keeps_history = true};
+
+static struct vm *running_vm(void) {
+    struct vm *vm = vm_new();
+    vm->row.state = state_names[STATE_RUNNING];
+    vm->row.heap_max_bytes = vm->row.old_max_bytes = MB(100);
+    vm->row.window_s = 60;
+    vm->row.cycles = 1;
+    return vm;
+}
+
+static void add_cycle(struct vm *vm, enum vmc_cycle_type type, double second, double after_mb) {
+    struct cycle_row cycle;
+    table_clear_row(&cycles_table, &cycle);
+    cycle.time = vm->row.last_seen = second * 1000;
+    cycle.type = type_names[type];
+    cycle.heap_after_bytes = cycle.old_after_bytes = after_mb * 1048576;
+    cycle.pause_us = second;
+    fleet_add_cycle(&fleet, vm, &cycle, false);
+    live_fill_row(&vm->live, &vm->row);
+}
+
+static bool says(struct vm *vm, const char *alarm, const char *words) {
+    diagnose(vm);
+    return strcmp(vm->row.alarm, alarm) == 0 && strstr(vm->row.why, words);
+}
+
+TEST(only_old_collections_tell_the_live_data) {
+    struct vm *vm = running_vm();
+    add_cycle(vm, VMC_TYPE_YOUNG, 1, 92);
+    add_cycle(vm, VMC_TYPE_CONCURRENT, 2, 95);
+    CU_ASSERT(vm->row.live_bytes == MB(92) && isnan(vm->row.old_after_gc_pct));
+    CU_ASSERT(says(vm, "ok", "healthy"));
+    add_cycle(vm, VMC_TYPE_MIXED, 3, 60);
+    add_cycle(vm, VMC_TYPE_MIXED, 4, 30);
+    CU_ASSERT(isnan(vm->row.old_after_gc_pct));
+    add_cycle(vm, VMC_TYPE_YOUNG, 5, 35);
+    CU_ASSERT(vm->row.old_after_gc_pct == 30 && vm->row.live_time == 4000);
+    CU_ASSERT_STRING_EQUAL(vm->row.live_basis, "upper_bound");
+    add_cycle(vm, VMC_TYPE_FULL, 6, 20);
+    add_cycle(vm, VMC_TYPE_YOUNG, 7, 80);
+    CU_ASSERT_EQUAL(vm->row.live_bytes, MB(20));
+    CU_ASSERT_STRING_EQUAL(vm->row.live_basis, "exact");
+    vm_free(vm);
+}
+
+TEST(a_leak_is_growth_that_goes_on) {
+    struct vm *promoting = running_vm(), *cache = running_vm(), *leak = running_vm();
+    for (int second = 0; second < 3000; second++) {
+        add_cycle(promoting, VMC_TYPE_YOUNG, second, 10 + second * 0.02);
+        add_cycle(cache, VMC_TYPE_FULL, second, fmin(second * 0.05, 50) + second % 7);
+        add_cycle(leak, VMC_TYPE_FULL, second, 10 + fmax(second - 2000, 0) * 0.05 + second % 7);
+    }
+    CU_ASSERT(says(promoting, "ok", "healthy"));
+    CU_ASSERT(says(cache, "ok", "healthy"));
+    CU_ASSERT(says(leak, "warning", "leak"));
+    vm_free(promoting);
+    vm_free(cache);
+    vm_free(leak);
+}
+
+TEST(causes_come_before_symptoms) {
+    struct vm *vm = running_vm();
+    add_cycle(vm, VMC_TYPE_FULL, 1, 20);
+    vm->row.gc_time_pct = 12;
+    CU_ASSERT(says(vm, "warning", "paused 12% of the time"));
+    vm->activity = (struct activity){.full_cycles = 30, .explicit_cycles = 30};
+    CU_ASSERT(says(vm, "warning", "System.gc() calls: 30 in 60s"));
+    add_cycle(vm, VMC_TYPE_FULL, 2, 96);
+    CU_ASSERT(says(vm, "critical", "heap too small"));
+    vm->activity.gc_major_faults = 5000;
+    CU_ASSERT(says(vm, "critical", "major faults during GC: heap larger than memory allows"));
+    vm->row.state = state_names[STATE_DIED];
+    CU_ASSERT(says(vm, "warning", "died: major faults"));
+    vm_free(vm);
+}
+
+TEST(summary_is_exact_over_the_held_cycles) {
+    struct vm *vm = running_vm();
+    for (int i = 1; i <= 100; i++)
+        add_cycle(vm, VMC_TYPE_YOUNG, i, 1);
+    add_cycle(vm, VMC_TYPE_FULL, 7, 1);
+    struct list rows = {0};
+    summarise(&vm->history, &rows);
+    table_sort(&summary_table, (struct order){0}, &rows);
+    REQUIRE(rows.count == 2);
+    const struct summary_row *young = rows.items[0], *full = rows.items[1];
+    CU_ASSERT(young->cycles == 100 && young->pause_mean_us == 50.5 && young->pause_max_us == 100);
+    CU_ASSERT(young->pause_p50_us == 50 && young->pause_p90_us == 90 && young->pause_p99_us == 99);
+    CU_ASSERT_DOUBLE_EQUAL(young->pause_stddev_us, 28.866, 0.001);
+    CU_ASSERT(full->pause_stddev_us == 0 && isnan(full->cpu_us));
+    list_free_items(&rows);
+    vm_free(vm);
+}
+
+TEST(history_keeps_the_latest) {
+    struct history history = {0};
+    for (int i = 0; i < 100; i++)
+        history_add(&history, &(struct cycle_row){.seq = i}, i < 50 ? 20 : 40);
+    CU_ASSERT(history.count == 40 && history_at(&history, 0)->seq == 60);
+    CU_ASSERT_EQUAL(history_at(&history, 39)->seq, 99);
+    free(history.rows);
+}
+
+TEST(every_percentile_is_within_two_percent) {
+    for (uint64_t ns = 4000; ns < 2000 * VMC_NS_PER_S; ns += ns / 97) {
+        uint64_t histogram[VMC_BUCKETS] = {0};
+        histogram[vmc_bucket_of(ns)] = 1;
+        CU_ASSERT_DOUBLE_EQUAL(pauses_percentile(histogram, 50) * 1000, ns, (double)ns * 0.02);
+    }
+    CU_ASSERT_EQUAL(vmc_bucket_of(UINT64_MAX), VMC_BUCKETS - 1);
+}
+
+TEST(bins_hold_every_pause_in_any_height) {
+    uint64_t histogram[VMC_BUCKETS] = {[0] = 1, [300] = 2, [301] = 3, [VMC_BUCKETS - 1] = 4};
+    struct pause_bin bins[40];
+    for (size_t limit = 1; limit <= COUNT_OF(bins); limit++) {
+        size_t count = pauses_bin(histogram, bins, limit);
+        uint64_t sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += bins[i].count;
+        CU_ASSERT(count <= limit && sum == 10);
+    }
+}
+
+TEST(unknown_sorts_last_both_ways_and_is_left_out_of_totals) {
+    struct cycle_row rows[3] = {{.cpu_us = NAN}, {.cpu_us = 5}, {.cpu_us = 9}}, total;
+    struct list list = {0};
+    for (int i = 0; i < 3; i++)
+        list_add(&list, &rows[i]);
+    for (int descending = 0; descending < 2; descending++) {
+        table_sort(&cycles_table, (struct order){table_field(&cycles_table, "cpu_us"), descending},
+                   &list);
+        CU_ASSERT(list.items[0] == &rows[1 + descending] && list.items[2] == &rows[0]);
+    }
+    table_total(&cycles_table, &list, &total);
+    CU_ASSERT(total.cpu_us == 14 && isnan(total.gc_id));
+    list_free(&list);
+}

@@ -1,0 +1,120 @@
+#include "harness.h"
+
+#include "console/layout.h"
+#include "model/text.h"
+#include "output/printer.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+static const char *cleaned(const char *text, size_t room) {
+    static char clean[64];
+    text_clean(clean, room, text, strlen(text));
+    return clean;
+}
+
+TEST(names_become_valid_harmless_utf8) {
+    CU_ASSERT_STRING_EQUAL(cleaned("a\033[2J\xc2\x9b\r\n", 64), "a?[2J??\n");
+    CU_ASSERT_STRING_EQUAL(cleaned("\xe6\xbc\xa2\xe5\xad", 64), "\xe6\xbc\xa2?");
+    CU_ASSERT_STRING_EQUAL(cleaned("\xc0\xaf\xed\xa0\x80\xff", 64), "???");
+    CU_ASSERT_STRING_EQUAL(cleaned("漢字", 6), "漢");
+}
+
+TEST(text_is_fitted_by_columns) {
+    char fitted[32];
+    REQUIRE(setlocale(LC_CTYPE, "C.UTF-8"));
+    CU_ASSERT_EQUAL(text_width("漢字x"), 5);
+    CU_ASSERT_EQUAL(text_fit(fitted, sizeof fitted, "漢字x", 4), 3);
+    CU_ASSERT_STRING_EQUAL(fitted, "漢~");
+    CU_ASSERT_EQUAL(text_fit(fitted, sizeof fitted, "abc", 0), 0);
+    setlocale(LC_CTYPE, "C");
+    text_fit(fitted, sizeof fitted, "漢字\nx", 10);
+    CU_ASSERT_STRING_EQUAL(fitted, "???x");
+}
+
+TEST(numbers_for_people_and_for_programs) {
+    static const struct {
+        enum unit unit;
+        double number;
+        const char *people, *programs;
+    } cases[] = {{UNIT_BYTES, 0, "0", "0"},
+                 {UNIT_BYTES, 1023, "1.0K", "1023"},
+                 {UNIT_BYTES, 51380224, "49M", "51380224"},
+                 {UNIT_US, 999.6, "1.0ms", "1000"},
+                 {UNIT_US, 2500000, "2.5s", "2500000"},
+                 {UNIT_S, 7200, "2.0h", "7200.000"},
+                 {UNIT_PCT, 8.25, "8.2", "8.250"},
+                 {UNIT_ID, 1234567, "1234567", "1234567"},
+                 {UNIT_COUNT, NAN, "-", ""}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CU_ASSERT_STRING_EQUAL(unit_for_people(cases[i].unit, cases[i].number).text,
+                               cases[i].people);
+        CU_ASSERT_STRING_EQUAL(unit_for_programs(cases[i].unit, cases[i].number).text,
+                               cases[i].programs);
+    }
+    CU_ASSERT_STRING_EQUAL(unit_for_programs(UNIT_TIME, 951782400007).text,
+                           "2000-02-29T00:00:00.007Z");
+}
+
+TEST(durations) {
+    double seconds;
+    CU_ASSERT(unit_parse_duration("250ms", &seconds) && seconds == 0.25);
+    CU_ASSERT(unit_parse_duration("1.5h", &seconds) && seconds == 5400);
+    CU_ASSERT(unit_parse_duration("2", &seconds) && seconds == 2);
+    static const char *const bad[] = {"", "s", "-1s", "1e3", "nan", "1.2.3s", "5 parsecs", "."};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        CU_ASSERT_FALSE(unit_parse_duration(bad[i], &seconds));
+}
+
+static bool prints(enum format format, const char *name, const char *expected) {
+    char *text, problem[1];
+    size_t size;
+    struct printer printer = {open_memstream(&text, &size), format, &vms_table, .has_header = true};
+    table_parse_fields(&vms_table, "name,pid", &printer.fields, problem, sizeof problem);
+    struct vm_row row = {.name = name, .pid = NAN};
+    bool printed = printer_print(&printer, &(struct list){(void *[]){&row}, 1, 1});
+    fclose(printer.out);
+    bool same = printed && strcmp(text, expected) == 0;
+    free(text);
+    return same;
+}
+
+TEST(text_stays_text_in_every_format) {
+    CU_ASSERT(prints(FORMAT_CSV, "a,\"b\"\n", "\"a,\"\"b\"\"\n\",\n"));
+    CU_ASSERT(prints(FORMAT_CSV, "=1+1", "'=1+1,\n"));
+    CU_ASSERT(prints(FORMAT_CSV, "'@x", "''@x,\n"));
+    CU_ASSERT(prints(FORMAT_CSV, "'tis", "'tis,\n"));
+    CU_ASSERT(prints(FORMAT_JSON, "\"\\\n", "{\"name\":\"\\\"\\\\\\u000a\",\"pid\":null}\n"));
+    CU_ASSERT(prints(FORMAT_TABLE, "a\nb", "NAME PID\na?b    -\n"));
+}
+
+TEST(columns_never_overlap_or_cut_a_number) {
+    for (int width = 0; width < 160; width++)
+        for (size_t scroll = 0; scroll < 3; scroll++) {
+            struct column_box boxes[] = {{.natural = 40, .least = 10},
+                                         {.natural = 7, .least = 7},
+                                         {.natural = 5, .least = 5, .rank = 2},
+                                         {.natural = 6, .least = 6, .rank = 1},
+                                         {.natural = 54, .least = 10}};
+            bool overflows = layout_columns(boxes, COUNT_OF(boxes), width, scroll);
+            int end = -1;
+            for (const struct column_box *box = boxes; box < boxes + COUNT_OF(boxes); box++) {
+                CU_ASSERT(box->width >= 0 && box->width <= box->natural);
+                CU_ASSERT(box->least < box->natural || !box->width || box->width == box->natural);
+                CU_ASSERT(!box->width || box->x > end);
+                end = box->width ? box->x + box->width : end;
+            }
+            CU_ASSERT(end <= width);
+            CU_ASSERT(!boxes[2].width || boxes[3].width);
+            CU_ASSERT(scroll || overflows == (width < 29));
+            CU_ASSERT(scroll || width < 116 || end == 116);
+        }
+}
+
+TEST(the_table_always_keeps_some_lines) {
+    for (int height = 0; height < 100; height++)
+        for (size_t rows = 0; rows < 200; rows += 7) {
+            int pane = layout_pane_height(height, rows);
+            CU_ASSERT(pane == 0 ? height < 12 : pane >= 6 && height - pane >= 6);
+        }
+}

@@ -1,0 +1,188 @@
+#include "harness.h"
+
+#include "../../libstats/publish/vm.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static struct bench bench;
+static vmc_vm *vm;
+
+static void start(void) {
+    bench_open(&bench);
+    vm = bench_start_vm(&bench, (struct vmc_options){.name = "subject"});
+}
+
+static void end(void) {
+    vmc_close(vm);
+    bench_close(&bench);
+}
+
+/* Makes the VM older than a window, in a time that tests can count from. */
+static uint64_t start_at_second_1000(void) {
+    start();
+    ((struct vmc_header *)vm->object.base)->opened_ns = MS(1000000);
+    return MS(1000000);
+}
+
+static const struct vm *after_death_at(uint64_t time_ns) {
+    vm->status->seen_ns = time_ns;
+    die(vm);
+    vm = NULL;
+    return bench_only_vm(&bench);
+}
+
+static void publish_pause(enum vmc_cycle_type type, uint64_t id, uint64_t start_ns, double ms) {
+    struct vmc_cycle cycle = cycle_of(type, id, start_ns, MS(ms));
+    publish(vm, &cycle);
+}
+
+static void draft_pause(enum vmc_cycle_type type, uint64_t id, uint64_t start_ns, double ms) {
+    struct vmc_cycle cycle = cycle_of(type, id, start_ns, MS(ms));
+    vmc_publish_draft(vm, &cycle);
+}
+
+TEST(statistics_and_live_data_outlive_the_ring) {
+    start();
+    struct vmc_cycle full = cycle_of(VMC_TYPE_FULL, 0, vmc_now(), MS(0.01));
+    VMC_SET(&full, VMC_HEAP_AFTER_BYTES, MB(20));
+    publish(vm, &full);
+    for (int i = 2; i <= 10000; i++)
+        publish_pause(VMC_TYPE_YOUNG, i, vmc_now(), i * 0.01);
+    const struct vm_row *row = &bench_only_vm(&bench)->row;
+    CU_ASSERT_EQUAL(row->cycles, 10000);
+    CU_ASSERT_EQUAL(row->full_cycles, 1);
+    CU_ASSERT_EQUAL(row->lost_records, 0);
+    CU_ASSERT_DOUBLE_EQUAL(row->pause_mean_us, 50005, 0.01);
+    CU_ASSERT_DOUBLE_EQUAL(row->pause_stddev_us, 28867.5, 0.1);
+    CU_ASSERT_DOUBLE_EQUAL(row->pause_p50_us, 50000, 50000 * 0.02);
+    CU_ASSERT_DOUBLE_EQUAL(row->pause_p99_us, 99000, 99000 * 0.02);
+    CU_ASSERT_EQUAL(row->pause_max_us, 100000);
+    CU_ASSERT_EQUAL(row->live_bytes, MB(20));
+    CU_ASSERT(isnan(row->promoted_bytes) && isnan(row->gc_major_faults) && isnan(row->soft_refs));
+    end();
+}
+
+TEST(idle_vm_has_no_gc_share_and_unknown_pauses) {
+    start();
+    const struct vm_row *row = &bench_only_vm(&bench)->row;
+    CU_ASSERT_EQUAL(row->gc_time_pct, 0);
+    CU_ASSERT_EQUAL(row->pid, getpid());
+    CU_ASSERT(isnan(row->pause_mean_us) && isnan(row->live_bytes) && isnan(row->old_after_gc_pct));
+    end();
+}
+
+TEST(share_covers_only_the_last_minute) {
+    uint64_t zero = start_at_second_1000();
+    for (uint64_t second = 0; second < 200; second++)
+        publish_pause(VMC_TYPE_YOUNG, second, zero + MS(second * 1000), second < 100 ? 500 : 80);
+    const struct vm_row *row = &after_death_at(zero + MS(200000))->row;
+    CU_ASSERT_DOUBLE_EQUAL(row->window_s, 59.5, 0.5);
+    CU_ASSERT_DOUBLE_EQUAL(row->gc_time_pct, 8, 0.001);
+    end();
+}
+
+TEST(pause_that_began_before_the_window_is_cut_back) {
+    uint64_t zero = start_at_second_1000();
+    publish_pause(VMC_TYPE_FULL, 0, zero + MS(100000), 51000);
+    const struct vm_row *row = &after_death_at(zero + MS(200999))->row;
+    CU_ASSERT_DOUBLE_EQUAL(row->gc_time_pct, 100 * 10 / 59.999, 0.001);
+    end();
+}
+
+TEST(drafts_stand_in_only_after_death_and_only_once) {
+    uint64_t zero = start_at_second_1000();
+    draft_pause(VMC_TYPE_YOUNG, 0, zero, 2);
+    draft_pause(VMC_TYPE_CONCURRENT, 1, zero + MS(10), 1);
+    draft_pause(VMC_TYPE_CONCURRENT, 3, zero + MS(20), 3);
+    draft_pause(VMC_TYPE_YOUNG, 4, zero + MS(30), 2);
+    draft_pause(VMC_TYPE_CONCURRENT, 3, zero + MS(40), 1);
+    draft_pause(VMC_TYPE_FULL, 5, zero + MS(50), 9);
+    publish_pause(VMC_TYPE_YOUNG, 0, zero, 2);
+    publish_pause(VMC_TYPE_CONCURRENT, 1, zero + MS(5), 1);
+    publish_pause(VMC_TYPE_YOUNG, 4, zero + MS(30), 2);
+    CU_ASSERT_EQUAL(bench_only_vm(&bench)->history.count, 3);
+    const struct vm *dead = after_death_at(zero + MS(45));
+    bench_only_vm(&bench);
+    REQUIRE(dead->history.count == 5);
+    const struct cycle_row *marking = history_at(&dead->history, 3);
+    CU_ASSERT(marking->gc_id == 3 && marking->pauses == 2 && marking->pause_us == 4000);
+    CU_ASSERT(isnan(marking->wall_us));
+    CU_ASSERT(history_at(&dead->history, 4)->gc_id == 5 && history_at(&dead->history, 4)->seq == 4);
+    CU_ASSERT(dead->row.cycles == 5 && dead->row.pauses == 6 && dead->row.pause_max_us == 9000);
+    end();
+}
+
+TEST(forged_pid_is_not_believed) {
+    start();
+    ((struct vmc_header *)vm->object.base)->pid = (uint64_t)getppid();
+    CU_ASSERT(isnan(bench_only_vm(&bench)->row.pid));
+    CU_ASSERT(isnan(bench_only_vm(&bench)->row.rss_bytes));
+    end();
+}
+
+static const char *planted(int id) {
+    static char path[VMC_FILE_NAME_SIZE];
+    snprintf(path, sizeof path, VMC_SHM_DIR "/" VMC_FILE_PREFIX "%s.%x", bench.name, id);
+    return path;
+}
+
+static void plant_copy(int id, const void *content, size_t written, size_t size) {
+    int fd = open(planted(id), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    REQUIRE(write(fd, content, written) == (ssize_t)written && ftruncate(fd, (off_t)size) == 0);
+    close(fd);
+}
+
+TEST(planted_files_hide_no_healthy_vm) {
+    start();
+    REQUIRE(mkfifo(planted(1), 0600) == 0 && mkdir(planted(2), 0700) == 0);
+    REQUIRE(symlink(vm->object.path, planted(3)) == 0);
+    plant_copy(4, "", 0, 0);
+    plant_copy(5, vm->object.base, 2000, 2000);
+    plant_copy(6, vm->object.base, 2000, vm->object.size);
+    struct vmc_header newer = vm->header;
+    newer.major++;
+    plant_copy(7, &newer, sizeof newer, sizeof newer);
+    CU_ASSERT_STRING_EQUAL(bench_only_vm(&bench)->row.name, "subject");
+    CU_ASSERT_PTR_NOT_NULL(strstr(bench.fleet.trouble, "6 damaged"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(bench.fleet.trouble, "1 from a newer agent"));
+    end();
+}
+
+TEST(object_that_shrinks_is_set_aside) {
+    start();
+    plant_copy(1, vm->object.base, vm->object.size, vm->object.size);
+    segment_refresh(bench.segment);
+    CU_ASSERT_EQUAL(bench.fleet.vms.count, 2);
+    REQUIRE(truncate(planted(1), 0) == 0);
+    CU_ASSERT_STRING_EQUAL(bench_only_vm(&bench)->row.state, "running");
+    CU_ASSERT_STRING_EQUAL(bench_only_vm(&bench)->row.state, "running");
+    end();
+}
+
+TEST(corrupt_objects_never_crash_the_reader) {
+    static uint64_t copy[1 << 16];
+    uint64_t seed = 2;
+    start();
+    for (int i = 0; i < 40; i++) {
+        publish_pause(i % 5, i, vmc_now(), i);
+        draft_pause(i % 5, i + 1, vmc_now() + MS(50), i);
+    }
+    size_t size = vm->object.size;
+    REQUIRE(size <= sizeof copy);
+    for (int round = 0; round < 400; round++) {
+        memcpy(copy, vm->object.base, size);
+        for (int i = 0; i < 1 + round % 60; i++) {
+            size_t word = next_random(&seed) % (i % 4 ? 5000 : 300);
+            copy[word] = next_random(&seed) % 2 ? ~copy[word] : next_random(&seed) << (round % 34);
+        }
+        unlink(planted(1));
+        plant_copy(1, copy, size, size);
+        struct fleet fleet = {.segment = bench.name, .keeps_history = true};
+        struct segment *segment = segment_open(&fleet);
+        segment_refresh(segment);
+        CU_ASSERT(fleet.vms.count == 2 || *fleet.trouble);
+        segment_close(segment);
+    }
+    end();
+}
