@@ -56,13 +56,17 @@ const char *gclog_start(JNIEnv *jni, void *libjvm, const struct jdk *jdk, bool r
         return "memfd_create failed";
     /* Asynchronous logs share one buffer, and our many lines would push out the user's. */
     references = references && !vmstructs_has_argument("-Xlog:async");
-    /* Every line lengthens the pause, and G1's heap lines only count regions. */
-    bool generations = heap_collector() != COLLECTOR_G1;
+    /* Every line lengthens the pause. Sizes are wanted from the log only between the collections
+     * of one pair, which G1 never has, or where the callbacks cannot read them. */
+    bool shares_pairs = heap_collector() != COLLECTOR_G1;
+    struct vmc_gauges readable = heap_measure(MOMENT_RUNNING);
+    bool metaspace = shares_pairs || !VMC_KNOWS(&readable, VMC_GAUGE_META_USED_BYTES);
     char command[256];
     snprintf(command, sizeof command,
              "VM.log output=/proc/self/fd/%d output_options=filecount=0 decorators=tn "
-             "what=gc,gc+metaspace,safepoint%s%s",
-             fd, generations ? ",gc+heap" : "", references ? ",gc+phases+ref=debug" : "");
+             "what=gc,safepoint%s%s%s",
+             fd, shares_pairs ? ",gc+heap" : "", metaspace ? ",gc+metaspace" : "",
+             references ? ",gc+phases+ref=debug" : "");
     if (fstat(fd, &file.identity) != 0 || !run_command(jni, execute, command)) {
         close(fd);
         return "the JVM refused VM.log";

@@ -110,7 +110,7 @@ void grid_scroll_sideways(struct grid *grid, int step) {
 bool grid_search(struct grid *grid, const char *text, size_t from) {
     /* The words of a long description must not hide the row that is called so. */
     size_t count = grid->rows.count;
-    for (size_t i = 0; i < 2 * count; i++) {
+    for (size_t i = 0; count && i < 2 * count; i++) {
         size_t index = (from + i) % count;
         bool last_column_too = i >= count || !grid->spec->ends_in_prose;
         if (matches(grid, grid->rows.items[index], text, grid->columns.count - !last_column_too)) {

@@ -27,7 +27,7 @@ void paint_init(void) {
     const char *no_colour = getenv("NO_COLOR");
     bool coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
                     use_default_colors() == OK;
-    for (short style = 0; style < STYLES; style++) {
+    for (int style = 0; style < STYLES; style++) {
         attributes[style] = looks[style].without;
         if (coloured &&
             init_pair((short)(style + 1), looks[style].foreground, looks[style].background) == OK)

@@ -20,9 +20,9 @@ double pauses_percentile(const uint64_t *histogram, double percent) {
 }
 
 /* Edge 0 is 0, and then come 1, 2, 5, 10, 20, 50 and so on. */
-static double edge_us(int index) {
+static double edge_us(unsigned index) {
     static const double digits[] = {1, 2, 5};
-    int decade = (index - 1) / 3;
+    unsigned decade = (index - 1) / 3;
     return index == 0 ? 0 : digits[(index - 1) % 3] * pow(10, decade);
 }
 
