@@ -9,11 +9,15 @@ VERSION := $(shell sed -n 's/.*VMC_VERSION "\(.*\)"/\1/p' include/vmc/version.h)
 # Debian's 17 is what the tests prove. Any JDK's headers build the agent.
 JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
     /usr/lib/jvm/java-17-openjdk-* $(JAVA_HOME) /usr/lib/jvm/*))))
-CURSES_CFLAGS := $(filter -I%,$(shell pkg-config --cflags ncursesw 2>/dev/null))
-CURSES_LIBS := $(shell pkg-config --libs ncursesw 2>/dev/null)
+# pkg-config's name and Debian's, for each library of the monitor. libcsv has no .pc file.
+LIBRARIES := ncursesw:libncurses-dev inih:libinih-dev zlib:zlib1g-dev libmicrohttpd:libmicrohttpd-dev
+module = $(firstword $(subst :, ,$(1)))
+MODULES := $(foreach library,$(LIBRARIES),$(call module,$(library)))
+MONITOR_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(MODULES) 2>/dev/null))
+MONITOR_LIBS := $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lcsv -lm
 
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Iinclude -Imonitor -isystem $(JDK)/include \
-    -isystem $(JDK)/include/linux $(CURSES_CFLAGS) -DNCURSES_WIDECHAR=1
+    -isystem $(JDK)/include/linux $(MONITOR_CFLAGS) -DNCURSES_WIDECHAR=1
 COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=hidden \
     -fno-semantic-interposition -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
@@ -34,7 +38,10 @@ DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) lib/libvmcstats.so)
 
 MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc) \
-    $(if $(shell command -v pkg-config),,pkg-config) $(if $(CURSES_LIBS),,libncurses-dev) \
+    $(if $(shell command -v pkg-config),,pkg-config) \
+    $(foreach library,$(LIBRARIES),$(shell pkg-config --exists $(call module,$(library)) 2>/dev/null \
+        || echo $(lastword $(subst :, ,$(library))))) \
+    $(shell $(CC) -E -include csv.h - </dev/null >/dev/null 2>&1 || echo libcsv-dev) \
     $(if $(wildcard $(JDK)/include/jvmti.h),,openjdk-17-jdk-headless))
 
 prerequisites:
@@ -49,7 +56,7 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 
 $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CURSES_LIBS) -lm -o $@
+	$(LINK) $^ $(MONITOR_LIBS) -o $@
 
 # Never unloaded, because its thread runs until the process ends.
 $(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(PUBLISH)

@@ -46,7 +46,7 @@ UNDER_TEST := $(PUBLISH) $(call objects,monitor/model/*.c monitor/source/*.c mon
 
 $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lcunit -lm -o $@
+	$(LINK) $^ -lcunit $(MONITOR_LIBS) -o $@
 
 $(BUILD)/tests/publisher: $(call objects,tests/workloads/publisher.c) $(BUILD)/lib/libvmcstats.a
 	@mkdir -p $(@D)

@@ -126,6 +126,9 @@ struct vmc_totals {
     uint64_t promoted_bytes;
     uint64_t minor_faults;
     uint64_t major_faults;
+    uint64_t concurrent_cycles;
+    uint64_t full_pause_ns;
+    uint64_t concurrent_pause_ns;
 };
 
 /* The totals just before the first cycle that ended in a second. Nothing changes them between
@@ -180,7 +183,7 @@ VMC_PIN(vmc_status, dropped_contributions, 40);
 VMC_PIN(vmc_cycle_record, cycle, 40);
 VMC_PIN(vmc_cycle, known, 64);
 VMC_PIN(vmc_cycle, value[VMC_OBJECTS_COLLECTED], 352);
-VMC_PIN(vmc_totals, major_faults, 80);
+VMC_PIN(vmc_totals, concurrent_pause_ns, 104);
 VMC_PIN(vmc_mark, before, 16);
 VMC_PIN(vmc_usage, major_faults, 24);
 VMC_PIN(vmc_gauges, value[VMC_GAUGE_CLASSES_LOADED], 128);

@@ -11,6 +11,7 @@
 
 #define VMC_SHM_DIR "/dev/shm"
 #define VMC_FILE_PREFIX "vmctop."
+#define VMC_HEAP_PREFIX "heap."
 #define VMC_SEGMENT_RULE "1 to 64 letters, digits, - or _"
 
 enum {
@@ -23,8 +24,9 @@ enum {
 const char *vmci_segment_or_default(const char *chosen);
 bool vmci_segment_is_valid(const char *segment);
 
-/* Whether `file` is named like a VM's object in `segment`, or in any if that is NULL. */
-bool vmci_is_vm_file(const char *file, const char *segment);
+/* Whether `file` is named like an object in `segment`, or in any if that is NULL. `kind_prefix` is
+ * empty for a VM's, or VMC_HEAP_PREFIX. */
+bool vmci_is_object_file(const char *file, const char *segment, const char *kind_prefix);
 
 /* Opens an untrusted object for reading. Gives a descriptor, or a negative errno: -EINVAL for
  * anything but a regular file. */

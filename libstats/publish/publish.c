@@ -73,7 +73,7 @@ int vmc_publish_cycle(vmc_vm *vm, const struct vmc_cycle *cycle, const uint64_t 
     mark_new_second(vm, cycle, pauses);
     for (size_t i = 0; i < pauses; i++)
         count_pause(vm, pause_ns[i]);
-    vmc_totals_add_cycle(&vm->totals, cycle);
+    vmc_totals_add_cycle(&vm->totals, cycle, summary.pause_ns);
     vmc_ring_write(&vm->rings[VMC_PART_TOTALS], &vm->totals, sizeof vm->totals);
     vmci_yield(&vm->busy[VMCI_CYCLE_WRITER]);
     return 0;

@@ -21,7 +21,7 @@ bool vmci_segment_is_valid(const char *segment) {
     return length > 0 && length <= VMC_SEGMENT_MAX && segment[length] == '\0';
 }
 
-bool vmci_is_vm_file(const char *file, const char *segment) {
+bool vmci_is_object_file(const char *file, const char *segment, const char *kind_prefix) {
     if (strncmp(file, VMC_FILE_PREFIX, strlen(VMC_FILE_PREFIX)) != 0 ||
         strlen(file) >= VMC_FILE_NAME_SIZE)
         return false;
@@ -32,6 +32,9 @@ bool vmci_is_vm_file(const char *file, const char *segment) {
     if (segment && (strlen(segment) != length || memcmp(segment, own_segment, length) != 0))
         return false;
     const char *id = own_segment + length + 1;
+    if (strncmp(id, kind_prefix, strlen(kind_prefix)) != 0)
+        return false;
+    id += strlen(kind_prefix);
     return *id && id[strspn(id, "0123456789abcdef")] == '\0';
 }
 

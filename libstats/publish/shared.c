@@ -70,7 +70,7 @@ static int attach(vmc_shared *heap, const struct vmc_shared_options *options) {
     if (error)
         return error;
     heap->object.mode |= S_IWUSR;
-    vmci_object_name(&heap->object, "heap.", options->pool_id);
+    vmci_object_name(&heap->object, VMC_HEAP_PREFIX, options->pool_id);
     error = join_existing(&heap->object, &header);
     if (error == -ENOENT)
         error = create_new(&heap->object, &header);

@@ -44,7 +44,7 @@ struct vmci_sweep vmci_routine_sweep(void) {
 static bool inspect_if_dead(const struct vmci_sweep *sweep, int directory, const char *file,
                             struct dead_object *object) {
     bool temporary = file[0] == '.';
-    if (!vmci_is_vm_file(file + temporary, sweep->segment))
+    if (!vmci_is_object_file(file + temporary, sweep->segment, ""))
         return false;
     struct stat status;
     int fd = vmci_open_untrusted(directory, file, &status);

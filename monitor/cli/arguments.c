@@ -23,6 +23,9 @@ static const struct {
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
     [OPTION_AGENT_OPTIONS] = {"agent-options", "O", "for the agent, such as history=4096,refs=off"},
     [OPTION_KEEP] = {"keep", "T", "spare VMs that ended less than T ago, such as 1h"},
+    [OPTION_LISTEN] = {"listen", "ADDR:PORT", "where to listen (default: 127.0.0.1:9474)"},
+    [OPTION_CONFIG] = {"config", "FILE",
+                       "alarms and defaults (default: vmctop.ini, see the manual)"},
     [OPTION_HELP] = {"help", NULL, "print this help"},
     [OPTION_VERSION] = {"version", NULL, "print the version"},
 };

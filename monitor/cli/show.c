@@ -56,10 +56,9 @@ static void print_sorted(struct printer *printer, struct order order, struct lis
         fail(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
 }
 
-static void collect_cycle(void *rows, const struct cycle_row *cycle) {
-    struct cycle_row *copy = memory_resize(NULL, 1, sizeof *copy);
-    *copy = *cycle;
-    list_add(rows, copy);
+static void collect_cycle(void *rows, const struct table *table, const void *row) {
+    if (table == &cycles_table)
+        list_add(rows, table_copy_row(table, row));
 }
 
 /* On stderr, since a gap in the rows must not pass unnoticed, nor spoil the format. */
@@ -88,7 +87,7 @@ static void show_live(const struct arguments *arguments, struct printer *printer
     double interval = arguments_interval(arguments, of_cycles ? cycle_poll_s : vm_interval_s);
     double reported_losses = 0;
     struct list cycles = {0};
-    struct fleet fleet = {.on_cycle = of_cycles ? collect_cycle : NULL, .context = &cycles};
+    struct fleet fleet = {.on_event = of_cycles ? collect_cycle : NULL, .context = &cycles};
     struct segment *segment = open_segment(arguments, &fleet);
     if (follows)
         stop_catch_signals();

@@ -29,7 +29,8 @@ static const char *bar_piece(const char *const *blocks, double cells, int index)
 
 /* Marking starts long before its last pause, so it has no one place on a time axis. */
 static bool is_charted(const struct cycle_row *cycle) {
-    return !isnan(cycle->heap_after_bytes) && cycle->type != type_names[VMC_TYPE_CONCURRENT];
+    return !isnan(cycle->heap_after_bytes) &&
+           !is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]);
 }
 
 void chart_heap(struct area area, const struct vm *vm) {

@@ -8,7 +8,7 @@
 
 static enum style style_of_cycle(const void *row) {
     const struct cycle_row *cycle = row;
-    return cycle->type == type_names[VMC_TYPE_FULL] ? STYLE_WARNING : STYLE_PLAIN;
+    return is_word(cycle->type, type_names[VMC_TYPE_FULL]) ? STYLE_WARNING : STYLE_PLAIN;
 }
 
 #define CYCLE_COLUMNS                                                                              \

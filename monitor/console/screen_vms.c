@@ -10,7 +10,7 @@ enum {
 };
 
 static enum style style_of_vm(const void *row) {
-    enum level level = vm_row_level(row);
+    enum level level = level_of(((const struct vm_row *)row)->alarm);
     return level == LEVEL_OK && vm_row_is_dead(row) ? STYLE_DEAD : paint_level_style(level);
 }
 

@@ -33,7 +33,7 @@ __attribute__((format(printf, 3, 4))) static bool found(struct finding *finding,
 }
 
 static bool is_stopped(const struct vm *vm, struct finding *finding) {
-    return vm->row.state == state_names[STATE_STOPPED] &&
+    return is_word(vm->row.state, state_names[STATE_STOPPED]) &&
            found(finding, LEVEL_WARNING, "stopped by a signal");
 }
 
@@ -50,7 +50,7 @@ static bool is_in_long_pause(const struct vm *vm, struct finding *finding) {
 }
 
 static double fill_pct(const struct vm_row *row) {
-    double exact = row->live_basis == basis_names[BASIS_EXACT] ? row->live_bytes : NAN;
+    double exact = is_word(row->live_basis, basis_names[BASIS_EXACT]) ? row->live_bytes : NAN;
     return fmax(row->old_after_gc_pct, 100 * exact / row->heap_max_bytes);
 }
 
@@ -100,9 +100,9 @@ static struct finding examine(const struct vm *vm) {
 }
 
 static const char *nothing_wrong(const struct vm *vm) {
-    if (vm->row.state == state_names[STATE_DIED])
+    if (is_word(vm->row.state, state_names[STATE_DIED]))
         return isnan(vm->activity.running_pause_s) ? "killed or crashed" : "died in a GC pause";
-    if (vm->row.state == state_names[STATE_EXITED])
+    if (is_word(vm->row.state, state_names[STATE_EXITED]))
         return "exited";
     if (isnan(vm->row.cycles))
         return "its GCs are not visible";
@@ -118,7 +118,7 @@ void diagnose(struct vm *vm) {
     else
         snprintf(vm->why, sizeof vm->why, "%s", finding.text);
     if (vm_row_is_dead(&vm->row))
-        finding.level = vm->row.state == state_names[STATE_DIED] ? LEVEL_WARNING : LEVEL_OK;
+        finding.level = is_word(vm->row.state, state_names[STATE_DIED]) ? LEVEL_WARNING : LEVEL_OK;
     vm->row.why = vm->why;
     vm->row.alarm = level_names[finding.level];
 }

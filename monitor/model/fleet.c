@@ -18,28 +18,44 @@ struct vm *vm_new(void) {
     struct vm *vm = memory_zeroed(1, sizeof *vm);
     table_clear_row(&vms_table, &vm->row);
     vm->activity = (struct activity){NAN, NAN, NAN, NAN};
+    vm->detail = (struct vm_detail){
+        {NAN, NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN};
     live_init(&vm->live);
     return vm;
 }
 
 void vm_free(struct vm *vm) {
     list_free_items(&vm->texts);
+    list_free_items(&vm->contributions);
     free(vm->history.rows);
     free(vm->pause_histogram);
     free(vm);
 }
 
-const char *vm_keep_text(struct vm *vm, const char *text, size_t size) {
+struct pool *pool_new(void) {
+    struct pool *pool = memory_zeroed(1, sizeof *pool);
+    table_clear_row(&pools_table, &pool->row);
+    table_clear_row(&shared_table, &pool->latest);
+    pool->cycles_done = NAN;
+    return pool;
+}
+
+void pool_free(struct pool *pool) {
+    list_free_items(&pool->texts);
+    free(pool);
+}
+
+const char *texts_keep(struct list *texts, const char *text, size_t size) {
     char clean[256];
     text_clean(clean, sizeof clean, text, size);
     /* From the end: causes are asked for most, and were added last. */
-    for (size_t i = vm->texts.count; i-- > 0;)
-        if (strcmp(vm->texts.items[i], clean) == 0)
-            return vm->texts.items[i];
-    if (!*clean || vm->texts.count == MAX_TEXTS)
+    for (size_t i = texts->count; i-- > 0;)
+        if (strcmp(texts->items[i], clean) == 0)
+            return texts->items[i];
+    if (!*clean || texts->count == MAX_TEXTS)
         return NULL;
-    list_add(&vm->texts, memory_copy_text(clean));
-    return vm->texts.items[vm->texts.count - 1];
+    list_add(texts, memory_copy_text(clean));
+    return texts->items[texts->count - 1];
 }
 
 uint64_t *vm_pause_histogram(struct vm *vm) {
@@ -67,10 +83,9 @@ struct vm *fleet_find(const struct fleet *fleet, const char *id) {
     return NULL;
 }
 
-void fleet_remove(struct fleet *fleet, const struct vm *vm) {
-    for (size_t i = 0; i < fleet->vms.count; i++)
-        if (fleet->vms.items[i] == vm)
-            fleet->vms.items[i] = fleet->vms.items[--fleet->vms.count];
+void fleet_announce(const struct fleet *fleet, const struct table *table, const void *row) {
+    if (fleet->on_event)
+        fleet->on_event(fleet->context, table, row);
 }
 
 static size_t history_limit(const struct fleet *fleet) {
@@ -93,11 +108,14 @@ void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle
         row->final_refs = cycle->final_discovered;
         row->phantom_refs = cycle->phantom_discovered;
     }
+    if (!isnan(cycle->eden_after_bytes) && !is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT])) {
+        vm->detail.eden_after_gc_bytes = cycle->eden_after_bytes;
+        vm->detail.survivor_after_gc_bytes = cycle->survivor_after_bytes;
+    }
     live_add_cycle(&vm->live, cycle, whole_heap);
     if (fleet->keeps_history)
         history_add(&vm->history, cycle, history_limit(fleet));
-    if (fleet->on_cycle)
-        fleet->on_cycle(fleet->context, cycle);
+    fleet_announce(fleet, &cycles_table, cycle);
 }
 
 struct fleet_totals fleet_total(const struct fleet *fleet) {
@@ -108,7 +126,7 @@ struct fleet_totals fleet_total(const struct fleet *fleet) {
         if (vm_row_is_dead(row))
             continue;
         list_add(&alive, row);
-        totals.alarmed[vm_row_level(row)]++;
+        totals.alarmed[level_of(row->alarm)]++;
     }
     totals.alive = alive.count;
     totals.dead = fleet->vms.count - alive.count;

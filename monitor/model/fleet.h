@@ -6,6 +6,7 @@
 #include "model/live.h"
 
 #include <stdint.h>
+#include <vmc/figures.h>
 
 /* What happened in the row's window, beyond its fields. NAN where the source cannot tell. */
 struct activity {
@@ -13,9 +14,24 @@ struct activity {
     double running_pause_s; /* for a dead VM, of the pause that it died in */
 };
 
+/* What exporters want of a live source beyond the row. NAN where unknown. */
+struct vm_detail {
+    double used_bytes[VMC_SPACES], committed_bytes[VMC_SPACES];
+    double eden_after_gc_bytes, survivor_after_gc_bytes; /* the latest cycle's */
+    double concurrent_cycles, full_pause_us, concurrent_pause_us;
+};
+
+struct contribution {
+    uint64_t pool_id;
+    double shared_id, pause_us, cpu_us, minor_faults, major_faults;
+};
+
 struct vm {
     struct vm_row row; /* first, so that a row leads to its VM */
     struct activity activity;
+    struct vm_detail detail;
+    uint64_t token;
+    struct list contributions; /* the latest */
     struct live live;
     struct history history;
     uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
@@ -23,14 +39,25 @@ struct vm {
     char why[96];
 };
 
+struct pool {
+    struct pool_row row; /* first, so that a row leads to its pool */
+    double cycles_done;
+    struct shared_row latest; /* that is done; all unknown before one */
+    bool is_collecting;
+    struct shared_row open;
+    struct list texts;
+    char waiting_for[2560];
+};
+
 struct fleet {
     const char *segment;
     const char *selection; /* a glob for names, a vm id or a pid; NULL for all */
     bool keeps_history;
-    void (*on_cycle)(void *context, const struct cycle_row *cycle); /* may be NULL */
+    /* Hears each cycle, finished shared cycle and alarm once. May be NULL. */
+    void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;
 
-    struct list vms;
+    struct list vms, pools;
     char host[72];
     double time, memory_bytes, memory_available_bytes;
     double lost_cycles; /* overwritten unread, over all VMs that it ever had */
@@ -40,15 +67,18 @@ struct fleet {
 struct vm *vm_new(void);
 void vm_free(struct vm *vm);
 
-/* A cleaned copy that lives as long as the VM. NULL for empty text, or past a sane number. */
-const char *vm_keep_text(struct vm *vm, const char *text, size_t size);
+struct pool *pool_new(void);
+void pool_free(struct pool *pool);
+
+/* A cleaned copy that lives as long as the list. NULL for empty text, or past a sane number. */
+const char *texts_keep(struct list *texts, const char *text, size_t size);
 
 /* Makes it on first use. */
 uint64_t *vm_pause_histogram(struct vm *vm);
 
 bool fleet_selects(const struct fleet *fleet, const struct vm *vm);
 struct vm *fleet_find(const struct fleet *fleet, const char *id);
-void fleet_remove(struct fleet *fleet, const struct vm *vm);
+void fleet_announce(const struct fleet *fleet, const struct table *table, const void *row);
 
 /* Completes the cycle with what the VM's row says, and takes it in. */
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap);

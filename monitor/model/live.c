@@ -48,18 +48,19 @@ static void add_old_collection(struct live *live, struct live_sample sample) {
 
 void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole_heap) {
     struct live_sample sample = {cycle->time, cycle->heap_after_bytes, cycle->old_after_bytes,
-                                 cycle->type == type_names[VMC_TYPE_FULL]};
+                                 is_word(cycle->type, type_names[VMC_TYPE_FULL])};
     if (isnan(sample.heap_bytes))
         return;
     /* Marking ends after pauses that came later than its own last one. */
-    if (cycle->type != type_names[VMC_TYPE_CONCURRENT] || isnan(live->latest_cycle.time))
+    if (!is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]) || isnan(live->latest_cycle.time))
         live->latest_cycle = sample;
     if (sample.exact || whole_heap)
         add_old_collection(live, sample);
-    else if (cycle->type == type_names[VMC_TYPE_MIXED])
+    else if (is_word(cycle->type, type_names[VMC_TYPE_MIXED]))
         live->latest_mixed = sample;
     /* Only the next young GC shows that a mixed one was the last of its series. */
-    else if (cycle->type == type_names[VMC_TYPE_YOUNG] && !isnan(live->latest_mixed.heap_bytes))
+    else if (is_word(cycle->type, type_names[VMC_TYPE_YOUNG]) &&
+             !isnan(live->latest_mixed.heap_bytes))
         add_old_collection(live, live->latest_mixed);
 }
 
@@ -71,8 +72,7 @@ void live_fill_row(const struct live *live, struct vm_row *row) {
     row->live_basis =
         isnan(best->heap_bytes) ? NULL : basis_names[best->exact ? BASIS_EXACT : BASIS_UPPER_BOUND];
     row->old_after_gc_bytes = live->latest_old.old_bytes;
-    row->old_after_gc_pct =
-        row->old_max_bytes > 0 ? 100 * row->old_after_gc_bytes / row->old_max_bytes : NAN;
+    row->old_after_gc_pct = percent(row->old_after_gc_bytes, row->old_max_bytes);
 }
 
 /* The floor must rise through every part of the span, the last included, so that neither a

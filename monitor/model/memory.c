@@ -32,6 +32,14 @@ void list_add(struct list *list, const void *item) {
     list->items[list->count++] = (void *)item;
 }
 
+void list_remove(struct list *list, const void *item) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] != item)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
 void list_free(struct list *list) {
     free(list->items);
     *list = (struct list){0};

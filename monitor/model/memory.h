@@ -17,6 +17,8 @@ struct list {
 };
 
 void list_add(struct list *list, const void *item);
+/* Keeps the order. */
+void list_remove(struct list *list, const void *item);
 void list_free(struct list *list);
 /* Frees each item too, and leaves the list empty. */
 void list_free_items(struct list *list);

@@ -11,9 +11,8 @@ const char *table_show(const struct table *table, const struct field *field, con
                        struct figure *space) {
     if (field->unit == UNIT_TEXT)
         return field_text(field, row) ? field_text(field, row) : "-";
-    struct figure figure = unit_for_people(field->unit, field_number(field, row));
-    bool bound = table->is_upper_bound && table->is_upper_bound(row, field);
-    snprintf(space->text, sizeof space->text, "%s%.38s", bound ? "<" : "", figure.text);
+    if (!table->show || !table->show(row, field, space))
+        *space = unit_for_people(field->unit, field_number(field, row));
     return space->text;
 }
 
@@ -22,6 +21,22 @@ void table_clear_row(const struct table *table, void *row) {
     for (size_t i = 0; i < table->field_count; i++)
         if (table->fields[i].unit != UNIT_TEXT)
             *field_number_at(&table->fields[i], row) = NAN;
+}
+
+void *table_copy_row(const struct table *table, const void *row) {
+    const struct field *end = table->fields + table->field_count;
+    size_t size = table->row_size;
+    for (const struct field *field = table->fields; field < end; field++)
+        if (field->unit == UNIT_TEXT && field_text(field, row))
+            size += strlen(field_text(field, row)) + 1;
+    char *copy = memcpy(memory_resize(NULL, size, 1), row, table->row_size);
+    char *text = copy + table->row_size;
+    for (const struct field *field = table->fields; field < end; field++)
+        if (field->unit == UNIT_TEXT && field_text(field, row)) {
+            *field_text_at(field, copy) = text;
+            text = stpcpy(text, field_text(field, row)) + 1;
+        }
+    return copy;
 }
 
 const struct field *table_field(const struct table *table, const char *key) {

@@ -42,8 +42,8 @@ struct table {
     size_t field_count, row_size;
     const char *brief_keys;                               /* what a text table shows unless told */
     int (*compare)(const void *row_a, const void *row_b); /* the natural order; may be NULL */
-    /* Optional: whether people should see this value as `<value`. */
-    bool (*is_upper_bound)(const void *row, const struct field *field);
+    /* Optional: how people should see a number where its unit alone does not say. */
+    bool (*show)(const void *row, const struct field *field, struct figure *figure);
 };
 
 enum {
@@ -52,7 +52,7 @@ enum {
 
 typedef const char *field_TEXT;
 typedef double field_TIME, field_ID, field_COUNT, field_BYTES, field_BYTES_PER_S, field_US, field_S,
-    field_PCT;
+    field_PCT, field_REAL;
 
 #define FIELD_MEMBER(key, unit, total, group, heading, help) field_##unit key;
 /* Needs ROW defined as the row's struct. */
@@ -71,6 +71,14 @@ static inline const char *field_text(const struct field *field, const void *row)
     return *(const char *const *)((const char *)row + field->offset);
 }
 
+static inline const char **field_text_at(const struct field *field, void *row) {
+    return (const char **)((char *)row + field->offset);
+}
+
+static inline double percent(double part, double whole) {
+    return whole > 0 ? 100 * part / whole : NAN;
+}
+
 static inline bool field_is_unknown(const struct field *field, const void *row) {
     return field->unit == UNIT_TEXT ? !field_text(field, row) : !isfinite(field_number(field, row));
 }
@@ -81,6 +89,9 @@ const char *table_show(const struct table *table, const struct field *field, con
 
 /* Makes every value unknown. */
 void table_clear_row(const struct table *table, void *row);
+
+/* A copy that has its own strings, and is freed with one free(). */
+void *table_copy_row(const struct table *table, const void *row);
 
 const struct field *table_field(const struct table *table, const char *key);
 const struct field *table_nearest_field(const struct table *table, const char *key);

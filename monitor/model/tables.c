@@ -1,9 +1,11 @@
 #include "model/tables.h"
 
+#include <stdio.h>
 #include <vmc/stats.h>
 
 const char *const state_names[STATES] = {"running", "in_gc", "stopped", "died", "exited"};
 const char *const level_names[LEVELS] = {"ok", "warning", "critical"};
+const char *const phase_names[PHASES] = {"start", "contribution", "release", "done"};
 const char *const basis_names[BASES] = {"exact", "upper_bound"};
 const char *const type_names[CYCLE_TYPES] = {[VMC_TYPE_YOUNG] = "young",
                                              [VMC_TYPE_MIXED] = "mixed",
@@ -21,6 +23,21 @@ static const struct field cycle_fields[] = {
 #include "model/cycle_fields.def"
 };
 #undef ROW
+#define ROW struct pool_row
+static const struct field pool_fields[] = {
+#include "model/pool_fields.def"
+};
+#undef ROW
+#define ROW struct shared_row
+static const struct field shared_fields[] = {
+#include "model/shared_fields.def"
+};
+#undef ROW
+#define ROW struct alarm_row
+static const struct field alarm_fields[] = {
+#include "model/alarm_fields.def"
+};
+#undef ROW
 #define ROW struct field_row
 static const struct field field_fields[] = {
 #include "model/field_fields.def"
@@ -30,20 +47,21 @@ _Static_assert(COUNT_OF(vm_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS"
 _Static_assert(COUNT_OF(cycle_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS");
 
 bool vm_row_is_dead(const struct vm_row *row) {
-    return row->state == state_names[STATE_DIED] || row->state == state_names[STATE_EXITED];
+    return is_word(row->state, state_names[STATE_DIED]) ||
+           is_word(row->state, state_names[STATE_EXITED]);
 }
 
-enum level vm_row_level(const struct vm_row *row) {
-    return row->alarm == level_names[LEVEL_CRITICAL]  ? LEVEL_CRITICAL
-           : row->alarm == level_names[LEVEL_WARNING] ? LEVEL_WARNING
-                                                      : LEVEL_OK;
+enum level level_of(const char *name) {
+    return is_word(name, level_names[LEVEL_CRITICAL])  ? LEVEL_CRITICAL
+           : is_word(name, level_names[LEVEL_WARNING]) ? LEVEL_WARNING
+                                                       : LEVEL_OK;
 }
 
 /* What can still be saved comes before what is gone. */
 static int urgency(const struct vm_row *row) {
     if (vm_row_is_dead(row))
-        return row->state == state_names[STATE_DIED] ? -1 : -2;
-    return (int)vm_row_level(row);
+        return is_word(row->state, state_names[STATE_DIED]) ? -1 : -2;
+    return (int)level_of(row->alarm);
 }
 
 static int worst_first(const void *left, const void *right) {
@@ -59,9 +77,34 @@ static int worst_first(const void *left, const void *right) {
     return order ? order : compare_texts(a->vm, b->vm);
 }
 
-static bool is_live_upper_bound(const void *row, const struct field *field) {
+static bool show_upper_bound(const void *row, const struct field *field, struct figure *figure) {
+    const struct vm_row *vm = row;
     return field->offset == offsetof(struct vm_row, live_bytes) &&
-           ((const struct vm_row *)row)->live_basis == basis_names[BASIS_UPPER_BOUND];
+           is_word(vm->live_basis, basis_names[BASIS_UPPER_BOUND]) &&
+           snprintf(figure->text, sizeof figure->text, "<%.30s",
+                    unit_for_people(UNIT_BYTES, vm->live_bytes).text);
+}
+
+static bool show_in_watched_unit(const void *row, const struct field *field,
+                                 struct figure *figure) {
+    const struct alarm_row *alarm = row;
+    const struct table *table = tables_find(alarm->table);
+    const struct field *watched = table && alarm->field ? table_field(table, alarm->field) : NULL;
+    if (field->unit != UNIT_REAL || !watched)
+        return false;
+    *figure = unit_for_people(watched->unit, field_number(field, row));
+    return true;
+}
+
+static int by_pool(const void *left, const void *right) {
+    const struct pool_row *a = left, *b = right;
+    int order = compare_texts(a->pool, b->pool);
+    return order ? order : compare_texts(a->pool_id, b->pool_id);
+}
+
+/* Every table of events starts with its time. */
+static int by_time(const void *left, const void *right) {
+    return compare_numbers(*(const double *)left, *(const double *)right);
 }
 
 static int by_vm_then_id(const void *left, const void *right) {
@@ -82,7 +125,7 @@ const struct table vms_table = {
     .brief_keys = "name,pid,state,alarm,collector,live_bytes,heap_max_bytes,old_after_gc_pct,"
                   "gc_time_pct,cycles,pause_max_us,rss_bytes,why",
     .compare = worst_first,
-    .is_upper_bound = is_live_upper_bound};
+    .show = show_upper_bound};
 
 const struct table cycles_table = {
     .name = "cycles",
@@ -93,13 +136,45 @@ const struct table cycles_table = {
                   "major_faults,cause",
     .compare = by_vm_then_id};
 
+const struct table pools_table = {
+    .name = "pools",
+    .fields = pool_fields,
+    .field_count = COUNT_OF(pool_fields),
+    .row_size = sizeof(struct pool_row),
+    .brief_keys = "pool,user,size_bytes,used_bytes,used_pct,watermark_pct,vms,phase",
+    .compare = by_pool};
+
+const struct table shared_table = {
+    .name = "shared",
+    .fields = shared_fields,
+    .field_count = COUNT_OF(shared_fields),
+    .row_size = sizeof(struct shared_row),
+    .brief_keys = "time,pool,shared_id,reason,phase,wall_us,freed_bytes,waiting_for",
+    .compare = by_time};
+
+const struct table alarms_table = {.name = "alarms",
+                                   .fields = alarm_fields,
+                                   .field_count = COUNT_OF(alarm_fields),
+                                   .row_size = sizeof(struct alarm_row),
+                                   .brief_keys = "time,level,alarm,subject,field,value,threshold",
+                                   .compare = by_time,
+                                   .show = show_in_watched_unit};
+
 const struct table fields_table = {.name = "fields",
                                    .fields = field_fields,
                                    .field_count = COUNT_OF(field_fields),
                                    .row_size = sizeof(struct field_row),
                                    .brief_keys = "table,key,unit,description"};
 
-const struct table *const all_tables[] = {&vms_table, &cycles_table, &fields_table, NULL};
+const struct table *const all_tables[] = {&vms_table,    &cycles_table, &pools_table, &shared_table,
+                                          &alarms_table, &fields_table, NULL};
+
+const struct table *tables_find(const char *name) {
+    const struct table *const *table = all_tables;
+    while (*table && !is_word(name, (*table)->name))
+        table++;
+    return *table;
+}
 
 void tables_describe(struct list *rows) {
     for (const struct table *const *table = all_tables; *table; table++)

@@ -13,19 +13,35 @@ struct cycle_row {
 #include "model/cycle_fields.def"
 };
 
+struct pool_row {
+#include "model/pool_fields.def"
+};
+
+struct shared_row {
+#include "model/shared_fields.def"
+};
+
+struct alarm_row {
+#include "model/alarm_fields.def"
+};
+
 struct field_row {
 #include "model/field_fields.def"
 };
 #undef FIELD
 
-extern const struct table vms_table, cycles_table, fields_table;
+extern const struct table vms_table, cycles_table, pools_table, shared_table, alarms_table,
+    fields_table;
 /* Ends with NULL. */
 extern const struct table *const all_tables[];
+
+/* NULL if there is none. */
+const struct table *tables_find(const char *name);
 
 /* Adds a newly allocated field_row for each field of each table. */
 void tables_describe(struct list *rows);
 
-/* The words that rows use, so that they can be compared by address. */
+/* The words that rows use. */
 enum vm_state {
     STATE_RUNNING,
     STATE_IN_GC,
@@ -57,7 +73,18 @@ enum {
 };
 extern const char *const type_names[CYCLE_TYPES];
 
+/* By vmc_shared_phase. */
+enum {
+    PHASES = 4
+};
+extern const char *const phase_names[PHASES];
+
+/* Whether a row's text is this word. */
+static inline bool is_word(const char *text, const char *word) {
+    return compare_texts(text, word) == 0;
+}
+
+enum level level_of(const char *name);
 bool vm_row_is_dead(const struct vm_row *row);
-enum level vm_row_level(const struct vm_row *row);
 
 #endif

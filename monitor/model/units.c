@@ -20,7 +20,8 @@ const char *unit_name(enum unit unit) {
     static const char *const names[] = {
         [UNIT_TEXT] = "text",   [UNIT_TIME] = "time",   [UNIT_ID] = "id",
         [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes", [UNIT_BYTES_PER_S] = "bytes/s",
-        [UNIT_US] = "us",       [UNIT_S] = "s",         [UNIT_PCT] = "percent"};
+        [UNIT_US] = "us",       [UNIT_S] = "s",         [UNIT_PCT] = "percent",
+        [UNIT_REAL] = "number"};
     return names[unit];
 }
 
@@ -89,7 +90,7 @@ struct figure unit_for_people(enum unit unit, double number) {
     case UNIT_PCT:
         return with_suffix(number, "");
     default:
-        return figure_of("%.0f", number);
+        return unit_for_programs(unit, number);
     }
 }
 
@@ -107,7 +108,7 @@ struct figure unit_for_programs(enum unit unit, double number) {
         return (struct figure){""};
     if (unit == UNIT_TIME)
         return iso_time(number);
-    if (unit == UNIT_S || unit == UNIT_PCT)
+    if (unit == UNIT_S || unit == UNIT_PCT || (unit == UNIT_REAL && number != round(number)))
         return figure_of("%.3f", number);
     /* Several times quicker than %.0f, and most of what is written. */
     return fabs(number) < 9e18 ? figure_of("%lld", llround(number)) : figure_of("%.0f", number);

@@ -14,7 +14,8 @@ enum unit {
     UNIT_BYTES_PER_S,
     UNIT_US,
     UNIT_S,
-    UNIT_PCT
+    UNIT_PCT,
+    UNIT_REAL /* in a unit that another field of the row tells */
 };
 
 /* Returned by value, so that a formatted number can be an argument of printf. */

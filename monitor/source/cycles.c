@@ -28,7 +28,7 @@ static struct cycle_row convert(const struct vmc_cycle_record *record, struct vm
                             .seq = plausible(record->summary.seq),
                             .gc_id = FIGURE(cycle, VMC_GC_ID),
                             .type = cycle->type < CYCLE_TYPES ? type_names[cycle->type] : NULL,
-                            .cause = vm_keep_text(vm, cycle->cause, sizeof cycle->cause),
+                            .cause = texts_keep(&vm->texts, cycle->cause, sizeof cycle->cause),
                             .requested_bytes = FIGURE(cycle, VMC_REQUESTED_BYTES),
                             .wall_us = FIGURE(cycle, VMC_WALL_NS) / 1000,
                             .pauses = plausible(record->summary.pauses),
@@ -111,7 +111,7 @@ static void count_last_cycle(const struct cycle_cursor *cursor, const struct obj
     if (totals->cycles + 1 != cursor->next ||
         !vmc_ring_read(&object->rings[VMC_PART_CYCLES], totals->cycles, &last, sizeof last))
         return;
-    vmc_totals_add_cycle(totals, &last.cycle);
+    vmc_totals_add_cycle(totals, &last.cycle, last.summary.pause_ns);
     if (last.summary.pauses > 0)
         vmc_totals_add_pause(totals, last.summary.pause_max_ns);
     /* Only their sum was kept, so the shorter pauses count as equal in the deviation. */
@@ -170,7 +170,7 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     }
     for (size_t i = 0; i < count; i++) {
         remains[i].summary.seq = cursor->next++;
-        vmc_totals_add_cycle(totals, &remains[i].cycle);
+        vmc_totals_add_cycle(totals, &remains[i].cycle, remains[i].summary.pause_ns);
         deliver(cursor, &remains[i], fleet, vm);
     }
 }

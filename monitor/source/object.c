@@ -15,12 +15,13 @@ static bool is_array(int part) {
     return part == VMC_PART_HISTOGRAM || part == VMC_PART_CLOSURES;
 }
 
-static int check(const struct vmc_header *header, const struct stat *status) {
+static int check(const struct vmc_header *header, const struct stat *status,
+                 enum vmc_object_kind kind) {
     if (header->magic != VMC_MAGIC)
         return -EINVAL;
     if (header->major != VMC_LAYOUT_MAJOR)
         return -EPROTO;
-    if (header->kind != VMC_OBJECT_VM || !vmc_object_is_whole(header, status))
+    if (header->kind != kind || !vmc_object_is_whole(header, status))
         return -EINVAL;
     for (int index = 0; index < VMC_VM_PARTS; index++) {
         const struct vmc_part *part = &header->parts[index];
@@ -42,7 +43,7 @@ static void find_parts(struct object *object) {
         object->histogram = (void *)((char *)object->base + histogram->offset);
 }
 
-int object_open(struct object *object, int directory, const char *file) {
+int object_open(struct object *object, int directory, const char *file, enum vmc_object_kind kind) {
     struct stat status;
     int fd = vmci_open_untrusted(directory, file, &status);
     if (fd < 0)
@@ -50,8 +51,9 @@ int object_open(struct object *object, int directory, const char *file) {
     *object = (struct object){.inode = status.st_ino, .owner = status.st_uid};
     snprintf(object->file, sizeof object->file, "%s", file);
     struct vmc_header *header = &object->header;
-    int error =
-        pread(fd, header, sizeof *header, 0) == sizeof *header ? check(header, &status) : -EINVAL;
+    int error = pread(fd, header, sizeof *header, 0) == sizeof *header
+                    ? check(header, &status, kind)
+                    : -EINVAL;
     if (!error) {
         object->base = mmap(NULL, header->object_size, PROT_READ, MAP_SHARED, fd, 0);
         if (object->base == MAP_FAILED)

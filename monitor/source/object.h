@@ -1,4 +1,5 @@
-/* One VM's shared-memory object, mapped read-only. Everything in it is untrusted. */
+/* The shared-memory object of a VM or a shared heap, mapped read-only. Everything in it is
+ * untrusted. */
 #ifndef SOURCE_OBJECT_H
 #define SOURCE_OBJECT_H
 
@@ -17,7 +18,7 @@ struct object {
 };
 
 /* 0, or a negative errno: -EINVAL if damaged, -EPROTO if of a newer major version. */
-int object_open(struct object *object, int directory, const char *file);
+int object_open(struct object *object, int directory, const char *file, enum vmc_object_kind kind);
 void object_close(struct object *object);
 
 enum presence {

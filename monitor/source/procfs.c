@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -120,6 +121,21 @@ void procfs_read_host(struct fleet *fleet) {
         *text = '\0';
     fleet->memory_bytes = kilobyte_line(text, "MemTotal:");
     fleet->memory_available_bytes = kilobyte_line(text, "MemAvailable:");
+}
+
+const char *procfs_user_name(uid_t uid) {
+    /* Most VMs have the owner of the one before, and a look-up may go over the network. */
+    static uid_t last_uid;
+    static char name[64];
+    if (!*name || uid != last_uid) {
+        const struct passwd *user = getpwuid(uid);
+        last_uid = uid;
+        if (user)
+            snprintf(name, sizeof name, "%s", user->pw_name);
+        else
+            snprintf(name, sizeof name, "%u", uid);
+    }
+    return name;
 }
 
 uint64_t procfs_vm_id(const struct vmc_header *header, uid_t owner) {

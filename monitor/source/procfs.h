@@ -21,6 +21,9 @@ double procfs_memory_limit(uint64_t pid);
 
 void procfs_read_host(struct fleet *fleet);
 
+/* The number if it has no name. Valid until the next call. */
+const char *procfs_user_name(uid_t uid);
+
 /* The same for every reader, and for every source of the same VM. */
 uint64_t procfs_vm_id(const struct vmc_header *header, uid_t owner);
 

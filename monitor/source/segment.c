@@ -1,5 +1,6 @@
 #include "source/segment.h"
 
+#include "source/pools.h"
 #include "source/watch.h"
 
 #include <dirent.h>
@@ -41,7 +42,7 @@ struct owner {
 struct segment {
     struct fleet *fleet;
     DIR *directory;
-    struct list members, owners;
+    struct list members, pools, owners;
     void *by_inode; /* a tsearch tree of the members' objects */
     struct timespec listed_mtime;
     uint64_t listed_ns;
@@ -112,11 +113,37 @@ static struct watch *predecessor(struct segment *segment, const struct object *o
     for (size_t i = 0; i < segment->members.count; i++) {
         struct watch *watch = &((struct member *)segment->members.items[i])->watch;
         if (watch->object.header.token == object->header.token &&
-            watch->object.owner == object->owner &&
+            watch->object.owner == object->owner && object->header.kind == VMC_OBJECT_VM &&
             object_probe(&watch->object, dirfd(segment->directory)) == PRESENCE_UNLINKED)
             return watch;
     }
     return NULL;
+}
+
+static void adopt_vm(struct segment *segment, const struct object *object) {
+    struct member *member = memory_zeroed(1, sizeof *member);
+    watch_init(&member->watch, object, segment->fleet, dirfd(segment->directory));
+    hold(segment, &member->watch.object);
+    list_add(&segment->members, member);
+    member->selected = fleet_selects(segment->fleet, member->watch.vm);
+    if (member->selected)
+        list_add(&segment->fleet->vms, member->watch.vm);
+}
+
+static void adopt_pool(struct segment *segment, const struct object *object) {
+    struct pool_watch *watch = memory_zeroed(1, sizeof *watch);
+    pool_watch_init(watch, object, segment->fleet);
+    hold(segment, &watch->object);
+    list_add(&segment->pools, watch);
+    list_add(&segment->fleet->pools, watch->pool);
+}
+
+static void drop_pool(struct segment *segment, struct pool_watch *watch) {
+    list_remove(&segment->fleet->pools, watch->pool);
+    list_remove(&segment->pools, watch);
+    release(segment, &watch->object);
+    pool_free(watch->pool);
+    free(watch);
 }
 
 static void adopt(struct segment *segment, struct object *object) {
@@ -135,13 +162,10 @@ static void adopt(struct segment *segment, struct object *object) {
         object_close(object);
         return;
     }
-    struct member *member = memory_zeroed(1, sizeof *member);
-    watch_init(&member->watch, object, segment->fleet, dirfd(segment->directory));
-    hold(segment, &member->watch.object);
-    list_add(&segment->members, member);
-    member->selected = fleet_selects(segment->fleet, member->watch.vm);
-    if (member->selected)
-        list_add(&segment->fleet->vms, member->watch.vm);
+    if (object->header.kind == VMC_OBJECT_VM)
+        adopt_vm(segment, object);
+    else
+        adopt_pool(segment, object);
 }
 
 static void describe_troubles(const struct segment *segment) {
@@ -165,11 +189,14 @@ static void list_directory(struct segment *segment) {
     rewinddir(segment->directory);
     for (struct dirent *file; (file = readdir(segment->directory));) {
         ino_t inode = file->d_ino;
-        if (!vmci_is_vm_file(file->d_name, segment->fleet->segment) ||
+        bool is_vm = vmci_is_object_file(file->d_name, segment->fleet->segment, "");
+        if (!(is_vm ||
+              vmci_is_object_file(file->d_name, segment->fleet->segment, VMC_HEAP_PREFIX)) ||
             tfind(&inode, &segment->by_inode, compare_inodes))
             continue;
         struct object object;
-        int error = object_open(&object, dirfd(segment->directory), file->d_name);
+        int error = object_open(&object, dirfd(segment->directory), file->d_name,
+                                is_vm ? VMC_OBJECT_VM : VMC_OBJECT_SHARED_HEAP);
         if (error == -EACCES)
             segment->troubles[TROUBLE_DENIED]++;
         else if (error && error != -ENOENT)
@@ -221,7 +248,16 @@ static void read_members(struct segment *segment, bool (*read)(struct watch *, s
         bool shrank = member->selected && !read(&member->watch, segment->fleet);
         member->retired = shrank || is_gone(&member->watch);
         if (member->retired)
-            fleet_remove(segment->fleet, member->watch.vm);
+            list_remove(&segment->fleet->vms, member->watch.vm);
+    }
+}
+
+static void read_pools(struct segment *segment) {
+    for (size_t i = segment->pools.count; i-- > 0;) {
+        struct pool_watch *watch = segment->pools.items[i];
+        if (!pool_watch_read(watch, segment->fleet) ||
+            object_probe(&watch->object, dirfd(segment->directory)) == PRESENCE_UNLINKED)
+            drop_pool(segment, watch);
     }
 }
 
@@ -234,6 +270,7 @@ void segment_refresh(struct segment *segment) {
     probe_some(segment, began_ns);
     segment->fleet->time = unix_ms(vmci_clock_ns(CLOCK_REALTIME));
     read_members(segment, watch_read_row);
+    read_pools(segment);
 }
 
 void segment_poll_cycles(struct segment *segment) {
@@ -249,6 +286,10 @@ void segment_close(struct segment *segment) {
     for (size_t i = 0; i < segment->members.count; i++)
         ((struct member *)segment->members.items[i])->retired = true;
     drop_retired(segment);
+    while (segment->pools.count)
+        drop_pool(segment, segment->pools.items[0]);
+    list_free(&segment->pools);
+    list_free(&segment->fleet->pools);
     list_free(&segment->fleet->vms);
     list_free(&segment->members);
     list_free_items(&segment->owners);

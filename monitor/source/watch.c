@@ -5,35 +5,20 @@
 #include "source/window.h"
 
 #include <inttypes.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <time.h>
 #include <vmc/histogram.h>
 
 enum {
-    LIMIT_REFRESH_S = 10
+    LIMIT_REFRESH_S = 10,
+    CONTRIBUTIONS_KEPT = 64
 };
 
-#define KEEP(vm, array) vm_keep_text(vm, array, sizeof(array))
+#define KEEP(vm, array) texts_keep(&(vm)->texts, array, sizeof(array))
 
 static uint64_t load(_Atomic uint64_t *word) {
     /* Acquire for the sake of `exited`; the other words need no order. */
     return atomic_load_explicit(word, memory_order_acquire);
-}
-
-static const char *user_name(struct vm *vm, uid_t uid) {
-    /* Most VMs have the owner of the one before, and a look-up may go over the network. */
-    static uid_t last_uid;
-    static char name[64];
-    if (!*name || uid != last_uid) {
-        const struct passwd *user = getpwuid(uid);
-        last_uid = uid;
-        if (user)
-            snprintf(name, sizeof name, "%s", user->pw_name);
-        else
-            snprintf(name, sizeof name, "%u", uid);
-    }
-    return KEEP(vm, name);
 }
 
 void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
@@ -46,10 +31,11 @@ void watch_init(struct watch *watch, const struct object *object, const struct f
     *watch = (struct watch){.object = *object, .vm = vm};
     char id[17];
     snprintf(id, sizeof id, "%016" PRIx64, procfs_vm_id(header, object->owner));
+    vm->token = header->token;
     vm->row.host = fleet->host;
     vm->row.vm = KEEP(vm, id);
     vm->row.name = KEEP(vm, header->name);
-    vm->row.user = user_name(vm, object->owner);
+    vm->row.user = texts_keep(&vm->texts, procfs_user_name(object->owner), SIZE_MAX);
     vm->row.runtime = KEEP(vm, header->runtime);
     vm->row.version = KEEP(vm, header->version);
     vm->row.collector = KEEP(vm, header->collector);
@@ -99,11 +85,32 @@ struct reading {
     struct fleet *fleet;
 };
 
+static void read_contributions(struct watch *watch) {
+    const struct vmc_ring *ring = &watch->object.rings[VMC_PART_CONTRIBUTIONS];
+    struct list *kept = &watch->vm->contributions;
+    struct vmc_contribution record;
+    uint64_t head = vmc_ring_head(ring), overwritten = 0;
+    while (vmc_ring_next(ring, head, &watch->next_contribution, &overwritten, &record,
+                         sizeof record)) {
+        struct contribution *part =
+            kept->count < CONTRIBUTIONS_KEPT ? memory_zeroed(1, sizeof *part) : kept->items[0];
+        *part = (struct contribution){record.pool_id,
+                                      plausible(record.shared_id),
+                                      FIGURE(&record, VMC_CONTRIBUTION_PAUSE_NS) / 1000,
+                                      FIGURE(&record, VMC_CONTRIBUTION_CPU_NS) / 1000,
+                                      FIGURE(&record, VMC_CONTRIBUTION_MINOR_FAULTS),
+                                      FIGURE(&record, VMC_CONTRIBUTION_MAJOR_FAULTS)};
+        list_remove(kept, part);
+        list_add(kept, part);
+    }
+}
+
 static void read_cycles(void *context) {
     const struct reading *reading = context;
     struct watch *watch = reading->watch;
     if (watch->has_remains)
         return;
+    read_contributions(watch);
     uint64_t lost_before = watch->cursor.lost;
     cycles_read(&watch->cursor, &watch->object, reading->fleet, watch->vm);
     reading->fleet->lost_cycles += (double)(watch->cursor.lost - lost_before);
@@ -125,6 +132,9 @@ static void fill_totals(struct vm *vm, const struct vmc_totals *totals) {
     bool changed = row->pauses != plausible(totals->pauses);
     row->cycles = plausible(totals->cycles);
     row->full_cycles = plausible(totals->full_cycles);
+    vm->detail.concurrent_cycles = plausible(totals->concurrent_cycles);
+    vm->detail.full_pause_us = plausible(totals->full_pause_ns) / 1000;
+    vm->detail.concurrent_pause_us = plausible(totals->concurrent_pause_ns) / 1000;
     row->pauses = plausible(totals->pauses);
     row->pause_total_us = plausible(totals->pause_ns) / 1000;
     row->promoted_bytes = sum_of(totals, VMC_PROMOTED_BYTES, totals->promoted_bytes);
@@ -143,10 +153,14 @@ static void fill_totals(struct vm *vm, const struct vmc_totals *totals) {
     row->pause_p99_us = high > row->pause_max_us ? row->pause_max_us : high;
 }
 
-static void fill_gauges(struct vm_row *row, const struct object *object,
-                        const struct window *window) {
+static void fill_gauges(struct vm *vm, const struct object *object, const struct window *window) {
+    struct vm_row *row = &vm->row;
     struct vmc_gauges gauges;
     vmc_ring_read_latest(&object->rings[VMC_PART_GAUGES], &gauges, sizeof gauges);
+    for (int space = 0; space < VMC_SPACES; space++) {
+        vm->detail.used_bytes[space] = FIGURE(&gauges, VMC_GAUGE_USED(space));
+        vm->detail.committed_bytes[space] = FIGURE(&gauges, VMC_GAUGE_COMMITTED(space));
+    }
     row->heap_used_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_USED_BYTES);
     row->heap_committed_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_COMMITTED_BYTES);
     row->heap_max_bytes = FIGURE(&gauges, VMC_GAUGE_HEAP_MAX_BYTES);
@@ -234,7 +248,7 @@ static void read_row(void *context) {
         fill_totals(vm, totals);
         window_fill_gc(&window, &published, totals, since_ns, vm);
     }
-    fill_gauges(row, object, &window);
+    fill_gauges(vm, object, &window);
     fill_process(watch, &window, ended);
     live_fill_row(&vm->live, row);
     diagnose(vm);

@@ -27,7 +27,9 @@ static struct vmc_cycle marked_cycle(uint64_t id) {
     return cycle;
 }
 
-static void check_cycle(void *context, const struct cycle_row *row) {
+static void check_cycle(void *context, const struct table *table, const void *event) {
+    const struct cycle_row *row = event;
+    REQUIRE(table == &cycles_table);
     struct delivery *delivery = context;
     const double marks[] = {row->pause_us,         row->wall_us,          row->minor_faults,
                             row->heap_after_bytes, row->old_before_bytes, row->meta_after_bytes,
@@ -56,7 +58,7 @@ static void wait_until_stopped(void) {
 static void start_trial(void (*write_records)(uint64_t), uint64_t argument) {
     trial = (struct trial){0};
     bench_open(&trial.bench);
-    trial.bench.fleet.on_cycle = check_cycle;
+    trial.bench.fleet.on_event = check_cycle;
     trial.bench.fleet.context = &trial.delivery;
     trial.calls = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     trial.writer = fork();
