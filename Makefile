@@ -30,7 +30,8 @@ AGENT := $(call objects,libstats/jvm/*.c)
 MONITOR := $(call objects,monitor/*/*.c)
 
 PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1
-DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h
+DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
+    $(addprefix share/vmctop/,vmctop.ini vmctop-record.service)
 
 .PHONY: all install clean deps prerequisites
 .DELETE_ON_ERROR:
@@ -53,6 +54,8 @@ deps:
 $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
 
 $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 	@mkdir -p $(@D)
@@ -79,6 +82,9 @@ $(BUILD)/lib/pkgconfig/vmcstats.pc: libstats/publish/vmcstats.pc.in include/vmc/
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/include/%: include/%
+	install -D -m 644 $< $@
+
+$(BUILD)/share/vmctop/%: config/%
 	install -D -m 644 $< $@
 
 # install(1) replaces a file instead of rewriting it, so JVMs that have the agent loaded run on.

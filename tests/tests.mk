@@ -41,7 +41,7 @@ $(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
 	$(JAVAC) -d $(@D) $^
 
 # All but the entry points and what needs a JVM or a terminal.
-UNDER_TEST := $(PUBLISH) $(call objects,monitor/model/*.c monitor/source/*.c monitor/output/*.c \
+UNDER_TEST := $(PUBLISH) $(call objects,$(patsubst %,monitor/%/*.c,model source output alarm config plan record) \
     monitor/console/layout.c $(addprefix libstats/jvm/,join.c logparse.c options.c pause.c symbols.c))
 
 $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)

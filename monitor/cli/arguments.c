@@ -1,20 +1,23 @@
 #include "cli/arguments.h"
 
+#include "model/numbers.h"
 #include "model/text.h"
-#include "model/units.h"
 
 #include <getopt.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <vmc/segment.h>
 
 static const struct {
     const char *name, *value, *help;
 } options[OPTIONS] = {
     [OPTION_SEGMENT] = {"segment", "S", "the segment (default: $VMC_SEGMENT, else default)"},
     [OPTION_VM] = {"vm", "GLOB|PID", "only the VMs with this name, pid or vm id"},
+    [OPTION_FROM] = {"from", "PATH", "read a recording's folder, or one of its files"},
+    [OPTION_SINCE] = {"since", "TIME", "with --from: such as '2026-12-25 11:30', 11:30 or 2h"},
+    [OPTION_UNTIL] = {"until", "TIME", "with --from: where to stop"},
+    [OPTION_ALL] = {"all", NULL, "with --from: every snapshot, not just the last"},
     [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
     [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},
     [OPTION_FIELDS] = {"fields", "A,B", "these fields, in this order; all for every one"},
@@ -22,7 +25,8 @@ static const struct {
     [OPTION_FOLLOW] = {"follow", NULL, "go on printing new rows until interrupted"},
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
     [OPTION_AGENT_OPTIONS] = {"agent-options", "O", "for the agent, such as history=4096,refs=off"},
-    [OPTION_KEEP] = {"keep", "T", "spare VMs that ended less than T ago, such as 1h"},
+    [OPTION_KEEP] = {"keep", "T", "spare what is younger than T, such as 12h or 30d"},
+    [OPTION_KEEP_SIZE] = {"keep-size", "SIZE", "remove the oldest hours beyond this, such as 2G"},
     [OPTION_LISTEN] = {"listen", "ADDR:PORT", "where to listen (default: 127.0.0.1:9474)"},
     [OPTION_CONFIG] = {"config", "FILE",
                        "alarms and defaults (default: vmctop.ini, see the manual)"},
@@ -38,14 +42,30 @@ static bool takes(const struct command *command, int option) {
     return (command->options | TAKES(HELP) | TAKES(VERSION)) >> option & 1;
 }
 
-void complain(const char *format, ...) {
+static const struct command *running;
+
+static void say(const char *format, va_list values, bool is_failure) {
     char message[1024], shown[1024];
-    va_list values;
-    va_start(values, format);
     vsnprintf(message, sizeof message, format, values);
-    va_end(values);
     text_fit(shown, sizeof shown, message, INT_MAX);
     fprintf(stderr, "vmctop: %s\n", shown);
+    if (is_failure && running && running->on_failure)
+        running->on_failure(message);
+}
+
+void complain(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    say(format, values, false);
+    va_end(values);
+}
+
+void fail(int status, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    say(format, values, true);
+    va_end(values);
+    exit(status);
 }
 
 static _Noreturn void refuse_option(const struct command *command, const char *word) {
@@ -68,6 +88,7 @@ struct arguments arguments_parse(const struct command *command, int argc, char *
                                 NULL, FIRST_CODE + i};
     struct arguments arguments = {0};
     const char *letters = command->runs_a_program ? "+:h" : ":h";
+    running = command;
     opterr = 0;
     for (int code; (code = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
         if (code == ':')
@@ -102,28 +123,17 @@ void arguments_print_options(const struct command *command, FILE *out) {
     }
 }
 
-const char *arguments_segment(const struct arguments *arguments) {
-    const char *segment = vmci_segment_or_default(arguments->values[OPTION_SEGMENT]);
-    if (!vmci_segment_is_valid(segment))
-        fail(STATUS_USAGE, "bad segment '%s' in %s; use " VMC_SEGMENT_RULE, segment,
-             arguments->values[OPTION_SEGMENT] ? "--segment" : "VMC_SEGMENT");
-    return segment;
-}
-
-double arguments_seconds(const struct arguments *arguments, enum option_id option,
-                         double otherwise) {
-    static const double longest = 3650 * 86400.0;
+double arguments_quantity(const struct arguments *arguments, enum option_id option, enum unit unit,
+                          double otherwise) {
     const char *text = arguments->values[option];
-    double seconds = otherwise;
-    if (text && (!unit_parse_duration(text, &seconds) || seconds > longest))
-        fail(STATUS_USAGE,
-             "bad time '%s' for --%s; give a number with ms, s, m, h or d, up to 3650d", text,
-             options[option].name);
-    return seconds;
+    const char *cause = text ? quantity_read(text, unit, &otherwise) : NULL;
+    if (cause)
+        fail(STATUS_USAGE, "bad value '%s' for --%s: %s", text, options[option].name, cause);
+    return otherwise;
 }
 
 double arguments_interval(const struct arguments *arguments, double otherwise) {
-    double seconds = arguments_seconds(arguments, OPTION_INTERVAL, otherwise);
+    double seconds = arguments_quantity(arguments, OPTION_INTERVAL, UNIT_S, otherwise);
     if (seconds < 0.001)
         fail(STATUS_USAGE, "--interval must be at least 1ms");
     return seconds;

@@ -2,7 +2,8 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
-#include <stdbool.h>
+#include "model/units.h"
+
 #include <stdio.h>
 
 enum exit_status {
@@ -14,6 +15,10 @@ enum exit_status {
 enum option_id {
     OPTION_SEGMENT,
     OPTION_VM,
+    OPTION_FROM,
+    OPTION_SINCE,
+    OPTION_UNTIL,
+    OPTION_ALL,
     OPTION_INTERVAL,
     OPTION_FORMAT,
     OPTION_FIELDS,
@@ -22,6 +27,7 @@ enum option_id {
     OPTION_NAME,
     OPTION_AGENT_OPTIONS,
     OPTION_KEEP,
+    OPTION_KEEP_SIZE,
     OPTION_LISTEN,
     OPTION_CONFIG,
     OPTION_HELP,
@@ -39,7 +45,8 @@ struct arguments {
 struct command {
     const char *name, *operands, *purpose;
     unsigned options;
-    bool runs_a_program; /* its options end at the first operand */
+    bool runs_a_program;                     /* its options end at the first operand */
+    void (*on_failure)(const char *message); /* optional: may end the program in its own way */
     int (*run)(const struct arguments *arguments);
 };
 
@@ -52,14 +59,13 @@ int arguments_before_command(int argc, char **argv);
 void arguments_print_options(const struct command *command, FILE *out);
 
 /* These end the program on a bad value. */
-const char *arguments_segment(const struct arguments *arguments);
-double arguments_seconds(const struct arguments *arguments, enum option_id option,
-                         double otherwise);
+double arguments_quantity(const struct arguments *arguments, enum option_id option, enum unit unit,
+                          double otherwise);
 double arguments_interval(const struct arguments *arguments, double otherwise);
 void arguments_refuse_operands(char *const *operands);
 
 /* One line on stderr, safe whatever text it quotes. */
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
-#define fail(status, ...) (complain(__VA_ARGS__), exit(status))
+__attribute__((format(printf, 2, 3))) _Noreturn void fail(int status, const char *format, ...);
 
 #endif

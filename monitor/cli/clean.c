@@ -7,11 +7,12 @@
 
 static int clean(const struct arguments *arguments) {
     arguments_refuse_operands(arguments->operands);
-    struct vmci_sweep sweep = {
-        .segment = arguments_segment(arguments),
-        .all_owners = geteuid() == 0,
-        .keep_ns = (uint64_t)(arguments_seconds(arguments, OPTION_KEEP, 0) * VMC_NS_PER_S),
-        .keep_bytes = UINT64_MAX};
+    struct config *config = load_config(arguments);
+    double keep_s = arguments_quantity(arguments, OPTION_KEEP, UNIT_S, 0);
+    struct vmci_sweep sweep = {.segment = choose_segment(arguments, config),
+                               .all_owners = geteuid() == 0,
+                               .keep_ns = (uint64_t)fmin(keep_s * VMC_NS_PER_S, 1e19),
+                               .keep_bytes = UINT64_MAX};
     int error = vmci_sweep(&sweep);
     if (error)
         fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s", strerror(-error));
@@ -21,6 +22,7 @@ static int clean(const struct arguments *arguments) {
     if (sweep.failed)
         fail(STATUS_FAILED, "could not remove %u more; is " VMC_SHM_DIR " read-only?",
              sweep.failed);
+    config_free(config);
     return STATUS_OK;
 }
 
@@ -29,5 +31,5 @@ const struct command clean_command = {.name = "clean",
                                       .purpose =
                                           "Remove what dead VMs left in shared memory.\n"
                                           "Root removes every user's; others remove their own.",
-                                      .options = TAKES(SEGMENT) | TAKES(KEEP),
+                                      .options = TAKES(SEGMENT) | TAKES(CONFIG) | TAKES(KEEP),
                                       .run = clean};

@@ -1,14 +1,14 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#include "cli/arguments.h"
-#include "source/segment.h"
+#include "cli/feed.h"
 
 #include <stdlib.h>
 
-extern const struct command console_command, show_command, run_command, clean_command;
+extern const struct command console_command, run_command, show_command, record_command,
+    check_command, plan_command, clean_command;
 
-/* Opens the segment that the arguments name, or ends the program. */
-struct segment *open_segment(const struct arguments *arguments, struct fleet *fleet);
+/* `vmctop show`, for the commands that are another name for one of its tables. */
+int show_table(const struct table *table, const struct arguments *arguments);
 
 #endif

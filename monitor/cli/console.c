@@ -3,61 +3,76 @@
 #include "cli/stop.h"
 
 #include <unistd.h>
-#include <vmc/stats.h>
 
 enum {
     /* A terminal that keeps being readable but gives no key has reached its end. */
     EMPTY_READS_AT_END = 100
 };
 
-static double now_s(void) {
-    return (double)vmc_now() / 1e9;
+static void travel(struct console *console, struct recording *recording, struct travel wish) {
+    double moment = wish.step < 0   ? recording->previous
+                    : wish.step > 0 ? recording->next
+                                    : wish.time;
+    if (isnan(moment)) {
+        console_notify(console, false, "the recording %s here", wish.step < 0 ? "starts" : "ends");
+        return;
+    }
+    bool good = recording_load(recording, moment, true);
+    console_reload(console);
+    if (!good)
+        console_notify(console, true, "%s", recording->problem);
 }
 
-static void interact(struct console *console, struct segment *segment, double interval) {
-    double refresh_at = now_s() + interval;
+static void interact(struct console *console, struct feed *feed, double interval) {
+    double refresh_at = stop_now_s() + interval;
     bool changed = true;
     for (int empty_reads = 0; !stop_is_requested() && empty_reads < EMPTY_READS_AT_END;) {
         if (changed)
             console_draw(console);
-        double wait = console_is_frozen(console) ? interval : refresh_at - now_s();
-        enum wakening woken = stop_wait(wait, STDIN_FILENO, true);
+        bool runs = feed->segment && !console_is_frozen(console);
+        enum wakening woken =
+            stop_wait(runs ? refresh_at - stop_now_s() : INFINITY, STDIN_FILENO, true);
         if (woken == WAKE_HUNG_UP)
             return;
-        enum console_input input = console_take_input(console);
+        struct travel wish;
+        enum console_input input;
+        for (changed = false; (input = console_take_input(console, &wish)) == INPUT_TRAVEL;
+             changed = true)
+            travel(console, &feed->recording, wish);
         if (input == INPUT_QUIT)
             return;
-        changed = input != INPUT_NONE;
+        changed |= input != INPUT_NONE;
         empty_reads = woken == WAKE_READABLE && !changed ? empty_reads + 1 : 0;
-        if (console_is_frozen(console) || now_s() < refresh_at)
+        if (!feed->segment || console_is_frozen(console) || stop_now_s() < refresh_at)
             continue;
-        segment_refresh(segment);
+        feed_refresh(feed);
         console_reload(console);
-        refresh_at = now_s() + interval;
+        refresh_at = stop_now_s() + interval;
         changed = true;
     }
 }
 
 static int run_console(const struct arguments *arguments) {
     arguments_refuse_operands(arguments->operands);
-    double interval = arguments_interval(arguments, 1);
-    if (!isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO)) {
-        struct arguments as_show = *arguments;
-        as_show.operands = (char *[]){"vms", NULL};
-        return show_command.run(&as_show);
-    }
-    struct fleet fleet = {.keeps_history = true};
-    struct segment *segment = open_segment(arguments, &fleet);
-    segment_refresh(segment);
+    if (!isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO))
+        return show_table(&vms_table, arguments);
+    struct feed feed = {.fleet.keeps_history = true};
+    feed_open(&feed, arguments);
+    double interval = feed_interval(&feed, arguments, 1);
+    if (feed.segment)
+        feed_refresh(&feed);
+    else if (!recording_load(&feed.recording, INFINITY, true))
+        fail(STATUS_USAGE, "%s", feed.recording.problem);
     stop_catch_signals();
-    struct console *console = console_open(&fleet);
+    struct console *console =
+        console_open(&feed.fleet, &feed.config->vm_columns, &feed.config->cycle_columns);
     if (!console)
         fail(STATUS_FAILED,
              "cannot draw on a terminal of type '%s'; set TERM=xterm, or use `vmctop show vms`",
              getenv("TERM") ? getenv("TERM") : "");
-    interact(console, segment, interval);
+    interact(console, &feed, interval);
     console_close(console);
-    segment_close(segment);
+    feed_close(&feed);
     return STATUS_OK;
 }
 
@@ -66,5 +81,5 @@ const struct command console_command = {
     .operands = "[COMMAND]",
     .purpose = "Watch the garbage collectors of every VM on this host.\n"
                "With no command: the console, or `show vms` if there is no terminal.",
-    .options = TAKES(SEGMENT) | TAKES(VM) | TAKES(INTERVAL),
+    .options = TAKES_ANY_SOURCE | TAKES(INTERVAL),
     .run = run_console};

@@ -1,24 +1,13 @@
 #include "cli/commands.h"
 #include "model/text.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <string.h>
-#include <vmc/segment.h>
 #include <vmc/version.h>
 
-static const struct command *const commands[] = {&console_command, &run_command, &show_command,
+static const struct command *const commands[] = {&console_command, &run_command,   &show_command,
+                                                 &record_command,  &check_command, &plan_command,
                                                  &clean_command};
-
-struct segment *open_segment(const struct arguments *arguments, struct fleet *fleet) {
-    fleet->segment = arguments_segment(arguments);
-    fleet->selection = arguments->values[OPTION_VM];
-    struct segment *segment = segment_open(fleet);
-    if (!segment)
-        fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s; it must be a mounted tmpfs",
-             strerror(errno));
-    return segment;
-}
 
 static void print_help(const struct command *command) {
     printf("Usage: vmctop %s%s[OPTIONS] %s\n%s\n\nOptions:\n", command->name,

@@ -27,7 +27,7 @@ static bool find_agent(char path[static PATH_MAX]) {
 /* A JVM does not start if it cannot load an agent, so any doubt means running without one. */
 static void add_jvm_agent(const char *agent_options) {
     const char *earlier = getenv(java_options);
-    char path[PATH_MAX], *combined;
+    char path[PATH_MAX];
     if (earlier && strstr(earlier, agent_file)) {
         if (agent_options)
             complain("--agent-options ignored: %s already names the agent", java_options);
@@ -43,12 +43,25 @@ static void add_jvm_agent(const char *agent_options) {
     }
     const char *quote =
         strpbrk(path, " \t\n'") || (agent_options && strpbrk(agent_options, " \t\n'")) ? "\"" : "";
-    if (asprintf(&combined, "%s-agentpath:%s%s%s%s%s%s", quote, path, agent_options ? "=" : "",
-                 agent_options ? agent_options : "", quote, earlier ? " " : "",
-                 earlier ? earlier : "") < 0)
-        return;
+    char *combined = memory_format("%s-agentpath:%s%s%s%s%s%s", quote, path,
+                                   agent_options ? "=" : "", agent_options ? agent_options : "",
+                                   quote, earlier ? " " : "", earlier ? earlier : "");
     setenv(java_options, combined, 1);
     free(combined);
+}
+
+/* A fault in the configuration must not keep the program from starting. */
+static void export_segment(const struct arguments *arguments) {
+    char problem[PROBLEM_SIZE];
+    struct config *config = config_load(arguments->values[OPTION_CONFIG], problem, sizeof problem);
+    if (!config)
+        complain("%s; running without that file", problem);
+    if (arguments->values[OPTION_SEGMENT])
+        setenv("VMC_SEGMENT", choose_segment(arguments, config), 1);
+    else if (config && config->segment)
+        setenv("VMC_SEGMENT", config->segment, 0);
+    if (config)
+        config_free(config);
 }
 
 static int run(const struct arguments *arguments) {
@@ -58,8 +71,7 @@ static int run(const struct arguments *arguments) {
         fail(STATUS_USAGE, "run needs a command, as in `vmctop run -- java -jar app.jar`");
     if (agent_options && strchr(agent_options, '"'))
         fail(STATUS_USAGE, "--agent-options cannot hold a \"; give such a name with --name");
-    if (arguments->values[OPTION_SEGMENT])
-        setenv("VMC_SEGMENT", arguments_segment(arguments), 1);
+    export_segment(arguments);
     if (arguments->values[OPTION_NAME])
         setenv("VMC_NAME", arguments->values[OPTION_NAME], 1);
     add_jvm_agent(agent_options);
@@ -74,6 +86,6 @@ const struct command run_command = {
     .operands = "-- COMMAND...",
     .purpose = "Run a command with the agent in every JVM that it starts.\n"
                "The command replaces vmctop, so its pid, signals and exit status are its own.",
-    .options = TAKES(SEGMENT) | TAKES(NAME) | TAKES(AGENT_OPTIONS),
+    .options = TAKES(SEGMENT) | TAKES(CONFIG) | TAKES(NAME) | TAKES(AGENT_OPTIONS),
     .runs_a_program = true,
     .run = run};

@@ -1,10 +1,16 @@
 #include "cli/commands.h"
 #include "cli/stop.h"
+#include "model/sorter.h"
 #include "output/printer.h"
+#include "plan/plan.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    ROWS_SORTED_IN_MEMORY = 1 << 16
+};
 
 static const double cycle_poll_s = 0.025, vm_interval_s = 1;
 
@@ -50,15 +56,47 @@ static struct order choose_order(const struct table *table, const char *key) {
     return (struct order){fields.fields[0], descending};
 }
 
-static void print_sorted(struct printer *printer, struct order order, struct list *rows) {
-    table_sort(printer->table, order, rows);
+static void print_rows(void *printer, const struct list *rows) {
     if (!printer_print(printer, rows))
         fail(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
 }
 
-static void collect_cycle(void *rows, const struct table *table, const void *row) {
-    if (table == &cycles_table)
-        list_add(rows, table_copy_row(table, row));
+static void print_sorted(struct sorter *sorter, struct printer *printer) {
+    int error = sorter_drain(sorter, print_rows, printer);
+    if (error)
+        fail(STATUS_FAILED, "cannot sort in a temporary file: %s; set TMPDIR to a folder with room",
+             strerror(error));
+}
+
+static void collect_event(void *context, const struct table *table, const void *row) {
+    struct sorter *sorter = context;
+    if (table == sorter->table)
+        sorter_add(sorter, row);
+}
+
+static void collect_rows(struct sorter *sorter, const struct list *rows) {
+    for (size_t i = 0; i < rows->count; i++)
+        sorter_add(sorter, rows->items[i]);
+}
+
+/* The rows that stand for how things are, rather than for something that happened. */
+static void collect_state(struct sorter *sorter, const struct fleet *fleet, bool follows) {
+    struct list made = {0};
+    if (sorter->table == &vms_table)
+        collect_rows(sorter, &fleet->vms);
+    else if (sorter->table == &pools_table)
+        collect_rows(sorter, &fleet->pools);
+    else if (sorter->table == &plan_table)
+        plan_fleet(fleet, &made);
+    else if (sorter->table == &fields_table)
+        tables_describe(&made);
+    for (size_t i = 0; sorter->table == &shared_table && !follows && i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        if (pool->is_collecting)
+            sorter_add(sorter, &pool->open);
+    }
+    collect_rows(sorter, &made);
+    list_free_items(&made);
 }
 
 /* On stderr, since a gap in the rows must not pass unnoticed, nor spoil the format. */
@@ -75,69 +113,92 @@ static void explain_gaps(const struct fleet *fleet, bool hints) {
         complain("%s", fleet->trouble);
     if (!hints || fleet->vms.count)
         return;
-    if (fleet->selection)
+    if (fleet->recording)
+        complain("no VM in that part of %s", fleet->recording);
+    else if (fleet->selection)
         complain("no VM in segment %s matches '%s'", fleet->segment, fleet->selection);
     else
         complain("no VMs in segment %s; start one with `vmctop run -- java ...`", fleet->segment);
 }
 
-static void show_live(const struct arguments *arguments, struct printer *printer,
-                      struct order order) {
-    bool of_cycles = printer->table == &cycles_table, follows = arguments->values[OPTION_FOLLOW];
-    double interval = arguments_interval(arguments, of_cycles ? cycle_poll_s : vm_interval_s);
+static void follow(struct feed *feed, double interval, struct sorter *sorter,
+                   struct printer *printer) {
+    bool of_cycles = sorter->table == &cycles_table;
     double reported_losses = 0;
-    struct list cycles = {0};
-    struct fleet fleet = {.on_event = of_cycles ? collect_cycle : NULL, .context = &cycles};
-    struct segment *segment = open_segment(arguments, &fleet);
+    for (bool last = false; !last;) {
+        /* With no row to write, nothing else would tell that the pipe's reader has left. */
+        if (stop_wait(interval, STDOUT_FILENO, false) == WAKE_HUNG_UP)
+            return;
+        last = stop_is_requested();
+        if (of_cycles && !last)
+            segment_poll_cycles(feed->segment);
+        else
+            feed_refresh(feed);
+        collect_state(sorter, &feed->fleet, true);
+        print_sorted(sorter, printer);
+        if (of_cycles)
+            report_losses(&feed->fleet, &reported_losses);
+    }
+}
+
+static struct field_list default_fields(const struct table *table, enum format format,
+                                        const struct config *config) {
+    const struct field_list *configured =
+        table == &vms_table ? &config->vm_columns : &config->cycle_columns;
+    if (format != FORMAT_TABLE)
+        return table_all_fields(table);
+    return (table == &vms_table || table == &cycles_table) && configured->count
+               ? *configured
+               : choose_fields(table, table->brief_keys);
+}
+
+int show_table(const struct table *table, const struct arguments *arguments) {
+    const char *const *values = arguments->values;
+    bool follows = values[OPTION_FOLLOW], is_state = table == &vms_table || table == &pools_table;
+    if (follows && (table == &fields_table || values[OPTION_FROM]))
+        fail(STATUS_USAGE, "only a live table changes; leave out --follow");
+    if (values[OPTION_ALL] && !values[OPTION_FROM])
+        fail(STATUS_USAGE, "--all needs a recording; name one with --from");
+    struct sorter sorter = {table, choose_order(table, values[OPTION_SORT]),
+                            .rows_in_memory = ROWS_SORTED_IN_MEMORY};
+    struct feed feed = {
+        .on_event = collect_event, .context = &sorter, .alarms.is_one_shot = !follows};
+    if (is_state ? values[OPTION_ALL] != NULL : table != &plan_table)
+        feed.recording.only_table = table;
+    if (is_state && values[OPTION_ALL] && !sorter.order.field)
+        sorter.order.field = table_field(table, "time");
+    feed_open(&feed, arguments);
+    struct printer printer = {
+        .out = stdout, .format = choose_format(values[OPTION_FORMAT]), .table = table};
+    printer.fields = values[OPTION_FIELDS] ? choose_fields(table, values[OPTION_FIELDS])
+                                           : default_fields(table, printer.format, feed.config);
+    double interval = table == &cycles_table ? arguments_interval(arguments, cycle_poll_s)
+                                             : feed_interval(&feed, arguments, vm_interval_s);
     if (follows)
         stop_catch_signals();
-    for (bool first = true, last = !follows;; first = false) {
-        if (of_cycles && !first && !last)
-            segment_poll_cycles(segment);
-        else
-            segment_refresh(segment);
-        print_sorted(printer, order, of_cycles ? &cycles : &fleet.vms);
-        list_free_items(&cycles);
-        if (first)
-            explain_gaps(&fleet, !follows && printer->format == FORMAT_TABLE);
-        if (of_cycles)
-            report_losses(&fleet, &reported_losses);
-        /* With no row to write, nothing else would tell that the pipe's reader has left. */
-        if (last || stop_wait(interval, STDOUT_FILENO, false) == WAKE_HUNG_UP)
-            break;
-        last = stop_is_requested();
-    }
-    segment_close(segment);
+    if (table != &fields_table)
+        feed_refresh(&feed);
+    collect_state(&sorter, &feed.fleet, follows);
+    print_sorted(&sorter, &printer);
+    explain_gaps(&feed.fleet,
+                 !follows && printer.format == FORMAT_TABLE &&
+                     (table == &plan_table || (table == &vms_table && !values[OPTION_ALL]) ||
+                      (table == &cycles_table && feed.segment)));
+    if (follows)
+        follow(&feed, interval, &sorter, &printer);
+    feed_close(&feed);
+    return STATUS_OK;
 }
 
 static int show(const struct arguments *arguments) {
-    const struct table *table = choose_table(arguments->operands);
-    enum format format = choose_format(arguments->values[OPTION_FORMAT]);
-    const char *keys = arguments->values[OPTION_FIELDS];
-    struct printer printer = {
-        .out = stdout,
-        .format = format,
-        .table = table,
-        .fields = choose_fields(table, !keys && format == FORMAT_TABLE ? table->brief_keys : keys)};
-    struct order order = choose_order(table, arguments->values[OPTION_SORT]);
-    if (table != &fields_table) {
-        show_live(arguments, &printer, order);
-        return STATUS_OK;
-    }
-    if (arguments->values[OPTION_FOLLOW])
-        fail(STATUS_USAGE, "the table fields never changes; leave out --follow");
-    struct list rows = {0};
-    tables_describe(&rows);
-    print_sorted(&printer, order, &rows);
-    list_free_items(&rows);
-    return STATUS_OK;
+    return show_table(choose_table(arguments->operands), arguments);
 }
 
 const struct command show_command = {
     .name = "show",
-    .operands = "vms|cycles|fields",
+    .operands = "vms|cycles|pools|shared|alarms|plan|fields",
     .purpose = "Print a table, dead VMs included.\n"
                "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
-    .options = TAKES(SEGMENT) | TAKES(VM) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |
+    .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |
                TAKES(SORT) | TAKES(FOLLOW),
     .run = show};

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <stddef.h>
+#include <vmc/stats.h>
 
 static volatile sig_atomic_t requested;
 static sigset_t stopping;
@@ -32,9 +32,13 @@ bool stop_is_requested(void) {
     return requested;
 }
 
+double stop_now_s(void) {
+    return (double)vmc_now() / 1e9;
+}
+
 enum wakening stop_wait(double seconds, int fd, bool for_input) {
     struct pollfd watched = {.fd = fd, .events = for_input ? POLLIN : 0};
-    double whole, fraction = modf(fmax(seconds, 0), &whole);
+    double whole, fraction = modf(fmin(fmax(seconds, 0), 1e9), &whole);
     struct timespec timeout = {(time_t)whole, (long)(fraction * 1e9)};
     /* Blocked from the check until the wait, or a signal in between would be slept through. */
     sigset_t usual;

@@ -7,6 +7,9 @@
 void stop_catch_signals(void);
 bool stop_is_requested(void);
 
+/* On the monotonic clock, for working out how long to wait. */
+double stop_now_s(void);
+
 enum wakening {
     WAKE_TIME_OR_SIGNAL,
     WAKE_READABLE,

@@ -74,8 +74,25 @@ static void go_back(struct console *console, int key) {
 
 static void go_to_screen(struct console *console, int key) {
     console_go_to(console, SCREEN_VMS);
-    if (key == 'c')
-        console_go_to(console, SCREEN_ALL_CYCLES);
+    if (key != 'v')
+        console_go_to(console, key == 'a'   ? SCREEN_ALARMS
+                               : key == 'p' ? SCREEN_PLAN
+                                            : SCREEN_ALL_CYCLES);
+}
+
+static void step_in_time(struct console *console, int key) {
+    static const double leap_ms = 10 * 60000;
+    bool leaps = key == '[' || key == ']';
+    int direction = key == '[' || key == ',' ? -1 : 1;
+    console->travel =
+        (struct travel){leaps ? 0 : direction, console->fleet->time + direction * leap_ms};
+    console->travels = true;
+}
+
+static void ask_for_time(struct console *console, int key) {
+    (void)key;
+    *console->typed_time = '\0';
+    console->prompt = PROMPT_TIME;
 }
 
 static void show_summary(struct console *console, int key) {
@@ -190,7 +207,13 @@ const struct binding bindings[] = {
     {{KEY_F(1), 'h', '?'}, "F1 h ?", "Help", "This help", SCOPE_EVERYWHERE, show_help},
     {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, or every figure of a cycle", SCOPE_OPENABLE, open_row},
     {{CONTROL('['), KEY_BACKSPACE, 127}, "Esc Backspace", "Back", "Clear the filter, or else go back", SCOPE_BELOW_TOP, go_back},
+    {{','}, ",", "Earlier", "In a recording: the previous snapshot", SCOPE_REPLAY, step_in_time},
+    {{'.'}, ".", "Later", "In a recording: the next snapshot", SCOPE_REPLAY, step_in_time},
+    {{'[', ']'}, "[ ]", NULL, "In a recording: ten minutes back or on", SCOPE_REPLAY, step_in_time},
+    {{'g'}, "g", "Go to", "In a recording: go to a time", SCOPE_REPLAY, ask_for_time},
     {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
+    {{'a'}, "a", "Alarms", "The alarms", SCOPE_EVERYWHERE, go_to_screen},
+    {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, go_to_screen},
     {{'/'}, "/", "Search", "Search the names, words and ids on screen", SCOPE_LISTS, search},
     {{KEY_F(3), 'n'}, "F3 n", NULL, "The next match", SCOPE_LISTS, search},
     {{KEY_F(4), '\\'}, "F4 \\", "Filter", "Show only the rows that match", SCOPE_LISTS, start_filter},
@@ -202,7 +225,7 @@ const struct binding bindings[] = {
     {{'c'}, "c", "All cycles", "The cycles of all VMs", SCOPE_EVERYWHERE, go_to_screen},
     {{'v'}, "v", NULL, "The VMs", SCOPE_EVERYWHERE, go_to_screen},
     {{'t'}, "t", "Totals", "A row of totals: sums, or the highest where a sum means nothing", SCOPE_TABLES, toggle_totals},
-    {{'Z', 'z'}, "Z z", "Freeze", "Freeze the data, or let it run again", SCOPE_EVERYWHERE, toggle_freeze},
+    {{'Z', 'z'}, "Z z", "Freeze", "Freeze the data, or let it run again", SCOPE_LIVE, toggle_freeze},
     {{KEY_UP, KEY_DOWN, 'k', 'j'}, "Up Down k j", NULL, "Move by a line", SCOPE_EVERYWHERE, move_in_list},
     {{KEY_PPAGE, KEY_NPAGE}, "PgUp PgDn", NULL, "Move by a page", SCOPE_EVERYWHERE, move_in_list},
     {{KEY_HOME, KEY_END}, "Home End", NULL, "The first row, and stay on it; the last row", SCOPE_EVERYWHERE, move_in_list},

@@ -15,6 +15,8 @@ static const struct screen *const screens[SCREENS] = {[SCREEN_VMS] = &vms_screen
                                                       [SCREEN_CYCLES] = &cycles_screen,
                                                       [SCREEN_ALL_CYCLES] = &all_cycles_screen,
                                                       [SCREEN_SUMMARY] = &summary_screen,
+                                                      [SCREEN_ALARMS] = &alarms_screen,
+                                                      [SCREEN_PLAN] = &plan_screen,
                                                       [SCREEN_DETAIL] = &detail_screen,
                                                       [SCREEN_HELP] = &help_screen,
                                                       [SCREEN_COLUMNS] = &columns_screen,
@@ -42,7 +44,8 @@ static bool open_terminal(void) {
     return true;
 }
 
-struct console *console_open(const struct fleet *fleet) {
+struct console *console_open(const struct fleet *fleet, const struct field_list *vm_columns,
+                             const struct field_list *cycle_columns) {
     if (!open_terminal())
         return NULL;
     struct console *console = memory_zeroed(1, sizeof *console);
@@ -51,6 +54,9 @@ struct console *console_open(const struct fleet *fleet) {
     for (int id = 0; id < SCREENS; id++)
         if (screens[id]->grid)
             grid_init(&console->grids[id], screens[id]->grid);
+    grid_set_columns(&console->grids[SCREEN_VMS], vm_columns);
+    grid_set_columns(&console->grids[SCREEN_CYCLES], cycle_columns);
+    grid_set_columns(&console->grids[SCREEN_ALL_CYCLES], cycle_columns);
     console_reload(console);
     return console;
 }
@@ -62,6 +68,7 @@ void console_close(struct console *console) {
         grid_free(&console->grids[id]);
     grid_free(&console->latest_cycles);
     list_free_items(&console->owned_rows);
+    free(console->detail);
     free(console);
 }
 
@@ -93,9 +100,6 @@ void console_reload(struct console *console) {
     const struct screen *screen = console_screen(console);
     struct grid *grid = console_grid(console);
     list_free_items(&console->owned_rows);
-    /* The copy's strings were its VM's. */
-    if (!console_subject(console))
-        console->detail.vm = NULL;
     if (!grid)
         return;
     grid->rows.count = 0;
@@ -142,7 +146,9 @@ int console_draw_title(struct console *console, struct area *area, const char *t
     const struct grid *grid = console_grid(console);
     int x = paint_format(line, 0, 0, STYLE_TITLE, "vmctop %s ",
                          unit_for_people(UNIT_TIME, console->fleet->time).text);
-    if (console->frozen)
+    if (console->fleet->recording)
+        x = paint_text(line, 0, x, STYLE_SELECTED, "REPLAY") + 1;
+    else if (console->frozen)
         x = paint_text(line, 0, x, STYLE_SELECTED, "FROZEN") + 1;
     if (grid && *grid->filter)
         x = paint_format(line, 0, x, STYLE_SELECTED, "filter: %s", grid->filter) + 1;
@@ -158,13 +164,16 @@ void console_draw(struct console *console) {
     refresh();
 }
 
-enum console_input console_take_input(struct console *console) {
+enum console_input console_take_input(struct console *console, struct travel *travel) {
     enum console_input input = INPUT_NONE;
-    for (int key; !console->quits && (key = getch()) != ERR; input = INPUT_HANDLED) {
+    console->travels = false;
+    for (int key; !console->quits && !console->travels && (key = getch()) != ERR;
+         input = INPUT_HANDLED) {
         /* Keys that came together still each act on what the one before left on screen. */
         if (input == INPUT_HANDLED)
             console_draw(console);
         keys_handle(console, key);
     }
-    return console->quits ? INPUT_QUIT : input;
+    *travel = console->travel;
+    return console->quits ? INPUT_QUIT : console->travels ? INPUT_TRAVEL : input;
 }

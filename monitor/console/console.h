@@ -7,7 +7,8 @@
 struct console;
 
 /* Takes over the terminal. NULL if its type is unknown or cannot place the cursor. */
-struct console *console_open(const struct fleet *fleet);
+struct console *console_open(const struct fleet *fleet, const struct field_list *vm_columns,
+                             const struct field_list *cycle_columns);
 void console_close(struct console *console);
 
 /* Must follow every refresh of the fleet, because the screens point into it. */
@@ -17,11 +18,22 @@ void console_draw(struct console *console);
 enum console_input {
     INPUT_NONE,
     INPUT_HANDLED,
+    INPUT_TRAVEL,
     INPUT_QUIT
 };
 
-/* Handles the keys that have arrived, without waiting. */
-enum console_input console_take_input(struct console *console);
+/* Where in a recording the user wants to be. */
+struct travel {
+    int step; /* to the previous or next snapshot; if 0, to: */
+    double time;
+};
+
+/* Handles the keys that have arrived, without waiting, up to one that asks to travel. */
+enum console_input console_take_input(struct console *console, struct travel *travel);
+
+/* Shown in place of the key bar until the next key. */
+__attribute__((format(printf, 3, 4))) void console_notify(struct console *console, bool is_bad,
+                                                          const char *format, ...);
 
 /* While it is, the fleet must not be refreshed. */
 bool console_is_frozen(const struct console *console);

@@ -159,9 +159,13 @@ void grid_toggle_column(struct grid *grid, const struct field *field) {
             chosen.fields[chosen.count++] = grid->columns.fields[i];
     if (!grid_shows(grid, field))
         chosen.fields[chosen.count++] = field;
-    if (chosen.count == 0)
+    grid_set_columns(grid, &chosen);
+}
+
+void grid_set_columns(struct grid *grid, const struct field_list *columns) {
+    if (columns->count == 0)
         return;
-    grid->columns = chosen;
+    grid->columns = *columns;
     grid->scroll = 0;
     memset(grid->boxes, 0, sizeof grid->boxes);
 }

@@ -60,7 +60,8 @@ void grid_reset_order(struct grid *grid);
 const struct field *grid_neighbour_of_sorted(const struct grid *grid, int step);
 
 bool grid_shows(const struct grid *grid, const struct field *field);
-/* From then on the grid has just the columns that the user chose, whatever the width. */
+/* After either, the grid has just the chosen columns, whatever the width. None changes nothing. */
+void grid_set_columns(struct grid *grid, const struct field_list *columns);
 void grid_toggle_column(struct grid *grid, const struct field *field);
 
 void grid_draw(struct grid *grid, struct area area, bool with_selection);

@@ -2,6 +2,7 @@
 #include "console/keys.h"
 
 #include "model/text.h"
+#include "model/times.h"
 
 #include <curses.h>
 #include <string.h>
@@ -16,6 +17,10 @@ enum {
 static bool applies(const struct console *console, const struct binding *binding) {
     const struct screen *screen = console_screen(console);
     switch (binding->scope) {
+    case SCOPE_LIVE:
+        return !console->fleet->recording;
+    case SCOPE_REPLAY:
+        return console->fleet->recording;
     case SCOPE_BELOW_TOP:
         return console->depth > 1 || (screen->grid && *console->grids[SCREEN_VMS].filter);
     case SCOPE_OPENABLE:
@@ -41,6 +46,8 @@ static void dispatch(struct console *console, int key) {
 }
 
 static char *prompt_text(struct console *console) {
+    if (console->prompt == PROMPT_TIME)
+        return console->typed_time;
     return console->prompt == PROMPT_SEARCH ? console->search : console_grid(console)->filter;
 }
 
@@ -58,12 +65,24 @@ static void edit(char *text, int key) {
     }
 }
 
+static void go_to_typed_time(struct console *console) {
+    const char *text = console->typed_time;
+    console->travel = (struct travel){.time = strcmp(text, "start") == 0 ? -INFINITY : INFINITY};
+    console->travels = strcmp(text, "start") == 0 || strcmp(text, "end") == 0 ||
+                       time_read_typed(text, console->fleet->time, &console->travel.time);
+    if (*text && !console->travels)
+        console_notify(console, true, "write a time as " TIME_TYPED_FORMS);
+}
+
 static void type_into_prompt(struct console *console, int key) {
     struct grid *grid = console_grid(console);
     edit(prompt_text(console), key);
     if (console->prompt == PROMPT_FILTER)
         console_reload(console);
-    else if (*console->search && !grid_search(grid, console->search, grid->selected))
+    else if (console->prompt == PROMPT_TIME && (key == '\n' || key == KEY_ENTER))
+        go_to_typed_time(console);
+    else if (console->prompt == PROMPT_SEARCH && *console->search &&
+             !grid_search(grid, console->search, grid->selected))
         console_notify(console, true, "not found");
     if (key == ESCAPE || key == '\n' || key == KEY_ENTER)
         console->prompt = PROMPT_NONE;
@@ -94,11 +113,15 @@ static const struct binding *walk_bar(struct console *console, struct area bar, 
 void keys_draw_bar(struct console *console, struct area bar) {
     int x = 0;
     if (console->prompt) {
-        x = paint_text(bar, 0, 0, STYLE_SELECTED,
-                       console->prompt == PROMPT_SEARCH ? "Search:" : "Filter:");
+        static const char *const labels[] = {
+            [PROMPT_SEARCH] = "Search:", [PROMPT_FILTER] = "Filter:", [PROMPT_TIME] = "Go to:"};
+        x = paint_text(bar, 0, 0, STYLE_SELECTED, labels[console->prompt]);
         x = paint_format(bar, 0, x, STYLE_TITLE, " %s_  ", prompt_text(console));
         if (!*console->notice)
-            paint_text(bar, 0, x, STYLE_LABEL, "Enter keeps it, Esc clears it");
+            paint_text(bar, 0, x, STYLE_LABEL,
+                       console->prompt == PROMPT_TIME
+                           ? "11:30, 2026-12-25 11:30, -2h, +10m, start or end"
+                           : "Enter keeps it, Esc clears it");
     }
     if (*console->notice)
         paint_text(bar, 0, x, console->notice_is_bad ? STYLE_CRITICAL : STYLE_TITLE,

@@ -6,6 +6,8 @@
 
 enum scope {
     SCOPE_EVERYWHERE,
+    SCOPE_LIVE,
+    SCOPE_REPLAY,
     SCOPE_BELOW_TOP, /* wherever there is a screen to go back to */
     SCOPE_OPENABLE,
     SCOPE_LISTS,

@@ -4,6 +4,7 @@
 #include "model/summary.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <vmc/stats.h>
 
 static enum style style_of_cycle(const void *row) {
@@ -57,8 +58,12 @@ static void draw_vm_title(struct console *console, struct area *area, const char
     if (vm)
         snprintf(title, sizeof title, "%s of %.60s (%s, %s): last %zu of %s", what,
                  vm->row.name ? vm->row.name : "-", unit_for_people(UNIT_ID, vm->row.pid).text,
-                 vm->row.state, vm->history.count, unit_for_people(UNIT_ID, vm->row.cycles).text);
-    console_draw_title(console, area, vm ? title : "This VM has been cleaned away");
+                 vm->row.state ? vm->row.state : "-", vm->history.count,
+                 unit_for_people(UNIT_ID, vm->row.cycles).text);
+    console_draw_title(console, area,
+                       vm                          ? title
+                       : console->fleet->recording ? "This VM is not there at this time"
+                                                   : "This VM has been cleaned away");
 }
 
 static void draw_one(struct console *console, struct area area) {
@@ -85,7 +90,9 @@ static void draw_summary(struct console *console, struct area area) {
     const struct vm_row *row = &vm->row;
     struct area title = area_take_top(&pane, 2);
     paint_rule(title, 0);
-    paint_format(title, 0, 2, STYLE_TITLE, " Histogram of all %s pauses of its life ",
+    paint_format(title, 0, 2, STYLE_TITLE,
+                 console->fleet->recording ? " Histogram of the loaded pauses, of %s in its life "
+                                           : " Histogram of all %s pauses of its life ",
                  unit_for_people(UNIT_ID, row->pauses).text);
     paint_format(title, 1, 0, STYLE_PLAIN, "total %s  mean %s  stddev %s  p50 %s  p99 %s  max %s",
                  unit_for_people(UNIT_US, row->pause_total_us).text,
@@ -98,8 +105,8 @@ static void draw_summary(struct console *console, struct area area) {
 }
 
 static void open_cycle(struct console *console, const void *row) {
-    console->detail = *(const struct cycle_row *)row;
-    console_choose_subject(console, console->detail.vm);
+    free(console->detail);
+    console->detail = table_copy_row(&cycles_table, row);
     console_go_to(console, SCREEN_DETAIL);
 }
 

@@ -60,15 +60,11 @@ static int draw_group(struct area area, int y, enum group group, const struct cy
 }
 
 static void draw(struct console *console, struct area area) {
-    const struct cycle_row *cycle = &console->detail;
-    if (!cycle->vm) {
-        console_draw_title(console, &area, "This VM has been cleaned away");
-        return;
-    }
+    const struct cycle_row *cycle = console->detail;
     char title[256];
     snprintf(title, sizeof title, "GC(%s) of %.60s (%s) on %s, vm %s",
              unit_for_people(UNIT_ID, cycle->gc_id).text, cycle->name ? cycle->name : "-",
-             unit_for_people(UNIT_ID, cycle->pid).text, cycle->host, cycle->vm);
+             unit_for_people(UNIT_ID, cycle->pid).text, cycle->host ? cycle->host : "-", cycle->vm);
     console_draw_title(console, &area, title);
     struct page *page = &console->pages[SCREEN_DETAIL];
     int y = -page->top;

@@ -55,7 +55,8 @@ static int draw_fields(struct area area, int y, const struct table *table) {
 }
 
 static void draw(struct console *console, struct area area) {
-    static const struct table *const tables[] = {&vms_table, &cycles_table, &summary_table};
+    static const struct table *const tables[] = {&vms_table, &cycles_table, &alarms_table,
+                                                 &plan_table, &summary_table};
     struct page *page = &console->pages[SCREEN_HELP];
     const struct grid_spec *from = console_grid_below(console)->spec;
     /* The screen that help was asked from comes first. */

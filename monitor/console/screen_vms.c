@@ -10,7 +10,7 @@ enum {
 };
 
 static enum style style_of_vm(const void *row) {
-    enum level level = level_of(((const struct vm_row *)row)->alarm);
+    enum level level = vm_row_concern(row);
     return level == LEVEL_OK && vm_row_is_dead(row) ? STYLE_DEAD : paint_level_style(level);
 }
 
@@ -54,7 +54,9 @@ static void draw_host(struct console *console, struct area *area) {
         if (totals.alarmed[level])
             x = paint_format(line, 0, x, paint_level_style(level), "  %zu %s",
                              totals.alarmed[level], level_names[level]);
-    paint_format(line, 0, x, STYLE_LABEL, "  %s, segment %s", fleet->host, fleet->segment);
+    paint_format(line, 0, x, STYLE_LABEL, "  %s, %s%s", fleet->host,
+                 fleet->recording ? "" : "segment ",
+                 fleet->recording ? fleet->recording : fleet->segment);
 
     const struct vm_row *sum = &totals.of_alive;
     line = area_take_top(area, 1);
@@ -82,7 +84,7 @@ static void draw_pane(struct console *console, struct area area, const struct vm
     struct area title = area_take_top(&area, 1);
     paint_rule(title, 0);
     int x = paint_format(title, 0, 2, STYLE_TITLE, " %.40s: ", vm->row.name ? vm->row.name : "-");
-    paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why);
+    paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why ? vm->row.why : "-");
     int chart_width = area.width - LATEST_CYCLES_WIDTH;
     chart_width = chart_width > area.width * 2 / 5 ? area.width * 2 / 5 : chart_width;
     if (chart_width >= LEAST_CHART_WIDTH) {
@@ -97,6 +99,10 @@ static void draw_pane(struct console *console, struct area area, const struct vm
 }
 
 static void draw_welcome(const struct fleet *fleet, struct area area) {
+    if (fleet->recording) {
+        paint_text(area, 2, 2, STYLE_PLAIN, "No VM is recorded here.");
+        return;
+    }
     if (fleet->selection) {
         paint_format(area, 2, 2, STYLE_PLAIN, "No VM matches '%s'.", fleet->selection);
         return;

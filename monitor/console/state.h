@@ -10,6 +10,8 @@ enum screen_id {
     SCREEN_CYCLES,
     SCREEN_ALL_CYCLES,
     SCREEN_SUMMARY,
+    SCREEN_ALARMS,
+    SCREEN_PLAN,
     SCREEN_DETAIL,
     SCREEN_HELP,
     SCREEN_COLUMNS,
@@ -29,12 +31,13 @@ struct screen {
 };
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
-    detail_screen, help_screen, columns_screen, sort_screen;
+    alarms_screen, plan_screen, detail_screen, help_screen, columns_screen, sort_screen;
 
 enum prompt {
     PROMPT_NONE,
     PROMPT_SEARCH,
-    PROMPT_FILTER
+    PROMPT_FILTER,
+    PROMPT_TIME
 };
 
 struct page {
@@ -49,11 +52,13 @@ struct console {
     struct list owned_rows;
     struct page pages[SCREENS];
 
-    char subject[24];        /* the id of the VM that the current screen is about */
-    struct cycle_row detail; /* a copy, since the history moves on; `vm` is NULL once gone */
+    char subject[256];        /* the id of the VM that the current screen is about */
+    struct cycle_row *detail; /* a copy, since the history moves on */
 
     enum prompt prompt;
-    char search[GRID_TEXT_SIZE];
+    char search[GRID_TEXT_SIZE], typed_time[GRID_TEXT_SIZE];
+    struct travel travel;
+    bool travels;
     char notice[256]; /* in place of the key bar, until the next key */
     bool notice_is_bad;
     bool frozen, quits;
@@ -72,9 +77,6 @@ const struct vm *console_subject(const struct console *console);
 void console_go_to(struct console *console, enum screen_id screen);
 void console_go_back(struct console *console);
 void console_choose_subject(struct console *console, const char *vm_id);
-
-__attribute__((format(printf, 3, 4))) void console_notify(struct console *console, bool is_bad,
-                                                          const char *format, ...);
 
 /* The top line: what is shown, then whether it is frozen or filtered. Returns the free column. */
 int console_draw_title(struct console *console, struct area *area, const char *title);

@@ -1,5 +1,6 @@
 #include "model/fleet.h"
 
+#include "model/pauses.h"
 #include "model/text.h"
 
 #include <fnmatch.h>
@@ -11,17 +12,23 @@ enum {
     MAX_TEXTS = 256,
     HISTORY_PER_VM = 8192,
     HISTORY_IN_ALL = 131072,
-    HISTORY_AT_LEAST = 16
+    HISTORY_AT_LEAST = 16,
+    ALARMS_KEPT = 2000
 };
 
 struct vm *vm_new(void) {
     struct vm *vm = memory_zeroed(1, sizeof *vm);
+    vm_init(vm);
+    return vm;
+}
+
+void vm_init(struct vm *vm) {
+    vm->peak_heap_bytes = vm->footprint_bytes = vm->first_seq = NAN;
     table_clear_row(&vms_table, &vm->row);
-    vm->activity = (struct activity){NAN, NAN, NAN, NAN};
+    vm->activity = (struct activity){NAN, NAN, false};
     vm->detail = (struct vm_detail){
         {NAN, NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN};
     live_init(&vm->live);
-    return vm;
 }
 
 void vm_free(struct vm *vm) {
@@ -64,14 +71,60 @@ uint64_t *vm_pause_histogram(struct vm *vm) {
     return vm->pause_histogram;
 }
 
-static bool matches(const char *pattern, const char *text) {
+void vm_fill_pause_statistics(struct vm *vm, double pause_us_squared) {
+    struct vm_row *row = &vm->row;
+    if (!(row->pauses > 0))
+        return;
+    row->pause_mean_us = row->pause_total_us / row->pauses;
+    double deviation = standard_deviation(row->pauses, row->pause_total_us, pause_us_squared);
+    row->pause_stddev_us = deviation <= row->pause_max_us ? deviation : NAN;
+    double middle = pauses_percentile(vm_pause_histogram(vm), 50);
+    double high = pauses_percentile(vm_pause_histogram(vm), 99);
+    row->pause_p50_us = middle > row->pause_max_us ? row->pause_max_us : middle;
+    row->pause_p99_us = high > row->pause_max_us ? row->pause_max_us : high;
+}
+
+void vm_note_memory(struct vm *vm, const struct vm_row *row) {
+    /* Heap that is committed but was never used is not resident. */
+    vm->peak_heap_bytes = fmax(vm->peak_heap_bytes, row->heap_used_bytes);
+    double beyond = row->rss_bytes + fmax(row->swap_bytes, 0) -
+                    fmin(vm->peak_heap_bytes, row->heap_committed_bytes);
+    if (beyond > 0)
+        vm->footprint_bytes = beyond;
+}
+
+bool glob_matches(const char *pattern, const char *text) {
     return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
 }
 
-bool fleet_selects(const struct fleet *fleet, const struct vm *vm) {
-    const char *wanted = fleet->selection;
-    return !wanted || matches(wanted, vm->row.name) || compare_texts(wanted, vm->row.vm) == 0 ||
-           strcmp(wanted, unit_for_programs(UNIT_ID, vm->row.pid).text) == 0;
+static bool is_selected(const char *wanted, const char *name, const char *id, double pid) {
+    return glob_matches(wanted, name) || is_word(wanted, id) ||
+           strcmp(wanted, unit_for_programs(UNIT_ID, pid).text) == 0;
+}
+
+bool fleet_selects(const struct fleet *fleet, const struct table *table, const void *row) {
+    const struct vm_row *vm = row;
+    const struct cycle_row *cycle = row;
+    const struct alarm_row *alarm = row;
+    if (fleet->selection && table == &vms_table)
+        return is_selected(fleet->selection, vm->name, vm->vm, vm->pid);
+    if (fleet->selection && table == &cycles_table)
+        return is_selected(fleet->selection, cycle->name, cycle->vm, cycle->pid);
+    if (fleet->selection && table == &alarms_table)
+        return is_selected(fleet->selection, alarm->subject, alarm->subject_id, NAN);
+    return true;
+}
+
+void fleet_add_alarm(struct fleet *fleet, const struct alarm_row *alarm) {
+    fleet_announce(fleet, &alarms_table, alarm);
+    if (!fleet->keeps_history)
+        return;
+    if (fleet->alarms.count == ALARMS_KEPT) {
+        void *oldest = fleet->alarms.items[0];
+        list_remove(&fleet->alarms, oldest);
+        free(oldest);
+    }
+    list_add(&fleet->alarms, table_copy_row(&alarms_table, alarm));
 }
 
 struct vm *fleet_find(const struct fleet *fleet, const char *id) {
@@ -97,6 +150,7 @@ static size_t history_limit(const struct fleet *fleet) {
 
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap) {
     struct vm_row *row = &vm->row;
+    vm->first_seq = fmin(vm->first_seq, cycle->seq);
     cycle->host = row->host;
     cycle->vm = row->vm;
     cycle->name = row->name;
@@ -112,6 +166,7 @@ void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle
         vm->detail.eden_after_gc_bytes = cycle->eden_after_bytes;
         vm->detail.survivor_after_gc_bytes = cycle->survivor_after_bytes;
     }
+    vm->peak_heap_bytes = fmax(vm->peak_heap_bytes, cycle->heap_before_bytes);
     live_add_cycle(&vm->live, cycle, whole_heap);
     if (fleet->keeps_history)
         history_add(&vm->history, cycle, history_limit(fleet));

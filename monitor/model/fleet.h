@@ -10,8 +10,8 @@
 
 /* What happened in the row's window, beyond its fields. NAN where the source cannot tell. */
 struct activity {
-    double full_cycles, explicit_cycles, gc_major_faults;
-    double running_pause_s; /* for a dead VM, of the pause that it died in */
+    double full_cycles, explicit_cycles;
+    bool died_in_pause;
 };
 
 /* What exporters want of a live source beyond the row. NAN where unknown. */
@@ -33,6 +33,11 @@ struct vm {
     uint64_t token;
     struct list contributions; /* the latest */
     struct live live;
+    double peak_heap_bytes, footprint_bytes;
+    double first_seq; /* of the cycles that this source delivered */
+    /* A recorder's own: the cycles that it missed before those, and that it wrote the last row. */
+    double missed_cycles;
+    bool is_recorded_dead;
     struct history history;
     uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
     struct list texts;         /* what the rows' strings point to */
@@ -50,14 +55,15 @@ struct pool {
 };
 
 struct fleet {
-    const char *segment;
-    const char *selection; /* a glob for names, a vm id or a pid; NULL for all */
+    const char *segment, *recording; /* one of these is the source */
+    const char *selection;           /* a glob for names, a vm id or a pid; NULL for all */
     bool keeps_history;
     /* Hears each cycle, finished shared cycle and alarm once. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;
 
     struct list vms, pools;
+    struct list alarms; /* the latest alarm_rows, oldest first */
     char host[72];
     double time, memory_bytes, memory_available_bytes;
     double lost_cycles; /* overwritten unread, over all VMs that it ever had */
@@ -65,6 +71,7 @@ struct fleet {
 };
 
 struct vm *vm_new(void);
+void vm_init(struct vm *vm);
 void vm_free(struct vm *vm);
 
 struct pool *pool_new(void);
@@ -76,7 +83,18 @@ const char *texts_keep(struct list *texts, const char *text, size_t size);
 /* Makes it on first use. */
 uint64_t *vm_pause_histogram(struct vm *vm);
 
-bool fleet_selects(const struct fleet *fleet, const struct vm *vm);
+/* From the row's count, sum and maximum of pauses, and the histogram. */
+void vm_fill_pause_statistics(struct vm *vm, double pause_us_squared);
+
+/* Estimates the footprint beyond the heap, if this row of the VM's tells its memory. */
+void vm_note_memory(struct vm *vm, const struct vm_row *row);
+
+/* Whether the row is of a selected VM. Rows of shared heaps always are. */
+bool fleet_selects(const struct fleet *fleet, const struct table *table, const void *row);
+bool glob_matches(const char *pattern, const char *text);
+
+/* Announces it, and keeps a copy if the fleet keeps history. */
+void fleet_add_alarm(struct fleet *fleet, const struct alarm_row *alarm);
 struct vm *fleet_find(const struct fleet *fleet, const char *id);
 void fleet_announce(const struct fleet *fleet, const struct table *table, const void *row);
 

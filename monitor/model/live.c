@@ -3,14 +3,8 @@
 #include <vmc/stats.h>
 
 enum {
-    FIRST_STEP_MS = 250,
-    /* Below this, growth is most likely a program warming up. */
-    SHORTEST_TREND_MS = 10000,
-    TREND_PARTS = 4
+    FIRST_STEP_MS = 250
 };
-
-/* Each part of a trend must add this share of the heap. */
-static const double least_rise = 0.01;
 
 static const struct live_sample no_sample = {NAN, NAN, NAN, false};
 
@@ -30,11 +24,12 @@ static void add_point(struct live *live, struct live_point point) {
         live->points[live->point_count - 1] = lower(live->points[live->point_count - 1], point);
         return;
     }
-    if (live->point_count == LIVE_POINTS) {
+    if (live->point_count == TREND_MAX_POINTS) {
         live->point_count /= 2;
         for (size_t i = 0; i < live->point_count; i++)
             live->points[i] = lower(live->points[2 * i], live->points[2 * i + 1]);
-        live->step_ms = fmax(live->step_ms, (point.time - live->points[0].time) / LIVE_POINTS * 2);
+        live->step_ms =
+            fmax(live->step_ms, (point.time - live->points[0].time) / TREND_MAX_POINTS * 2);
     }
     live->points[live->point_count++] = point;
     live->step_start = point.time;
@@ -43,7 +38,8 @@ static void add_point(struct live *live, struct live_point point) {
 static void add_old_collection(struct live *live, struct live_sample sample) {
     live->latest_old = sample;
     live->latest_mixed = no_sample;
-    add_point(live, (struct live_point){sample.time, sample.heap_bytes});
+    live->old_collections++;
+    add_point(live, (struct live_point){sample.time, sample.heap_bytes, sample.old_bytes});
 }
 
 void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole_heap) {
@@ -75,38 +71,21 @@ void live_fill_row(const struct live *live, struct vm_row *row) {
     row->old_after_gc_pct = percent(row->old_after_gc_bytes, row->old_max_bytes);
 }
 
-/* The floor must rise through every part of the span, the last included, so that neither a
- * sawtooth nor a cache that has filled passes for a leak. */
-static double growth_since(const struct live *live, double start, double heap_max_bytes) {
-    double end = live->points[live->point_count - 1].time;
-    struct live_point floors[TREND_PARTS];
-    for (int part = 0; part < TREND_PARTS; part++)
-        floors[part] = (struct live_point){NAN, INFINITY};
-    for (const struct live_point *point = live->points; point < live->points + live->point_count;
-         point++)
-        if (point->time >= start) {
-            int part =
-                (int)fmin(TREND_PARTS - 1, (point->time - start) / (end - start) * TREND_PARTS);
-            floors[part] = lower(floors[part], *point);
-        }
-    for (int part = 1; part < TREND_PARTS; part++)
-        if (isinf(floors[part].bytes) ||
-            !(floors[part].bytes - floors[part - 1].bytes >= least_rise * heap_max_bytes))
-            return 0;
-    const struct live_point *last = &floors[TREND_PARTS - 1];
-    return 1000 * (last->bytes - floors[1].bytes) / (last->time - floors[1].time);
+void live_add_snapshot(struct live *live, const struct vm_row *row) {
+    struct live_sample sample = {row->live_time, row->live_bytes, row->old_after_gc_bytes,
+                                 is_word(row->live_basis, basis_names[BASIS_EXACT])};
+    if (isnan(sample.time) || isnan(sample.heap_bytes) || sample.time <= live->latest_cycle.time)
+        return;
+    live->latest_cycle = sample;
+    if (!isnan(sample.old_bytes))
+        add_old_collection(live, sample);
 }
 
-double live_growth(const struct live *live, double heap_max_bytes, double now) {
-    if (live->point_count < TREND_PARTS)
-        return 0;
-    double end = live->points[live->point_count - 1].time, span = end - live->points[0].time;
-    /* A leak may begin late in a long life, so shorter and shorter spans are tried. */
-    while (span >= SHORTEST_TREND_MS && now - end < span) {
-        double growth = growth_since(live, end - span, heap_max_bytes);
-        if (growth > 0)
-            return growth;
-        span /= 2;
+struct trend live_trend(struct live *live, double now) {
+    if (live->trend_collections != live->old_collections) {
+        live->trend = trend_find(live->points, live->point_count);
+        live->trend_collections = live->old_collections;
     }
-    return 0;
+    /* A leak brings old collections ever closer together, so a long gap means that it stopped. */
+    return now - live->trend.time < live->trend.span_ms ? live->trend : (struct trend){0};
 }

@@ -4,27 +4,24 @@
 #define MODEL_LIVE_H
 
 #include "model/tables.h"
-
-enum {
-    LIVE_POINTS = 96
-};
+#include "model/trend.h"
 
 struct live_sample {
     double time, heap_bytes, old_bytes;
     bool exact;
 };
 
-struct live_point {
-    double time, bytes;
-};
-
 struct live {
     struct live_sample latest_cycle, latest_old, latest_mixed;
 
     /* The least that old collections left in each step of time. The steps widen as it fills. */
-    struct live_point points[LIVE_POINTS];
-    size_t point_count;
+    struct live_point points[TREND_MAX_POINTS];
+    size_t point_count, old_collections;
     double step_ms, step_start;
+
+    /* Finding it is slow, so it is kept until another old collection comes. */
+    struct trend trend;
+    size_t trend_collections;
 };
 
 void live_init(struct live *live);
@@ -35,7 +32,10 @@ void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole
 /* Sets the row's live_* and old_after_gc_* fields. */
 void live_fill_row(const struct live *live, struct vm_row *row);
 
-/* Bytes a second by which live data has kept growing up to `now`; 0 if it has not. */
-double live_growth(const struct live *live, double heap_max_bytes, double now);
+/* Stands in for the cycles where a recording has only the row. */
+void live_add_snapshot(struct live *live, const struct vm_row *row);
+
+/* Growth that still goes on at `now`. */
+struct trend live_trend(struct live *live, double now);
 
 #endif

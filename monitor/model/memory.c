@@ -1,5 +1,6 @@
 #include "model/memory.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,15 @@ void *memory_resize(void *block, size_t count, size_t size) {
 
 char *memory_copy_text(const char *text) {
     return checked(strdup(text));
+}
+
+char *memory_format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
 }
 
 void list_add(struct list *list, const void *item) {

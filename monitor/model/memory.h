@@ -9,6 +9,7 @@
 void *memory_zeroed(size_t count, size_t size);
 void *memory_resize(void *block, size_t count, size_t size);
 char *memory_copy_text(const char *text);
+__attribute__((format(printf, 1, 2))) char *memory_format(const char *format, ...);
 
 /* A growing array of pointers that it does not own. Zero to start. */
 struct list {

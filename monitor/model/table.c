@@ -23,13 +23,18 @@ void table_clear_row(const struct table *table, void *row) {
             *field_number_at(&table->fields[i], row) = NAN;
 }
 
-void *table_copy_row(const struct table *table, const void *row) {
+size_t table_copy_size(const struct table *table, const void *row) {
     const struct field *end = table->fields + table->field_count;
     size_t size = table->row_size;
     for (const struct field *field = table->fields; field < end; field++)
         if (field->unit == UNIT_TEXT && field_text(field, row))
             size += strlen(field_text(field, row)) + 1;
-    char *copy = memcpy(memory_resize(NULL, size, 1), row, table->row_size);
+    return size;
+}
+
+void *table_copy_row(const struct table *table, const void *row) {
+    const struct field *end = table->fields + table->field_count;
+    char *copy = memcpy(memory_resize(NULL, table_copy_size(table, row), 1), row, table->row_size);
     char *text = copy + table->row_size;
     for (const struct field *field = table->fields; field < end; field++)
         if (field->unit == UNIT_TEXT && field_text(field, row)) {
@@ -113,15 +118,8 @@ int compare_texts(const char *a, const char *b) {
     return a == b ? 0 : strcmp(a, b);
 }
 
-struct sorting {
-    const struct table *table;
-    struct order order;
-};
-
-static int compare_rows(const void *left, const void *right, void *context) {
-    const struct sorting *sorting = context;
-    const struct field *field = sorting->order.field;
-    const void *a = *(const void *const *)left, *b = *(const void *const *)right;
+int table_compare(const struct table *table, struct order order, const void *a, const void *b) {
+    const struct field *field = order.field;
     int result = 0;
     if (field) {
         if (field_is_unknown(field, a) != field_is_unknown(field, b))
@@ -130,9 +128,20 @@ static int compare_rows(const void *left, const void *right, void *context) {
                      ? compare_texts(field_text(field, a), field_text(field, b))
                      : compare_numbers(field_number(field, a), field_number(field, b));
     }
-    if (!result && sorting->table->compare)
-        result = sorting->table->compare(a, b);
-    return sorting->order.descending ? -result : result;
+    if (!result && table->compare)
+        result = table->compare(a, b);
+    return order.descending ? -result : result;
+}
+
+struct sorting {
+    const struct table *table;
+    struct order order;
+};
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const struct sorting *sorting = context;
+    return table_compare(sorting->table, sorting->order, *(void *const *)left,
+                         *(void *const *)right);
 }
 
 void table_sort(const struct table *table, struct order order, struct list *rows) {

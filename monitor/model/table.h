@@ -90,6 +90,7 @@ const char *table_show(const struct table *table, const struct field *field, con
 /* Makes every value unknown. */
 void table_clear_row(const struct table *table, void *row);
 
+size_t table_copy_size(const struct table *table, const void *row);
 /* A copy that has its own strings, and is freed with one free(). */
 void *table_copy_row(const struct table *table, const void *row);
 
@@ -113,6 +114,7 @@ struct order {
 };
 
 /* Unknown values go last in either direction; ties fall back on the natural order. */
+int table_compare(const struct table *table, struct order order, const void *a, const void *b);
 void table_sort(const struct table *table, struct order order, struct list *rows);
 
 /* Sums and maxima of the known values, for the fields that have one. */

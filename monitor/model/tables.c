@@ -6,6 +6,8 @@
 const char *const state_names[STATES] = {"running", "in_gc", "stopped", "died", "exited"};
 const char *const level_names[LEVELS] = {"ok", "warning", "critical"};
 const char *const phase_names[PHASES] = {"start", "contribution", "release", "done"};
+const char *const verdict_names[VERDICTS] = {"leaking", "undersized", "oversized", "ok", "unknown"};
+const char *const calm_words[CALMS] = {"healthy", "no GC yet", "its GCs are not visible", "exited"};
 const char *const basis_names[BASES] = {"exact", "upper_bound"};
 const char *const type_names[CYCLE_TYPES] = {[VMC_TYPE_YOUNG] = "young",
                                              [VMC_TYPE_MIXED] = "mixed",
@@ -38,6 +40,11 @@ static const struct field alarm_fields[] = {
 #include "model/alarm_fields.def"
 };
 #undef ROW
+#define ROW struct plan_row
+static const struct field plan_fields[] = {
+#include "model/plan_fields.def"
+};
+#undef ROW
 #define ROW struct field_row
 static const struct field field_fields[] = {
 #include "model/field_fields.def"
@@ -57,11 +64,25 @@ enum level level_of(const char *name) {
                                                        : LEVEL_OK;
 }
 
+static size_t position_of(const char *text, const char *const *words, size_t count) {
+    size_t position = 0;
+    while (position < count && !is_word(text, words[position]))
+        position++;
+    return position;
+}
+
+enum level vm_row_concern(const struct vm_row *row) {
+    enum level level = level_of(row->alarm);
+    bool troubled =
+        row->why && !vm_row_is_dead(row) && position_of(row->why, calm_words, CALMS) == CALMS;
+    return level == LEVEL_OK && troubled ? LEVEL_WARNING : level;
+}
+
 /* What can still be saved comes before what is gone. */
 static int urgency(const struct vm_row *row) {
     if (vm_row_is_dead(row))
         return is_word(row->state, state_names[STATE_DIED]) ? -1 : -2;
-    return (int)level_of(row->alarm);
+    return (int)vm_row_concern(row);
 }
 
 static int worst_first(const void *left, const void *right) {
@@ -96,13 +117,21 @@ static bool show_in_watched_unit(const void *row, const struct field *field,
     return true;
 }
 
+static int by_verdict(const void *left, const void *right) {
+    const struct plan_row *a = left, *b = right;
+    int order = (int)position_of(a->verdict, verdict_names, VERDICTS) -
+                (int)position_of(b->verdict, verdict_names, VERDICTS);
+    if (!order)
+        order = compare_texts(a->name, b->name);
+    return order ? order : compare_texts(a->vm, b->vm);
+}
+
 static int by_pool(const void *left, const void *right) {
     const struct pool_row *a = left, *b = right;
     int order = compare_texts(a->pool, b->pool);
     return order ? order : compare_texts(a->pool_id, b->pool_id);
 }
 
-/* Every table of events starts with its time. */
 static int by_time(const void *left, const void *right) {
     return compare_numbers(*(const double *)left, *(const double *)right);
 }
@@ -160,14 +189,26 @@ const struct table alarms_table = {.name = "alarms",
                                    .compare = by_time,
                                    .show = show_in_watched_unit};
 
+const struct table plan_table = {.name = "plan",
+                                 .fields = plan_fields,
+                                 .field_count = COUNT_OF(plan_fields),
+                                 .row_size = sizeof(struct plan_row),
+                                 .brief_keys =
+                                     "name,verdict,live_bytes,heap_max_bytes,advised_heap_bytes,"
+                                     "full_in_min_s,full_in_max_s,footprint_bytes,fits_more,why",
+                                 .compare = by_verdict};
+
 const struct table fields_table = {.name = "fields",
                                    .fields = field_fields,
                                    .field_count = COUNT_OF(field_fields),
                                    .row_size = sizeof(struct field_row),
                                    .brief_keys = "table,key,unit,description"};
 
-const struct table *const all_tables[] = {&vms_table,    &cycles_table, &pools_table, &shared_table,
-                                          &alarms_table, &fields_table, NULL};
+const struct table *const all_tables[] = {&vms_table,    &cycles_table, &pools_table,
+                                          &shared_table, &alarms_table, &plan_table,
+                                          &fields_table, NULL};
+const struct table *const stored_tables[] = {&vms_table,    &cycles_table, &pools_table,
+                                             &shared_table, &alarms_table, NULL};
 
 const struct table *tables_find(const char *name) {
     const struct table *const *table = all_tables;

@@ -25,15 +25,19 @@ struct alarm_row {
 #include "model/alarm_fields.def"
 };
 
+struct plan_row {
+#include "model/plan_fields.def"
+};
+
 struct field_row {
 #include "model/field_fields.def"
 };
 #undef FIELD
 
 extern const struct table vms_table, cycles_table, pools_table, shared_table, alarms_table,
-    fields_table;
-/* Ends with NULL. */
-extern const struct table *const all_tables[];
+    plan_table, fields_table;
+/* These end with NULL. A stored table's rows start with their time. */
+extern const struct table *const all_tables[], *const stored_tables[];
 
 /* NULL if there is none. */
 const struct table *tables_find(const char *name);
@@ -67,6 +71,16 @@ enum basis {
 };
 extern const char *const basis_names[BASES];
 
+enum verdict {
+    VERDICT_LEAKING,
+    VERDICT_UNDERSIZED,
+    VERDICT_OVERSIZED,
+    VERDICT_OK,
+    VERDICT_UNKNOWN,
+    VERDICTS
+};
+extern const char *const verdict_names[VERDICTS];
+
 /* By vmc_cycle_type; NULL for unknown. */
 enum {
     CYCLE_TYPES = 5
@@ -86,5 +100,18 @@ static inline bool is_word(const char *text, const char *word) {
 
 enum level level_of(const char *name);
 bool vm_row_is_dead(const struct vm_row *row);
+
+/* The diagnoses that mean that nothing is wrong. */
+enum calm {
+    CALM_HEALTHY,
+    CALM_NO_GC,
+    CALM_NOT_VISIBLE,
+    CALM_EXITED,
+    CALMS
+};
+extern const char *const calm_words[CALMS];
+
+/* The alarm's level, or a warning where only the diagnosis has found something. */
+enum level vm_row_concern(const struct vm_row *row);
 
 #endif

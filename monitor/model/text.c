@@ -45,10 +45,22 @@ void text_clean(char *to, size_t to_size, const char *from, size_t from_size) {
         size_t written = keep ? length : 1;
         if (used + written >= to_size)
             break;
-        memcpy(to + used, keep ? from + at : "?", written);
+        memmove(to + used, keep ? from + at : "?", written);
         used += written;
     }
     to[used] = '\0';
+}
+
+bool text_is_utf8(const char *text) {
+    for (size_t length; *text; text += length)
+        if (decode(text, SIZE_MAX, &length) == INVALID)
+            return false;
+    return true;
+}
+
+bool text_needs_formula_guard(const char *text) {
+    char first = text[strspn(text, "'")];
+    return first && strchr("=+-@\t\n", first);
 }
 
 bool text_is_unicode(void) {

@@ -10,6 +10,12 @@
  * except newline and tab, which each output format escapes in its own way. */
 void text_clean(char *to, size_t to_size, const char *from, size_t from_size);
 
+bool text_is_utf8(const char *text);
+
+/* Whether a CSV cell needs a leading ' lest a spreadsheet run it. Text that has such a guard
+ * already gets another, so that taking one off always gives the original. */
+bool text_needs_formula_guard(const char *text);
+
 /* Whether the locale lets a terminal show more than ASCII. */
 bool text_is_unicode(void);
 

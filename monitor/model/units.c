@@ -1,10 +1,9 @@
 /* Only LC_CTYPE is ever taken from the environment, so printf and strtod always use `.`. */
 #include "model/units.h"
 
-#include "model/memory.h"
-
 #include <math.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +102,17 @@ static struct figure iso_time(double ms) {
                      parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, (int)fmod(ms, 1000));
 }
 
+/* Most of what a recording holds, and many times quicker than printf. */
+static struct figure whole_number(uint64_t number) {
+    struct figure figure;
+    size_t length = 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        length++;
+    for (figure.text[length] = '\0'; length-- > 0; number /= 10)
+        figure.text[length] = (char)('0' + number % 10);
+    return figure;
+}
+
 struct figure unit_for_programs(enum unit unit, double number) {
     if (!isfinite(number))
         return (struct figure){""};
@@ -110,23 +120,6 @@ struct figure unit_for_programs(enum unit unit, double number) {
         return iso_time(number);
     if (unit == UNIT_S || unit == UNIT_PCT || (unit == UNIT_REAL && number != round(number)))
         return figure_of("%.3f", number);
-    /* Several times quicker than %.0f, and most of what is written. */
-    return fabs(number) < 9e18 ? figure_of("%lld", llround(number)) : figure_of("%.0f", number);
-}
-
-bool unit_parse_duration(const char *text, double *seconds) {
-    static const struct {
-        const char *suffix;
-        double seconds;
-    } suffixes[] = {{"", 1},         {"us", 1e-6},  {"ms", 1e-3}, {"s", 1},
-                    {"m", MINUTE_S}, {"h", HOUR_S}, {"d", DAY_S}};
-    size_t digits = strspn(text, "0123456789.");
-    char *end;
-    double number = strtod(text, &end);
-    for (size_t i = 0; digits && end == text + digits && i < COUNT_OF(suffixes); i++)
-        if (strcmp(end, suffixes[i].suffix) == 0) {
-            *seconds = number * suffixes[i].seconds;
-            return isfinite(*seconds);
-        }
-    return false;
+    return number >= 0 && number < 9e18 ? whole_number((uint64_t)(number + 0.5))
+                                        : figure_of("%.0f", number);
 }

@@ -30,7 +30,4 @@ struct figure unit_for_people(enum unit unit, double number);
 /* Unscaled, with `.` for decimals; empty if unknown. Times are ISO 8601 in UTC. */
 struct figure unit_for_programs(enum unit unit, double number);
 
-/* "250ms", "1.5s", "2h"; a bare number is seconds. */
-bool unit_parse_duration(const char *text, double *seconds);
-
 #endif

@@ -8,49 +8,48 @@
 const char *const format_names[FORMATS] = {"table", "csv", "json"};
 
 static void print_csv_text(FILE *out, const char *text) {
-    /* A spreadsheet would run such a cell as a formula. Text that already starts with the guard
-     * gets another, so that taking one off always gives the original. */
-    char first = text[strspn(text, "'")];
-    bool guarded = first && strchr("=+-@\t\n", first);
-    bool quoted = text[strcspn(text, ",;\"\n\t")];
-    fputs(quoted ? "\"" : "", out);
-    fputs(guarded ? "'" : "", out);
+    /* Readers trim spaces around a cell that is not quoted. */
+    bool quoted =
+        text[strcspn(text, ",;\"\n\t")] || *text == ' ' || (*text && text[strlen(text) - 1] == ' ');
+    fputs_unlocked(quoted ? "\"" : "", out);
+    fputs_unlocked(text_needs_formula_guard(text) ? "'" : "", out);
     for (; *text; text++) {
         if (*text == '"')
-            putc('"', out);
-        putc(*text, out);
+            putc_unlocked('"', out);
+        putc_unlocked(*text, out);
     }
-    fputs(quoted ? "\"" : "", out);
+    fputs_unlocked(quoted ? "\"" : "", out);
 }
 
 static void print_csv_row(const struct printer *printer, const void *row) {
     for (size_t i = 0; i < printer->fields.count; i++) {
         const struct field *field = printer->fields.fields[i];
         if (i)
-            putc(',', printer->out);
+            putc_unlocked(',', printer->out);
         if (!row)
-            fputs(field->key, printer->out);
+            fputs_unlocked(field->key, printer->out);
         else if (field_is_unknown(field, row))
             /* An empty line would be no row at all to most readers. */
-            fputs(printer->fields.count == 1 ? "\"\"" : "", printer->out);
+            fputs_unlocked(printer->fields.count == 1 ? "\"\"" : "", printer->out);
         else if (field->unit == UNIT_TEXT)
             print_csv_text(printer->out, field_text(field, row));
         else
-            fputs(unit_for_programs(field->unit, field_number(field, row)).text, printer->out);
+            fputs_unlocked(unit_for_programs(field->unit, field_number(field, row)).text,
+                           printer->out);
     }
-    putc('\n', printer->out);
+    putc_unlocked('\n', printer->out);
 }
 
 static void print_json_text(FILE *out, const char *text) {
-    putc('"', out);
+    putc_unlocked('"', out);
     for (; *text; text++)
         if ((unsigned char)*text < ' ')
             fprintf(out, "\\u%04x", *text);
         else if (*text == '"' || *text == '\\')
             fprintf(out, "\\%c", *text);
         else
-            putc(*text, out);
-    putc('"', out);
+            putc_unlocked(*text, out);
+    putc_unlocked('"', out);
 }
 
 static void print_json_row(const struct printer *printer, const void *row) {
@@ -58,14 +57,14 @@ static void print_json_row(const struct printer *printer, const void *row) {
         const struct field *field = printer->fields.fields[i];
         fprintf(printer->out, "%c\"%s\":", i ? ',' : '{', field->key);
         if (field_is_unknown(field, row))
-            fputs("null", printer->out);
+            fputs_unlocked("null", printer->out);
         else if (field->unit == UNIT_TEXT)
             print_json_text(printer->out, field_text(field, row));
         else
             fprintf(printer->out, field->unit == UNIT_TIME ? "\"%s\"" : "%s",
                     unit_for_programs(field->unit, field_number(field, row)).text);
     }
-    fputs("}\n", printer->out);
+    fputs_unlocked("}\n", printer->out);
 }
 
 static const char *cell(const struct printer *printer, size_t column, const void *row,
@@ -95,7 +94,7 @@ static void print_table_row(const struct printer *printer, const void *row) {
             fprintf(printer->out, "%s%*s", text, last ? 0 : padding, "");
         else
             fprintf(printer->out, "%*s%s", padding, "", text);
-        putc(last ? '\n' : ' ', printer->out);
+        putc_unlocked(last ? '\n' : ' ', printer->out);
     }
 }
 

@@ -125,7 +125,7 @@ static void adopt_vm(struct segment *segment, const struct object *object) {
     watch_init(&member->watch, object, segment->fleet, dirfd(segment->directory));
     hold(segment, &member->watch.object);
     list_add(&segment->members, member);
-    member->selected = fleet_selects(segment->fleet, member->watch.vm);
+    member->selected = fleet_selects(segment->fleet, &vms_table, &member->watch.vm->row);
     if (member->selected)
         list_add(&segment->fleet->vms, member->watch.vm);
 }

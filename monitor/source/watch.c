@@ -1,7 +1,6 @@
 #include "source/watch.h"
 
 #include "model/diagnosis.h"
-#include "model/pauses.h"
 #include "source/window.h"
 
 #include <inttypes.h>
@@ -143,14 +142,7 @@ static void fill_totals(struct vm *vm, const struct vmc_totals *totals) {
     if (!changed || totals->pauses == 0)
         return;
     row->pause_max_us = plausible(totals->pause_max_ns) / 1000;
-    row->pause_mean_us = row->pause_total_us / row->pauses;
-    double deviation =
-        standard_deviation(row->pauses, row->pause_total_us, totals->pause_ns_squared / 1e6);
-    row->pause_stddev_us = deviation <= row->pause_max_us ? deviation : NAN;
-    double median = pauses_percentile(vm_pause_histogram(vm), 50);
-    double high = pauses_percentile(vm_pause_histogram(vm), 99);
-    row->pause_p50_us = median > row->pause_max_us ? row->pause_max_us : median;
-    row->pause_p99_us = high > row->pause_max_us ? row->pause_max_us : high;
+    vm_fill_pause_statistics(vm, totals->pause_ns_squared / 1e6);
 }
 
 static void fill_gauges(struct vm *vm, const struct object *object, const struct window *window) {
@@ -240,7 +232,11 @@ static void read_row(void *context) {
     row->uptime_s = plausible(window.end_ns - object->header.start_ns) / 1e9;
     row->window_s = plausible(window.end_ns - window.start_ns) / 1e9;
     row->lost_records = plausible(watch->cursor.lost + load(&object->status->dropped_cycles));
-    vm->activity.running_pause_s = since_ns ? plausible(seen_ns - since_ns) / 1e9 : NAN;
+    row->lost_records += vm->missed_cycles;
+    row->pause_running_us = since_ns && !ended ? plausible(seen_ns - since_ns) / 1000 : 0;
+    row->host_memory_bytes = reading->fleet->memory_bytes;
+    row->host_available_bytes = reading->fleet->memory_available_bytes;
+    vm->activity.died_in_pause = since_ns && ended;
 
     struct vmc_totals published;
     if (read_totals(watch, &published)) {
@@ -250,6 +246,9 @@ static void read_row(void *context) {
     }
     fill_gauges(vm, object, &window);
     fill_process(watch, &window, ended);
+    if (object->header.flags & VMC_NO_CYCLES)
+        row->pause_running_us = NAN;
+    vm_note_memory(vm, row);
     live_fill_row(&vm->live, row);
     diagnose(vm);
 }

@@ -1,0 +1,264 @@
+#include "alarm/alarms.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A cycle counts for a minute, or `check` and the console would rarely catch it. */
+    SLICE_MS = 10000,
+    RECENT_MS = (ALARM_SLICES - 1) * SLICE_MS,
+    /* The dead stay for a day, which is too long to stay alarmed. */
+    DEATH_ALARM_MS = 3600000
+};
+
+static int by_key(const void *left, const void *right) {
+    const struct alarm *a = left, *b = right;
+    int order = strcmp(a->subject_id, b->subject_id);
+    return order ? order : strcmp(a->rule_name, b->rule_name);
+}
+
+static void set_text(char **kept, const char *text) {
+    if (is_word(*kept, text))
+        return;
+    free(*kept);
+    *kept = text ? memory_copy_text(text) : NULL;
+}
+
+static void forget_values(struct alarm *alarm) {
+    alarm->value = alarm->threshold = alarm->latest = NAN;
+    for (int level = 0; level < LEVELS; level++)
+        alarm->over_since[level] = NAN;
+    for (int slice = 0; slice < ALARM_SLICES; slice++)
+        alarm->worst[slice] = alarm->slice_starts[slice] = NAN;
+}
+
+static struct alarm *find(struct alarms *alarms, const char *rule_name, const char *subject_id,
+                          const char *table_name, const char *field_key) {
+    struct alarm probe = {.rule_name = (char *)rule_name, .subject_id = (char *)subject_id};
+    struct alarm **found = tfind(&probe, &alarms->by_key, by_key), *alarm = found ? *found : NULL;
+    if (!alarm) {
+        alarm = memory_zeroed(1, sizeof *alarm);
+        alarm->rule_name = memory_copy_text(rule_name);
+        alarm->subject_id = memory_copy_text(subject_id);
+        tsearch(alarm, &alarms->by_key, by_key);
+        list_add(&alarms->all, alarm);
+    }
+    /* A reload may have given the name to a rule on another field. */
+    if (!found || !is_word(alarm->table_name, table_name) || !is_word(alarm->field_key, field_key))
+        forget_values(alarm);
+    set_text(&alarm->table_name, table_name);
+    set_text(&alarm->field_key, field_key);
+    return alarm;
+}
+
+static struct alarm *find_for(struct alarms *alarms, const struct rule *rule,
+                              const char *subject_id) {
+    return find(alarms, rule->name, subject_id, rule->table->name, rule->field->key);
+}
+
+static void discard(struct alarms *alarms, struct alarm *alarm) {
+    tdelete(alarm, &alarms->by_key, by_key);
+    free(alarm->rule_name);
+    free(alarm->subject_id);
+    free(alarm->subject);
+    free(alarm->table_name);
+    free(alarm->field_key);
+    free(alarm);
+}
+
+void alarms_free(struct alarms *alarms) {
+    for (size_t i = 0; i < alarms->all.count; i++)
+        discard(alarms, alarms->all.items[i]);
+    list_free(&alarms->all);
+}
+
+static double worse(const struct rule *rule, double a, double b) {
+    return rule->sign * fmax(rule->sign * a, rule->sign * b);
+}
+
+void alarms_observe(struct alarms *alarms, const struct table *table, const void *row) {
+    const struct cycle_row *cycle = row;
+    const struct shared_row *shared = row;
+    for (size_t i = 0; i < alarms->rules->count; i++) {
+        const struct rule *rule = alarms->rules->items[i];
+        if (rule->table != table || isnan(field_number(rule->field, row)))
+            continue;
+        bool is_local = table == &cycles_table;
+        double end = is_local ? cycle->time + fmax(cycle->wall_us, 0) / 1000
+                              : shared->time + fmax(shared->wall_us, 0) / 1000;
+        if (!(end >= 0))
+            continue;
+        struct alarm *alarm = find_for(alarms, rule, is_local ? cycle->vm : shared->pool_id);
+        double number = floor(end / SLICE_MS);
+        int slice = (int)fmod(number, ALARM_SLICES);
+        alarm->latest = field_number(rule->field, row);
+        if (alarm->slice_starts[slice] != number * SLICE_MS)
+            alarm->worst[slice] = NAN;
+        alarm->slice_starts[slice] = number * SLICE_MS;
+        alarm->worst[slice] = worse(rule, alarm->worst[slice], alarm->latest);
+    }
+}
+
+/* With `for`, the latest: one bad cycle must not pass for a value that stayed bad. */
+static double recent_value(const struct alarms *alarms, const struct alarm *alarm, double now) {
+    double worst = NAN;
+    for (int slice = 0; slice < ALARM_SLICES; slice++)
+        if (alarm->slice_starts[slice] + SLICE_MS > now - RECENT_MS)
+            worst = worse(alarm->rule, worst, alarm->worst[slice]);
+    return alarm->rule->for_s > 0 && !alarms->is_one_shot && !isnan(worst) ? alarm->latest : worst;
+}
+
+struct subject {
+    const char *id, *name, *user;
+    const struct vm_row *vm; /* one of these */
+    const struct pool *pool;
+};
+
+struct measure {
+    double value;
+    bool is_unknown; /* as opposed to there being nothing to alarm about */
+    const char *state;
+};
+
+static struct measure measure(const struct alarms *alarms, const struct alarm *alarm,
+                              const struct subject *subject, double now) {
+    const struct rule *rule = alarm->rule;
+    struct measure result = {NAN, false, NULL};
+    if (subject->vm && subject->vm->uptime_s < rule->grace_s)
+        return result;
+    if (rule->table == &cycles_table || rule->table == &shared_table) {
+        result.value = recent_value(alarms, alarm, now);
+        if (subject->pool && subject->pool->is_collecting)
+            result.value =
+                worse(rule, result.value, field_number(rule->field, &subject->pool->open));
+    } else if (subject->vm && rule_watches_state(rule)) {
+        result.state = now - subject->vm->last_seen < DEATH_ALARM_MS ? subject->vm->state : NULL;
+    } else if (subject->pool || !vm_row_is_dead(subject->vm)) {
+        result.value = field_number(rule->field, subject->pool ? (const void *)&subject->pool->row
+                                                               : subject->vm);
+        result.is_unknown = isnan(result.value);
+    }
+    return result;
+}
+
+static enum level next_level(const struct alarms *alarms, struct alarm *alarm, struct measure found,
+                             double now) {
+    const struct rule *rule = alarm->rule;
+    enum level next = LEVEL_OK;
+    for (enum level level = LEVEL_WARNING; level < LEVELS; level++) {
+        double excess = rule->sign * (found.value - rule->watermarks[level]);
+        bool over = excess >= 0 || (found.state && is_word(found.state, rule->states[level]));
+        alarm->over_since[level] = over ? fmin(alarm->over_since[level], now) : NAN;
+        bool holds = level <= alarm->level && (over || excess >= -rule->margin);
+        if (holds ||
+            (over && (alarms->is_one_shot || now - alarm->over_since[level] >= rule->for_s * 1000)))
+            next = level;
+    }
+    return found.is_unknown ? alarm->level : next;
+}
+
+struct alarm_row alarm_as_row(const struct alarm *alarm, const struct fleet *fleet) {
+    return (struct alarm_row){.time = fleet->time,
+                              .host = fleet->host,
+                              .alarm = alarm->rule_name,
+                              .table = alarm->table_name,
+                              .subject = alarm->subject,
+                              .level = level_names[alarm->level],
+                              .field = alarm->field_key,
+                              .value = alarm->value,
+                              .threshold = alarm->threshold,
+                              .subject_id = alarm->subject_id};
+}
+
+static void change_level(struct alarm *alarm, enum level level, struct fleet *fleet) {
+    if (level == alarm->level)
+        return;
+    alarm->level = level;
+    struct alarm_row row = alarm_as_row(alarm, fleet);
+    fleet_add_alarm(fleet, &row);
+}
+
+/* The watermark that the value went over, or came back under. */
+static double threshold_of(const struct rule *rule, enum level from, enum level to) {
+    if (to >= from)
+        return rule->watermarks[to];
+    double left = rule->watermarks[to + 1];
+    return (isnan(left) ? rule->watermarks[from] : left) - rule->sign * rule->margin;
+}
+
+static enum level judge_subject(struct alarms *alarms, const struct subject *subject,
+                                struct fleet *fleet) {
+    enum level worst = LEVEL_OK;
+    for (size_t i = 0; i < alarms->rules->count; i++) {
+        const struct rule *rule = alarms->rules->items[i];
+        bool of_vms = rule->table == &vms_table || rule->table == &cycles_table;
+        if (of_vms != (subject->vm != NULL) ||
+            (rule->vm && !glob_matches(rule->vm, subject->name)) ||
+            (rule->user && !glob_matches(rule->user, subject->user)))
+            continue;
+        struct alarm *alarm = find_for(alarms, rule, subject->id);
+        alarm->rule = rule;
+        alarm->is_current = true;
+        set_text(&alarm->subject, subject->name);
+        struct measure found = measure(alarms, alarm, subject, fleet->time);
+        enum level level = next_level(alarms, alarm, found, fleet->time);
+        alarm->value = found.value;
+        alarm->threshold = threshold_of(rule, alarm->level, level);
+        change_level(alarm, level, fleet);
+        worst = level > worst ? level : worst;
+    }
+    return worst;
+}
+
+void alarms_judge(struct alarms *alarms, struct fleet *fleet) {
+    for (size_t i = 0; i < fleet->vms.count; i++) {
+        struct vm_row *row = fleet->vms.items[i];
+        row->alarm = level_names[judge_subject(
+            alarms, &(struct subject){row->vm, row->name, row->user, row, NULL}, fleet)];
+    }
+    for (size_t i = 0; i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        judge_subject(
+            alarms,
+            &(struct subject){pool->row.pool_id, pool->row.pool, pool->row.user, NULL, pool},
+            fleet);
+    }
+    /* An alarm whose subject or rule is gone ends, so that nobody is left waiting for that. */
+    size_t kept = 0;
+    for (size_t i = 0; i < alarms->all.count; i++) {
+        struct alarm *alarm = alarms->all.items[i];
+        if (alarm->is_current) {
+            alarm->is_current = false;
+            alarms->all.items[kept++] = alarm;
+            continue;
+        }
+        forget_values(alarm);
+        change_level(alarm, LEVEL_OK, fleet);
+        discard(alarms, alarm);
+    }
+    alarms->all.count = kept;
+}
+
+void alarms_restore(struct alarms *alarms, const struct alarm_row *row) {
+    if (!row->alarm || !row->subject_id)
+        return;
+    struct alarm *alarm = find(alarms, row->alarm, row->subject_id, row->table, row->field);
+    set_text(&alarm->subject, row->subject);
+    alarm->level = level_of(row->level);
+}
+
+void alarm_describe(const struct alarm_row *row, char *text, size_t size) {
+    int used =
+        snprintf(text, size, "%.100s on %.130s", row->alarm, row->subject ? row->subject : "-");
+    if (isnan(row->value) || (size_t)used >= size)
+        return;
+    struct figure value, threshold;
+    const struct table *table = tables_find(row->table);
+    const char *suffix = table_field(table, row->field)->unit == UNIT_PCT ? "%" : "";
+    table_show(&alarms_table, table_field(&alarms_table, "value"), row, &value);
+    table_show(&alarms_table, table_field(&alarms_table, "threshold"), row, &threshold);
+    snprintf(text + used, size - (size_t)used, ": %s is %s%s (watermark %s%s)", row->field,
+             value.text, suffix, threshold.text, suffix);
+}

@@ -1,0 +1,134 @@
+/* The alarms as a Nagios plugin: a status line with performance data, then a line per alarm. */
+#include "cli/commands.h"
+#include "model/text.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+/* The exit status is the level, or this. */
+enum {
+    NAGIOS_UNKNOWN = LEVELS
+};
+
+static const char *const statuses[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
+
+/* A | would start the performance data. */
+static void print_text(const char *text) {
+    char line[1024];
+    text_fit(line, sizeof line, text, INT_MAX);
+    for (const char *letter = line; *letter; letter++)
+        putchar(*letter == '|' ? '/' : *letter);
+}
+
+static void report_failure(const char *message) {
+    printf("VMCTOP %s - ", statuses[NAGIOS_UNKNOWN]);
+    print_text(message);
+    putchar('\n');
+    exit(NAGIOS_UNKNOWN);
+}
+
+static void print_alarm(const struct alarm *alarm, const struct fleet *fleet) {
+    char text[512];
+    struct alarm_row row = alarm_as_row(alarm, fleet);
+    alarm_describe(&row, text, sizeof text);
+    print_text(text);
+}
+
+static void print_label_part(const char *text) {
+    for (; text && *text; text++)
+        putchar(isalnum((unsigned char)*text) || strchr("-_.", *text) ? *text : '_');
+}
+
+static void print_performance(const struct alarm *alarm, bool name_is_shared) {
+    static const char *const units[] = {
+        [UNIT_BYTES] = "B", [UNIT_US] = "us", [UNIT_S] = "s", [UNIT_PCT] = "%", [UNIT_REAL] = NULL};
+    const struct rule *rule = alarm->rule;
+    enum unit unit = rule->field->unit;
+    fputs(" '", stdout);
+    print_label_part(alarm->subject);
+    if (name_is_shared)
+        printf("-%.8s", alarm->subject_id);
+    putchar(':');
+    print_label_part(rule->name);
+    printf("'=%s%s", unit_for_programs(unit, alarm->value).text, units[unit] ? units[unit] : "");
+    /* "N:" is Nagios's range for "alarm below N". */
+    for (enum level level = LEVEL_WARNING; level < LEVELS; level++)
+        printf(";%s%s", unit_for_programs(UNIT_REAL, rule->watermarks[level]).text,
+               rule->sign < 0 && !isnan(rule->watermarks[level]) ? ":" : "");
+    fputs(";0", stdout);
+}
+
+static int by_subject(const void *left, const void *right) {
+    const struct alarm *a = *(void *const *)left, *b = *(void *const *)right;
+    int order = compare_texts(a->subject, b->subject);
+    if (!order)
+        order = compare_texts(a->rule_name, b->rule_name);
+    return order ? order : compare_texts(a->subject_id, b->subject_id);
+}
+
+static bool have_one_label(const struct alarm *a, const struct alarm *b) {
+    return is_word(a->subject, b->subject) && a->rule == b->rule;
+}
+
+static void print_all_performance(const struct list *alarms, const struct fleet_totals *totals) {
+    struct list measured = {0};
+    for (size_t i = 0; i < alarms->count; i++)
+        if (!isnan(((const struct alarm *)alarms->items[i])->value))
+            list_add(&measured, alarms->items[i]);
+    printf(" | vms=%zu;;;0 dead=%zu;;;0", totals->alive, totals->dead);
+    void **items = measured.items;
+    for (size_t i = 0; i < measured.count; i++)
+        print_performance(items[i],
+                          (i > 0 && have_one_label(items[i], items[i - 1])) ||
+                              (i + 1 < measured.count && have_one_label(items[i], items[i + 1])));
+    list_free(&measured);
+}
+
+static int check(const struct arguments *arguments) {
+    arguments_refuse_operands(arguments->operands);
+    struct feed feed = {.alarms.is_one_shot = true};
+    feed_open(&feed, arguments);
+    feed_refresh(&feed);
+    /* OK would be a lie if the VMs are only hidden from this user. */
+    if (*feed.fleet.trouble && feed.fleet.vms.count == 0)
+        fail(NAGIOS_UNKNOWN, "%s", feed.fleet.trouble);
+    struct list *all = &feed.alarms.all, raised = {0};
+    if (all->count)
+        qsort(all->items, all->count, sizeof(void *), by_subject);
+    for (enum level level = LEVEL_CRITICAL; level > LEVEL_OK; level--)
+        for (size_t i = 0; i < all->count; i++)
+            if (((const struct alarm *)all->items[i])->level == level)
+                list_add(&raised, all->items[i]);
+
+    enum level worst = raised.count ? ((const struct alarm *)raised.items[0])->level : LEVEL_OK;
+    struct fleet_totals totals = fleet_total(&feed.fleet);
+    printf("VMCTOP %s - ", statuses[worst]);
+    if (raised.count)
+        print_alarm(raised.items[0], &feed.fleet);
+    else
+        printf("%zu VM%s, no alarm", totals.alive, totals.alive == 1 ? "" : "s");
+    if (raised.count > 1)
+        printf(", and %zu more", raised.count - 1);
+    print_all_performance(all, &totals);
+    putchar('\n');
+    for (size_t i = 0; raised.count > 1 && i < raised.count; i++) {
+        printf("%s: ", statuses[((const struct alarm *)raised.items[i])->level]);
+        print_alarm(raised.items[i], &feed.fleet);
+        putchar('\n');
+    }
+    if (*feed.fleet.trouble)
+        puts(feed.fleet.trouble);
+    list_free(&raised);
+    feed_close(&feed);
+    return fflush(stdout) == 0 ? (int)worst : NAGIOS_UNKNOWN;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "",
+    .purpose = "Judge the alarms once, as a Nagios plugin.\n"
+               "The exit status is 0 for OK, 1 for warning, 2 for critical, 3 if it could not run.",
+    .options = TAKES_LIVE_SOURCE,
+    .on_failure = report_failure,
+    .run = check};

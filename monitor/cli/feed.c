@@ -1,0 +1,93 @@
+#include "cli/feed.h"
+
+#include "model/times.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <vmc/segment.h>
+
+struct config *load_config(const struct arguments *arguments) {
+    char problem[PROBLEM_SIZE];
+    struct config *config = config_load(arguments->values[OPTION_CONFIG], problem, sizeof problem);
+    if (!config)
+        fail(STATUS_USAGE, "%s", problem);
+    return config;
+}
+
+const char *choose_segment(const struct arguments *arguments, const struct config *config) {
+    const char *given = arguments->values[OPTION_SEGMENT], *inherited = getenv("VMC_SEGMENT");
+    const char *segment =
+        vmci_segment_or_default(given || (inherited && *inherited) ? given : config->segment);
+    if (!vmci_segment_is_valid(segment))
+        fail(STATUS_USAGE, "bad segment '%s' in %s; use " VMC_SEGMENT_RULE, segment,
+             given ? "--segment" : "VMC_SEGMENT");
+    return segment;
+}
+
+static double choose_time(const struct arguments *arguments, enum option_id option,
+                          double otherwise) {
+    const char *text = arguments->values[option];
+    if (text && !arguments->values[OPTION_FROM])
+        fail(STATUS_USAGE, "--since and --until need a recording; name one with --from");
+    if (text && !time_read_typed(text, (double)time(NULL) * 1000, &otherwise))
+        fail(STATUS_USAGE, "bad time '%s'; write it as " TIME_TYPED_FORMS, text);
+    return otherwise;
+}
+
+static void pass_on(void *context, const struct table *table, const void *row) {
+    struct feed *feed = context;
+    if (feed->segment)
+        alarms_observe(&feed->alarms, table, row);
+    if (feed->on_event)
+        feed->on_event(feed->context, table, row);
+}
+
+void feed_open(struct feed *feed, const struct arguments *arguments) {
+    struct recording *recording = &feed->recording;
+    feed->config = load_config(arguments);
+    feed->alarms.rules = &feed->config->rules;
+    feed->fleet.selection = arguments->values[OPTION_VM];
+    feed->fleet.on_event = pass_on;
+    feed->fleet.context = feed;
+    recording->fleet = &feed->fleet;
+    recording->since = choose_time(arguments, OPTION_SINCE, -INFINITY);
+    recording->until = choose_time(arguments, OPTION_UNTIL, INFINITY);
+    if (recording->since > recording->until)
+        fail(STATUS_USAGE, "--since is later than --until");
+    feed->fleet.recording = recording->path = arguments->values[OPTION_FROM];
+    if (recording->path)
+        return;
+    snprintf(feed->segment_name, sizeof feed->segment_name, "%s",
+             choose_segment(arguments, feed->config));
+    feed->fleet.segment = feed->segment_name;
+    feed->segment = segment_open(&feed->fleet);
+    if (!feed->segment)
+        fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s; it must be a mounted tmpfs",
+             strerror(errno));
+}
+
+void feed_refresh(struct feed *feed) {
+    if (feed->segment) {
+        segment_refresh(feed->segment);
+        alarms_judge(&feed->alarms, &feed->fleet);
+    } else if (!recording_load(&feed->recording, INFINITY, false)) {
+        fail(STATUS_USAGE, "%s", feed->recording.problem);
+    }
+}
+
+double feed_interval(const struct feed *feed, const struct arguments *arguments, double otherwise) {
+    return arguments_interval(
+        arguments, isnan(feed->config->interval_s) ? otherwise : feed->config->interval_s);
+}
+
+void feed_close(struct feed *feed) {
+    if (feed->segment)
+        segment_close(feed->segment);
+    else
+        recording_unload(&feed->recording);
+    list_free_items(&feed->fleet.alarms);
+    alarms_free(&feed->alarms);
+    config_free(feed->config);
+}

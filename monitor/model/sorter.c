@@ -1,0 +1,149 @@
+#include "model/sorter.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    BATCH_ROWS = 1024,
+    READ_AHEAD = 32 << 10
+};
+
+/* A stored row is this, and then the block that table_copy_row made. */
+struct stored {
+    size_t size;
+    uintptr_t address;
+};
+
+struct run {
+    off_t next, end;
+    void *row;
+    size_t begin, filled;
+    char buffer[READ_AHEAD];
+};
+
+static FILE *open_temporary(void) {
+    const char *folder = getenv("TMPDIR");
+    char path[4096];
+    /* Not /tmp, which is often memory. */
+    snprintf(path, sizeof path, "%s/vmctop-XXXXXX", folder && *folder ? folder : "/var/tmp");
+    int fd = mkstemp(path);
+    if (fd < 0)
+        return NULL;
+    unlink(path);
+    return fdopen(fd, "w+");
+}
+
+static void spill(struct sorter *sorter) {
+    if (!sorter->file && !(sorter->file = open_temporary()))
+        sorter->error = errno;
+    if (sorter->file) {
+        struct run *run = memory_zeroed(1, sizeof *run);
+        run->next = ftello(sorter->file);
+        table_sort(sorter->table, sorter->order, &sorter->rows);
+        for (size_t i = 0; i < sorter->rows.count; i++) {
+            const void *row = sorter->rows.items[i];
+            struct stored stored = {table_copy_size(sorter->table, row), (uintptr_t)row};
+            fwrite_unlocked(&stored, sizeof stored, 1, sorter->file);
+            fwrite_unlocked(row, stored.size, 1, sorter->file);
+        }
+        if (fflush(sorter->file) != 0 || ferror(sorter->file))
+            sorter->error = errno ? errno : EIO;
+        run->end = ftello(sorter->file);
+        list_add(&sorter->runs, run);
+    }
+    list_free_items(&sorter->rows);
+}
+
+void sorter_add(struct sorter *sorter, const void *row) {
+    if (sorter->error)
+        return;
+    list_add(&sorter->rows, table_copy_row(sorter->table, row));
+    if (sorter->rows.count >= sorter->rows_in_memory)
+        spill(sorter);
+}
+
+static bool read_run(struct sorter *sorter, struct run *run, void *to, size_t size) {
+    for (size_t done = 0; done < size;) {
+        if (run->begin == run->filled) {
+            size_t left = (size_t)(run->end - run->next);
+            ssize_t got = pread(fileno(sorter->file), run->buffer,
+                                left < READ_AHEAD ? left : READ_AHEAD, run->next);
+            if (got <= 0) {
+                sorter->error = left ? EIO : sorter->error;
+                return false;
+            }
+            run->next += got;
+            run->begin = 0;
+            run->filled = (size_t)got;
+        }
+        size_t part =
+            run->filled - run->begin < size - done ? run->filled - run->begin : size - done;
+        memcpy((char *)to + done, run->buffer + run->begin, part);
+        run->begin += part;
+        done += part;
+    }
+    return true;
+}
+
+static void advance(struct sorter *sorter, struct run *run) {
+    struct stored stored;
+    run->row = NULL;
+    if (!read_run(sorter, run, &stored, sizeof stored))
+        return;
+    char *row = memory_resize(NULL, stored.size, 1);
+    if (!read_run(sorter, run, row, stored.size)) {
+        free(row);
+        return;
+    }
+    for (size_t i = 0; i < sorter->table->field_count; i++) {
+        const struct field *field = &sorter->table->fields[i];
+        if (field->unit == UNIT_TEXT && field_text(field, row))
+            *field_text_at(field, row) = row + ((uintptr_t)field_text(field, row) - stored.address);
+    }
+    run->row = row;
+}
+
+/* The runs are kept in the order of their next rows; this puts a changed one back in its place. */
+static void reinsert(struct sorter *sorter, size_t at) {
+    void **runs = sorter->runs.items;
+    struct run *run = runs[at];
+    for (; at + 1 < sorter->runs.count; at++) {
+        const struct run *next = runs[at + 1];
+        if (!next->row ||
+            (run->row && table_compare(sorter->table, sorter->order, run->row, next->row) <= 0))
+            break;
+        runs[at] = runs[at + 1];
+    }
+    runs[at] = run;
+}
+
+int sorter_drain(struct sorter *sorter, void (*take)(void *context, const struct list *rows),
+                 void *context) {
+    if (sorter->runs.count)
+        spill(sorter);
+    table_sort(sorter->table, sorter->order, &sorter->rows);
+    for (size_t i = sorter->runs.count; !sorter->error && i-- > 0;) {
+        advance(sorter, sorter->runs.items[i]);
+        reinsert(sorter, i);
+    }
+    for (struct run *first; sorter->runs.count && (first = sorter->runs.items[0])->row;) {
+        list_add(&sorter->rows, first->row);
+        advance(sorter, first);
+        reinsert(sorter, 0);
+        if (sorter->rows.count == BATCH_ROWS) {
+            take(context, &sorter->rows);
+            list_free_items(&sorter->rows);
+        }
+    }
+    if (!sorter->error)
+        take(context, &sorter->rows);
+    list_free_items(&sorter->rows);
+    list_free_items(&sorter->runs);
+    if (sorter->file)
+        fclose(sorter->file);
+    sorter->file = NULL;
+    return sorter->error;
+}

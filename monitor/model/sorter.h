@@ -1,0 +1,28 @@
+/* Sorts any number of rows in bounded memory: past a limit, sorted runs wait in a temporary file.
+ */
+#ifndef MODEL_SORTER_H
+#define MODEL_SORTER_H
+
+#include "model/table.h"
+
+#include <stdio.h>
+
+/* Set the first three; the rest starts as zero. */
+struct sorter {
+    const struct table *table;
+    struct order order;
+    size_t rows_in_memory;
+
+    struct list rows, runs;
+    FILE *file;
+    int error;
+};
+
+void sorter_add(struct sorter *sorter, const void *row);
+
+/* Gives all rows to `take` in order, in one batch or more, and leaves the sorter empty. Returns 0,
+ * or the errno with which the temporary file failed. */
+int sorter_drain(struct sorter *sorter, void (*take)(void *context, const struct list *rows),
+                 void *context);
+
+#endif

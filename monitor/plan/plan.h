@@ -1,0 +1,11 @@
+/* What heap each VM needs, from the collections that it had anyway. docs/planning.md has the
+ * method. */
+#ifndef PLAN_PLAN_H
+#define PLAN_PLAN_H
+
+#include "model/fleet.h"
+
+/* Adds a newly allocated plan_row for each VM. */
+void plan_fleet(const struct fleet *fleet, struct list *rows);
+
+#endif

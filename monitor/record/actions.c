@@ -1,0 +1,116 @@
+#include "record/actions.h"
+
+#include "record/journal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    MAX_RUNNING = 32,
+    MAX_QUEUED = 1024,
+    TIME_LIMIT_S = 60
+};
+
+struct action {
+    struct list arguments, environment;
+    pid_t pid;
+    double started_s;
+};
+
+static void add_variable(struct action *action, const char *name, const char *value) {
+    list_add(&action->environment, memory_format("VMC_%s=%s", name, value ? value : ""));
+}
+
+void actions_add(struct actions *actions, const struct rule *rule, const struct alarm_row *change) {
+    if (actions->queue.count == MAX_QUEUED) {
+        journal(LOG_ERR, "the command of alarm %s was not run: %d wait already", rule->name,
+                MAX_QUEUED);
+        return;
+    }
+    struct action *action = memory_zeroed(1, sizeof *action);
+    /* Copies, because a reload may free the rule first. */
+    for (char **word = (char **)rule->command.items; *word; word++)
+        list_add(&action->arguments, memory_copy_text(*word));
+    list_add(&action->arguments, NULL);
+    add_variable(action, "ALARM", change->alarm);
+    add_variable(action, "SUBJECT", change->subject);
+    add_variable(action, "LEVEL", change->level);
+    add_variable(action, "VALUE", unit_for_programs(UNIT_REAL, change->value).text);
+    size_t own = action->environment.count;
+    for (char **variable = environ; *variable; variable++) {
+        bool replaced = false;
+        for (size_t i = 0; i < own; i++)
+            replaced |=
+                strncmp(*variable, action->environment.items[i], strcspn(*variable, "=") + 1) == 0;
+        if (!replaced)
+            list_add(&action->environment, memory_copy_text(*variable));
+    }
+    list_add(&action->environment, NULL);
+    list_add(&actions->queue, action);
+}
+
+static bool start(struct action *action, double now_s) {
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t files;
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    /* A group of its own, so that the time limit ends its children too. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    char **argv = (char **)action->arguments.items;
+    int error = posix_spawn(&action->pid, argv[0], &files, &attributes, argv,
+                            (char **)action->environment.items);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    action->started_s = now_s;
+    if (error)
+        journal(LOG_ERR, "cannot run %s: %s", argv[0], strerror(error));
+    return !error;
+}
+
+static bool still_runs(const struct action *action, double now_s) {
+    const char *program = action->arguments.items[0];
+    bool overdue = now_s - action->started_s > TIME_LIMIT_S;
+    int status;
+    pid_t ended = waitpid(action->pid, &status, WNOHANG);
+    if (ended == 0 && overdue)
+        kill(-action->pid, SIGKILL);
+    if (ended > 0 && WIFSIGNALED(status))
+        journal(LOG_ERR, "%s was ended by signal %d%s", program, WTERMSIG(status),
+                overdue ? " after a minute" : "");
+    else if (ended > 0 && WEXITSTATUS(status))
+        journal(LOG_ERR, "%s failed with status %d", program, WEXITSTATUS(status));
+    return ended == 0;
+}
+
+static void discard(struct action *action) {
+    list_free_items(&action->arguments);
+    list_free_items(&action->environment);
+    free(action);
+}
+
+void actions_advance(struct actions *actions, double now_s) {
+    size_t kept = 0;
+    for (size_t i = 0; i < actions->queue.count; i++) {
+        struct action *action = actions->queue.items[i];
+        if (action->pid ? still_runs(action, now_s) : kept >= MAX_RUNNING || start(action, now_s))
+            actions->queue.items[kept++] = action;
+        else
+            discard(action);
+    }
+    actions->queue.count = kept;
+}
+
+void actions_free(struct actions *actions) {
+    for (size_t i = 0; i < actions->queue.count; i++)
+        discard(actions->queue.items[i]);
+    list_free(&actions->queue);
+}

@@ -1,0 +1,35 @@
+/* How far each VM's cycles, or each shared heap's, are in the folder already, so that a restarted
+ * recorder writes none twice. Set the first four; the rest starts as zero. */
+#ifndef RECORD_CURSORS_H
+#define RECORD_CURSORS_H
+
+#include "model/table.h"
+
+struct cursor {
+    char *id;
+    double last;       /* the highest number written; NAN for none */
+    double not_before; /* no file of an earlier hour can have its rows */
+    bool is_resolved, is_current;
+};
+
+struct cursors {
+    const char *folder;
+    const struct table *table;
+    const char *id_key, *number_key;
+
+    struct list all;
+    void *by_id;
+};
+
+/* Makes it, unresolved, if it is new. */
+struct cursor *cursors_get(struct cursors *cursors, const char *id);
+
+/* Reads files, newest first, until every cursor is resolved. That can take a while, so it calls
+ * `meanwhile` often. */
+void cursors_resolve(struct cursors *cursors, void (*meanwhile)(void *), void *context);
+
+/* Pruning drops those that were not kept since the last time. */
+void cursors_keep(struct cursors *cursors, const char *id);
+void cursors_prune(struct cursors *cursors);
+
+#endif

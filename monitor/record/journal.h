@@ -1,0 +1,13 @@
+/* The recorder's messages, on stderr, in syslog or both. */
+#ifndef RECORD_JOURNAL_H
+#define RECORD_JOURNAL_H
+
+#include <syslog.h>
+
+/* log_target bits. */
+void journal_use(unsigned targets);
+
+/* `priority` as for syslog. One line, whatever text it quotes. */
+__attribute__((format(printf, 2, 3))) void journal(int priority, const char *format, ...);
+
+#endif

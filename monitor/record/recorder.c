@@ -1,0 +1,229 @@
+#include "record/recorder.h"
+
+#include "record/cursors.h"
+#include "record/journal.h"
+#include "record/store.h"
+#include "source/folder.h"
+#include "source/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Events first: when space is short, they are what cannot be had again. */
+enum stream {
+    ALARMS,
+    CYCLES,
+    SHARED,
+    VMS,
+    POOLS,
+    STREAMS
+};
+
+static const struct table *const tables[STREAMS] = {&alarms_table, &cycles_table, &shared_table,
+                                                    &vms_table, &pools_table};
+
+struct recorder {
+    const char *folder;
+    struct fleet *fleet;
+    int lock;
+    double started;
+    struct store stores[STREAMS];
+    struct list noted[STREAMS];
+    struct cursors cursors[STREAMS];
+    int error; /* that writing has been failing with */
+    size_t rows_lost;
+};
+
+static bool make_folders(const char *folder) {
+    char *path = memory_copy_text(folder);
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0777);
+    }
+    free(path);
+    return (mkdir(folder, 0777) == 0 || errno == EEXIST) && access(folder, W_OK) == 0;
+}
+
+static void restore_alarms(const char *path, struct alarms *alarms) {
+    char problem[PROBLEM_SIZE];
+    struct snapshot *snapshot = recording_open_file(path, problem);
+    for (const void *row;
+         snapshot && snapshot_table(snapshot) == &alarms_table && (row = snapshot_next(snapshot));)
+        alarms_restore(alarms, row);
+    if (snapshot)
+        snapshot_close(snapshot);
+    if (*problem)
+        journal(LOG_WARNING, "%s; alarms after that may be raised again", problem);
+}
+
+static void resume(const char *folder, struct alarms *alarms) {
+    struct list files = {0};
+    folder_list(folder, &files);
+    for (size_t i = 0; i < files.count; i++) {
+        const struct folder_file *file = files.items[i];
+        if (file->table && !file->is_compressed && !store_trim(file->path))
+            journal(LOG_WARNING, "cannot check the end of %s: %s", file->path, strerror(errno));
+        if (file->table == &alarms_table && !file->has_twin && access(file->path, F_OK) == 0)
+            restore_alarms(file->path, alarms);
+    }
+    list_free_items(&files);
+}
+
+struct recorder *recorder_open(const char *folder, struct fleet *fleet, struct alarms *alarms) {
+    int lock = make_folders(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock < 0)
+        return NULL;
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+        int error = errno;
+        close(lock);
+        errno = error;
+        return NULL;
+    }
+    resume(folder, alarms);
+    struct recorder *recorder = memory_zeroed(1, sizeof *recorder);
+    *recorder = (struct recorder){
+        .folder = folder, .fleet = fleet, .lock = lock, .started = (double)(time(NULL) + 1) * 1000};
+    for (int stream = 0; stream < STREAMS; stream++)
+        recorder->stores[stream] = (struct store){.folder = folder, .table = tables[stream]};
+    recorder->cursors[CYCLES] = (struct cursors){folder, &cycles_table, "vm", "seq", .by_id = NULL};
+    recorder->cursors[SHARED] =
+        (struct cursors){folder, &shared_table, "pool_id", "shared_id", .by_id = NULL};
+    return recorder;
+}
+
+void recorder_unlock_in_child(struct recorder *recorder) {
+    close(recorder->lock);
+}
+
+void recorder_note(struct recorder *recorder, const struct table *table, const void *row) {
+    for (int stream = 0; stream < STREAMS; stream++)
+        if (tables[stream] == table)
+            list_add(&recorder->noted[stream], table_copy_row(table, row));
+}
+
+static void store_rows(struct recorder *recorder, enum stream stream, const struct list *rows) {
+    if (!store_add(&recorder->stores[stream], rows))
+        recorder->rows_lost += rows->count;
+}
+
+static struct cursor *cursor_of(struct recorder *recorder, enum stream stream, const void *row) {
+    struct cursors *cursors = &recorder->cursors[stream];
+    struct cursor *cursor =
+        cursors_get(cursors, field_text(table_field(cursors->table, cursors->id_key), row));
+    if (!cursor->is_resolved && isnan(cursor->not_before)) {
+        const struct vm *vm = stream == CYCLES ? fleet_find(recorder->fleet, cursor->id) : NULL;
+        cursor->not_before = vm ? vm->row.start_time : *(const double *)row;
+        cursor->is_resolved = cursor->not_before > recorder->started;
+    }
+    return cursor;
+}
+
+static void count_gap(struct recorder *recorder, const struct cycle_row *cycle, double missing) {
+    journal(LOG_WARNING,
+            "lost %.0f cycles of %s, overwritten before they were recorded; the agent's option "
+            "history keeps more",
+            missing, cycle->name ? cycle->name : cycle->vm);
+    /* The source counts those that it missed itself, but knows of no earlier recorder. */
+    struct vm *vm = fleet_find(recorder->fleet, cycle->vm);
+    if (vm && cycle->seq == vm->first_seq)
+        vm->missed_cycles += missing;
+}
+
+static void take_new_rows(struct recorder *recorder, enum stream stream, void (*poll)(void *),
+                          void *context) {
+    struct cursors *cursors = &recorder->cursors[stream];
+    struct list noted = recorder->noted[stream], fresh = {0};
+    const struct field *number_field = table_field(cursors->table, cursors->number_key);
+    recorder->noted[stream] = (struct list){0};
+    for (size_t i = 0; i < noted.count; i++)
+        cursor_of(recorder, stream, noted.items[i]);
+    if (noted.count)
+        cursors_resolve(cursors, poll, context);
+    for (size_t i = 0; i < noted.count; i++) {
+        struct cursor *cursor = cursor_of(recorder, stream, noted.items[i]);
+        double number = field_number(number_field, noted.items[i]);
+        if (number <= cursor->last)
+            continue;
+        /* A VM younger than the recorder should have been seen from its first cycle. */
+        double expected =
+            isnan(cursor->last) && cursor->not_before > recorder->started ? 0 : cursor->last + 1;
+        if (stream == CYCLES && number > expected)
+            count_gap(recorder, noted.items[i], number - expected);
+        cursor->last = number;
+        list_add(&fresh, noted.items[i]);
+    }
+    store_rows(recorder, stream, &fresh);
+    list_free(&fresh);
+    list_free_items(&noted);
+}
+
+void recorder_take_events(struct recorder *recorder, void (*poll)(void *), void *context) {
+    while (recorder->noted[CYCLES].count || recorder->noted[SHARED].count) {
+        take_new_rows(recorder, CYCLES, poll, context);
+        take_new_rows(recorder, SHARED, poll, context);
+    }
+    store_rows(recorder, ALARMS, &recorder->noted[ALARMS]);
+    list_free_items(&recorder->noted[ALARMS]);
+}
+
+void recorder_take_snapshot(struct recorder *recorder) {
+    const struct fleet *fleet = recorder->fleet;
+    struct list rows = {0};
+    for (size_t i = 0; i < fleet->vms.count; i++) {
+        struct vm *vm = fleet->vms.items[i];
+        cursors_keep(&recorder->cursors[CYCLES], vm->row.vm);
+        /* A dead VM's row never changes again, and it may stay for a day. */
+        if (!vm->is_recorded_dead)
+            list_add(&rows, vm);
+        vm->is_recorded_dead = vm_row_is_dead(&vm->row);
+    }
+    for (size_t i = 0; i < fleet->pools.count; i++)
+        cursors_keep(&recorder->cursors[SHARED],
+                     ((const struct pool_row *)fleet->pools.items[i])->pool_id);
+    cursors_prune(&recorder->cursors[CYCLES]);
+    cursors_prune(&recorder->cursors[SHARED]);
+    table_sort(&vms_table, (struct order){0}, &rows);
+    store_rows(recorder, VMS, &rows);
+    store_rows(recorder, POOLS, &fleet->pools);
+    list_free(&rows);
+}
+
+void recorder_flush(struct recorder *recorder, double now) {
+    int error = 0;
+    for (int stream = 0; stream < STREAMS; stream++) {
+        int result = store_flush(&recorder->stores[stream], now);
+        error = error ? error : result;
+    }
+    if (error && !recorder->error)
+        journal(LOG_ERR,
+                "cannot write in %s: %s; rows wait in memory, and recording resumes by itself once "
+                "they fit",
+                recorder->folder, strerror(error));
+    if (!error && recorder->error) {
+        journal(LOG_NOTICE, "recording in %s has resumed; %zu rows were lost", recorder->folder,
+                recorder->rows_lost);
+        recorder->rows_lost = 0;
+    }
+    recorder->error = error;
+}
+
+bool recorder_close(struct recorder *recorder) {
+    bool complete = !recorder->error;
+    if (!complete)
+        journal(LOG_ERR, "ending with rows that could not be written in %s: %s", recorder->folder,
+                strerror(recorder->error));
+    for (int stream = 0; stream < STREAMS; stream++) {
+        store_close(&recorder->stores[stream]);
+        list_free_items(&recorder->noted[stream]);
+        cursors_prune(&recorder->cursors[stream]);
+    }
+    close(recorder->lock);
+    free(recorder);
+    return complete;
+}

@@ -1,0 +1,145 @@
+#include "record/store.h"
+
+#include "output/printer.h"
+#include "source/folder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_WAITING_BYTES = 32 << 20
+};
+
+static char *as_csv(const struct table *table, const struct list *rows, bool with_header,
+                    size_t *length) {
+    char *text;
+    struct printer printer = {.out = open_memstream(&text, length),
+                              .format = FORMAT_CSV,
+                              .table = table,
+                              .fields = table_all_fields(table),
+                              .has_header = !with_header};
+    printer_print(&printer, rows);
+    fclose(printer.out);
+    return text;
+}
+
+bool store_add(struct store *store, const struct list *rows) {
+    if (rows->count == 0 || store->waiting_bytes > MAX_WAITING_BYTES)
+        return rows->count == 0;
+    size_t length;
+    char *text = as_csv(store->table, rows, false, &length);
+    store->waiting = memory_resize(store->waiting, store->waiting_bytes + length, 1);
+    memcpy(store->waiting + store->waiting_bytes, text, length);
+    store->waiting_bytes += length;
+    free(text);
+    return true;
+}
+
+/* Where the last whole row ends. A newline inside quotes ends none. */
+static size_t end_of_rows(const char *text, size_t length, bool *in_quotes) {
+    size_t end = 0;
+    for (size_t i = 0; i < length; i++) {
+        *in_quotes ^= text[i] == '"';
+        if (text[i] == '\n' && !*in_quotes)
+            end = i + 1;
+    }
+    return end;
+}
+
+bool store_trim(const char *path) {
+    FILE *file = fopen(path, "r+e");
+    if (!file)
+        return false;
+    char block[1 << 16];
+    size_t size = 0, whole = 0;
+    bool in_quotes = false;
+    for (size_t got; (got = fread(block, 1, sizeof block, file)); size += got) {
+        size_t end = end_of_rows(block, got, &in_quotes);
+        whole = end ? size + end : whole;
+    }
+    bool good = !ferror(file) && (whole == size || ftruncate(fileno(file), (off_t)whole) == 0);
+    fclose(file);
+    return good && (whole > 0 || unlink(path) == 0);
+}
+
+/* Returns how much of `text` is in the file afterwards; if not all, errno says why. */
+static size_t append_rows(FILE *file, const char *text, size_t length) {
+    int fd = fileno(file);
+    off_t start = lseek(fd, 0, SEEK_END);
+    size_t written = 0;
+    for (ssize_t put; written < length && (put = write(fd, text + written, length - written)) > 0;)
+        written += (size_t)put;
+    if (written == length)
+        return length;
+    int error = errno;
+    size_t whole = end_of_rows(text, written, &(bool){false});
+    if (whole < written && ftruncate(fd, start + (off_t)whole) != 0)
+        error = errno;
+    errno = error;
+    return whole;
+}
+
+/* 0 with the file open; EEXIST if this name is not for us; or another errno. */
+static int open_with_header(struct store *store, const char *path, const char *header,
+                            size_t length) {
+    char *compressed = memory_format("%s.gz", path), *found = memory_zeroed(length, 1);
+    int error = access(compressed, F_OK) == 0        ? EEXIST
+                : (store->file = fopen(path, "a+e")) ? 0
+                                                     : errno;
+    ssize_t got = error ? -1 : pread(fileno(store->file), found, length, 0);
+    if (got == 0 && append_rows(store->file, header, length) < length) {
+        error = errno;
+        unlink(path);
+    } else if (got > 0 && memcmp(found, header, length) != 0) {
+        error = EEXIST;
+    }
+    if (error && store->file) {
+        fclose(store->file);
+        store->file = NULL;
+    }
+    free(compressed);
+    free(found);
+    return error;
+}
+
+static int open_hour(struct store *store, double hour) {
+    size_t length;
+    char *header = as_csv(store->table, &(struct list){0}, true, &length);
+    int error = EEXIST;
+    for (int number = 0; error == EEXIST; number++) {
+        char *path = folder_path(store->folder, store->table, hour, number);
+        error = open_with_header(store, path, header, length);
+        free(path);
+    }
+    free(header);
+    store->hour = hour;
+    return error;
+}
+
+int store_flush(struct store *store, double now) {
+    double hour = floor(now / HOUR_MS) * HOUR_MS;
+    struct stat status;
+    if (store->file && (store->hour != hour ||
+                        (fstat(fileno(store->file), &status) == 0 && status.st_nlink == 0))) {
+        fclose(store->file);
+        store->file = NULL;
+    }
+    int error = store->waiting_bytes && !store->file ? open_hour(store, hour) : 0;
+    if (error || !store->waiting_bytes)
+        return error;
+    size_t written = append_rows(store->file, store->waiting, store->waiting_bytes);
+    error = written < store->waiting_bytes ? errno : 0;
+    store->waiting_bytes -= written;
+    if (written)
+        memmove(store->waiting, store->waiting + written, store->waiting_bytes);
+    return error;
+}
+
+void store_close(struct store *store) {
+    if (store->file)
+        fclose(store->file);
+    free(store->waiting);
+}

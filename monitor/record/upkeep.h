@@ -1,0 +1,13 @@
+/* Compresses past hours and removes what is too old or too much. It touches only files that are
+ * named as the recorder names them. */
+#ifndef RECORD_UPKEEP_H
+#define RECORD_UPKEEP_H
+
+struct retention {
+    double seconds, bytes;
+};
+
+/* May take long, so the recorder runs it in a child. */
+void upkeep(const char *folder, struct retention retention, double now);
+
+#endif

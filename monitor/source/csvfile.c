@@ -1,0 +1,105 @@
+#include "source/csvfile.h"
+
+#include "model/memory.h"
+#include "source/textfile.h"
+
+#include <csv.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct csvfile {
+    struct textfile *text;
+    struct csv_parser parser;
+    struct csv_record record;
+    bool is_complete, is_too_big, at_end;
+    long lines;
+    char line_end;
+    size_t begin, filled, cells_used, record_bytes;
+    char block[1 << 16];
+    char cells[CSV_MAX_RECORD_BYTES];
+};
+
+struct csvfile *csvfile_open(const char *path, char separator) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    struct csvfile *file = memory_zeroed(1, sizeof *file);
+    file->text = textfile_open(fd);
+    csv_init(&file->parser, 0);
+    csv_set_delim(&file->parser, (unsigned char)separator);
+    return file;
+}
+
+void csvfile_close(struct csvfile *file) {
+    csv_free(&file->parser);
+    textfile_close(file->text);
+    free(file);
+}
+
+long csvfile_line(const struct csvfile *file) {
+    return file->record.line;
+}
+
+static void on_cell(void *text, size_t length, void *context) {
+    struct csvfile *file = context;
+    if (file->record.count == CSV_MAX_CELLS || file->cells_used + length >= sizeof file->cells) {
+        file->is_too_big = true;
+        return;
+    }
+    char *cell = file->cells + file->cells_used;
+    if (length)
+        memcpy(cell, text, length);
+    cell[length] = '\0';
+    file->cells_used += length + 1;
+    file->record.cells[file->record.count++] = cell;
+}
+
+static void on_record(int terminator, void *context) {
+    (void)terminator;
+    ((struct csvfile *)context)->is_complete = true;
+}
+
+static bool refill(struct csvfile *file, const char **problem) {
+    const char *cause;
+    ssize_t got = textfile_read(file->text, file->block, sizeof file->block, &cause);
+    if (got < 0)
+        *problem = cause;
+    file->begin = 0;
+    file->filled = got > 0 ? (size_t)got : 0;
+    if (got > 0 && !file->line_end)
+        file->line_end =
+            memchr(file->block, '\r', file->filled) && !memchr(file->block, '\n', file->filled)
+                ? '\r'
+                : '\n';
+    return got > 0;
+}
+
+/* libcsv pushes; given one line at a time it ends at most one record, which makes it a stream. */
+const struct csv_record *csvfile_next(struct csvfile *file, const char **problem) {
+    *problem = NULL;
+    file->record.count = file->cells_used = file->record_bytes = 0;
+    file->is_complete = false;
+    while (!file->is_complete && !file->at_end) {
+        if (file->record_bytes == 0)
+            file->record.line = file->lines + 1;
+        if (file->begin == file->filled && !refill(file, problem)) {
+            file->at_end = file->record.is_unended = true;
+            csv_fini(&file->parser, on_cell, on_record, file);
+            break;
+        }
+        const char *piece = file->block + file->begin;
+        const char *end = memchr(piece, file->line_end, file->filled - file->begin);
+        size_t length = end ? (size_t)(end + 1 - piece) : file->filled - file->begin;
+        csv_parse(&file->parser, piece, length, on_cell, on_record, file);
+        file->begin += length;
+        file->lines += end != NULL;
+        if (file->record_bytes || !end || length > 2 || file->record.count || *piece == '"')
+            file->record_bytes += length;
+        if (file->is_too_big || file->record_bytes > CSV_MAX_RECORD_BYTES) {
+            *problem = "the row is over 1 MiB or 1024 cells; is a quote not closed?";
+            break;
+        }
+    }
+    return file->is_complete && !*problem ? &file->record : NULL;
+}

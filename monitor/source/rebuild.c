@@ -1,0 +1,184 @@
+#include "source/rebuild.h"
+
+#include "model/diagnosis.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vmc/histogram.h>
+
+struct rebuilt_vm {
+    struct vm vm; /* first, so that the fleet frees the whole */
+    const char *key;
+    struct vm_row *snapshot; /* the latest */
+    double pause_us_squared;
+};
+
+static int by_key(const void *left, const void *right) {
+    return strcmp(((const struct rebuilt_vm *)left)->key, ((const struct rebuilt_vm *)right)->key);
+}
+
+static const char *keep(struct vm *vm, const char *text) {
+    return text ? texts_keep(&vm->texts, text, SIZE_MAX) : NULL;
+}
+
+/* A file that lost its column vm still has the name. */
+static struct rebuilt_vm *find_vm(struct rebuild *rebuild, const char *id, const char *name) {
+    static struct rebuilt_vm probe;
+    probe.key = id ? id : name ? name : "?";
+    struct rebuilt_vm **found = tfind(&probe, &rebuild->by_id, by_key);
+    if (found)
+        return *found;
+    struct rebuilt_vm *made = memory_zeroed(1, sizeof *made);
+    vm_init(&made->vm);
+    made->key = made->vm.row.vm = memory_copy_text(probe.key);
+    list_add(&made->vm.texts, made->key);
+    made->vm.row.name = keep(&made->vm, name);
+    tsearch(made, &rebuild->by_id, by_key);
+    list_add(&rebuild->fleet->vms, made);
+    return made;
+}
+
+static void add_to(double *sum, double number) {
+    *sum = isnan(*sum) ? number : isnan(number) ? *sum : *sum + number;
+}
+
+static void add_pause(struct rebuilt_vm *rebuilt, double us) {
+    vm_pause_histogram(&rebuilt->vm)[vmc_bucket_of((uint64_t)fmin(us * 1000, 1e18))]++;
+    rebuilt->pause_us_squared += us * us;
+}
+
+/* The longest and the sum are stored, which is exact for up to two pauses. */
+static void add_pauses(struct rebuilt_vm *rebuilt, const struct cycle_row *cycle) {
+    struct vm_row *row = &rebuilt->vm.row;
+    double longest = cycle->pauses == 1 ? cycle->pause_us : cycle->pause_max_us;
+    add_to(&row->pauses, cycle->pauses);
+    add_to(&row->pause_total_us, cycle->pause_us);
+    row->pause_max_us = fmax(row->pause_max_us, longest);
+    if (cycle->pauses >= 1 && longest >= 0)
+        add_pause(rebuilt, longest);
+    if (cycle->pauses == 2 && cycle->pause_us >= longest)
+        add_pause(rebuilt, cycle->pause_us - longest);
+}
+
+static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
+    struct rebuilt_vm *rebuilt = find_vm(rebuild, cycle->vm, cycle->name);
+    struct vm *vm = &rebuilt->vm;
+    struct vm_row *row = &vm->row;
+    if (isnan(row->cycles)) {
+        row->host = keep(vm, cycle->host);
+        row->collector = keep(vm, cycle->collector);
+        row->pid = cycle->pid;
+    }
+    const char *type = NULL;
+    for (int i = 0; i < CYCLE_TYPES; i++)
+        if (cycle->type && type_names[i] && strcasecmp(cycle->type, type_names[i]) == 0)
+            type = type_names[i];
+    cycle->type = type;
+    cycle->cause = keep(vm, cycle->cause);
+    cycle->pool = keep(vm, cycle->pool);
+    add_to(&row->cycles, 1);
+    add_to(&row->full_cycles, type == type_names[VMC_TYPE_FULL]);
+    add_pauses(rebuilt, cycle);
+    row->last_seen = fmax(row->last_seen, cycle->time + floor(fmax(cycle->wall_us, 0) / 1000));
+    row->heap_max_bytes =
+        isnan(cycle->heap_max_bytes) ? row->heap_max_bytes : cycle->heap_max_bytes;
+    row->old_max_bytes = isnan(cycle->old_max_bytes) ? row->old_max_bytes : cycle->old_max_bytes;
+    /* A snapshot that stood in for the cycles must not make this one count twice. */
+    if (row->cycles == 1)
+        live_init(&vm->live);
+    bool whole_heap = type == type_names[VMC_TYPE_CONCURRENT] &&
+                      (is_word(row->collector, "ZGC") || is_word(row->collector, "Shenandoah"));
+    fleet_add_cycle(rebuild->fleet, vm, cycle, whole_heap);
+}
+
+static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row) {
+    struct rebuilt_vm *rebuilt = find_vm(rebuild, row->vm, row->name);
+    struct fleet *fleet = rebuild->fleet;
+    if (rebuilt->snapshot && rebuilt->snapshot->time > row->time)
+        return;
+    free(rebuilt->snapshot);
+    rebuilt->snapshot = table_copy_row(&vms_table, row);
+    vm_note_memory(&rebuilt->vm, row);
+    if (isnan(rebuilt->vm.row.cycles))
+        live_add_snapshot(&rebuilt->vm.live, row);
+    if (row->time < rebuild->host_time)
+        return;
+    rebuild->host_time = row->time;
+    snprintf(fleet->host, sizeof fleet->host, "%s", row->host ? row->host : "-");
+    fleet->memory_bytes = row->host_memory_bytes;
+    fleet->memory_available_bytes = row->host_available_bytes;
+}
+
+static void add_pool(struct fleet *fleet, const struct pool_row *row) {
+    struct pool *pool = NULL;
+    for (size_t i = 0; !pool && i < fleet->pools.count; i++) {
+        struct pool *known = fleet->pools.items[i];
+        if (is_word(known->row.pool_id, row->pool_id) && is_word(known->row.pool, row->pool))
+            pool = known;
+    }
+    if (!pool)
+        list_add(&fleet->pools, pool = pool_new());
+    list_free_items(&pool->texts);
+    struct pool_row *copy = table_copy_row(&pools_table, row);
+    list_add(&pool->texts, copy);
+    pool->row = *copy;
+}
+
+void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row) {
+    if (table == &cycles_table)
+        add_cycle(rebuild, row);
+    else if (table == &vms_table)
+        add_snapshot(rebuild, row);
+    else if (table == &pools_table)
+        add_pool(rebuild->fleet, row);
+    else if (table == &alarms_table)
+        fleet_add_alarm(rebuild->fleet, row);
+}
+
+static void imply_row(struct rebuilt_vm *rebuilt) {
+    struct vm *vm = &rebuilt->vm;
+    vm->row.time = vm->row.last_seen;
+    vm_fill_pause_statistics(vm, rebuilt->pause_us_squared);
+    live_fill_row(&vm->live, &vm->row);
+    diagnose(vm);
+}
+
+static void adopt_snapshot(struct rebuilt_vm *rebuilt) {
+    struct vm *vm = &rebuilt->vm;
+    struct vm_row implied = vm->row;
+    vm->row = *rebuilt->snapshot;
+    list_add(&vm->texts, rebuilt->snapshot);
+    vm->row.vm = implied.vm;
+    vm->row.last_seen =
+        fmax(isnan(vm->row.last_seen) ? vm->row.time : vm->row.last_seen, implied.last_seen);
+}
+
+static void leave_alone(void *node) {
+    (void)node;
+}
+
+void rebuild_finish(struct rebuild *rebuild) {
+    tdestroy(rebuild->by_id, leave_alone);
+    rebuild->by_id = NULL;
+    for (size_t i = 0; i < rebuild->fleet->vms.count; i++) {
+        struct rebuilt_vm *rebuilt = rebuild->fleet->vms.items[i];
+        if (rebuilt->snapshot)
+            adopt_snapshot(rebuilt);
+        else
+            imply_row(rebuilt);
+    }
+}
+
+void rebuild_clear(struct fleet *fleet) {
+    for (size_t i = 0; i < fleet->vms.count; i++)
+        vm_free(fleet->vms.items[i]);
+    for (size_t i = 0; i < fleet->pools.count; i++)
+        pool_free(fleet->pools.items[i]);
+    list_free(&fleet->vms);
+    list_free(&fleet->pools);
+    list_free_items(&fleet->alarms);
+    snprintf(fleet->host, sizeof fleet->host, "-");
+    fleet->memory_bytes = fleet->memory_available_bytes = NAN;
+}

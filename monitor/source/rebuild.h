@@ -1,0 +1,20 @@
+/* Makes a fleet from recorded rows. A VM with only cycles gets the row that they imply. */
+#ifndef SOURCE_REBUILD_H
+#define SOURCE_REBUILD_H
+
+#include "model/fleet.h"
+
+/* Set `fleet`; the rest starts as zero. */
+struct rebuild {
+    struct fleet *fleet;
+    void *by_id;
+    double host_time;
+};
+
+void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row);
+void rebuild_finish(struct rebuild *rebuild);
+
+/* Frees all that was rebuilt in the fleet. */
+void rebuild_clear(struct fleet *fleet);
+
+#endif

@@ -1,0 +1,167 @@
+#include "source/recording.h"
+
+#include "source/folder.h"
+#include "source/rebuild.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What the model takes from a cycle when nobody looks at the cycles themselves. */
+static const char *const essential_cycle_keys[] = {"time",
+                                                   "host",
+                                                   "vm",
+                                                   "name",
+                                                   "pid",
+                                                   "collector",
+                                                   "type",
+                                                   "wall_us",
+                                                   "pauses",
+                                                   "pause_us",
+                                                   "pause_max_us",
+                                                   "heap_before_bytes",
+                                                   "heap_after_bytes",
+                                                   "heap_max_bytes",
+                                                   "old_max_bytes",
+                                                   "old_after_bytes",
+                                                   NULL};
+
+/* The times of a table's rows around a moment. */
+struct moments {
+    double previous, current, next;
+};
+
+struct pass {
+    struct recording *recording;
+    struct rebuild rebuild;
+    double until;
+    struct moments snapshots, cycles;
+};
+
+static void note_moment(struct moments *moments, double time, double until) {
+    if (time > until) {
+        moments->next = fmin(moments->next, time);
+    } else if (!(time <= moments->current)) {
+        moments->previous = moments->current;
+        moments->current = time;
+    } else if (time < moments->current) {
+        moments->previous = fmax(moments->previous, time);
+    }
+}
+
+struct snapshot *recording_open_file(const char *path, char problem[PROBLEM_SIZE]) {
+    char *compressed = memory_format("%s.gz", path);
+    bool moved = access(path, F_OK) != 0 && access(compressed, F_OK) == 0;
+    struct snapshot *snapshot = snapshot_open(moved ? compressed : path, problem);
+    free(compressed);
+    return snapshot;
+}
+
+static bool read_file(struct pass *pass, const struct folder_file *file) {
+    struct recording *recording = pass->recording;
+    const struct fleet *fleet = recording->fleet;
+    struct snapshot *snapshot = recording_open_file(file->path, recording->problem);
+    if (!snapshot)
+        return false;
+    const struct table *table = snapshot_table(snapshot);
+    if (table == &cycles_table && !recording->only_table && !fleet->keeps_history)
+        snapshot_read_only(snapshot, essential_cycle_keys);
+    bool wanted = !recording->only_table || table == recording->only_table;
+    for (void *row; wanted && (row = snapshot_next(snapshot));) {
+        double time = *(const double *)row;
+        if (time < recording->since || time > recording->until || !fleet_selects(fleet, table, row))
+            continue;
+        note_moment(table == &vms_table ? &pass->snapshots : &pass->cycles, time, pass->until);
+        if (time > pass->until)
+            continue;
+        if (recording->only_table)
+            fleet_announce(fleet, table, row);
+        else
+            rebuild_add(&pass->rebuild, table, row);
+    }
+    snapshot_close(snapshot);
+    return !*recording->problem;
+}
+
+/* How many hours strictly between `low` and `high` have a file of this table: 0, 1, or 2 for more.
+ */
+static size_t hours_between(const struct list *files, const struct table *table, double low,
+                            double high) {
+    size_t count = 0;
+    for (size_t i = 0; i < files->count && count < 2; i++) {
+        const struct folder_file *file = files->items[i];
+        if (file->table == table && file->hour > low && file->hour < high) {
+            low = file->hour;
+            count++;
+        }
+    }
+    return count;
+}
+
+static bool is_needed(const struct pass *pass, const struct list *files,
+                      const struct folder_file *file, bool recent_only) {
+    const struct recording *recording = pass->recording;
+    if (!file->table)
+        return true;
+    /* A row is never written before its time, but may be long after it. */
+    if (file->has_twin || file->bytes == 0 || file->hour + HOUR_MS <= recording->since ||
+        (recording->only_table && file->table != recording->only_table))
+        return false;
+    if (!recent_only || file->table == &alarms_table)
+        return true;
+    double moment = fmax(pass->until, recording->since);
+    return file->hour <= moment ? hours_between(files, file->table, file->hour, moment + 1) < 2
+                                : hours_between(files, file->table, moment, file->hour) == 0;
+}
+
+static bool list_files(struct recording *recording, struct list *files) {
+    if (folder_list(recording->path, files)) {
+        if (files->count == 0)
+            snprintf(recording->problem, PROBLEM_SIZE,
+                     "%.500s holds no CSV files; `vmctop record` makes them", recording->path);
+    } else if (errno == ENOTDIR) {
+        /* One file is read whole, whatever it is called. */
+        struct folder_file *file = folder_describe(recording->path);
+        file->table = NULL;
+        list_add(files, file);
+    } else {
+        snprintf(recording->problem, PROBLEM_SIZE, "%.500s: %s", recording->path, strerror(errno));
+    }
+    return files->count;
+}
+
+void recording_unload(struct recording *recording) {
+    rebuild_clear(recording->fleet);
+}
+
+static bool load(struct recording *recording, double moment, bool recent_only) {
+    struct pass pass = {.recording = recording,
+                        .rebuild.fleet = recording->fleet,
+                        .until = fmin(moment, recording->until),
+                        .snapshots = {NAN, NAN, NAN},
+                        .cycles = {NAN, NAN, NAN}};
+    struct list files = {0};
+    recording_unload(recording);
+    *recording->problem = '\0';
+    bool good = list_files(recording, &files);
+    for (size_t i = 0; good && i < files.count; i++)
+        good = !is_needed(&pass, &files, files.items[i], recent_only) ||
+               read_file(&pass, files.items[i]);
+    list_free_items(&files);
+    rebuild_finish(&pass.rebuild);
+    bool has_snapshots = !isnan(pass.snapshots.current) || !isnan(pass.snapshots.next);
+    const struct moments *moments = has_snapshots ? &pass.snapshots : &pass.cycles;
+    recording->fleet->time = moments->current;
+    recording->previous = moments->previous;
+    recording->next = moments->next;
+    return good;
+}
+
+bool recording_load(struct recording *recording, double moment, bool recent_only) {
+    bool good = load(recording, moment, recent_only);
+    if (good && recent_only && isnan(recording->fleet->time) && !isnan(recording->next))
+        return load(recording, recording->next, recent_only);
+    return good;
+}

@@ -1,0 +1,29 @@
+/* The recorded source: fills a fleet as it was at the end of a span of time. */
+#ifndef SOURCE_RECORDING_H
+#define SOURCE_RECORDING_H
+
+#include "model/fleet.h"
+#include "source/snapshot.h"
+
+/* Set the first five; the rest starts as zero. */
+struct recording {
+    const char *path; /* a folder or one file */
+    struct fleet *fleet;
+    double since, until;
+    /* If set, its rows are announced as they were stored, and nothing else is read. */
+    const struct table *only_table;
+
+    /* The moments next to the one loaded, for stepping; NAN where the recording ends. */
+    double previous, next;
+    char problem[PROBLEM_SIZE];
+};
+
+/* Empties the fleet and fills it up to `moment`; -INFINITY is the first there is. `recent_only`
+ * reads just the two hours' files before it. False with the cause in `problem`. */
+bool recording_load(struct recording *recording, double moment, bool recent_only);
+void recording_unload(struct recording *recording);
+
+/* Opens a listed file, also if the recorder has compressed it since. */
+struct snapshot *recording_open_file(const char *path, char problem[PROBLEM_SIZE]);
+
+#endif

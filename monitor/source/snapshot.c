@@ -1,0 +1,240 @@
+#include "source/snapshot.h"
+
+#include "source/cells.h"
+#include "source/csvfile.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HEADER_WITHIN_RECORDS = 30
+};
+
+struct header {
+    const struct table *table;
+    char separator;
+    long line;
+    size_t count, matches;
+    const struct field *columns[CSV_MAX_CELLS];
+    const struct field *repeated;
+    bool is_tied;
+};
+
+struct snapshot {
+    char *path, *problem;
+    struct csvfile *file;
+    struct header header;
+    size_t time_column;
+    struct conventions conventions;
+    void *row, *blank_row;
+};
+
+__attribute__((format(printf, 3, 4))) static void *refuse(struct snapshot *snapshot, long line,
+                                                          const char *format, ...) {
+    int used = line
+                   ? snprintf(snapshot->problem, PROBLEM_SIZE, "%.500s:%ld: ", snapshot->path, line)
+                   : snprintf(snapshot->problem, PROBLEM_SIZE, "%.500s: ", snapshot->path);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(snapshot->problem + used, PROBLEM_SIZE - (size_t)used, format, arguments);
+    va_end(arguments);
+    return NULL;
+}
+
+/* "Heap After Bytes" and "heapAfterBytes" are both heap_after_bytes. */
+static bool names_key(const char *cell, const char *key) {
+    for (;; cell++, key++) {
+        while (*cell && !isalnum((unsigned char)*cell))
+            cell++;
+        key += *key == '_';
+        if (tolower((unsigned char)*cell) != *key || !*key)
+            return !*cell && !*key;
+    }
+}
+
+static void match_header(const struct csv_record *record, struct header *header) {
+    for (size_t i = 0; i < record->count; i++)
+        for (size_t j = 0; j < header->table->field_count; j++) {
+            const struct field *field = &header->table->fields[j];
+            if (!names_key(record->cells[i], field->key))
+                continue;
+            for (size_t earlier = 0; earlier < i; earlier++)
+                header->repeated = header->columns[earlier] == field ? field : header->repeated;
+            header->columns[i] = field;
+            header->matches++;
+        }
+    header->count = record->count;
+    header->line = record->line;
+}
+
+/* Titles may stand above the header, so it is the early line that names the most fields. */
+static bool find_header(struct snapshot *snapshot, char separator) {
+    struct csvfile *file = csvfile_open(snapshot->path, separator);
+    if (!file)
+        return refuse(snapshot, 0, "%s", strerror(errno));
+    struct header *best = &snapshot->header;
+    const struct csv_record *record;
+    const char *problem = NULL;
+    for (int i = 0;
+         i < HEADER_WITHIN_RECORDS && best->matches < 4 && (record = csvfile_next(file, &problem));
+         i++)
+        for (const struct table *const *table = stored_tables; *table; table++) {
+            struct header candidate = {.table = *table, .separator = separator};
+            match_header(record, &candidate);
+            if (candidate.matches > best->matches)
+                *best = candidate;
+            else if (candidate.matches == best->matches && candidate.table != best->table)
+                best->is_tied = true;
+        }
+    if (problem)
+        refuse(snapshot, csvfile_line(file), "%s", problem);
+    csvfile_close(file);
+    return true;
+}
+
+static bool has_column(struct snapshot *snapshot, const char *key, size_t *column) {
+    const struct field *field = table_field(snapshot->header.table, key);
+    for (*column = 0; field && *column < snapshot->header.count; ++*column)
+        if (snapshot->header.columns[*column] == field)
+            return true;
+    return false;
+}
+
+static bool check_header(struct snapshot *snapshot) {
+    const struct header *header = &snapshot->header;
+    size_t column;
+    if (header->matches < 2)
+        return *snapshot->problem ? NULL
+                                  : refuse(snapshot, 1,
+                                           "no header with keys such as time and vm; `vmctop show "
+                                           "fields` lists them");
+    if (header->repeated)
+        return refuse(snapshot, header->line, "two columns are called %s", header->repeated->key);
+    if (header->is_tied)
+        return refuse(snapshot, header->line,
+                      "too few columns are left to tell which table this is");
+    if (!has_column(snapshot, "time", &snapshot->time_column))
+        return refuse(snapshot, header->line, "the column time is missing");
+    if (table_field(header->table, "vm") && !has_column(snapshot, "vm", &column) &&
+        !has_column(snapshot, "name", &column))
+        return refuse(snapshot, header->line,
+                      "a column vm or name is needed to tell the VMs apart");
+    return true;
+}
+
+struct snapshot *snapshot_open(const char *path, char problem[PROBLEM_SIZE]) {
+    struct snapshot *snapshot = memory_zeroed(1, sizeof *snapshot);
+    snapshot->path = memory_copy_text(path);
+    snapshot->problem = problem;
+    *problem = '\0';
+    for (const char *separator = ",;\t|"; *separator && find_header(snapshot, *separator);)
+        separator++;
+    if (check_header(snapshot) &&
+        !(snapshot->file = csvfile_open(path, snapshot->header.separator)))
+        refuse(snapshot, 0, "%s", strerror(errno));
+    if (!snapshot->file) {
+        snapshot_close(snapshot);
+        return NULL;
+    }
+    *problem = '\0';
+    snapshot->row = memory_zeroed(1, snapshot->header.table->row_size);
+    snapshot->blank_row = memory_zeroed(1, snapshot->header.table->row_size);
+    table_clear_row(snapshot->header.table, snapshot->blank_row);
+    snapshot->conventions.separator = snapshot->header.separator;
+    return snapshot;
+}
+
+void snapshot_close(struct snapshot *snapshot) {
+    if (snapshot->file)
+        csvfile_close(snapshot->file);
+    free(snapshot->path);
+    free(snapshot->row);
+    free(snapshot->blank_row);
+    free(snapshot);
+}
+
+const struct table *snapshot_table(const struct snapshot *snapshot) {
+    return snapshot->header.table;
+}
+
+void snapshot_read_only(struct snapshot *snapshot, const char *const *keys) {
+    for (size_t i = 0; i < snapshot->header.count; i++) {
+        const char *const *key = keys;
+        while (*key && snapshot->header.columns[i] &&
+               strcmp(*key, snapshot->header.columns[i]->key) != 0)
+            key++;
+        if (!*key)
+            snapshot->header.columns[i] = NULL;
+    }
+}
+
+/* One cell anywhere in the file may settle what 1,500 or 01/02/2026 means in all the others. */
+static void survey(struct snapshot *snapshot) {
+    const struct header *header = &snapshot->header;
+    struct csvfile *file = csvfile_open(snapshot->path, header->separator);
+    const struct csv_record *record;
+    const char *problem;
+    if (!file)
+        return;
+    while ((record = csvfile_next(file, &problem)))
+        for (size_t i = 0; record->line > header->line && i < record->count; i++)
+            if (header->columns[i])
+                cell_learn(&snapshot->conventions, header->columns[i], record->cells[i]);
+    csvfile_close(file);
+}
+
+static bool is_blank_from(const struct csv_record *record, size_t first) {
+    for (size_t i = first; i < record->count; i++)
+        if (*record->cells[i])
+            return false;
+    return true;
+}
+
+static bool is_data(const struct snapshot *snapshot, const struct csv_record *record) {
+    /* A recorder may be in the middle of writing the last line. */
+    if (record->line <= snapshot->header.line || is_blank_from(record, 0) ||
+        (record->is_unended && record->count < snapshot->header.count))
+        return false;
+    return snapshot->time_column >= record->count ||
+           !names_key(record->cells[snapshot->time_column], "time");
+}
+
+static void *convert(struct snapshot *snapshot, const struct csv_record *record) {
+    const struct header *header = &snapshot->header;
+    if (!is_blank_from(record, header->count))
+        return refuse(snapshot, record->line,
+                      "%zu cells under a header of %zu; is a '%c' not quoted?", record->count,
+                      header->count, header->separator);
+    memcpy(snapshot->row, snapshot->blank_row, header->table->row_size);
+    for (size_t i = 0; i < record->count && i < header->count; i++) {
+        const struct field *field = header->columns[i];
+        if (!field || !*record->cells[i])
+            continue;
+        char *cell = (char *)record->cells[i];
+        struct cell_fault fault = cell_read(&snapshot->conventions, field, cell, snapshot->row);
+        if (fault.is_doubt && !snapshot->conventions.is_final) {
+            survey(snapshot);
+            snapshot->conventions.is_final = true;
+            fault = cell_read(&snapshot->conventions, field, cell, snapshot->row);
+        }
+        if (fault.cause)
+            return refuse(snapshot, record->line, "%s is '%.60s': %s", field->key, cell,
+                          fault.cause);
+    }
+    if (isnan(*(const double *)snapshot->row))
+        return refuse(snapshot, record->line, "the row has no time");
+    return snapshot->row;
+}
+
+void *snapshot_next(struct snapshot *snapshot) {
+    const struct csv_record *record;
+    const char *problem;
+    while ((record = csvfile_next(snapshot->file, &problem)))
+        if (is_data(snapshot, record))
+            return convert(snapshot, record);
+    return problem ? refuse(snapshot, csvfile_line(snapshot->file), "%s", problem) : NULL;
+}
