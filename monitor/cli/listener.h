@@ -1,0 +1,13 @@
+/* The socket that --listen asks for. */
+#ifndef CLI_LISTENER_H
+#define CLI_LISTENER_H
+
+struct listener {
+    int fd;
+    char address[64]; /* as in a URL, with the port that it really has */
+};
+
+/* Takes ADDR:PORT, [ADDR6]:PORT, or for loopback :PORT or PORT. Ends the program on failure. */
+struct listener listener_open(const char *text);
+
+#endif
