@@ -31,7 +31,8 @@ MONITOR := $(call objects,monitor/*/*.c)
 
 PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1
 DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
-    $(addprefix share/vmctop/,vmctop.ini vmctop-record.service)
+    $(addprefix share/vmctop/,vmctop.ini vmctop-record.service prometheus-rules.yml \
+    grafana-dashboard.json)
 
 .PHONY: all install clean deps prerequisites
 .DELETE_ON_ERROR:

@@ -32,7 +32,7 @@ run-bench:
 
 demo-programs: all $(BUILD)/demo/Shop.class
 test-programs: demo-programs $(BUILD)/workloads/Workload.class $(BUILD)/tests/unit \
-    $(BUILD)/tests/publisher
+    $(BUILD)/tests/publisher $(BUILD)/tests/pool_publisher
 
 $(BUILD)/demo/Shop.class: $(wildcard tests/demo/*.java)
 	$(JAVAC) -cp $(DEMO_JARS) -d $(@D) $^
@@ -48,7 +48,8 @@ $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcunit $(MONITOR_LIBS) -o $@
 
-$(BUILD)/tests/publisher: $(call objects,tests/workloads/publisher.c) $(BUILD)/lib/libvmcstats.a
+$(BUILD)/tests/publisher $(BUILD)/tests/pool_publisher: $(BUILD)/tests/%: \
+    $(BUILD)/obj/tests/workloads/%.o $(BUILD)/lib/libvmcstats.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@
 

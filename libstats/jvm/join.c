@@ -87,6 +87,7 @@ static void finish_without_log(struct join *join, const struct pause *pair) {
         finish_pause(join, &drafts[i], pair->humongous_freed_bytes);
     /* The log has fallen silent, so the line that ends a marking cycle may never come. */
     if (count) {
+        join->log_is_silent = true;
         join->marking.logged = false;
         join->marking.next_cause[0] = '\0';
     }
@@ -141,6 +142,7 @@ static void settle_before(struct join *join, uint64_t time_ns) {
 static void on_pause(struct join *join, const struct log_event *event) {
     if (event->cycle.start_ns < join->published_until_ns)
         return;
+    join->log_is_silent = false;
     if (event->starts_marking)
         memcpy(join->marking.next_cause, event->cycle.cause, sizeof event->cycle.cause);
     if (join->waiting_count == JOIN_MAX_WAITING)

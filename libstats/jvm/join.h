@@ -24,6 +24,7 @@ struct join {
     /* Logged pauses whose safepoint has not ended yet. */
     struct vmc_cycle waiting[JOIN_MAX_WAITING];
     size_t waiting_count;
+    bool log_is_silent;
     uint64_t published_until_ns; /* without the log: lines about earlier pauses come too late */
 
     struct {

@@ -164,6 +164,13 @@ void observer_take(void) {
     atomic_fetch_add_explicit(&taken, 1, memory_order_release);
 }
 
+uint64_t observer_start_of_newest(size_t count) {
+    uint64_t end = atomic_load_explicit(&queued, memory_order_acquire);
+    if (end - atomic_load_explicit(&taken, memory_order_relaxed) <= count)
+        return 0;
+    return queue[(end - count) % QUEUE_LENGTH].whole.start_ns;
+}
+
 uint64_t observer_take_overflow(void) {
     return atomic_exchange(&overflow, 0);
 }

@@ -14,6 +14,9 @@ void observer_pause_finished(void);
 const struct pause *observer_peek(void);
 void observer_take(void);
 
+/* When the oldest of the newest `count` queued pauses began; 0 if no more than that are queued. */
+uint64_t observer_start_of_newest(size_t count);
+
 /* How many collections found the queue full since the last call. */
 uint64_t observer_take_overflow(void);
 

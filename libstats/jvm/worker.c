@@ -18,6 +18,8 @@ enum {
     SETTLE_NS = 1000000,
     POLL_NS = 10000000,
     LINES_OVERDUE_NS = 500000000,
+    /* With the log switched off, more would outgrow the drafts that stand in for them. */
+    PAUSES_AWAITING_LINES = 16,
     EXIT_WAIT_NS = 200000000
 };
 
@@ -39,7 +41,8 @@ static struct timespec deadline_in(uint64_t ns) {
 
 static void publish_cycles(void) {
     /* Taken before reading, so that a SIGSTOP in between cannot make lines seem overdue. */
-    uint64_t now = vmc_now();
+    uint64_t overdue_ns = vmc_now() - LINES_OVERDUE_NS;
+    uint64_t overtaken_ns = observer_start_of_newest(PAUSES_AWAITING_LINES);
     struct log_event event;
     for (const char *line; (line = gclog_next_line());) {
         if (!log_parse_line(&parser, line, &event))
@@ -48,9 +51,11 @@ static void publish_cycles(void) {
             observer_note_young_only(event.time_ns);
         join_event(&join, &event);
     }
-    join_give_up_before(&join, gclog_is_on() ? now - LINES_OVERDUE_NS : UINT64_MAX);
+    join_give_up_before(&join, !gclog_is_on()              ? UINT64_MAX
+                               : overtaken_ns > overdue_ns ? overtaken_ns
+                                                           : overdue_ns);
     uint64_t unqueued = observer_take_overflow();
-    if (!gclog_is_on())
+    if (!gclog_is_on() || join.log_is_silent)
         vmc_count_dropped(publisher, unqueued);
 }
 

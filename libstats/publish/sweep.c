@@ -15,6 +15,7 @@ enum {
     KEEP_S = 24 * 3600,
     KEEP_BYTES = 64 << 20,
     KEEP_SHARE_OF_SHM = 8,
+    OUTSIZED_SHARE = 8,
     BUDGET_NS = 4000000,
     /* A temporary file is unlocked for an instant after it is made. */
     TEMPORARY_GRACE_S = 60,
@@ -26,6 +27,7 @@ struct dead_object {
     uint64_t bytes;
     uint64_t seen_unix_ns;
     bool exited;
+    bool is_outsized; /* one with a long history, which would push out dozens of others */
 };
 
 struct vmci_sweep vmci_routine_sweep(void) {
@@ -78,6 +80,8 @@ static void remove_object(struct vmci_sweep *sweep, int directory,
 /* A death is better evidence than a clean exit, and a recent one better than an old one. */
 static int least_valuable_first(const void *left, const void *right) {
     const struct dead_object *a = left, *b = right;
+    if (a->is_outsized != b->is_outsized)
+        return a->is_outsized ? -1 : 1;
     if (a->exited != b->exited)
         return a->exited ? -1 : 1;
     return (a->seen_unix_ns > b->seen_unix_ns) - (a->seen_unix_ns < b->seen_unix_ns);
@@ -104,6 +108,7 @@ int vmci_sweep(struct vmci_sweep *sweep) {
         if (age_ns >= sweep->keep_ns) {
             remove_object(sweep, dirfd(listing), &object);
         } else if (count < MAX_CANDIDATES) {
+            object.is_outsized = object.bytes > sweep->keep_bytes / OUTSIZED_SHARE;
             kept[count++] = object;
             kept_bytes += object.bytes;
         }

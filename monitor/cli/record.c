@@ -4,6 +4,7 @@
 #include "record/journal.h"
 #include "record/recorder.h"
 #include "record/upkeep.h"
+#include "source/folder.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -121,7 +122,7 @@ static void poll_cycles(void *context) {
 }
 
 static void record_until_stopped(struct job *job) {
-    double snapshot_at = 0, judge_at = 0, upkeep_at = 0;
+    double snapshot_at = 0, judge_at = 0, upkeep_at = 0, upkept_hour = NAN;
     for (bool last = false;; last = stop_is_requested()) {
         double now = stop_now_s();
         if (reload_requested) {
@@ -150,7 +151,9 @@ static void record_until_stopped(struct job *job) {
             return;
         if (job->upkeeper > 0 && waitpid(job->upkeeper, NULL, WNOHANG) != 0)
             job->upkeeper = 0;
-        if (now >= upkeep_at && job->upkeeper <= 0) {
+        double hour = floor(unix_ms / HOUR_MS);
+        if ((now >= upkeep_at || hour != upkept_hour) && job->upkeeper <= 0) {
+            upkept_hour = hour;
             start_upkeep(job, unix_ms);
             remove_long_dead(job->feed.fleet.segment);
             upkeep_at = now + upkeep_s;

@@ -24,6 +24,24 @@ static bool find_agent(char path[static PATH_MAX]) {
     return access(path, R_OK) == 0;
 }
 
+/* HotSpot refuses to start with an agent when it is to write a class-data archive. */
+static const char *find_archive_flag(char *const *program) {
+    static const char *const flags[] = {"-XX:ArchiveClassesAtExit", "-Xshare:dump",
+                                        "-XX:+DumpSharedSpaces", "-XX:+RecordDynamicDumpInfo",
+                                        "-XX:+AutoCreateSharedArchive"};
+    const char *inherited[] = {getenv(java_options), getenv("JDK_JAVA_OPTIONS"),
+                               getenv("_JAVA_OPTIONS"), getenv("JAVA_OPTS")};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        for (char *const *word = program; *word; word++)
+            if (strstr(*word, flags[i]))
+                return flags[i];
+        for (size_t j = 0; j < COUNT_OF(inherited); j++)
+            if (inherited[j] && strstr(inherited[j], flags[i]))
+                return flags[i];
+    }
+    return NULL;
+}
+
 /* A JVM does not start if it cannot load an agent, so any doubt means running without one. */
 static void add_jvm_agent(const char *agent_options) {
     const char *earlier = getenv(java_options);
@@ -74,7 +92,11 @@ static int run(const struct arguments *arguments) {
     export_segment(arguments);
     if (arguments->values[OPTION_NAME])
         setenv("VMC_NAME", arguments->values[OPTION_NAME], 1);
-    add_jvm_agent(agent_options);
+    const char *archive_flag = find_archive_flag(program);
+    if (archive_flag)
+        complain("running unwatched: a JVM does not start with both an agent and %s", archive_flag);
+    else
+        add_jvm_agent(agent_options);
     execvp(program[0], program);
     int error = errno;
     complain("cannot run '%s': %s", program[0], strerror(error));

@@ -12,26 +12,16 @@ static const char default_address[] = "127.0.0.1:9474";
 /* The smallest ring then takes 10,000 cycles a second without loss. */
 static const double cycle_poll_s = 0.05;
 
+/* Also between scrapes, or an alarm's `for` would be judged at the scraper's pace. */
+static const double judge_s = 5;
+
 struct served {
-    struct fleet fleet;
-    struct segment *segment;
+    struct feed feed;
     char reported_trouble[sizeof((struct fleet *)0)->trouble];
 };
 
-static void open_fleet(struct served *served, const struct arguments *arguments) {
-    served->segment = open_segment(arguments, &served->fleet);
-}
-
-/* Rows are only needed for a scrape, but cycles must be read before their ring wraps. */
-static void update_fleet(struct served *served, bool for_scrape) {
-    if (for_scrape)
-        segment_refresh(served->segment);
-    else
-        segment_poll_cycles(served->segment);
-}
-
 static void report_new_trouble(struct served *served) {
-    const char *trouble = served->fleet.trouble;
+    const char *trouble = served->feed.fleet.trouble;
     if (*trouble && strcmp(trouble, served->reported_trouble) != 0)
         complain("%s", trouble);
     strcpy(served->reported_trouble, trouble);
@@ -39,9 +29,9 @@ static void report_new_trouble(struct served *served) {
 
 static void write_metrics(FILE *out, void *context) {
     struct served *served = context;
-    update_fleet(served, true);
+    feed_refresh(&served->feed);
     report_new_trouble(served);
-    prometheus_write(out, &served->fleet);
+    prometheus_write(out, &served->feed.fleet);
 }
 
 static void write_index(FILE *out, void *context) {
@@ -52,10 +42,14 @@ static void write_index(FILE *out, void *context) {
 }
 
 static void serve_until_stopped(struct served *served, struct http *http) {
-    for (double next_poll_s = 0; !stop_is_requested();) {
-        double now_s = (double)vmc_now() / 1e9;
+    for (double next_poll_s = 0, next_judge_s = 0; !stop_is_requested();) {
+        double now_s = stop_now_s();
+        if (now_s >= next_judge_s) {
+            feed_refresh(&served->feed);
+            next_judge_s = now_s + judge_s;
+        }
         if (now_s >= next_poll_s) {
-            update_fleet(served, false);
+            segment_poll_cycles(served->feed.segment);
             next_poll_s = now_s + cycle_poll_s;
         }
         stop_wait(http_patience(http, next_poll_s - now_s), http_fd(http), true);
@@ -68,7 +62,7 @@ static int serve(const struct arguments *arguments) {
                                              {"/", "text/html; charset=utf-8", write_index}};
     arguments_refuse_operands(arguments->operands);
     struct served served = {0};
-    open_fleet(&served, arguments);
+    feed_open(&served.feed, arguments);
     const char *address = arguments->values[OPTION_LISTEN];
     struct listener listener = listener_open(address ? address : default_address);
     struct http *http = http_start(listener.fd, pages, COUNT_OF(pages), &served);
@@ -80,7 +74,7 @@ static int serve(const struct arguments *arguments) {
     complain("serving http://%s/metrics", listener.address);
     serve_until_stopped(&served, http);
     http_stop(http);
-    segment_close(served.segment);
+    feed_close(&served.feed);
     return STATUS_OK;
 }
 
@@ -89,5 +83,5 @@ const struct command serve_command = {
     .operands = "",
     .purpose = "Serve every VM and shared heap to Prometheus, at /metrics.\n"
                "There is no password: whoever can reach the address can read it.",
-    .options = TAKES(SEGMENT) | TAKES(VM) | TAKES(LISTEN),
+    .options = TAKES_LIVE_SOURCE | TAKES(LISTEN),
     .run = serve};

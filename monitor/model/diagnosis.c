@@ -18,15 +18,17 @@ static bool is_starved(const struct vm *vm) {
     const struct vm_row *row = &vm->row;
     double exact = is_word(row->live_basis, basis_names[BASIS_EXACT]) ? row->live_bytes : NAN;
     double fill = fmax(row->old_after_gc_pct, percent(exact, row->heap_max_bytes));
+    if (vm->live.point_count &&
+        !(vm->live.points[vm->live.point_count - 1].time <= vm->live.latest_old.time))
+        fill = percent(vm->live.points[vm->live.point_count - 1].bytes, row->heap_max_bytes);
     double forced = vm->activity.full_cycles - vm->activity.explicit_cycles;
     return fill >= FULL_PCT ||
            (fill >= TIGHT_PCT && (forced >= REPEATED || row->gc_time_pct >= BUSY_PCT));
 }
 
 /* Causes come before symptoms. Returns whether it found anything. */
-static bool examine(struct vm *vm, char *text, size_t size) {
+static bool examine(const struct vm *vm, double growth, char *text, size_t size) {
     const struct vm_row *row = &vm->row;
-    double growth = live_trend(&vm->live, row->last_seen).bytes_per_s;
     if (is_word(row->state, state_names[STATE_STOPPED]))
         return snprintf(text, size, "stopped by a signal");
     if (row->window_gc_major_faults >= SWAPPING_FAULTS)
@@ -53,14 +55,20 @@ static const char *nothing_wrong(const struct vm *vm) {
         return calm_words[CALM_EXITED];
     if (isnan(vm->row.cycles))
         return calm_words[CALM_NOT_VISIBLE];
+    /* What young GCs leave may be garbage or not: it calls for neither alarm nor comfort. */
+    if (!vm->live.point_count && vm->row.live_bytes > vm->row.heap_max_bytes / 2)
+        return calm_words[CALM_NO_OLD_GC];
     return calm_words[vm->row.cycles == 0 ? CALM_NO_GC : CALM_HEALTHY];
 }
 
 void diagnose(struct vm *vm) {
     char finding[80];
     bool dead = vm_row_is_dead(&vm->row);
+    double growth = live_trend(&vm->live, vm->row.last_seen).bytes_per_s;
+    vm->row.growth_pct_per_h =
+        vm->live.point_count ? percent(growth * 3600, vm->row.heap_max_bytes) : NAN;
     vm->row.why = nothing_wrong(vm);
-    if (!examine(vm, finding, sizeof finding))
+    if (!examine(vm, growth, finding, sizeof finding))
         return;
     snprintf(vm->why, sizeof vm->why, "%s%s%s", dead ? vm->row.state : "", dead ? ": " : "",
              finding);

@@ -3,7 +3,7 @@
 
 #include "model/fleet.h"
 
-/* Sets the row's `why`. docs/console.md lists the rules. */
+/* Sets the row's `why` and `growth_pct_per_h`. docs/console.md lists the rules. */
 void diagnose(struct vm *vm);
 
 #endif

@@ -12,6 +12,7 @@ void live_init(struct live *live) {
     *live = (struct live){.latest_cycle = no_sample,
                           .latest_old = no_sample,
                           .latest_mixed = no_sample,
+                          .youngs_since_marking = -1,
                           .step_ms = FIRST_STEP_MS};
 }
 
@@ -20,6 +21,7 @@ static struct live_point lower(struct live_point a, struct live_point b) {
 }
 
 static void add_point(struct live *live, struct live_point point) {
+    live->samples++;
     if (live->point_count && point.time < live->step_start + live->step_ms) {
         live->points[live->point_count - 1] = lower(live->points[live->point_count - 1], point);
         return;
@@ -42,6 +44,25 @@ static void add_old_collection(struct live *live, struct live_sample sample) {
     add_point(live, (struct live_point){sample.time, sample.heap_bytes, sample.old_bytes});
 }
 
+/* G1 runs no mixed GC after a marking that found too little garbage, which is just what a plain
+ * leak looks like. The first young GC after marking could still be preparing for one. */
+static void follow_marking(struct live *live, const struct cycle_row *cycle) {
+    bool is_marking = is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]);
+    bool is_young = is_word(cycle->type, type_names[VMC_TYPE_YOUNG]);
+    if (is_young && live->youngs_since_marking >= 0)
+        live->youngs_since_marking++;
+    if (live->youngs_since_marking >= (is_marking ? 1 : 2)) {
+        struct live_sample sample = live->latest_cycle;
+        add_point(live, (struct live_point){sample.time, sample.heap_bytes, sample.old_bytes});
+        live->youngs_since_marking = -1;
+    }
+    if (!is_marking && !is_young)
+        live->last_reclaim_time = cycle->time;
+    if (!is_young)
+        live->youngs_since_marking =
+            is_marking && cycle->pauses >= 2 && live->last_reclaim_time < cycle->time ? 0 : -1;
+}
+
 void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole_heap) {
     struct live_sample sample = {cycle->time, cycle->heap_after_bytes, cycle->old_after_bytes,
                                  is_word(cycle->type, type_names[VMC_TYPE_FULL])};
@@ -50,6 +71,8 @@ void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole
     /* Marking ends after pauses that came later than its own last one. */
     if (!is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]) || isnan(live->latest_cycle.time))
         live->latest_cycle = sample;
+    if (!whole_heap)
+        follow_marking(live, cycle);
     if (sample.exact || whole_heap)
         add_old_collection(live, sample);
     else if (is_word(cycle->type, type_names[VMC_TYPE_MIXED]))
@@ -82,9 +105,9 @@ void live_add_snapshot(struct live *live, const struct vm_row *row) {
 }
 
 struct trend live_trend(struct live *live, double now) {
-    if (live->trend_collections != live->old_collections) {
+    if (live->trend_samples != live->samples) {
         live->trend = trend_find(live->points, live->point_count);
-        live->trend_collections = live->old_collections;
+        live->trend_samples = live->samples;
     }
     /* A leak brings old collections ever closer together, so a long gap means that it stopped. */
     return now - live->trend.time < live->trend.span_ms ? live->trend : (struct trend){0};

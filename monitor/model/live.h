@@ -13,15 +13,18 @@ struct live_sample {
 
 struct live {
     struct live_sample latest_cycle, latest_old, latest_mixed;
+    double last_reclaim_time; /* of a mixed or full GC */
+    int youngs_since_marking; /* -1 unless a marking has ended and no mixed GC has followed */
 
-    /* The least that old collections left in each step of time. The steps widen as it fills. */
+    /* The least that old collections, or markings that found nothing to collect, left in each step
+     * of time. The steps widen as it fills. */
     struct live_point points[TREND_MAX_POINTS];
-    size_t point_count, old_collections;
+    size_t point_count, old_collections, samples;
     double step_ms, step_start;
 
-    /* Finding it is slow, so it is kept until another old collection comes. */
+    /* Finding it is slow, so it is kept until another sample comes. */
     struct trend trend;
-    size_t trend_collections;
+    size_t trend_samples;
 };
 
 void live_init(struct live *live);

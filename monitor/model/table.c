@@ -156,6 +156,12 @@ void table_total(const struct table *table, const struct list *rows, void *total
          field++) {
         double *total = field_number_at(field, total_row);
         for (size_t i = 0; field->total != TOTAL_NONE && i < rows->count; i++) {
+            if (field->unit == UNIT_TEXT) {
+                const char *text = field_text(field, rows->items[i]),
+                           **highest = field_text_at(field, total_row);
+                *highest = !*highest || (text && strcmp(text, *highest) > 0) ? text : *highest;
+                continue;
+            }
             double number = field_number(field, rows->items[i]);
             if (isnan(*total) || field->total == TOTAL_MAX)
                 *total = fmax(*total, number);

@@ -105,6 +105,7 @@ bool vm_row_is_dead(const struct vm_row *row);
 enum calm {
     CALM_HEALTHY,
     CALM_NO_GC,
+    CALM_NO_OLD_GC,
     CALM_NOT_VISIBLE,
     CALM_EXITED,
     CALMS

@@ -152,6 +152,9 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     uint64_t head = vmc_ring_head(ring), next = 0, overwritten = 0;
     size_t count = 0;
     count_last_cycle(cursor, object, totals);
+    /* Each pause leaves a draft, so overwritten ones beyond the published pauses are gone. */
+    if (vmc_ring_oldest(ring, head) > totals->pauses)
+        cursor->lost += vmc_ring_oldest(ring, head) - totals->pauses;
     while (count < MAX_DRAFTS &&
            vmc_ring_next(ring, head, &next, &overwritten, &remains[count], sizeof *remains)) {
         struct vmc_cycle_record *draft = &remains[count];

@@ -112,13 +112,13 @@ static void read_cycles(void *context) {
     read_contributions(watch);
     uint64_t lost_before = watch->cursor.lost;
     cycles_read(&watch->cursor, &watch->object, reading->fleet, watch->vm);
+    if (watch->dead) {
+        read_totals(watch, &watch->all_totals);
+        cycles_read_remains(&watch->cursor, &watch->object, reading->fleet, watch->vm,
+                            &watch->all_totals);
+        watch->has_remains = true;
+    }
     reading->fleet->lost_cycles += (double)(watch->cursor.lost - lost_before);
-    if (!watch->dead)
-        return;
-    read_totals(watch, &watch->all_totals);
-    cycles_read_remains(&watch->cursor, &watch->object, reading->fleet, watch->vm,
-                        &watch->all_totals);
-    watch->has_remains = true;
 }
 
 /* A sum is known once a cycle had the figure, and is truly 0 before any cycle. */

@@ -27,6 +27,7 @@ start() {
 java=("$jdk/bin/java" -XX:+ExitOnOutOfMemoryError -cp "$build/demo:$libraries")
 start healthy "${java[@]}" -XX:+UseG1GC -Xms128m -Xmx256m Shop "$scratch/healthy" 0
 start starved "${java[@]}" -XX:+UseSerialGC -Xmx48m Orders 30000
+# It marks early and often, so that the leak shows in seconds, not when the heap is half full.
 start leaking "${java[@]}" -XX:+UseG1GC -Xmx128m -Xmn4m -XX:-G1UseAdaptiveIHOP \
     -XX:InitiatingHeapOccupancyPercent=10 -XX:G1HeapWastePercent=1 Shop "$scratch/leaking" 3000
 start javac "$jdk/bin/javac" -J-XX:+UseParallelGC -J-Xmx64m -cp "$libraries" -d "$scratch/classes" \

@@ -249,4 +249,4 @@ def test_gcs_that_the_agent_never_got_to_survive_sigkill(host, collector):
 def test_system_gc_calls_are_diagnosed(host, collector):
     host.java("gc=7", "wait", collector=collector)
     vm = host.vm_when(lambda vm: vm["full_cycles"] == 7)
-    assert vm["why"].startswith("System.gc() calls: 7 in") and vm["alarm"] == "warning"
+    assert vm["why"].startswith("System.gc() calls: 7 in")

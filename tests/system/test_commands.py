@@ -72,7 +72,7 @@ def test_names_stay_text(host, name):
     (["show", "cycles", "--sort", "-puase_us"], "did you mean 'pause_us'"),
     (["show", "vms", "--folow"], "did you mean --follow"),
     (["show", "vms", "--sort"], "needs a value"),
-    (["--interval", "soon"], "ms, s, m"),
+    (["--interval", "soon"], "us, ms, s, m"),
     (["--interval", "0"], "at least"),
     (["--segment", "a/b"], "letters, digits"),
     (["run"], "needs a command"),
@@ -195,6 +195,11 @@ def test_run_from_a_moved_tree(host, folder, parts, watched):
     result = host.run([Path(host.folder, folder, "bin/vmctop"), "run", "--", *PLAIN_JAVA])
     assert result.returncode == 5
     assert len(host.objects()) == watched != ("running unwatched" in result.stderr)
+
+
+def test_run_leaves_a_jvm_that_writes_an_archive_alone(host):
+    result = host.run([VMCTOP, "run", "--", PLAIN_JAVA[0], "-XX:ArchiveClassesAtExit=a.jsa", "-version"])
+    assert (result.returncode, result.stdout) == (0, "") and "running unwatched" in result.stderr
 
 
 def test_clean_removes_only_the_dead(host):

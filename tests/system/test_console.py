@@ -12,7 +12,7 @@ from harness import VMCTOP, wait_for
 
 PATHS_TO_SCREENS = {"NAME +PID": [], "Cycles of noisy": ["Enter"], "Young generation": ["Enter", "Enter"],
                     "Summary of noisy": ["m"], "Cycles of all": ["c"], "Keys": ["F1"],
-                    "Choose columns": ["F2"], "Sort by": ["F6"]}
+                    "Alarms: every": ["a"], "Plan: the heap": ["p"], "Choose columns": ["F2"], "Sort by": ["F6"]}
 
 
 @pytest.fixture
@@ -105,9 +105,9 @@ def test_mouse(terminal, jvms):
 
 
 def test_help_explains_every_field(host, terminal):
-    screen = terminal.open(width=250, height=200).press("F1").sees("Fields of summary")
+    screen = terminal.open(width=250, height=250).press("F1").sees("Fields of summary")
     for field in host.show("fields"):
-        if field["table"] in ("vms", "cycles"):
+        if field["table"] in ("vms", "cycles", "alarms", "plan"):
             assert re.search(rf" {field['key']} +{re.escape(field['description'])}", screen)
     terminal.resize(80, 24)
     terminal.press("End").sees("freed_bytes")
@@ -131,6 +131,7 @@ def test_empty_segment_and_a_vm_that_is_cleaned_away(host, terminal):
     terminal.press("Enter", "Enter").sees("Young generation")
     jvm.kill_and_wait()
     host.vmctop("clean")
+    terminal.press("Escape")
     terminal.sees("cleaned away")
     terminal.press("v").sees("No VMs yet")
 

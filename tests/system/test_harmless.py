@@ -140,6 +140,15 @@ def test_log_switched_off_by_jcmd(host):
         (gc_id, "System.gc()") for gc_id in range(4)]
 
 
+def test_no_cycle_of_a_storm_goes_uncounted_without_the_log(host):
+    jvm = host.java("wait", "garbage=3000", "sleep=700", "wait", collector="Serial", flags=["-Xmn512k"])
+    host.jcmd(jvm, "VM.log", "disable")
+    jvm.resume().until_waiting()
+    jvm.kill_and_wait()
+    vm = host.only_vm()
+    assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 > 5000
+
+
 def test_child_process_does_not_keep_a_dead_vm_alive(host):
     jvm = host.java("child=5", "wait")
     jvm.kill_and_wait()

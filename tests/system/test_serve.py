@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, COLLECTORS, ROOT, VMCTOP, java_command, wait_for
+from harness import BUILD, COLLECTORS, POOL_PUBLISHER, ROOT, VMCTOP, java_command, wait_for
 from scraper import RULES, Prometheus, Server, request
 
 HOSTILE_NAMES = ['quo"te', "back\\slash\\", "two\nlines", '"} 1\nforged{a="', "tab\tü€", "é" * 200]
@@ -35,14 +35,6 @@ def programs():
         pytest.skip("this is not Debian: put prometheus and promtool on PATH")
     subprocess.run([ROOT / "tests/system/fetch-prometheus.sh", BUILD / "prometheus"], check=True)
     return {name: BUILD / "prometheus" / name for name in found}
-
-
-@pytest.fixture(scope="session")
-def pool_publisher(tmp_path_factory):
-    program = tmp_path_factory.mktemp("pool") / "pool_publisher"
-    subprocess.run(["cc", "-pthread", f"-I{BUILD}/include", ROOT / "tests/workloads/pool_publisher.c",
-                    BUILD / "lib/libvmcstats.a", "-o", program], check=True)
-    return program
 
 
 def assert_promtool_accepts(programs, scrape):
@@ -134,9 +126,9 @@ def test_dead_vms_keep_only_their_final_counts(host):
     server.scrape_when(lambda now: not now.metrics(name="killed"))
 
 
-def test_names_that_are_hostile_or_equal(host, programs, pool_publisher):
+def test_names_that_are_hostile_or_equal(host, programs):
     for name in HOSTILE_NAMES * 2:
-        host.start_waiting([pool_publisher, name, "used=1", "wait"], env={"VMC_NAME": name})
+        host.start_waiting([POOL_PUBLISHER, name, "used=1", "wait"], env={"VMC_NAME": name})
     host.publisher(b"bad\xff\x1b", "wait")
     scrape = Server(host).scrape()
     assert_promtool_accepts(programs, scrape)
@@ -146,19 +138,19 @@ def test_names_that_are_hostile_or_equal(host, programs, pool_publisher):
         assert len(scrape.select("vmctop_vm_up", name=name)) == len(scrape.select("vmctop_pool_vms", pool=name)) == 2
 
 
-def test_a_process_that_execs_is_one_living_series(host, pool_publisher):
-    host.start_waiting([pool_publisher, "p", "exec", "wait"])
+def test_a_process_that_execs_is_one_living_series(host):
+    host.start_waiting([POOL_PUBLISHER, "p", "exec", "wait"])
     first, second = host.show("vms")
     assert first["vm"] == second["vm"]
     assert Server(host).scrape().value("vmctop_vm_up") == 1
 
 
-def test_pool_and_its_shared_gc(host, pool_publisher):
+def test_pool_and_its_shared_gc(host):
     def figures(scrape):
         return {metric.removeprefix("vmctop_"): scrape.value(metric) for metric in scrape.metrics(pool="cache")}
 
     server = Server(host)
-    pool = host.start_waiting([pool_publisher, "cache", "used=950", "start", "wait", "finish", "used=650", "wait"])
+    pool = host.start_waiting([POOL_PUBLISHER, "cache", "used=950", "start", "wait", "finish", "used=650", "wait"])
     fixed = {"pool_size_bytes": 1000, "pool_watermark_ratio": 0.9, "pool_vms": 1}
     during = figures(server.scrape_when(lambda now: now.value("vmctop_shared_gc_running_seconds")))
     del during["shared_gc_running_seconds"]
@@ -279,14 +271,14 @@ def test_rules_pass_their_unit_tests(host, programs):
     assert set(re.findall(r"alertname: (\w+)", tests.read_text())) == set(re.findall(r"alert: (\w+)", RULES.read_text()))
 
 
-def test_prometheus_answers_the_dashboard_and_raises_an_alert(host, programs, pool_publisher):
+def test_prometheus_answers_the_dashboard_and_raises_an_alert(host, programs):
     def filled(query):
         return re.sub(r"\$(instance|name)\b", ".*", query).replace("$__rate_interval", "1m")
 
     server = Server(host)
     prometheus = Prometheus(host, programs["prometheus"], server)
     host.java("churn=100", "gc", "wait")
-    host.start_waiting([pool_publisher, "cache", "used=500", "start", "finish", "wait"])
+    host.start_waiting([POOL_PUBLISHER, "cache", "used=500", "start", "finish", "wait"])
     host.publisher(HOSTILE_NAMES[3], "wait").kill_and_wait()
     dashboard = json.loads((ROOT / "config/grafana-dashboard.json").read_text())
     for query in (target["expr"] for panel in dashboard["panels"] for target in panel["targets"]):

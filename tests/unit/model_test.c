@@ -25,13 +25,14 @@ static void add_cycle(struct vm *vm, enum vmc_cycle_type type, double second, do
     cycle.type = type_names[type];
     cycle.heap_after_bytes = cycle.old_after_bytes = after_mb * 1048576;
     cycle.pause_us = second;
+    cycle.pauses = type == VMC_TYPE_CONCURRENT ? 2 : 1;
     fleet_add_cycle(&fleet, vm, &cycle, false);
     live_fill_row(&vm->live, &vm->row);
 }
 
-static bool says(struct vm *vm, const char *alarm, const char *words) {
+static bool says(struct vm *vm, const char *words) {
     diagnose(vm);
-    return strcmp(vm->row.alarm, alarm) == 0 && strstr(vm->row.why, words);
+    return strstr(vm->row.why, words);
 }
 
 TEST(only_old_collections_tell_the_live_data) {
@@ -39,7 +40,7 @@ TEST(only_old_collections_tell_the_live_data) {
     add_cycle(vm, VMC_TYPE_YOUNG, 1, 92);
     add_cycle(vm, VMC_TYPE_CONCURRENT, 2, 95);
     CU_ASSERT(vm->row.live_bytes == MB(92) && isnan(vm->row.old_after_gc_pct));
-    CU_ASSERT(says(vm, "ok", "healthy"));
+    CU_ASSERT(says(vm, "no old GC yet"));
     add_cycle(vm, VMC_TYPE_MIXED, 3, 60);
     add_cycle(vm, VMC_TYPE_MIXED, 4, 30);
     CU_ASSERT(isnan(vm->row.old_after_gc_pct));
@@ -60,27 +61,42 @@ TEST(a_leak_is_growth_that_goes_on) {
         add_cycle(cache, VMC_TYPE_FULL, second, fmin(second * 0.05, 50) + second % 7);
         add_cycle(leak, VMC_TYPE_FULL, second, 10 + fmax(second - 2000, 0) * 0.05 + second % 7);
     }
-    CU_ASSERT(says(promoting, "ok", "healthy"));
-    CU_ASSERT(says(cache, "ok", "healthy"));
-    CU_ASSERT(says(leak, "warning", "leak"));
+    CU_ASSERT(says(promoting, "no old GC yet"));
+    CU_ASSERT(says(cache, "healthy"));
+    CU_ASSERT(says(leak, "leak"));
     vm_free(promoting);
     vm_free(cache);
     vm_free(leak);
+}
+
+TEST(only_markings_that_find_nothing_count_towards_a_leak) {
+    struct vm *leak = running_vm(), *collecting = running_vm();
+    for (int second = 0; second < 200; second += 5)
+        for (int step = 0; step < 5; step++) {
+            enum vmc_cycle_type type = step ? VMC_TYPE_YOUNG : VMC_TYPE_CONCURRENT;
+            add_cycle(leak, type, second + step, 45 + second * 0.1);
+            add_cycle(collecting, step == 2 ? VMC_TYPE_MIXED : type, second + step,
+                      step == 2 ? 20 : 45 + second * 0.1);
+        }
+    CU_ASSERT(says(leak, "may leak: +6.0M/min") && isnan(leak->row.old_after_gc_pct));
+    CU_ASSERT(says(collecting, "healthy") && collecting->row.growth_pct_per_h == 0);
+    vm_free(leak);
+    vm_free(collecting);
 }
 
 TEST(causes_come_before_symptoms) {
     struct vm *vm = running_vm();
     add_cycle(vm, VMC_TYPE_FULL, 1, 20);
     vm->row.gc_time_pct = 12;
-    CU_ASSERT(says(vm, "warning", "paused 12% of the time"));
+    CU_ASSERT(says(vm, "paused 12% of the time"));
     vm->activity = (struct activity){.full_cycles = 30, .explicit_cycles = 30};
-    CU_ASSERT(says(vm, "warning", "System.gc() calls: 30 in 60s"));
+    CU_ASSERT(says(vm, "System.gc() calls: 30 in 60s"));
     add_cycle(vm, VMC_TYPE_FULL, 2, 96);
-    CU_ASSERT(says(vm, "critical", "heap too small"));
-    vm->activity.gc_major_faults = 5000;
-    CU_ASSERT(says(vm, "critical", "major faults during GC: heap larger than memory allows"));
+    CU_ASSERT(says(vm, "heap too small"));
+    vm->row.window_gc_major_faults = 5000;
+    CU_ASSERT(says(vm, "major faults during GC: heap larger than memory allows"));
     vm->row.state = state_names[STATE_DIED];
-    CU_ASSERT(says(vm, "warning", "died: major faults"));
+    CU_ASSERT(says(vm, "died: major faults"));
     vm_free(vm);
 }
 

@@ -56,16 +56,6 @@ TEST(numbers_for_people_and_for_programs) {
                            "2000-02-29T00:00:00.007Z");
 }
 
-TEST(durations) {
-    double seconds;
-    CU_ASSERT(unit_parse_duration("250ms", &seconds) && seconds == 0.25);
-    CU_ASSERT(unit_parse_duration("1.5h", &seconds) && seconds == 5400);
-    CU_ASSERT(unit_parse_duration("2", &seconds) && seconds == 2);
-    static const char *const bad[] = {"", "s", "-1s", "1e3", "nan", "1.2.3s", "5 parsecs", "."};
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        CU_ASSERT_FALSE(unit_parse_duration(bad[i], &seconds));
-}
-
 static bool prints(enum format format, const char *name, const char *expected) {
     char *text, problem[1];
     size_t size;

@@ -107,6 +107,24 @@ public final class Workload {
             for (int i = 0; i < number * 1000; i++)
                 kept.add(new byte[1000]);
         }
+        case "leak" -> {
+            // `number` kilobytes every 10 ms, among garbage, until the heap runs out.
+            while (true) {
+                for (int i = 0; i < number; i++)
+                    kept.add(new byte[1000]);
+                step("garbage", 1);
+                Thread.sleep(10);
+            }
+        }
+        case "storm" -> {
+            // With -Xmn512k, about 2,000 GCs a second for `number` seconds.
+            long start = System.nanoTime();
+            for (long i = 0; i < number * 2000L; i++) {
+                sink = new byte[300000];
+                while (System.nanoTime() - start < i * 500000)
+                    java.util.concurrent.locks.LockSupport.parkNanos(100000);
+            }
+        }
         case "array" -> sink = new byte[number];
         case "gc" -> {
             for (int i = 0; i < number; i++)

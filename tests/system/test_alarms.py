@@ -1,0 +1,184 @@
+import os
+import re
+import signal
+import socket
+
+import pytest
+
+from harness import FIXTURES, POOL_PUBLISHER, ROOT, VMCTOP, java_command, wait_for
+from recorder import Recorder
+
+CONFIGS = FIXTURES / "config"
+CYCLES_RULE = "[alarm busy]\nfield = cycles\nwarning = 2\ncritical = 5\n"
+
+
+def check(host, *arguments):
+    result = host.run([VMCTOP, "check", *arguments])
+    return result.returncode, result.stdout
+
+
+def write_config(host, text, mode=0o644):
+    path = host.folder / "vmctop/vmctop.ini"
+    path.parent.mkdir(mode=0o755, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+    return path
+
+
+def test_every_spelling_acts_like_the_clean_file(host):
+    host.java("gc", "wait")
+    host.vm_when(lambda vm: vm["cycles"])
+    status, text = clean = check(host, "--config", CONFIGS / "clean.ini")
+    assert status == 1 and re.fullmatch(
+        r"VMCTOP WARNING - heap on Workload: heap_max_bytes is 64M \(watermark 32M\) \| vms=1;;;0 dead=0;;;0 "
+        r"'Workload:heap'=67108864B;33554432;1073741824;0 'Workload:old'=[\d.]+%;85;95;0\n", text)
+    spellings = list((CONFIGS / "same").iterdir())
+    assert len(spellings) == 8 and all(check(host, "--config", path) == clean for path in spellings)
+
+
+@pytest.mark.parametrize("name, line, cause", [
+    ("ambiguous-number", 3, "ambiguous"), ("clear-above-warning", 10, "clear (90%) is above warning"),
+    ("duplicate-key", 11, "duplicate key 'critical'"), ("empty-alarm", 12, "has no field"),
+    ("unknown-field", 7, "did you mean 'old_after_gc_pct'"), ("unknown-key", 8, "did you mean 'warning'"),
+    ("wrong-unit", 8, "percentage")])
+def test_bad_files_are_refused(host, name, line, cause):
+    path = CONFIGS / f"refused/{name}.ini"
+    for command, status in ((["check"], 3), (["show", "vms"], 2), (["record", "out"], 2)):
+        result = host.run([VMCTOP, *command, "--config", path])
+        assert result.returncode == status and f"{path}:{line}: " in result.stderr and cause in result.stderr
+    assert host.run([VMCTOP, "run", "--config", path, "true"]).returncode == 0
+
+
+@pytest.mark.parametrize("arguments", [["--config", "/"], ["--config", "missing.ini"], ["--bogus"], ["extra"]])
+def test_check_that_cannot_run_is_unknown(host, arguments):
+    status, text = check(host, *arguments)
+    assert status == 3 and text.startswith("VMCTOP UNKNOWN - ")
+
+
+def test_built_in_rules(host):
+    host.java("garbage=500", "gc", "wait", agent="name=healthy", flags=["-Xmx256m"])
+    assert check(host)[0] == 0
+    host.java("keep=48", "gc", "wait", agent="name=starved", collector="Serial")
+    host.java("wait", agent="name=killed").kill_and_wait()
+    host.publisher("stuck|up", "pause", "wait")
+    host.start_waiting([POOL_PUBLISHER, "prices", "used=960", "wait"])
+    text = wait_for(lambda: "running-pause on" in (result := check(host))[1] and result[0] == 2 and result[1])
+    assert text.count("|") == 1 and text.startswith("VMCTOP CRITICAL - old-generation on starved")
+    assert re.findall(r"^(\w+): (\S+) on ([\w/]+)", text, re.MULTILINE) == [
+        ("CRITICAL", "old-generation", "starved"), ("WARNING", "death", "killed"),
+        ("WARNING", "pool-fill", "prices"), ("WARNING", "running-pause", "stuck/up")]
+    assert {(vm["name"], vm["alarm"]) for vm in host.show("vms", "--vm", "[hs]*[yd]")} == {
+        ("healthy", "ok"), ("starved", "critical")}
+    assert len(host.show("alarms", "--config", ROOT / "config/vmctop.ini")) == len(host.show("alarms")) == 4
+
+
+def test_shared_gc_that_waits(host):
+    write_config(host, "[alarm waits]\ntable = shared\nfield = wall_us\ncritical = 200ms")
+    pool = host.start_waiting([POOL_PUBLISHER, "prices", "start", "wait", "finish", "wait"], env={"VMC_NAME": "slow"})
+    wait_for(lambda: check(host)[0] == 2)
+    [row] = host.show("shared")
+    assert (row["phase"], row["waiting_for"], row["started_by"]) == ("contribution", "slow", "slow")
+    pool.resume().until_waiting()
+    [row] = host.show("shared")
+    assert (row["phase"], row["waiting_for"], row["pause_us"], row["cpu_us"]) == ("done", None, 2000, None)
+    assert check(host)[0] == 0
+
+
+def test_defaults_come_from_the_file(host, terminal):
+    write_config(host, f"[defaults]\nsegment = {host.segment}\ncolumns = name, runtime\n")
+    host.vmctop("run", *java_command(agent=None), env={"VMC_SEGMENT": ""})
+    assert host.vmctop(env={"VMC_SEGMENT": ""}).split() == ["NAME", "RUNTIME", "Workload", "hotspot"]
+    terminal.open().sees(r"^NAME +RUNTIME\nWorkload hotspot")
+
+
+def test_console_colours_and_lists_alarms(host, terminal):
+    write_config(host, CYCLES_RULE)
+    host.publisher("quiet", "wait")
+    publisher = host.publisher("loud", "wait", "cycles=2", "wait", "cycles=3", "wait")
+    terminal.open().press("a").sees("No alarm")
+    publisher.resume()
+    terminal.sees(r"warning +busy +loud +cycles +2 +2")
+    publisher.resume()
+    terminal.sees(r"critical +busy +loud +cycles +5 +5.*warning")
+    terminal.press("v", "Down").sees("1 critical.*─ quiet")
+    assert re.search(r"\033\[31m(\033\[\d+m)*loud", terminal.screen("-e"))
+
+
+def test_commands_get_the_details_and_delay_nothing(host):
+    script = host.folder / "page"
+    script.write_text('#!/bin/sh\necho "$1|$VMC_ALARM|$VMC_SUBJECT|$VMC_LEVEL|$VMC_VALUE" >>pages\n'
+                      "flock -s held true\nexit 9\n")
+    script.chmod(0o755)
+    holder = host.start_waiting(["flock", "held", "sh", "-c", "echo waiting; read x"])
+    write_config(host, f"{CYCLES_RULE}exec = {script} '$(id) *'\n[alarm gone]\nfield = state\ncritical = died\n"
+                       "exec = /no/such/program")
+    recorder = Recorder(host)
+    publisher = host.publisher("a;`id`", "cycles=2", "wait", "cycles=3", "wait")
+    pages = host.folder / "pages"
+    wait_for(pages.exists)
+    publisher.resume()
+    wait_for(lambda: pages.read_text() == "$(id) *|busy|a;`id`|warning|2\n$(id) *|busy|a;`id`|critical|5\n")
+    recorder.has("cycles", 5)
+    holder.resume()
+    recorder.says("failed with status 9", times=2)
+    publisher.kill_and_wait()
+    recorder.says("cannot run /no/such/program")
+    recorder.stop()
+    assert [(row["alarm"], row["level"]) for row in recorder.rows("alarms")] == [
+        ("busy", "warning"), ("busy", "critical"), ("busy", "ok"), ("gone", "critical")]
+
+
+def test_commands_run_only_in_record_and_from_a_safe_file(host):
+    text = f"{CYCLES_RULE}exec = /usr/bin/touch paged"
+    write_config(host, text)
+    host.publisher("loud", "cycles=2", "wait")
+    assert check(host)[0] == 1
+    write_config(host, text, mode=0o666)
+    recorder = Recorder(host)
+    recorder.says("warning: busy on loud")
+    recorder.has("vms", 3)
+    assert "another user can write" in recorder.log() and not (host.folder / "paged").exists()
+
+
+def test_sighup_reloads_and_a_bad_file_changes_nothing(host):
+    path = write_config(host, CYCLES_RULE)
+    recorder = Recorder(host)
+    publisher = host.publisher("loud", "wait", "cycles=2", "wait")
+    path.write_text("[alarm busy]\nfeild = cycles")
+    recorder.process.send_signal(signal.SIGHUP)
+    recorder.says("vmctop.ini:2: unknown key 'feild'")
+    publisher.resume()
+    recorder.says("warning: busy on loud")
+    path.write_text("[alarm other]\nfield = cycles\ncritical = 1")
+    recorder.process.send_signal(signal.SIGHUP)
+    recorder.says("critical: other on loud")
+    recorder.says("ok: busy on loud")
+
+
+def test_levels_survive_a_restart(host):
+    write_config(host, CYCLES_RULE)
+    publisher = host.publisher("loud", "cycles=2", "wait", "cycles=3", "wait")
+    first = Recorder(host)
+    first.has("alarms", 1)
+    first.process.kill_and_wait()
+    second = Recorder(host)
+    second.has("vms", len(first.rows("vms")) + 2)
+    publisher.resume()
+    second.has("alarms", 2)
+    assert [row["level"] for row in second.rows("alarms")] == ["warning", "critical"]
+
+
+def test_syslog(host, own_mounts):
+    """The recorder gets a /dev of its own, whose `log` is the test's socket."""
+    write_config(host, f"[defaults]\nlog = both\n{CYCLES_RULE}")
+    host.publisher("loud", "cycles=5", "wait")
+    (host.folder / "dev/shm").mkdir(parents=True)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        folder = os.open(host.folder / "dev", os.O_RDONLY)
+        listener.bind(f"/proc/self/fd/{folder}/log")
+        os.close(folder)
+        listener.settimeout(30)
+        Recorder(host, prefix=[*own_mounts, "sh", "-c",
+                               'mount --bind /dev/shm dev/shm && mount --rbind dev /dev && exec "$@"', "-"])
+        messages = [listener.recv(2000).decode() for _ in range(2)]
+    assert re.fullmatch(r"<26>.* vmctop\[\d+\]: critical: busy on loud: cycles is 5 \(watermark 5\)", messages[1])

@@ -1,0 +1,182 @@
+"""Recordings read back, also after a spreadsheet has had them, and the plans made from them."""
+import csv
+import gzip
+import io
+import re
+import time
+from datetime import datetime
+
+import pytest
+
+from harness import COLLECTORS, FIXTURES, MB, VMCTOP, java_command, wait_for
+from recorder import Recorder
+
+TRACES = FIXTURES / "traces"
+HEADER, *ROWS = csv.reader((TRACES / "h2.csv").read_text().splitlines())
+
+
+def as_csv(header=HEADER, rows=ROWS, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows([header, *rows])
+    return text.getvalue()
+
+
+def with_cells(change, keys):
+    return [[change(cell) if re.search(keys, key) else cell for key, cell in zip(HEADER, row)] for row in ROWS]
+
+
+def dated(layout):
+    return with_cells(lambda cell: datetime.fromisoformat(cell).strftime(layout), "time")
+
+
+SPREADSHEETS = {
+    "bom": lambda: as_csv().encode("utf-8-sig"),
+    "utf-16 with tabs": lambda: as_csv(delimiter="\t").encode("utf-16"),
+    "carriage returns": lambda: as_csv(lineterminator="\r").encode(),
+    "gzip": lambda: gzip.compress(as_csv().encode()),
+    "decimal commas": lambda: as_csv(rows=with_cells(lambda cell: cell + ",00", "_us|_bytes"), delimiter=";").encode(),
+    "thousands": lambda: as_csv(rows=with_cells(lambda cell: f"{int(cell):,}", "_us|_bytes")).encode(),
+    "dotted thousands": lambda: as_csv(rows=with_cells(lambda cell: f"{int(cell):,}".replace(",", "."), "_us|_bytes"),
+                                       delimiter=";").encode(),
+    "exponents": lambda: as_csv(rows=with_cells(lambda cell: f"{int(cell):.9E}", "_bytes")).encode(),
+    "header case": lambda: as_csv([key.replace("_", " ").title() for key in HEADER]).encode(),
+    "moved and added columns": lambda: as_csv([*HEADER[::-1], "notes"], [[*row[::-1], "a\nb"] for row in ROWS]).encode(),
+    "title and empty rows": lambda: ("GC time by VM, 2026\n\n" + as_csv(rows=[[], *ROWS, [""] * 18])).encode(),
+    "american times": lambda: as_csv(rows=dated("%m/%d/%Y %I:%M:%S.%f %p")).encode(),
+    "german times": lambda: as_csv(rows=dated("%d.%m.%Y %H:%M:%S,%f"), delimiter=";").encode(),
+}
+
+
+@pytest.mark.parametrize("form", SPREADSHEETS)
+def test_spreadsheet_forms_read_the_same(host, form):
+    (host.folder / "saved.csv").write_bytes(SPREADSHEETS[form]())
+    expected = host.show("cycles", "--from", TRACES / "h2.csv")
+    assert expected[0]["pause_us"] == 63612 and expected[0]["time"] == "2026-12-25T11:18:12.187Z"
+    assert host.show("cycles", "--from", "saved.csv") == expected and len(expected) == 18
+
+
+@pytest.mark.parametrize("text, message", [
+    ("time,vm,gc_id\n\n01/02/2026 10:00,a,1\n", ":3: time is '01/02/2026 10:00': day and month are ambiguous"),
+    ("time;vm;wall_us\n2026-01-02 10:00;a;64.000\n", ":2: wall_us is '64.000': it is ambiguous"),
+    ("time,vm,gc_id\n18:12.2,a,1\n", ":2: time is '18:12.2': that is no time"),
+    ('time,vm,gc_id\n2026-01-02 10:00,"a\nb",1\n2026-01-02 10:00,a,####\n', ":4: gc_id is '####'"),
+    ("time,vm,gc_id\n2026-01-02 10:00,a,1,5\n", ":2: 4 cells under a header of 3"),
+    ("vm,gc_id\na,1\n", ":1: the column time is missing"),
+    ("time,vm,gc_id,GC_ID\n", ":1: two columns are called gc_id"),
+    ("time,vm\n", ":1: too few columns"),
+    ("", ":1: no header")])
+def test_what_cannot_be_read_is_named(host, text, message):
+    (host.folder / "saved.csv").write_text(text)
+    result = host.run([VMCTOP, "show", "cycles", "--from", "saved.csv"])
+    assert (result.returncode, result.stdout) == (2, "") and "saved.csv" + message in result.stderr
+
+
+def test_dropped_columns_are_unknown_and_a_cut_archive_is_an_error(host):
+    (host.folder / "saved.csv").write_text(as_csv(HEADER[:8], [row[:8] for row in ROWS]))
+    assert {row["pause_us"] for row in host.show("cycles", "--from", "saved.csv")} == {None}
+    assert host.rows("plan", "--from", "saved.csv")[0]["verdict"] == "unknown"
+    (host.folder / "cut.csv.gz").write_bytes(gzip.compress((TRACES / "tomcat-3.csv").read_bytes())[:-500])
+    assert "cut off" in host.run([VMCTOP, "plan", "--from", "cut.csv.gz"]).stderr
+
+
+def test_time_range(host):
+    since, until = ROWS[3][0], ROWS[9][0]
+    rows = host.show("cycles", "--from", TRACES / "h2.csv", "--since", since, "--until", until)
+    assert [row["gc_id"] for row in rows] == list(range(3, 10))
+    assert host.only_vm("--from", TRACES / "h2.csv", "--until", until)["cycles"] == 10
+
+
+def test_a_recording_gives_what_was_live(host):
+    name = "=a, \"b\"\n東京 "
+    recorder = Recorder(host)
+    jvm = host.start_waiting(java_command("churn=100", "gc", "wait"), env={"VMC_NAME": name})
+    recorder.has("vms", 3)
+    jvm.resume().wait()
+    recorder.stop()
+    live, recorded = host.only_vm(), host.only_vm("--from", recorder.folder)
+    assert recorded["name"] == name and recorded["state"] == "exited"
+    assert [key for key in live if live[key] != recorded[key] and key != "host_available_bytes"] == ["time"]
+    assert len(host.show("vms", "--from", recorder.folder, "--all")) == len(recorder.rows("vms"))
+    [plan] = host.rows("plan", "--from", recorder.folder)
+    assert 10 * MB < plan["footprint_bytes"] < 200 * MB
+
+
+def test_the_console_steps_through_a_recording(host, terminal):
+    recorder = Recorder(host, "--interval", "1h")
+    jvm = host.java("gc", "wait", "gc=2", "wait")
+    for cycles in (1, 3):
+        host.vm_when(lambda vm: vm["cycles"] == cycles)
+        recorder.stop()
+        time.sleep(1.1)
+        jvm.resume()
+        recorder = Recorder(host, "--interval", "1h") if cycles == 1 else recorder
+    first = recorder.rows("vms")[0]["time"]
+    terminal.open("--from", recorder.folder).sees("REPLAY +1 up.*Workload")
+    terminal.press("Enter").sees("last 3 of 3")
+    terminal.press(".").sees("the recording ends here")
+    terminal.press("g", "start", "Enter").sees("last 1 of 1")
+    terminal.press(".", ".").sees("last 3 of 3")
+    terminal.press("g", first, "Enter").sees("last 1 of 1")
+    terminal.press(",").sees("the recording starts here")
+    terminal.press("g", "teatime", "Enter").sees("write a time as")
+    terminal.press("]", "Enter").sees(r"GC\(2\).*Young generation")
+    assert terminal.press("q").exit_status() == 0
+
+
+def test_the_plan_screen(terminal):
+    terminal.open("--from", TRACES / "tomcat-1.csv").press("p").sees(r"tomcat-1 +leaking +87M +128M.*grows 1\dM/min")
+
+
+@pytest.mark.parametrize("case", csv.DictReader((TRACES / "expected.csv").read_text().splitlines()),
+                         ids=lambda case: case["file"])
+def test_verdicts_on_real_traces(host, case):
+    [plan] = host.rows("plan", "--from", TRACES / case["file"])
+    assert plan["verdict"] in case["verdicts"].split()
+    if case["died_after_s"]:
+        assert plan["full_in_min_s"] <= float(case["died_after_s"]) <= plan["full_in_max_s"] <= 4 * plan["full_in_min_s"]
+    else:
+        assert plan["full_in_min_s"] is None
+    assert plan["fits_more"] is None
+
+
+@pytest.mark.parametrize("name", ["tomcat-2", "tomcat-3", "tomcat-4", "tomcat-5", "h2"])
+def test_no_part_of_a_steady_trace_is_a_leak(host, name):
+    times = [line.split(",")[0] for line in (TRACES / f"{name}.csv").read_text().splitlines()[1:]]
+    for until in times[len(times) // 5::len(times) // 15]:
+        assert host.rows("plan", "--from", TRACES / f"{name}.csv", "--until", until)[0]["verdict"] != "leaking"
+
+
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_a_starved_jvm_is_cured_by_the_advice(host, collector):
+    def run(heap):
+        jvm = host.java("keep=48", "gc", "garbage=3000", "sleep=300", "gc", "sleep=300", "gc", "wait",
+                        collector=collector, flags=[f"-Xmx{heap}", f"-Xms{heap}"])
+        host.vm_when(lambda vm: vm["pid"] == jvm.pid and vm["live_basis"] == "exact")
+        return host.rows("plan", "--vm", str(jvm.pid))[0], host.only_vm("--vm", str(jvm.pid))
+
+    plan, starved = run("64m")
+    assert plan["verdict"] == "undersized" and plan["fits_more"] > 0
+    cured_plan, cured = run(plan["advised_heap_bytes"])
+    assert cured_plan["verdict"] == "ok" and cured["full_cycles"] == 3
+    assert cured["cycles"] < starved["cycles"] / 3
+
+
+def test_forecasts_of_real_leaks_hold(host):
+    """Each is judged on its recording up to the first verdict of a leak, against its real death."""
+    recorder = Recorder(host)
+    for collector in COLLECTORS:
+        # Serial and Parallel collect the old generation only once it is full.
+        flags = ["-XX:+ExitOnOutOfMemoryError", *([] if collector == "G1" else ["-XX:NewRatio=1"])]
+        host.start(java_command("leak=16", collector=collector, flags=flags, agent=f"name={collector},history=8192"))
+    for _ in range(5):
+        time.sleep(6)
+    wait_for(lambda: [vm["state"] for vm in host.show("vms")] == ["died"] * 3, "their deaths")
+    recorder.stop()
+    for vm in host.show("vms"):
+        moments = [row["time"] for row in recorder.rows("vms") if row["vm"] == vm["vm"]][:-1:10]
+        plans = ((moment, host.rows("plan", "--from", recorder.folder, "--vm", vm["vm"], "--until", moment)[0])
+                 for moment in moments)
+        moment, plan = next(((moment, plan) for moment, plan in plans if plan["verdict"] == "leaking"), (None, None))
+        assert plan, vm["name"]
+        left = (datetime.fromisoformat(vm["last_seen"]) - datetime.fromisoformat(moment)).total_seconds()
+        assert plan["full_in_min_s"] <= left <= plan["full_in_max_s"], vm["name"]

@@ -1,0 +1,172 @@
+#include "harness.h"
+
+#include "alarm/alarms.h"
+#include "config/config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static char problem[1024];
+
+static struct config *parse(const char *text) {
+    char path[] = "/tmp/vmctop-unit-XXXXXX";
+    int fd = mkstemp(path);
+    REQUIRE(write(fd, text, strlen(text)) == (ssize_t)strlen(text));
+    close(fd);
+    struct config *config = config_load(path, problem, sizeof problem);
+    unlink(path);
+    return config;
+}
+
+static struct config *config;
+static struct fleet fleet;
+static struct alarms alarms;
+static struct vm *vm;
+
+static void start(const char *text) {
+    config = parse(text);
+    REQUIRE(config);
+    fleet = (struct fleet){.keeps_history = true};
+    alarms = (struct alarms){.rules = &config->rules};
+    vm = vm_new();
+    vm->row.vm = vm->row.name = "shop";
+    vm->row.user = "www";
+    vm->row.state = "running";
+    list_add(&fleet.vms, vm);
+}
+
+static void end(void) {
+    vm_free(vm);
+    list_free(&fleet.vms);
+    list_free_items(&fleet.alarms);
+    alarms_free(&alarms);
+    config_free(config);
+}
+
+/* The first letter of the level after each value, a second apart. */
+static const char *levels_after(const double *values, size_t count) {
+    static char letters[32];
+    for (size_t i = 0; i < count; i++) {
+        fleet.time += 1000;
+        vm->row.last_seen = fleet.time;
+        vm->row.gc_time_pct = values[i];
+        alarms_judge(&alarms, &fleet);
+        letters[i] = vm->row.alarm[0];
+    }
+    letters[count] = '\0';
+    return letters;
+}
+
+#define LEVELS_AFTER(...) levels_after((double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
+#define RULE "[alarm a]\nfield = gc_time_pct\n"
+
+TEST(hysteresis_holds_each_level) {
+    start(RULE "warning = 85\ncritical = 95\nclear = 80");
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(84, 85, 81, 96, 91, 89, 94, NAN, 80, 79, 84),
+                           "owwccwwwwoo");
+    CU_ASSERT_EQUAL(fleet.alarms.count, 4);
+    const struct alarm_row *last = fleet.alarms.items[3];
+    CU_ASSERT(last->value == 79 && last->threshold == 80);
+    end();
+}
+
+TEST(downward_alarm) {
+    start(RULE "direction = down\nwarning = 20\ncritical = 10\nclear = 25");
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(NAN, 30, 20, 9, 14, 16, 24, 26), "oowccwwo");
+    end();
+}
+
+TEST(duration_starts_anew_at_each_dip) {
+    start(RULE "warning = 10\ncritical = 50\nfor = 2s");
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(20, 20, 5, 20, 60, 60, 60, 5), "ooooowco");
+    alarms.is_one_shot = true;
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(60), "c");
+    end();
+}
+
+TEST(rules_keep_to_their_vms_and_grace) {
+    start(RULE "warning = 1\nvm = sh*\nuser = root\n[alarm b]\nfield = gc_time_pct\ncritical = "
+               "1\nvm = s?op\nuser = www\ngrace = 10s");
+    vm->row.uptime_s = 9;
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(50), "o");
+    vm->row.uptime_s = 10;
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(50), "c");
+    end();
+}
+
+TEST(death_ends_other_alarms_and_its_own_ends_in_time) {
+    start(RULE "critical = 1\n[alarm death]\nfield = state\nwarning = died");
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(50), "c");
+    vm->row.state = "died";
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(50), "w");
+    fleet.time += 3600000;
+    alarms_judge(&alarms, &fleet);
+    CU_ASSERT_STRING_EQUAL(vm->row.alarm, "ok");
+    end();
+}
+
+TEST(a_bad_cycle_counts_for_a_minute) {
+    start("[alarm a]\ntable = cycles\nfield = pause_us\nwarning = 1s");
+    alarms_observe(&alarms, &cycles_table, &(struct cycle_row){.vm = "shop", .pause_us = 2e6});
+    alarms_observe(&alarms, &cycles_table, &(struct cycle_row){.vm = "shop", .pause_us = 5});
+    fleet.time = 58000;
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(0), "w");
+    fleet.time = 70000;
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(0), "o");
+    end();
+}
+
+TEST(alarm_of_a_vm_that_is_gone_ends) {
+    start(RULE "warning = 1");
+    LEVELS_AFTER(50);
+    fleet.vms.count = 0;
+    alarms_judge(&alarms, &fleet);
+    REQUIRE(fleet.alarms.count == 2);
+    CU_ASSERT_STRING_EQUAL(((struct alarm_row *)fleet.alarms.items[1])->level, "ok");
+    CU_ASSERT_EQUAL(alarms.all.count, 0);
+    end();
+}
+
+TEST(quotes_keep_what_would_be_comments) {
+    start("[alarm a name longer than the forty-nine bytes that inih keeps of one]\n"
+          "field: gc_time_pct\nwarning=1\nvm = \"a ; b # c\"\nexec = /bin/page 'x ; y' z#1 ; note");
+    const struct rule *rule = config->rules.items[0];
+    CU_ASSERT_EQUAL(strlen(rule->name), 62);
+    CU_ASSERT_STRING_EQUAL(rule->vm, "a ; b # c");
+    REQUIRE(rule->command.count == 4);
+    CU_ASSERT_STRING_EQUAL(rule->command.items[1], "x ; y");
+    CU_ASSERT_STRING_EQUAL(rule->command.items[2], "z#1");
+    end();
+}
+
+TEST(refusals_name_the_line_and_the_cause) {
+    static const char *const cases[][2] = {
+        {"warning = 1", ":1: 'warning' must stand under"},
+        {"[alram a]", ":1: unknown section 'alram'; did you mean 'alarm'"},
+        {"[alarm]", ":1: an alarm needs a name"},
+        {"[alarm a", ":1: a section's line must end"},
+        {"[]", ":1: unknown section"},
+        {RULE "warning 5\ncritical = 6", ":3: expected `key = value`"},
+        {RULE "warning 5", ":3: expected `key = value`"},
+        {RULE "warning =", ":3: 'warning' has no value"},
+        {RULE "vm = \"a", ":3: a quote is not closed"},
+        {RULE, ":1: the alarm 'a' needs a warning"},
+        {RULE "warning = 9\ncritical = 5", ":4: warning (9) is above critical (5)"},
+        {RULE "warning = 9\nfor = 5M5", ":4: bad value"},
+        {RULE "warning = 9\nexec = page", ":4: exec must start with a program's full path"},
+        {RULE "warning = 9\n" RULE, ":4: duplicate alarm 'a'"},
+        {RULE "table = cycle", ":3: unknown table 'cycle'; did you mean 'cycles'"},
+        {"[alarm a]\nfield = pause_us",
+         ":2: the table vms has no field 'pause_us'; add `table = cycles`"},
+        {"[alarm a]\nfield = name", ":2: the field 'name' is not a number"},
+        {"[alarm a]\nfield = state\ncritical = dead",
+         ":3: unknown critical 'dead'; did you mean 'died'"},
+        {"[defaults]\ncolumns = name, rss", ":2: the table vms has no field 'rss'"},
+        {"[defaults]\ninterval = 0", ":2: interval must be"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CU_ASSERT_PTR_NULL(parse(cases[i][0]));
+        CU_assertImplementation(strstr(problem, cases[i][1]) != NULL, __LINE__, problem, __FILE__,
+                                "", CU_FALSE);
+    }
+}

@@ -1,0 +1,124 @@
+/* Numbers, times and rows as they come back from people and files. */
+#include "harness.h"
+
+#include "model/numbers.h"
+#include "model/sorter.h"
+#include "model/times.h"
+#include "model/trend.h"
+
+#include <stdlib.h>
+
+TEST(quantities) {
+    static const struct {
+        const char *text;
+        enum unit unit;
+        double value;
+    } cases[] = {{"1,5G", UNIT_BYTES, 1610612736},
+                 {"1.500 kiB", UNIT_BYTES, 1536},
+                 {"1,500,000", UNIT_COUNT, 1.5e6},
+                 {"1.234.567,5", UNIT_COUNT, 1234567.5},
+                 {"0,500s", UNIT_US, 5e5},
+                 {"2M/s", UNIT_BYTES_PER_S, 2097152},
+                 {"1 000", UNIT_US, 1000},
+                 {"1.5e3", UNIT_S, 1500},
+                 {"1,500", UNIT_COUNT, NAN},
+                 {"1,50,0", UNIT_COUNT, NAN},
+                 {"5%", UNIT_BYTES, NAN},
+                 {"5K", UNIT_COUNT, NAN},
+                 {"-1s", UNIT_S, NAN},
+                 {"1e999", UNIT_S, NAN},
+                 {"nan", UNIT_S, NAN},
+                 {"", UNIT_PCT, NAN}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double value = NAN;
+        CU_ASSERT_EQUAL(!quantity_read(cases[i].text, cases[i].unit, &value),
+                        !isnan(cases[i].value));
+        CU_ASSERT_EQUAL(compare_numbers(value, cases[i].value), 0);
+    }
+}
+
+TEST(times) {
+    static const char *const same[] = {"2026-12-25T13:18:12.5Z",
+                                       "2026/12/25 13:18:12,500",
+                                       "25.12.2026 13:18:12.500 UTC",
+                                       "12/25/26 1:18:12.500 PM",
+                                       "25-Dec-2026 14:18:12.500000+01:00",
+                                       "Dec 25, 2026 08:18:12.5 -0500",
+                                       "1798204692.5",
+                                       "46381.5543113426"};
+    double ms;
+    for (size_t i = 0; i < COUNT_OF(same); i++) {
+        CU_ASSERT_EQUAL(time_read(same[i], &(enum date_order){0}, false, &ms), TIME_OK);
+        CU_ASSERT_EQUAL(ms, 1798204692500);
+    }
+    enum date_order order = ORDER_UNKNOWN;
+    CU_ASSERT_EQUAL(time_read("01/02/2026 10:00", &order, false, &ms), TIME_AMBIGUOUS);
+    CU_ASSERT_EQUAL(time_read("31/01/2026 10:00", &order, false, &ms), TIME_OK);
+    CU_ASSERT(time_read("01/02/2026 00:00", &order, false, &ms) == TIME_OK && ms == 1769904000000);
+    CU_ASSERT_EQUAL(time_read("2026-02-30 10:00", &order, false, &ms), TIME_BAD);
+    CU_ASSERT_EQUAL(time_read("18:12.2", &order, false, &ms), TIME_BAD);
+    CU_ASSERT_EQUAL(time_read("2026-02-03", &order, false, &ms), TIME_NO_CLOCK);
+    CU_ASSERT(time_read_typed("+10m", 0, &ms) && ms == 600000);
+}
+
+static size_t taken, misplaced;
+
+static void take_sorted(void *context, const struct list *rows) {
+    for (size_t i = 0; i < rows->count; i++, taken++) {
+        const struct cycle_row *row = rows->items[i];
+        misplaced += row->gc_id > *(double *)context || strtod(row->cause, NULL) != row->gc_id;
+        *(double *)context = row->gc_id;
+    }
+}
+
+TEST(sorting_through_a_file_loses_and_mixes_nothing) {
+    static const size_t counts[] = {0, 99, 100, 5050};
+    uint64_t seed = 3;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        struct sorter sorter = {
+            &cycles_table, {table_field(&cycles_table, "gc_id"), true}, .rows_in_memory = 100};
+        for (size_t row = 0; row < counts[i]; row++) {
+            double id = (double)(next_random(&seed) % 3000);
+            sorter_add(&sorter, &(struct cycle_row){.gc_id = id,
+                                                    .cause = unit_for_programs(UNIT_ID, id).text});
+        }
+        taken = misplaced = 0;
+        CU_ASSERT_EQUAL(sorter_drain(&sorter, take_sorted, &(double){INFINITY}), 0);
+        CU_ASSERT(taken == counts[i] && misplaced == 0);
+    }
+}
+
+static double growth_of(double (*megabytes)(double), double noise_mb, uint64_t *seed) {
+    struct live_point points[60];
+    for (int i = 0; i < 60; i++) {
+        double noise = noise_mb * (double)(next_random(seed) % 1000) / 1000;
+        points[i] = (struct live_point){i * 10000.0, (megabytes(i) + noise) * 1048576, NAN};
+    }
+    return trend_find(points, 60).bytes_per_s / 1048576 * 10;
+}
+
+static double flat(double step) {
+    return step < 2 ? 10 : 40;
+}
+
+static double one_step_up(double step) {
+    return step < 30 ? 40 : 80;
+}
+
+static double filled_cache(double step) {
+    return 10 + fmin(step, 42);
+}
+
+static double leak(double step) {
+    return 40 + step;
+}
+
+TEST(noise_steps_and_caches_are_no_leaks) {
+    uint64_t seed = 4;
+    for (int round = 0; round < 200; round++) {
+        CU_ASSERT_EQUAL(growth_of(flat, 15, &seed), 0);
+        CU_ASSERT_EQUAL(growth_of(one_step_up, 2, &seed), 0);
+        CU_ASSERT_EQUAL(growth_of(filled_cache, 1, &seed), 0);
+        CU_ASSERT_DOUBLE_EQUAL(growth_of(leak, 6, &seed), 1, 0.25);
+    }
+}
