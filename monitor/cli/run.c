@@ -70,14 +70,15 @@ static void add_jvm_agent(const char *agent_options) {
 
 /* A fault in the configuration must not keep the program from starting. */
 static void export_segment(const struct arguments *arguments) {
+    const char *inherited = getenv("VMC_SEGMENT");
     char problem[PROBLEM_SIZE];
     struct config *config = config_load(arguments->values[OPTION_CONFIG], problem, sizeof problem);
     if (!config)
         complain("%s; running without that file", problem);
     if (arguments->values[OPTION_SEGMENT])
         setenv("VMC_SEGMENT", choose_segment(arguments, config), 1);
-    else if (config && config->segment)
-        setenv("VMC_SEGMENT", config->segment, 0);
+    else if (config && config->segment && !(inherited && *inherited))
+        setenv("VMC_SEGMENT", config->segment, 1);
     if (config)
         config_free(config);
 }

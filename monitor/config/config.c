@@ -140,7 +140,7 @@ static char *find_usual_file(void) {
 }
 
 struct config *config_load(const char *path, char *problem, size_t size) {
-    struct config *config = memory_zeroed(1, sizeof *config), builtin = {0};
+    struct config *config = memory_zeroed(1, sizeof *config), builtin = {.interval_s = NAN};
     *config = (struct config){.path = path ? memory_copy_text(path) : find_usual_file(),
                               .interval_s = NAN,
                               .keep_s = NAN,
@@ -156,7 +156,8 @@ struct config *config_load(const char *path, char *problem, size_t size) {
         return NULL;
     }
     if (config->rules.count == 0) {
-        parse_text(builtin_ini, &builtin, &refusal);
+        if (!parse_text(builtin_ini, &builtin, &refusal))
+            abort(); /* a broken build must not pass for a quiet host */
         config->rules = builtin.rules;
     }
     return config;

@@ -12,6 +12,7 @@
 
 /* As numbered in proc(5). */
 enum {
+    STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TICKS = 14,
@@ -50,6 +51,14 @@ bool procfs_read_process(const struct vmc_header *header, struct process *proces
     process->rss_bytes = kilobyte_line(text, "\nVmRSS:");
     process->swap_bytes = kilobyte_line(text, "\nVmSwap:");
     return true;
+}
+
+bool procfs_is_exiting(const struct vmc_header *header) {
+    static const uint64_t exiting_flag = 4;
+    char text[1024];
+    return read_of_pid(header->pid, "stat", text, sizeof text) &&
+           vmci_stat_field(text, VMCI_STAT_START_TICKS) == header->start_ticks &&
+           vmci_stat_field(text, STAT_FLAGS) & exiting_flag;
 }
 
 bool procfs_confirms_pid(const struct object *object) {

@@ -13,6 +13,9 @@ struct process {
 /* False if the pid is gone, or belongs to another process by now. */
 bool procfs_read_process(const struct vmc_header *header, struct process *process);
 
+/* Such a process has lost its mappings, but may not have let go of its lock yet. */
+bool procfs_is_exiting(const struct vmc_header *header);
+
 /* Whether the header's pid, in our namespace, is the process that writes this object. */
 bool procfs_confirms_pid(const struct object *object);
 

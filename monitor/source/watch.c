@@ -42,9 +42,10 @@ void watch_init(struct watch *watch, const struct object *object, const struct f
     vm->row.start_time = unix_ms(header->start_unix_ns);
     bool same_namespace = header->pid_namespace == own_namespace;
     watch->has_pid = same_namespace && procfs_confirms_pid(object);
+    bool is_exiting = same_namespace && !watch->has_pid && procfs_is_exiting(header);
     watch_probe(watch, directory);
     /* A dead VM's pid cannot be checked, but nothing is read or done through it either. */
-    if (watch->has_pid || (same_namespace && watch->dead))
+    if (watch->has_pid || is_exiting || (same_namespace && watch->dead))
         vm->row.pid = plausible(header->pid);
 }
 

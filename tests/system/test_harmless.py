@@ -141,12 +141,13 @@ def test_log_switched_off_by_jcmd(host):
 
 
 def test_no_cycle_of_a_storm_goes_uncounted_without_the_log(host):
-    jvm = host.java("wait", "garbage=3000", "sleep=700", "wait", collector="Serial", flags=["-Xmn512k"])
+    jvm = host.java("gc", "wait", "garbage=3000", "sleep=700", "wait", collector="Serial", flags=["-Xmn512k"])
+    first = wait_for(lambda: host.show("cycles"))[0]["gc_id"]  # one GC may precede the agent
     host.jcmd(jvm, "VM.log", "disable")
     jvm.resume().until_waiting()
     jvm.kill_and_wait()
     vm = host.only_vm()
-    assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 > 5000
+    assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 - first > 5000
 
 
 def test_child_process_does_not_keep_a_dead_vm_alive(host):
