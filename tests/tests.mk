@@ -20,6 +20,7 @@ test: deps
 	@$(MAKE) -s unit-test system-test -j1
 
 bench: deps
+	@config/install-packages.sh bench
 	@$(MAKE) -s $(JOBS) test-programs $(BUILD)/tests/bench-publish
 	@$(MAKE) -s run-bench
 

@@ -218,6 +218,22 @@ const struct table *tables_find(const char *name) {
     return *table;
 }
 
+struct vocabulary tables_vocabulary(const struct table *table, const struct field *field) {
+    static const struct {
+        const struct table *table;
+        const char *key;
+        struct vocabulary vocabulary;
+    } closed[] = {{&cycles_table, "type", {type_names, CYCLE_TYPES}},
+                  {&vms_table, "state", {state_names, STATES}},
+                  {&vms_table, "live_basis", {basis_names, BASES}},
+                  {&vms_table, "alarm", {level_names, LEVELS}},
+                  {&alarms_table, "level", {level_names, LEVELS}}};
+    for (size_t i = 0; i < COUNT_OF(closed); i++)
+        if (closed[i].table == table && is_word(closed[i].key, field->key))
+            return closed[i].vocabulary;
+    return (struct vocabulary){0};
+}
+
 void tables_describe(struct list *rows) {
     for (const struct table *const *table = all_tables; *table; table++)
         for (size_t i = 0; i < (*table)->field_count; i++) {

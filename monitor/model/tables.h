@@ -98,6 +98,14 @@ static inline bool is_word(const char *text, const char *word) {
     return compare_texts(text, word) == 0;
 }
 
+/* The words that a field may hold, some perhaps NULL; a count of 0 if its text is free. */
+struct vocabulary {
+    const char *const *words;
+    size_t count;
+};
+
+struct vocabulary tables_vocabulary(const struct table *table, const struct field *field);
+
 enum level level_of(const char *name);
 bool vm_row_is_dead(const struct vm_row *row);
 

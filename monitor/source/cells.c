@@ -31,6 +31,17 @@ static struct cell_fault read_text(char *cell, const char **text) {
     return no_fault;
 }
 
+struct cell_fault cell_read_word(struct vocabulary vocabulary, const char *cell,
+                                 const char **text) {
+    for (size_t i = 0; !*text && i < vocabulary.count; i++)
+        if (vocabulary.words[i] && strcasecmp(cell, vocabulary.words[i]) == 0)
+            *text = vocabulary.words[i];
+    return *text || means_unknown(cell)
+               ? no_fault
+               : (struct cell_fault){
+                     .cause = "the field has no such value; `vmctop show fields` names them"};
+}
+
 static struct cell_fault read_time(struct conventions *conventions, const char *cell, double *ms) {
     static const struct cell_fault faults[] = {
         [TIME_BAD] = {.cause = "that is no time; write it as 2026-12-25T11:18:12.187Z"},

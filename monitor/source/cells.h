@@ -2,7 +2,7 @@
 #ifndef SOURCE_CELLS_H
 #define SOURCE_CELLS_H
 
-#include "model/table.h"
+#include "model/tables.h"
 #include "model/times.h"
 
 /* What a file has shown of how it writes numbers and dates. */
@@ -20,6 +20,9 @@ struct cell_fault {
 /* Text is cleaned in place, and the row points to it. */
 struct cell_fault cell_read(struct conventions *conventions, const struct field *field, char *cell,
                             void *row);
+
+/* In any letter case. `*text` then points to the vocabulary's own word. */
+struct cell_fault cell_read_word(struct vocabulary vocabulary, const char *cell, const char **text);
 
 void cell_learn(struct conventions *conventions, const struct field *field, const char *cell);
 

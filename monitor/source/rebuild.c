@@ -71,15 +71,10 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
         row->collector = keep(vm, cycle->collector);
         row->pid = cycle->pid;
     }
-    const char *type = NULL;
-    for (int i = 0; i < CYCLE_TYPES; i++)
-        if (cycle->type && type_names[i] && strcasecmp(cycle->type, type_names[i]) == 0)
-            type = type_names[i];
-    cycle->type = type;
     cycle->cause = keep(vm, cycle->cause);
     cycle->pool = keep(vm, cycle->pool);
     add_to(&row->cycles, 1);
-    add_to(&row->full_cycles, type == type_names[VMC_TYPE_FULL]);
+    add_to(&row->full_cycles, is_word(cycle->type, type_names[VMC_TYPE_FULL]));
     add_pauses(rebuilt, cycle);
     row->last_seen = fmax(row->last_seen, cycle->time + floor(fmax(cycle->wall_us, 0) / 1000));
     row->heap_max_bytes =
@@ -88,7 +83,7 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
     /* A snapshot that stood in for the cycles must not make this one count twice. */
     if (row->cycles == 1)
         live_init(&vm->live);
-    bool whole_heap = type == type_names[VMC_TYPE_CONCURRENT] &&
+    bool whole_heap = is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]) &&
                       (is_word(row->collector, "ZGC") || is_word(row->collector, "Shenandoah"));
     fleet_add_cycle(rebuild->fleet, vm, cycle, whole_heap);
 }

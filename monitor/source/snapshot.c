@@ -29,6 +29,7 @@ struct snapshot {
     struct csvfile *file;
     struct header header;
     size_t time_column;
+    struct vocabulary vocabularies[CSV_MAX_CELLS];
     struct conventions conventions;
     void *row, *blank_row;
 };
@@ -144,6 +145,10 @@ struct snapshot *snapshot_open(const char *path, char problem[PROBLEM_SIZE]) {
     snapshot->row = memory_zeroed(1, snapshot->header.table->row_size);
     snapshot->blank_row = memory_zeroed(1, snapshot->header.table->row_size);
     table_clear_row(snapshot->header.table, snapshot->blank_row);
+    for (size_t i = 0; i < snapshot->header.count; i++)
+        if (snapshot->header.columns[i])
+            snapshot->vocabularies[i] =
+                tables_vocabulary(snapshot->header.table, snapshot->header.columns[i]);
     snapshot->conventions.separator = snapshot->header.separator;
     return snapshot;
 }
@@ -199,8 +204,10 @@ static bool is_data(const struct snapshot *snapshot, const struct csv_record *re
     if (record->line <= snapshot->header.line || is_blank_from(record, 0) ||
         (record->is_unended && record->count < snapshot->header.count))
         return false;
-    return snapshot->time_column >= record->count ||
-           !names_key(record->cells[snapshot->time_column], "time");
+    /* Files that were joined repeat the header, and people add sums below. */
+    const char *time =
+        snapshot->time_column < record->count ? record->cells[snapshot->time_column] : "";
+    return !names_key(time, "time") && !names_key(time, "total");
 }
 
 static void *convert(struct snapshot *snapshot, const struct csv_record *record) {
@@ -215,7 +222,11 @@ static void *convert(struct snapshot *snapshot, const struct csv_record *record)
         if (!field || !*record->cells[i])
             continue;
         char *cell = (char *)record->cells[i];
-        struct cell_fault fault = cell_read(&snapshot->conventions, field, cell, snapshot->row);
+        struct cell_fault fault =
+            snapshot->vocabularies[i].count
+                ? cell_read_word(snapshot->vocabularies[i], cell,
+                                 field_text_at(field, snapshot->row))
+                : cell_read(&snapshot->conventions, field, cell, snapshot->row);
         if (fault.is_doubt && !snapshot->conventions.is_final) {
             survey(snapshot);
             snapshot->conventions.is_final = true;

@@ -1,8 +1,10 @@
 """Measures each speed target beside a baseline from the same run. docs/benchmarks.md has the method."""
+import csv
 import os
 import pty
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -37,7 +39,7 @@ def report_added(work, results, variant, target):
 def publishing(host):
     ns = {name: list(map(float, figures))
           for name, *figures in map(str.split, host.output([BUILD / "tests/bench-publish"]).splitlines())}
-    shown = {name: "{:.3g} ({:.3g} to {:.3g})".format(*figures) for name, figures in ns.items()}
+    shown = {name: "{:.4g} ({:.4g} to {:.4g})".format(*figures) for name, figures in ns.items()}
     report("Publish 256 bytes (ring and histogram), ns", shown["ring"], f"memcpy: {shown['memcpy']}",
            ns["ring"][0], 30)
     report("`vmc_publish_cycle` (400 bytes and the totals), ns", shown["cycle"],
@@ -65,15 +67,21 @@ def memory(host):
     report_added("Added to its RSS after 600 GCs, MB", interleaved(7, megabytes, [None, ""]), "", 2)
 
 
+def stall_us(host, collector, agent, *arguments):
+    command = java_command(*arguments, agent=agent, collector=collector, flags=["-Xms64m", "-Xmn4m"])
+    return int(host.output([part if part != "Workload" else "Stalls" for part in command])) / 1000
+
+
 def pauses(host):
     for collector in COLLECTORS:
-        def microseconds(agent):
-            command = java_command("400", agent=agent, collector=collector, flags=["-Xms64m", "-Xmn4m"])
-            return int(host.output([part if part != "Workload" else "Stalls" for part in command])) / 1000
-
-        results = interleaved(11, microseconds, [None, "", "refs=off"])
+        results = interleaved(11, lambda agent: stall_us(host, collector, agent, "400", "0"), [None, "", "refs=off"])
         report_added(f"Added to a {collector} pause, µs", results, "", 170)
         report_added(f"Added to a {collector} pause with `refs=off`, µs", results, "refs=off", 40)
+
+
+def crowded_pauses(host):
+    results = interleaved(7, lambda agent: stall_us(host, "G1", agent, "100", "2000"), [None, ""])
+    report_added("Added to a G1 pause with 2,000 threads, µs", results, "", 170)
 
 
 def wake_ups(host):
@@ -117,9 +125,52 @@ def first_frame(host):
            f"jstat's first line, 1 JVM: {spread(results['jstat'])}", statistics.median(results["vmctop"]), 50)
 
 
+def write_recording(host, path, cycles):
+    """A real JVM's cycles, over and over, as those of eight VMs."""
+    host.output(java_command("churn=600", "gc"))
+    header, *rows = csv.reader(host.vmctop("show", "cycles", "--format", "csv").splitlines())
+    vm, seq, gc_id = map(header.index, ("vm", "seq", "gc_id"))
+    with open(path, "w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        for number in range(cycles):
+            row = rows[number // 8 % len(rows)]
+            row[0] = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(1798000000 + number // 300))
+            row[vm], row[seq], row[gc_id] = f"{number % 8:016x}", number // 8, number // 8
+            writer.writerow(row)
+
+
+def replay(host):
+    one, ten = host.folder / "one.csv", host.folder / "ten"
+    write_recording(host, one, 1_000_000)
+    ten.mkdir()
+    for copy in range(10):
+        os.link(one, ten / f"{copy}.csv")
+
+    def cost(command):
+        result = host.run(["/usr/bin/time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL, check=True)
+        seconds, kilobytes = result.stderr.split()[-2:]
+        return float(seconds), int(kilobytes) / 1024
+
+    peer = (sys.executable, "-c", "import csv, sys; sum(1 for _ in csv.reader(open(sys.argv[1])))", one)
+    works = {"`plan`, 1 million cycles": (VMCTOP, "plan", "--from", one),
+             "`show vms`, 1 million cycles": (VMCTOP, "show", "vms", "--from", one),
+             "`show cycles` as CSV, 1 million": (VMCTOP, "show", "cycles", "--format", "csv", "--from", one)}
+    results = interleaved(3, cost, [peer, *works.values()])
+    medians = {command: [statistics.median(column) for column in zip(*costs)] for command, costs in results.items()}
+    for work, command in works.items():
+        seconds, megabytes = medians[command]
+        report(f"{work}, s", seconds, f"Python's csv, only splitting: {medians[peer][0]}", seconds, 3)
+        report(f"{work}, MB", f"{megabytes:.0f}", f"the file: {one.stat().st_size >> 20}", megabytes, 100)
+    seconds, megabytes = cost([VMCTOP, "plan", "--from", ten])
+    plan_seconds, plan_megabytes = medians[works["`plan`, 1 million cycles"]]
+    report("`plan`, 10 million cycles", f"{seconds} s, {megabytes:.0f} MB",
+           f"{seconds / plan_seconds:.1f} times the time, {megabytes / plan_megabytes:.2f} times the memory")
+
+
 def main():
     print("| Work | Median (spread) | Beside | Target |\n|---|---|---|---|")
-    for bench in (publishing, start_up, memory, pauses, wake_ups, first_frame):
+    for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay):
         if len(sys.argv) > 1 and bench.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as folder:

@@ -42,6 +42,7 @@ SPREADSHEETS = {
     "header case": lambda: as_csv([key.replace("_", " ").title() for key in HEADER]).encode(),
     "moved and added columns": lambda: as_csv([*HEADER[::-1], "notes"], [[*row[::-1], "a\nb"] for row in ROWS]).encode(),
     "title and empty rows": lambda: ("GC time by VM, 2026\n\n" + as_csv(rows=[[], *ROWS, [""] * 18])).encode(),
+    "capitals and a total": lambda: as_csv(rows=[*with_cells(str.upper, "type"), ["Total", *[""] * 7, "9"]]).encode(),
     "american times": lambda: as_csv(rows=dated("%m/%d/%Y %I:%M:%S.%f %p")).encode(),
     "german times": lambda: as_csv(rows=dated("%d.%m.%Y %H:%M:%S,%f"), delimiter=";").encode(),
 }
@@ -61,6 +62,7 @@ def test_spreadsheet_forms_read_the_same(host, form):
     ("time,vm,gc_id\n18:12.2,a,1\n", ":2: time is '18:12.2': that is no time"),
     ('time,vm,gc_id\n2026-01-02 10:00,"a\nb",1\n2026-01-02 10:00,a,####\n', ":4: gc_id is '####'"),
     ("time,vm,gc_id\n2026-01-02 10:00,a,1,5\n", ":2: 4 cells under a header of 3"),
+    ("time,vm,type\n2026-01-02 10:00,a,ful\n", ":2: type is 'ful': the field has no such value"),
     ("vm,gc_id\na,1\n", ":1: the column time is missing"),
     ("time,vm,gc_id,GC_ID\n", ":1: two columns are called gc_id"),
     ("time,vm\n", ":1: too few columns"),

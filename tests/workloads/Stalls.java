@@ -6,6 +6,7 @@ public final class Stalls {
     static volatile Object sink;
 
     public static void main(String[] arguments) throws InterruptedException {
+        Workload.startThreads(Integer.parseInt(arguments[1]));
         long[] stalls = new long[Integer.parseInt(arguments[0])];
         for (int i = 0; i < stalls.length; i++) {
             WeakReference<Object> canary = new WeakReference<>(new Object());
