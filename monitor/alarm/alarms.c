@@ -10,7 +10,9 @@ enum {
     SLICE_MS = 10000,
     RECENT_MS = (ALARM_SLICES - 1) * SLICE_MS,
     /* The dead stay for a day, which is too long to stay alarmed. */
-    DEATH_ALARM_MS = 3600000
+    DEATH_ALARM_MS = 3600000,
+    RAN_OUT_OLD_PCT = 95,
+    RAN_OUT_HEAP_PCT = 80
 };
 
 static int by_key(const void *left, const void *right) {
@@ -94,6 +96,7 @@ void alarms_observe(struct alarms *alarms, const struct table *table, const void
         double number = floor(end / SLICE_MS);
         int slice = (int)fmod(number, ALARM_SLICES);
         alarm->latest = field_number(rule->field, row);
+        alarm->latest_time = end;
         if (alarm->slice_starts[slice] != number * SLICE_MS)
             alarm->worst[slice] = NAN;
         alarm->slice_starts[slice] = number * SLICE_MS;
@@ -122,6 +125,15 @@ struct measure {
     const char *state;
 };
 
+/* A JVM whose main thread runs out of memory shuts down in good order. */
+static const char *state_for_alarms(const struct vm_row *vm) {
+    bool ran_out = is_word(vm->state, state_names[STATE_EXITED]) &&
+                   vm->old_after_gc_pct >= RAN_OUT_OLD_PCT &&
+                   percent(vm->live_bytes, vm->heap_max_bytes) >= RAN_OUT_HEAP_PCT &&
+                   vm->last_seen - vm->live_time < SLICE_MS;
+    return ran_out ? state_names[STATE_DIED] : vm->state;
+}
+
 static struct measure measure(const struct alarms *alarms, const struct alarm *alarm,
                               const struct subject *subject, double now) {
     const struct rule *rule = alarm->rule;
@@ -134,7 +146,8 @@ static struct measure measure(const struct alarms *alarms, const struct alarm *a
             result.value =
                 worse(rule, result.value, field_number(rule->field, &subject->pool->open));
     } else if (subject->vm && rule_watches_state(rule)) {
-        result.state = now - subject->vm->last_seen < DEATH_ALARM_MS ? subject->vm->state : NULL;
+        result.state =
+            now - subject->vm->last_seen < DEATH_ALARM_MS ? state_for_alarms(subject->vm) : NULL;
     } else if (subject->pool || !vm_row_is_dead(subject->vm)) {
         result.value = field_number(rule->field, subject->pool ? (const void *)&subject->pool->row
                                                                : subject->vm);
@@ -203,7 +216,9 @@ static enum level judge_subject(struct alarms *alarms, const struct subject *sub
         alarm->is_current = true;
         set_text(&alarm->subject, subject->name);
         struct measure found = measure(alarms, alarm, subject, fleet->time);
-        enum level level = next_level(alarms, alarm, found, fleet->time);
+        /* A cycle says nothing about the time after it. */
+        enum level level = next_level(
+            alarms, alarm, found, rule->table == &cycles_table ? alarm->latest_time : fleet->time);
         alarm->value = found.value;
         alarm->threshold = threshold_of(rule, alarm->level, level);
         change_level(alarm, level, fleet);

@@ -19,7 +19,7 @@ struct alarm {
 
     double over_since[LEVELS];
     /* For tables of cycles: the latest value, and the worst of each ten seconds. */
-    double latest, worst[ALARM_SLICES], slice_starts[ALARM_SLICES];
+    double latest, latest_time, worst[ALARM_SLICES], slice_starts[ALARM_SLICES];
     bool is_current;
 };
 

@@ -17,7 +17,7 @@ static void travel(struct console *console, struct recording *recording, struct 
         console_notify(console, false, "the recording %s here", wish.step < 0 ? "starts" : "ends");
         return;
     }
-    bool good = recording_load(recording, moment, true);
+    bool good = recording_load(recording, moment, !wish.needs_whole_past);
     console_reload(console);
     if (!good)
         console_notify(console, true, "%s", recording->problem);

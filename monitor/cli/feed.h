@@ -13,7 +13,8 @@
 #define TAKES_ANY_SOURCE (TAKES_LIVE_SOURCE | TAKES(FROM) | TAKES(SINCE) | TAKES(UNTIL))
 
 /* Zero to start, but for what the caller sets: `on_event`, `context`, `fleet.keeps_history`,
- * `alarms.is_one_shot` and `recording.only_table`. It must not move once open. */
+ * `alarms.is_one_shot`, `recording.only_table` and `recording.is_for_plan`. It must not move once
+ * open. */
 struct feed {
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;

@@ -8,10 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    ROWS_SORTED_IN_MEMORY = 1 << 16
-};
-
 static const double cycle_poll_s = 0.025, vm_interval_s = 1;
 
 static const struct table *choose_table(char *const *operands) {
@@ -64,8 +60,7 @@ static void print_rows(void *printer, const struct list *rows) {
 static void print_sorted(struct sorter *sorter, struct printer *printer) {
     int error = sorter_drain(sorter, print_rows, printer);
     if (error)
-        fail(STATUS_FAILED, "cannot sort in a temporary file: %s; set TMPDIR to a folder with room",
-             strerror(error));
+        fail(STATUS_FAILED, SORTER_FAILURE, strerror(error));
 }
 
 static void collect_event(void *context, const struct table *table, const void *row) {
@@ -160,13 +155,14 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     if (values[OPTION_ALL] && !values[OPTION_FROM])
         fail(STATUS_USAGE, "--all needs a recording; name one with --from");
     struct sorter sorter = {table, choose_order(table, values[OPTION_SORT]),
-                            .rows_in_memory = ROWS_SORTED_IN_MEMORY};
+                            .rows_in_memory = SORTER_USUAL_ROWS};
     struct feed feed = {
         .on_event = collect_event, .context = &sorter, .alarms.is_one_shot = !follows};
     if (is_state ? values[OPTION_ALL] != NULL : table != &plan_table)
         feed.recording.only_table = table;
     if (is_state && values[OPTION_ALL] && !sorter.order.field)
         sorter.order.field = table_field(table, "time");
+    feed.recording.is_for_plan = table == &plan_table;
     feed_open(&feed, arguments);
     struct printer printer = {
         .out = stdout, .format = choose_format(values[OPTION_FORMAT]), .table = table};

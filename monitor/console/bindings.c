@@ -80,12 +80,18 @@ static void go_to_screen(struct console *console, int key) {
                                             : SCREEN_ALL_CYCLES);
 }
 
+static void show_plan(struct console *console, int key) {
+    go_to_screen(console, key);
+    console->travel = (struct travel){.time = console->fleet->time};
+    console->travels = console->fleet->recording && !isnan(console->fleet->time);
+}
+
 static void step_in_time(struct console *console, int key) {
     static const double leap_ms = 10 * 60000;
     bool leaps = key == '[' || key == ']';
     int direction = key == '[' || key == ',' ? -1 : 1;
-    console->travel =
-        (struct travel){leaps ? 0 : direction, console->fleet->time + direction * leap_ms};
+    console->travel = (struct travel){.step = leaps ? 0 : direction,
+                                      .time = console->fleet->time + direction * leap_ms};
     console->travels = true;
 }
 
@@ -213,7 +219,7 @@ const struct binding bindings[] = {
     {{'g'}, "g", "Go to", "In a recording: go to a time", SCOPE_REPLAY, ask_for_time},
     {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
     {{'a'}, "a", "Alarms", "The alarms", SCOPE_EVERYWHERE, go_to_screen},
-    {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, go_to_screen},
+    {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, show_plan},
     {{'/'}, "/", "Search", "Search the names, words and ids on screen", SCOPE_LISTS, search},
     {{KEY_F(3), 'n'}, "F3 n", NULL, "The next match", SCOPE_LISTS, search},
     {{KEY_F(4), '\\'}, "F4 \\", "Filter", "Show only the rows that match", SCOPE_LISTS, start_filter},

@@ -175,5 +175,6 @@ enum console_input console_take_input(struct console *console, struct travel *tr
         keys_handle(console, key);
     }
     *travel = console->travel;
+    travel->needs_whole_past = console_screen_id(console) == SCREEN_PLAN;
     return console->quits ? INPUT_QUIT : console->travels ? INPUT_TRAVEL : input;
 }

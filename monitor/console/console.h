@@ -26,6 +26,7 @@ enum console_input {
 struct travel {
     int step; /* to the previous or next snapshot; if 0, to: */
     double time;
+    bool needs_whole_past; /* the plan does; the other screens, just the last hours */
 };
 
 /* Handles the keys that have arrived, without waiting, up to one that asks to travel. */

@@ -18,9 +18,7 @@ static bool is_starved(const struct vm *vm) {
     const struct vm_row *row = &vm->row;
     double exact = is_word(row->live_basis, basis_names[BASIS_EXACT]) ? row->live_bytes : NAN;
     double fill = fmax(row->old_after_gc_pct, percent(exact, row->heap_max_bytes));
-    if (vm->live.point_count &&
-        !(vm->live.points[vm->live.point_count - 1].time <= vm->live.latest_old.time))
-        fill = percent(vm->live.points[vm->live.point_count - 1].bytes, row->heap_max_bytes);
+    fill = fmax(fill, row->marked_full_pct);
     double forced = vm->activity.full_cycles - vm->activity.explicit_cycles;
     return fill >= FULL_PCT ||
            (fill >= TIGHT_PCT && (forced >= REPEATED || row->gc_time_pct >= BUSY_PCT));

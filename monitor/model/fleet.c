@@ -28,12 +28,13 @@ void vm_init(struct vm *vm) {
     vm->activity = (struct activity){NAN, NAN, false};
     vm->detail = (struct vm_detail){
         {NAN, NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN};
-    live_init(&vm->live);
+    live_reset(&vm->live);
 }
 
 void vm_free(struct vm *vm) {
     list_free_items(&vm->texts);
     list_free_items(&vm->contributions);
+    live_reset(&vm->live);
     free(vm->history.rows);
     free(vm->pause_histogram);
     free(vm);

@@ -1,5 +1,6 @@
 #include "model/live.h"
 
+#include <stdlib.h>
 #include <vmc/stats.h>
 
 enum {
@@ -8,7 +9,8 @@ enum {
 
 static const struct live_sample no_sample = {NAN, NAN, NAN, false};
 
-void live_init(struct live *live) {
+void live_reset(struct live *live) {
+    free(live->points);
     *live = (struct live){.latest_cycle = no_sample,
                           .latest_old = no_sample,
                           .latest_mixed = no_sample,
@@ -17,10 +19,12 @@ void live_init(struct live *live) {
 }
 
 static struct live_point lower(struct live_point a, struct live_point b) {
+    a.highest_bytes = b.highest_bytes = fmax(a.highest_bytes, b.highest_bytes);
     return b.bytes <= a.bytes ? b : a;
 }
 
-static void add_point(struct live *live, struct live_point point) {
+static void add_point(struct live *live, struct live_sample sample) {
+    struct live_point point = {sample.time, sample.heap_bytes, sample.old_bytes, sample.heap_bytes};
     live->samples++;
     if (live->point_count && point.time < live->step_start + live->step_ms) {
         live->points[live->point_count - 1] = lower(live->points[live->point_count - 1], point);
@@ -33,6 +37,7 @@ static void add_point(struct live *live, struct live_point point) {
         live->step_ms =
             fmax(live->step_ms, (point.time - live->points[0].time) / TREND_MAX_POINTS * 2);
     }
+    live->points = memory_resize(live->points, live->point_count + 1, sizeof *live->points);
     live->points[live->point_count++] = point;
     live->step_start = point.time;
 }
@@ -41,7 +46,7 @@ static void add_old_collection(struct live *live, struct live_sample sample) {
     live->latest_old = sample;
     live->latest_mixed = no_sample;
     live->old_collections++;
-    add_point(live, (struct live_point){sample.time, sample.heap_bytes, sample.old_bytes});
+    add_point(live, sample);
 }
 
 /* G1 runs no mixed GC after a marking that found too little garbage, which is just what a plain
@@ -52,8 +57,7 @@ static void follow_marking(struct live *live, const struct cycle_row *cycle) {
     if (is_young && live->youngs_since_marking >= 0)
         live->youngs_since_marking++;
     if (live->youngs_since_marking >= (is_marking ? 1 : 2)) {
-        struct live_sample sample = live->latest_cycle;
-        add_point(live, (struct live_point){sample.time, sample.heap_bytes, sample.old_bytes});
+        add_point(live, live->latest_cycle);
         live->youngs_since_marking = -1;
     }
     if (!is_marking && !is_young)
@@ -90,6 +94,11 @@ void live_fill_row(const struct live *live, struct vm_row *row) {
     row->live_time = best->time;
     row->live_basis =
         isnan(best->heap_bytes) ? NULL : basis_names[best->exact ? BASIS_EXACT : BASIS_UPPER_BOUND];
+    if (live->point_count) {
+        const struct live_point *last = &live->points[live->point_count - 1];
+        row->marked_full_pct =
+            last->time <= live->latest_old.time ? 0 : percent(last->bytes, row->heap_max_bytes);
+    }
     row->old_after_gc_bytes = live->latest_old.old_bytes;
     row->old_after_gc_pct = percent(row->old_after_gc_bytes, row->old_max_bytes);
 }

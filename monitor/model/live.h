@@ -18,7 +18,7 @@ struct live {
 
     /* The least that old collections, or markings that found nothing to collect, left in each step
      * of time. The steps widen as it fills. */
-    struct live_point points[TREND_MAX_POINTS];
+    struct live_point *points;
     size_t point_count, old_collections, samples;
     double step_ms, step_start;
 
@@ -27,12 +27,13 @@ struct live {
     size_t trend_samples;
 };
 
-void live_init(struct live *live);
+/* Starts a zeroed one, or frees what one holds. */
+void live_reset(struct live *live);
 
 /* Cycles come in the order in which they ended. `whole_heap` as VMC_CYCLE_WHOLE_HEAP. */
 void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole_heap);
 
-/* Sets the row's live_* and old_after_gc_* fields. */
+/* Sets the row's live_*, old_after_gc_* and marked_full_pct. */
 void live_fill_row(const struct live *live, struct vm_row *row);
 
 /* Stands in for the cycles where a recording has only the row. */

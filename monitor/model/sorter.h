@@ -7,6 +7,12 @@
 
 #include <stdio.h>
 
+#define SORTER_FAILURE "cannot sort in a temporary file: %s; set TMPDIR to a folder with room"
+
+enum {
+    SORTER_USUAL_ROWS = 1 << 16
+};
+
 /* Set the first three; the rest starts as zero. */
 struct sorter {
     const struct table *table;

@@ -54,8 +54,10 @@ static const struct field field_fields[] = {
 _Static_assert(COUNT_OF(vm_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS");
 _Static_assert(COUNT_OF(cycle_fields) <= TABLE_MAX_FIELDS, "raise TABLE_MAX_FIELDS");
 
+const char vanished_words[] = "gone; its end was not recorded";
+
 bool vm_row_is_dead(const struct vm_row *row) {
-    return is_word(row->state, state_names[STATE_DIED]) ||
+    return is_word(row->why, vanished_words) || is_word(row->state, state_names[STATE_DIED]) ||
            is_word(row->state, state_names[STATE_EXITED]);
 }
 

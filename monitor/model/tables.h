@@ -107,6 +107,9 @@ struct vocabulary {
 struct vocabulary tables_vocabulary(const struct table *table, const struct field *field);
 
 enum level level_of(const char *name);
+/* The `why` of a recorded VM that is gone, and whose state is therefore unknown. */
+extern const char vanished_words[];
+
 bool vm_row_is_dead(const struct vm_row *row);
 
 /* The diagnoses that mean that nothing is wrong. */

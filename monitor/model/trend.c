@@ -49,6 +49,10 @@ static double fit(const struct live_point *points, size_t count, double slope, d
     for (size_t i = 0; i < count; i++)
         ends[i] = fabs(ends[i] - end);
     *noise = median(ends, count);
+    /* Keeping only the least of several samples hides how much they scatter. */
+    for (size_t i = 0; i < count; i++)
+        ends[i] = fmax(0, points[i].highest_bytes - points[i].bytes);
+    *noise = fmax(*noise, median(ends, count) / 3);
     return end;
 }
 

@@ -10,6 +10,7 @@ enum {
 
 struct live_point {
     double time, bytes, old_bytes;
+    double highest_bytes; /* of the samples that it is the least of */
 };
 
 struct trend {

@@ -165,7 +165,9 @@ void plan_fleet(const struct fleet *fleet, struct list *rows) {
     for (size_t i = 0; i < fleet->vms.count; i++) {
         const struct vm *vm = fleet->vms.items[i];
         struct plan_row *row = rows->items[first + i];
-        double each = planned_bytes(row), in_cgroup = vm->row.memory_limit_bytes - each;
+        double each = planned_bytes(row);
+        double others = fmax(0, vm->row.cgroup_used_bytes - fmax(vm->row.rss_bytes, 0));
+        double in_cgroup = vm->row.memory_limit_bytes - others - each;
         double fits = floor(fmin(room, in_cgroup) / each);
         row->fits_more = fits < 0 ? 0 : fits;
     }

@@ -7,6 +7,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     ROWS_BETWEEN_CALLS = 8192
@@ -69,15 +70,17 @@ static void scan(struct cursors *cursors, const char *path, void (*meanwhile)(vo
 
 void cursors_resolve(struct cursors *cursors, void (*meanwhile)(void *), void *context) {
     struct list files = {0};
-    double hour = NAN;
+    double hour = NAN, now = (double)time(NULL) * 1000;
     if (settle(cursors, NAN))
         folder_list(cursors->folder, &files);
     for (size_t i = files.count; i-- > 0;) {
         const struct folder_file *file = files.items[i];
         if (file->table != cursors->table || file->has_twin)
             continue;
-        /* One hour may have several files, and the highest number may be in any of them. */
-        if (file->hour != hour && !settle(cursors, file->hour + HOUR_MS))
+        /* One hour may have several files, and the highest number may be in any of them. After the
+         * clock was set back, it may also be in the current hour's rather than a later one's. */
+        if (file->hour != hour && file->hour + HOUR_MS <= now &&
+            !settle(cursors, file->hour + HOUR_MS))
             break;
         hour = file->hour;
         scan(cursors, file->path, meanwhile, context);

@@ -26,9 +26,13 @@ static bool read_of_pid(uint64_t pid, const char *file, char *text, size_t size)
     return vmci_read_text(path, text, size);
 }
 
-static double kilobyte_line(const char *text, const char *label) {
+static double number_after(const char *text, const char *label) {
     const char *line = strstr(text, label);
-    return line ? strtod(line + strlen(label), NULL) * 1024 : NAN;
+    return line ? strtod(line + strlen(label), NULL) : NAN;
+}
+
+static double kilobyte_line(const char *text, const char *label) {
+    return number_after(text, label) * 1024;
 }
 
 bool procfs_read_process(const struct vmc_header *header, struct process *process) {
@@ -84,42 +88,44 @@ bool procfs_confirms_pid(const struct object *object) {
            procfs_read_process(header, &process);
 }
 
+struct controller {
+    const char *prefix, *root, *limit_file, *usage_label;
+};
+
 /* A limit on any ancestor binds too. */
-static double lowest_limit(const char *root, char *group, const char *file) {
+static void find_lowest_limit(const struct controller *controller, char *group,
+                              struct vm_row *row) {
     static const double unlimited = 0x1p62;
-    double lowest = NAN;
     for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
-        char path[PATH_MAX + 64], text[32], *end;
+        char path[PATH_MAX + 64], text[4096] = "\n";
         *cut = '\0';
-        snprintf(path, sizeof path, "%s%s/%s", root, group, file);
-        if (!vmci_read_text(path, text, sizeof text))
+        snprintf(path, sizeof path, "%s%s/%s", controller->root, group, controller->limit_file);
+        double limit = vmci_read_text(path, text + 1, sizeof text - 1) ? strtod(text + 1, NULL) : 0;
+        if (limit <= 0 || limit >= unlimited || limit > row->memory_limit_bytes)
             continue;
-        double limit = strtod(text, &end);
-        if (end != text && limit < unlimited)
-            lowest = fmin(lowest, limit);
+        row->memory_limit_bytes = limit;
+        snprintf(path, sizeof path, "%s%s/memory.stat", controller->root, group);
+        row->cgroup_used_bytes = vmci_read_text(path, text + 1, sizeof text - 1)
+                                     ? number_after(text, controller->usage_label)
+                                     : NAN;
     }
-    return lowest;
 }
 
-double procfs_memory_limit(uint64_t pid) {
-    static const char version_1[] = ":memory:", version_2[] = "0::";
+void procfs_read_cgroup(uint64_t pid, struct vm_row *row) {
+    static const struct controller controllers[] = {
+        {"::", "/sys/fs/cgroup", "memory.max", "\nanon "},
+        {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "\ntotal_rss "}};
     char text[PATH_MAX], *rest = text;
-    double lowest = NAN;
+    row->memory_limit_bytes = row->cgroup_used_bytes = NAN;
     if (!read_of_pid(pid, "cgroup", text, sizeof text))
-        return NAN;
+        return;
     for (char *line; (line = strsep(&rest, "\n"));) {
-        char *controller = strchr(line, ':');
-        if (strstr(line, "/..")) /* outside our cgroup namespace */
-            continue;
-        if (strncmp(line, version_2, strlen(version_2)) == 0)
-            lowest = fmin(lowest,
-                          lowest_limit("/sys/fs/cgroup", line + strlen(version_2), "memory.max"));
-        else if (controller && strncmp(controller, version_1, strlen(version_1)) == 0)
-            lowest =
-                fmin(lowest, lowest_limit("/sys/fs/cgroup/memory", controller + strlen(version_1),
-                                          "memory.limit_in_bytes"));
+        char *named = strchr(line, ':');
+        /* A path with .. lies outside our cgroup namespace. */
+        for (size_t i = 0; named && !strstr(line, "/..") && i < COUNT_OF(controllers); i++)
+            if (strncmp(named, controllers[i].prefix, strlen(controllers[i].prefix)) == 0)
+                find_lowest_limit(&controllers[i], named + strlen(controllers[i].prefix), row);
     }
-    return lowest;
 }
 
 void procfs_read_host(struct fleet *fleet) {

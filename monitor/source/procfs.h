@@ -19,8 +19,8 @@ bool procfs_is_exiting(const struct vmc_header *header);
 /* Whether the header's pid, in our namespace, is the process that writes this object. */
 bool procfs_confirms_pid(const struct object *object);
 
-/* NAN if there is no limit, or it cannot be read. */
-double procfs_memory_limit(uint64_t pid);
+/* Sets memory_limit_bytes and cgroup_used_bytes: NAN if there is no limit to be read. */
+void procfs_read_cgroup(uint64_t pid, struct vm_row *row);
 
 void procfs_read_host(struct fleet *fleet);
 

@@ -12,7 +12,7 @@ struct rebuilt_vm {
     struct vm vm; /* first, so that the fleet frees the whole */
     const char *key;
     struct vm_row *snapshot; /* the latest */
-    double pause_us_squared;
+    double pause_us_squared, last_position;
 };
 
 static int by_key(const void *left, const void *right) {
@@ -71,18 +71,23 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
         row->collector = keep(vm, cycle->collector);
         row->pid = cycle->pid;
     }
+    double position = isnan(cycle->seq) ? cycle->time : cycle->seq;
+    if (position < rebuilt->last_position)
+        rebuild->disorder_key = isnan(cycle->seq) ? "time" : "seq";
+    rebuilt->last_position = position;
     cycle->cause = keep(vm, cycle->cause);
     cycle->pool = keep(vm, cycle->pool);
     add_to(&row->cycles, 1);
     add_to(&row->full_cycles, is_word(cycle->type, type_names[VMC_TYPE_FULL]));
-    add_pauses(rebuilt, cycle);
+    if (!rebuild->skips_histograms)
+        add_pauses(rebuilt, cycle);
     row->last_seen = fmax(row->last_seen, cycle->time + floor(fmax(cycle->wall_us, 0) / 1000));
     row->heap_max_bytes =
         isnan(cycle->heap_max_bytes) ? row->heap_max_bytes : cycle->heap_max_bytes;
     row->old_max_bytes = isnan(cycle->old_max_bytes) ? row->old_max_bytes : cycle->old_max_bytes;
     /* A snapshot that stood in for the cycles must not make this one count twice. */
     if (row->cycles == 1)
-        live_init(&vm->live);
+        live_reset(&vm->live);
     bool whole_heap = is_word(cycle->type, type_names[VMC_TYPE_CONCURRENT]) &&
                       (is_word(row->collector, "ZGC") || is_word(row->collector, "Shenandoah"));
     fleet_add_cycle(rebuild->fleet, vm, cycle, whole_heap);
@@ -140,12 +145,18 @@ static void imply_row(struct rebuilt_vm *rebuilt) {
     diagnose(vm);
 }
 
-static void adopt_snapshot(struct rebuilt_vm *rebuilt) {
+static void adopt_snapshot(const struct rebuild *rebuild, struct rebuilt_vm *rebuilt) {
     struct vm *vm = &rebuilt->vm;
     struct vm_row implied = vm->row;
     vm->row = *rebuilt->snapshot;
     list_add(&vm->texts, rebuilt->snapshot);
     vm->row.vm = implied.vm;
+    /* A living VM is in every snapshot, so this one ended while nothing was recording. */
+    if (vm->row.time < rebuild->host_time && !vm_row_is_dead(&vm->row) &&
+        is_word(vm->row.host, rebuild->fleet->host)) {
+        vm->row.state = vm->row.alarm = NULL;
+        vm->row.why = vanished_words;
+    }
     vm->row.last_seen =
         fmax(isnan(vm->row.last_seen) ? vm->row.time : vm->row.last_seen, implied.last_seen);
 }
@@ -160,7 +171,7 @@ void rebuild_finish(struct rebuild *rebuild) {
     for (size_t i = 0; i < rebuild->fleet->vms.count; i++) {
         struct rebuilt_vm *rebuilt = rebuild->fleet->vms.items[i];
         if (rebuilt->snapshot)
-            adopt_snapshot(rebuilt);
+            adopt_snapshot(rebuild, rebuilt);
         else
             imply_row(rebuilt);
     }

@@ -9,6 +9,9 @@ struct rebuild {
     struct fleet *fleet;
     void *by_id;
     double host_time;
+    bool skips_histograms;
+    /* Set if cycles came out of order, which spoils the result: what to sort them by. */
+    const char *disorder_key;
 };
 
 void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row);

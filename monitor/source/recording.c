@@ -1,5 +1,6 @@
 #include "source/recording.h"
 
+#include "model/sorter.h"
 #include "source/folder.h"
 #include "source/rebuild.h"
 
@@ -26,6 +27,7 @@ static const char *const essential_cycle_keys[] = {"time",
                                                    "heap_max_bytes",
                                                    "old_max_bytes",
                                                    "old_after_bytes",
+                                                   "seq",
                                                    NULL};
 
 /* The times of a table's rows around a moment. */
@@ -37,6 +39,7 @@ struct pass {
     struct recording *recording;
     struct rebuild rebuild;
     double until;
+    struct sorter sorter; /* for the cycles, if it has an order */
     struct moments snapshots, cycles;
 };
 
@@ -78,6 +81,8 @@ static bool read_file(struct pass *pass, const struct folder_file *file) {
             continue;
         if (recording->only_table)
             fleet_announce(fleet, table, row);
+        else if (table == &cycles_table && pass->sorter.order.field)
+            sorter_add(&pass->sorter, row);
         else
             rebuild_add(&pass->rebuild, table, row);
     }
@@ -136,12 +141,24 @@ void recording_unload(struct recording *recording) {
     rebuild_clear(recording->fleet);
 }
 
-static bool load(struct recording *recording, double moment, bool recent_only) {
-    struct pass pass = {.recording = recording,
-                        .rebuild.fleet = recording->fleet,
-                        .until = fmin(moment, recording->until),
-                        .snapshots = {NAN, NAN, NAN},
-                        .cycles = {NAN, NAN, NAN}};
+static void add_sorted_cycles(void *rebuild, const struct list *rows) {
+    for (size_t i = 0; i < rows->count; i++)
+        rebuild_add(rebuild, &cycles_table, rows->items[i]);
+}
+
+/* `*sort_key` is what to sort the cycles by first, if anything, and is set if that proves needed.
+ */
+static bool load_once(struct recording *recording, double moment, bool recent_only,
+                      const char **sort_key) {
+    struct pass pass = {
+        .recording = recording,
+        .rebuild = {.fleet = recording->fleet, .skips_histograms = recording->is_for_plan},
+        .sorter = {.table = &cycles_table,
+                   .order.field = *sort_key ? table_field(&cycles_table, *sort_key) : NULL,
+                   .rows_in_memory = SORTER_USUAL_ROWS},
+        .until = fmin(moment, recording->until),
+        .snapshots = {NAN, NAN, NAN},
+        .cycles = {NAN, NAN, NAN}};
     struct list files = {0};
     recording_unload(recording);
     *recording->problem = '\0';
@@ -150,13 +167,24 @@ static bool load(struct recording *recording, double moment, bool recent_only) {
         good = !is_needed(&pass, &files, files.items[i], recent_only) ||
                read_file(&pass, files.items[i]);
     list_free_items(&files);
+    int error = sorter_drain(&pass.sorter, add_sorted_cycles, &pass.rebuild);
+    if (error && good)
+        good = !snprintf(recording->problem, PROBLEM_SIZE, SORTER_FAILURE, strerror(error));
     rebuild_finish(&pass.rebuild);
+    *sort_key = pass.rebuild.disorder_key;
     bool has_snapshots = !isnan(pass.snapshots.current) || !isnan(pass.snapshots.next);
     const struct moments *moments = has_snapshots ? &pass.snapshots : &pass.cycles;
     recording->fleet->time = moments->current;
     recording->previous = moments->previous;
     recording->next = moments->next;
     return good;
+}
+
+/* The recorder writes cycles in order, but a spreadsheet or the console may have sorted them. */
+static bool load(struct recording *recording, double moment, bool recent_only) {
+    const char *sort_key = NULL;
+    return load_once(recording, moment, recent_only, &sort_key) &&
+           (!sort_key || load_once(recording, moment, recent_only, &sort_key));
 }
 
 bool recording_load(struct recording *recording, double moment, bool recent_only) {

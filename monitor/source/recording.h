@@ -5,13 +5,14 @@
 #include "model/fleet.h"
 #include "source/snapshot.h"
 
-/* Set the first five; the rest starts as zero. */
+/* Set the first six; the rest starts as zero. */
 struct recording {
     const char *path; /* a folder or one file */
     struct fleet *fleet;
     double since, until;
     /* If set, its rows are announced as they were stored, and nothing else is read. */
     const struct table *only_table;
+    bool is_for_plan; /* which needs no pauses, and may meet very many VMs */
 
     /* The moments next to the one loaded, for stepping; NAN where the recording ends. */
     double previous, next;

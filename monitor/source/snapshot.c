@@ -29,6 +29,7 @@ struct snapshot {
     struct csvfile *file;
     struct header header;
     size_t time_column;
+    bool has_full_rows; /* else the writer may leave out empty cells at the end */
     struct vocabulary vocabularies[CSV_MAX_CELLS];
     struct conventions conventions;
     void *row, *blank_row;
@@ -216,6 +217,10 @@ static void *convert(struct snapshot *snapshot, const struct csv_record *record)
         return refuse(snapshot, record->line,
                       "%zu cells under a header of %zu; is a '%c' not quoted?", record->count,
                       header->count, header->separator);
+    if (record->count < header->count && snapshot->has_full_rows)
+        return refuse(snapshot, record->line, "only %zu cells under a header of %zu", record->count,
+                      header->count);
+    snapshot->has_full_rows |= record->count >= header->count;
     memcpy(snapshot->row, snapshot->blank_row, header->table->row_size);
     for (size_t i = 0; i < record->count && i < header->count; i++) {
         const struct field *field = header->columns[i];

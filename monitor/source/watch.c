@@ -63,7 +63,7 @@ void watch_probe(struct watch *watch, int directory) {
         watch->dead = true;
     if (watch->has_process && (!watch->limit_read_ns || watch->probed_ns - watch->limit_read_ns >
                                                             LIMIT_REFRESH_S * VMC_NS_PER_S)) {
-        watch->vm->row.memory_limit_bytes = procfs_memory_limit(header->pid);
+        procfs_read_cgroup(header->pid, &watch->vm->row);
         watch->limit_read_ns = watch->probed_ns;
     }
 }

@@ -145,7 +145,7 @@ def replay(host):
     write_recording(host, one, 1_000_000)
     ten.mkdir()
     for copy in range(10):
-        os.link(one, ten / f"{copy}.csv")
+        (ten / f"{copy}.csv").write_bytes(one.read_bytes().replace(b",000000000000000", b",%d00000000000000" % copy))
 
     def cost(command):
         result = host.run(["/usr/bin/time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL, check=True)

@@ -72,6 +72,14 @@ class Host:
         for path in self.objects():
             path.unlink()
 
+    def write_config(self, text, mode=0o644):
+        """Where vmctop looks by default."""
+        path = self.folder / "vmctop/vmctop.ini"
+        path.parent.mkdir(mode=0o755, exist_ok=True)
+        path.write_text(text)
+        path.chmod(mode)
+        return path
+
     def objects(self):
         return sorted(Path("/dev/shm").glob(f"vmctop.{self.segment}.*"))
 

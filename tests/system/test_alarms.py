@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import FIXTURES, POOL_PUBLISHER, ROOT, VMCTOP, java_command, wait_for
+from harness import COLLECTORS, FIXTURES, POOL_PUBLISHER, ROOT, VMCTOP, java_command, wait_for
 from recorder import Recorder
 
 CONFIGS = FIXTURES / "config"
@@ -15,14 +15,6 @@ CYCLES_RULE = "[alarm busy]\nfield = cycles\nwarning = 2\ncritical = 5\n"
 def check(host, *arguments):
     result = host.run([VMCTOP, "check", *arguments])
     return result.returncode, result.stdout
-
-
-def write_config(host, text, mode=0o644):
-    path = host.folder / "vmctop/vmctop.ini"
-    path.parent.mkdir(mode=0o755, exist_ok=True)
-    path.write_text(text)
-    path.chmod(mode)
-    return path
 
 
 def test_every_spelling_acts_like_the_clean_file(host):
@@ -72,8 +64,16 @@ def test_built_in_rules(host):
     assert len(host.show("alarms", "--config", ROOT / "config/vmctop.ini")) == len(host.show("alarms")) == 4
 
 
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_running_out_of_memory_is_a_death(host, collector):
+    host.output(java_command("churn=100", "gc", collector=collector))
+    assert check(host)[0] == 0
+    assert host.run(java_command("keep=100", collector=collector)).returncode == 1
+    assert "death on Workload" in check(host)[1]
+
+
 def test_shared_gc_that_waits(host):
-    write_config(host, "[alarm waits]\ntable = shared\nfield = wall_us\ncritical = 200ms")
+    host.write_config("[alarm waits]\ntable = shared\nfield = wall_us\ncritical = 200ms")
     pool = host.start_waiting([POOL_PUBLISHER, "prices", "start", "wait", "finish", "wait"], env={"VMC_NAME": "slow"})
     wait_for(lambda: check(host)[0] == 2)
     [row] = host.show("shared")
@@ -85,14 +85,14 @@ def test_shared_gc_that_waits(host):
 
 
 def test_defaults_come_from_the_file(host, terminal):
-    write_config(host, f"[defaults]\nsegment = {host.segment}\ncolumns = name, runtime\n")
+    host.write_config(f"[defaults]\nsegment = {host.segment}\ncolumns = name, runtime\n")
     host.vmctop("run", *java_command(agent=None), env={"VMC_SEGMENT": ""})
     assert host.vmctop(env={"VMC_SEGMENT": ""}).split() == ["NAME", "RUNTIME", "Workload", "hotspot"]
     terminal.open().sees(r"^NAME +RUNTIME\nWorkload hotspot")
 
 
 def test_console_colours_and_lists_alarms(host, terminal):
-    write_config(host, CYCLES_RULE)
+    host.write_config(CYCLES_RULE)
     host.publisher("quiet", "wait")
     publisher = host.publisher("loud", "wait", "cycles=2", "wait", "cycles=3", "wait")
     terminal.open().press("a").sees("No alarm")
@@ -110,7 +110,7 @@ def test_commands_get_the_details_and_delay_nothing(host):
                       "flock -s held true\nexit 9\n")
     script.chmod(0o755)
     holder = host.start_waiting(["flock", "held", "sh", "-c", "echo waiting; read x"])
-    write_config(host, f"{CYCLES_RULE}exec = {script} '$(id) *'\n[alarm gone]\nfield = state\ncritical = died\n"
+    host.write_config(f"{CYCLES_RULE}exec = {script} '$(id) *'\n[alarm gone]\nfield = state\ncritical = died\n"
                        "exec = /no/such/program")
     recorder = Recorder(host)
     publisher = host.publisher("a;`id`", "cycles=2", "wait", "cycles=3", "wait")
@@ -130,10 +130,10 @@ def test_commands_get_the_details_and_delay_nothing(host):
 
 def test_commands_run_only_in_record_and_from_a_safe_file(host):
     text = f"{CYCLES_RULE}exec = /usr/bin/touch paged"
-    write_config(host, text)
+    host.write_config(text)
     host.publisher("loud", "cycles=2", "wait")
     assert check(host)[0] == 1
-    write_config(host, text, mode=0o666)
+    host.write_config(text, mode=0o666)
     recorder = Recorder(host)
     recorder.says("warning: busy on loud")
     recorder.has("vms", 3)
@@ -141,7 +141,7 @@ def test_commands_run_only_in_record_and_from_a_safe_file(host):
 
 
 def test_sighup_reloads_and_a_bad_file_changes_nothing(host):
-    path = write_config(host, CYCLES_RULE)
+    path = host.write_config(CYCLES_RULE)
     recorder = Recorder(host)
     publisher = host.publisher("loud", "wait", "cycles=2", "wait")
     path.write_text("[alarm busy]\nfeild = cycles")
@@ -156,7 +156,7 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(host):
 
 
 def test_levels_survive_a_restart(host):
-    write_config(host, CYCLES_RULE)
+    host.write_config(CYCLES_RULE)
     publisher = host.publisher("loud", "cycles=2", "wait", "cycles=3", "wait")
     first = Recorder(host)
     first.has("alarms", 1)
@@ -170,7 +170,7 @@ def test_levels_survive_a_restart(host):
 
 def test_syslog(host, own_mounts):
     """The recorder gets a /dev of its own, whose `log` is the test's socket."""
-    write_config(host, f"[defaults]\nlog = both\n{CYCLES_RULE}")
+    host.write_config(f"[defaults]\nlog = both\n{CYCLES_RULE}")
     host.publisher("loud", "cycles=5", "wait")
     (host.folder / "dev/shm").mkdir(parents=True)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:

@@ -68,6 +68,17 @@ def test_torn_last_row_is_trimmed_and_written_again(host):
     assert sequence(recorder.rows("cycles")) == [0, 1, 2]
 
 
+def test_nothing_twice_after_the_clock_was_set_back(host):
+    publisher = host.publisher("steady", "cycles=3", "wait", "cycles=3", "wait")
+    recorder = Recorder(host)
+    recorder.stop()
+    next(recorder.folder.glob("cycles-*")).rename(recorder.folder / hour_name("cycles", -2))
+    publisher.resume().until_waiting()
+    for _ in range(2):
+        Recorder(host).stop()
+    assert sorted(sequence(recorder.rows("cycles"))) == list(range(6))
+
+
 def test_pools_and_finished_shared_cycles_once(host):
     pool = host.start_waiting([POOL_PUBLISHER, "prices", "used=500", "start", "finish", "start", "wait", "finish", "wait"])
     Recorder(host).stop()

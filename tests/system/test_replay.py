@@ -63,6 +63,8 @@ def test_spreadsheet_forms_read_the_same(host, form):
     ('time,vm,gc_id\n2026-01-02 10:00,"a\nb",1\n2026-01-02 10:00,a,####\n', ":4: gc_id is '####'"),
     ("time,vm,gc_id\n2026-01-02 10:00,a,1,5\n", ":2: 4 cells under a header of 3"),
     ("time,vm,type\n2026-01-02 10:00,a,ful\n", ":2: type is 'ful': the field has no such value"),
+    ('time,vm,gc_id\n2026-01-02 10:00,"a,1\n2026-01-02 10:00,a,2\n', ":2: a quote is not closed"),
+    ("time,vm,gc_id\n2026-01-02 10:00,a,1\n2026-01-02 10:00,2\n", ":3: only 2 cells"),
     ("vm,gc_id\na,1\n", ":1: the column time is missing"),
     ("time,vm,gc_id,GC_ID\n", ":1: two columns are called gc_id"),
     ("time,vm\n", ":1: too few columns"),
@@ -79,6 +81,46 @@ def test_dropped_columns_are_unknown_and_a_cut_archive_is_an_error(host):
     assert host.rows("plan", "--from", "saved.csv")[0]["verdict"] == "unknown"
     (host.folder / "cut.csv.gz").write_bytes(gzip.compress((TRACES / "tomcat-3.csv").read_bytes())[:-500])
     assert "cut off" in host.run([VMCTOP, "plan", "--from", "cut.csv.gz"]).stderr
+
+
+@pytest.mark.parametrize("name", ["tomcat-1", "tomcat-5", "h2"])
+def test_the_order_of_rows_changes_no_plan(host, name):
+    header, *lines = (TRACES / f"{name}.csv").read_text().splitlines()
+    (host.folder / "sorted.csv").write_text("\n".join([header, *lines[::-1], ""]))
+    assert host.rows("plan", "--from", "sorted.csv") == host.rows("plan", "--from", TRACES / f"{name}.csv")
+
+
+def test_times_cut_to_minutes_invent_no_leak(host):
+    (host.folder / "saved.csv").write_text(re.sub(r":\d\d\.\d+Z", "", (TRACES / "tomcat-5.csv").read_text()))
+    assert host.rows("plan", "--from", "saved.csv")[0]["verdict"] in ("ok", "oversized")
+
+
+def test_a_vm_that_ended_unrecorded_is_not_running(host):
+    gone = host.publisher("gone", "wait")
+    host.publisher("stays", "wait")
+    Recorder(host).stop()
+    gone.kill_and_wait()
+    host.vmctop("clean")
+    Recorder(host).stop()
+    assert [(vm["name"], vm["state"]) for vm in host.show("vms", "--from", "recording")] == [
+        ("stays", "running"), ("gone", None)]
+
+
+def test_more_vms_fit_only_in_what_the_cgroup_has_left(host):
+    sizes = {"heap_used_bytes": 400, "heap_committed_bytes": 400, "heap_max_bytes": 400, "rss_bytes": 500,
+             "host_available_bytes": 10000, "memory_limit_bytes": 2000}
+    rows = [["2026-01-02 10:00", name, *(size * MB for size in sizes.values()), used * MB]
+            for name, used in (("alone", 500), ("crowded", 1600))]
+    (host.folder / "vms.csv").write_text(as_csv(["time", "name", *sizes, "cgroup_used_bytes"], rows))
+    assert [(plan["footprint_bytes"], plan["fits_more"]) for plan in host.rows("plan", "--from", "vms.csv")] == [
+        (100 * MB, 3), (100 * MB, 0)]
+
+
+def test_the_plan_screen_reads_the_whole_past(host, terminal):
+    for hour in range(12):
+        (host.folder / f"cycles-20260101T{hour:02}.csv").write_text(
+            f"time,name,type,heap_after_bytes,heap_max_bytes\n2026-01-01 {hour}:30,slow,full,{(50 + 5 * hour) * MB},{900 * MB}\n")
+    terminal.open("--from", ".").press("p").sees("slow +leaking")
 
 
 def test_time_range(host):

@@ -67,6 +67,7 @@ def test_jvm_metrics_are_those_of_its_mxbeans(host, programs, collector):
 
 
 def test_values_are_those_of_show_in_any_locale(host, german):
+    host.write_config("[alarm any]\nfield = cycles\nwarning = 1")
     java = host.java("references=50", "churn=200", "gc", "wait", agent="name=shop")
     host.vm_when(lambda row: row["live_basis"] == "exact")
     java.send_signal(signal.SIGSTOP)  # so that both readers see the same figures

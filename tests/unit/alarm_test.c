@@ -116,6 +116,16 @@ TEST(a_bad_cycle_counts_for_a_minute) {
     end();
 }
 
+TEST(one_bad_cycle_is_no_duration) {
+    start("[alarm a]\ntable = cycles\nfield = pause_us\nwarning = 1s\nfor = 3s");
+    alarms_observe(&alarms, &cycles_table, &(struct cycle_row){.vm = "shop", .pause_us = 2e6});
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(0, 0, 0, 0, 0), "ooooo");
+    alarms_observe(&alarms, &cycles_table,
+                   &(struct cycle_row){.time = 5000, .vm = "shop", .pause_us = 2e6});
+    CU_ASSERT_STRING_EQUAL(LEVELS_AFTER(0), "w");
+    end();
+}
+
 TEST(alarm_of_a_vm_that_is_gone_ends) {
     start(RULE "warning = 1");
     LEVELS_AFTER(50);
