@@ -10,7 +10,7 @@
 #define SORTER_FAILURE "cannot sort in a temporary file: %s; set TMPDIR to a folder with room"
 
 enum {
-    SORTER_USUAL_ROWS = 1 << 16
+    SORTER_USUAL_ROWS = 1 << 15
 };
 
 /* Set the first three; the rest starts as zero. */

@@ -105,11 +105,11 @@ static struct figure iso_time(double ms) {
 /* Most of what a recording holds, and many times quicker than printf. */
 static struct figure whole_number(uint64_t number) {
     struct figure figure;
-    size_t length = 1;
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        length++;
-    for (figure.text[length] = '\0'; length-- > 0; number /= 10)
-        figure.text[length] = (char)('0' + number % 10);
+    char digits[2 * sizeof figure.text] = "", *first = digits + sizeof figure.text;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    memcpy(figure.text, first, sizeof figure.text);
     return figure;
 }
 

@@ -7,18 +7,24 @@
 
 const char *const format_names[FORMATS] = {"table", "csv", "json"};
 
+/* For a few letters, quicker than fputs; a recording has them by the million. */
+static void print_short(FILE *out, const char *text) {
+    for (; *text; text++)
+        putc_unlocked(*text, out);
+}
+
 static void print_csv_text(FILE *out, const char *text) {
     /* Readers trim spaces around a cell that is not quoted. */
     bool quoted =
         text[strcspn(text, ",;\"\n\t")] || *text == ' ' || (*text && text[strlen(text) - 1] == ' ');
-    fputs_unlocked(quoted ? "\"" : "", out);
-    fputs_unlocked(text_needs_formula_guard(text) ? "'" : "", out);
+    print_short(out, quoted ? "\"" : "");
+    print_short(out, text_needs_formula_guard(text) ? "'" : "");
     for (; *text; text++) {
         if (*text == '"')
             putc_unlocked('"', out);
         putc_unlocked(*text, out);
     }
-    fputs_unlocked(quoted ? "\"" : "", out);
+    print_short(out, quoted ? "\"" : "");
 }
 
 static void print_csv_row(const struct printer *printer, const void *row) {
@@ -27,15 +33,15 @@ static void print_csv_row(const struct printer *printer, const void *row) {
         if (i)
             putc_unlocked(',', printer->out);
         if (!row)
-            fputs_unlocked(field->key, printer->out);
+            print_short(printer->out, field->key);
         else if (field_is_unknown(field, row))
             /* An empty line would be no row at all to most readers. */
-            fputs_unlocked(printer->fields.count == 1 ? "\"\"" : "", printer->out);
+            print_short(printer->out, printer->fields.count == 1 ? "\"\"" : "");
         else if (field->unit == UNIT_TEXT)
             print_csv_text(printer->out, field_text(field, row));
         else
-            fputs_unlocked(unit_for_programs(field->unit, field_number(field, row)).text,
-                           printer->out);
+            print_short(printer->out,
+                        unit_for_programs(field->unit, field_number(field, row)).text);
     }
     putc_unlocked('\n', printer->out);
 }

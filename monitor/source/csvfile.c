@@ -75,6 +75,38 @@ static bool refill(struct csvfile *file, const char **problem) {
     return got > 0;
 }
 
+static bool is_blank(char letter) {
+    return letter == ' ' || letter == '\t';
+}
+
+static bool has_text(const char *line, size_t length) {
+    while (length > 0 &&
+           (is_blank(line[length - 1]) || line[length - 1] == '\r' || line[length - 1] == '\n'))
+        length--;
+    return length > 0;
+}
+
+/* A whole line without quotes or padding, as nearly all of a recording's are, means the same to
+ * libcsv as its split at the separators, which takes a third of the time. */
+static bool split_plain_line(struct csvfile *file, const char *line, size_t length) {
+    if (length == 0 || memchr(line, '"', length) || memchr(line, '\r', length))
+        return false;
+    char separator = (char)csv_get_delim(&file->parser), *cell = memcpy(file->cells, line, length);
+    char *last = file->cells + length;
+    size_t count = 0;
+    *last = separator;
+    for (char *end = cell; cell <= last; cell = ++end) {
+        while (*end != separator)
+            end++;
+        if (count == CSV_MAX_CELLS || (end > cell && (is_blank(*cell) || is_blank(end[-1]))))
+            return false;
+        *end = '\0';
+        file->record.cells[count++] = cell;
+    }
+    file->record.count = count;
+    return file->is_complete = true;
+}
+
 /* libcsv pushes; given one line at a time it ends at most one record, which makes it a stream. */
 const struct csv_record *csvfile_next(struct csvfile *file, const char **problem) {
     *problem = NULL;
@@ -93,10 +125,12 @@ const struct csv_record *csvfile_next(struct csvfile *file, const char **problem
         const char *piece = file->block + file->begin;
         const char *end = memchr(piece, file->line_end, file->filled - file->begin);
         size_t length = end ? (size_t)(end + 1 - piece) : file->filled - file->begin;
-        csv_parse(&file->parser, piece, length, on_cell, on_record, file);
+        if (!end || file->record_bytes || !split_plain_line(file, piece, length - 1))
+            csv_parse(&file->parser, piece, length, on_cell, on_record, file);
         file->begin += length;
         file->lines += end != NULL;
-        if (file->record_bytes || !end || length > 2 || file->record.count || *piece == '"')
+        /* An empty line is no part of the record that follows it. */
+        if (file->record_bytes || !end || file->record.count || has_text(piece, length))
             file->record_bytes += length;
         if (file->is_too_big || file->record_bytes > CSV_MAX_RECORD_BYTES) {
             *problem = "the row is over 1 MiB or 1024 cells; is a quote not closed?";
