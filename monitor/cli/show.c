@@ -120,6 +120,10 @@ static void follow(struct feed *feed, double interval, struct sorter *sorter,
                    struct printer *printer) {
     bool of_cycles = sorter->table == &cycles_table;
     double reported_losses = 0;
+    /* Polling judges no alarms, so what they gather about each VM would never be let go. */
+    static const struct list no_rules;
+    if (of_cycles)
+        feed->alarms.rules = &no_rules;
     for (bool last = false; !last;) {
         /* With no row to write, nothing else would tell that the pipe's reader has left. */
         if (stop_wait(interval, STDOUT_FILENO, false) == WAKE_HUNG_UP)

@@ -195,7 +195,7 @@ static bool apply_alarm(const struct section *section, struct config *config,
                           .user = read_text(section, USER),
                           .watermarks = {NAN, NAN, NAN}};
     list_add(&config->rules, rule);
-    if (!read_field(section, rule, refusal))
+    if (!read_field(section, rule, refusal) || !rule->field)
         return false;
     if (!section->lines[WARNING] && !section->lines[CRITICAL])
         return refuse_line(refusal, section->line,

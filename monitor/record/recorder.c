@@ -75,11 +75,19 @@ static void resume(const char *folder, struct alarms *alarms) {
     list_free_items(&files);
 }
 
+/* A recorder that was just killed takes a moment to let go. */
+static bool take_lock(int folder) {
+    for (int tries = 50; flock(folder, LOCK_EX | LOCK_NB) != 0; usleep(10000))
+        if (errno != EWOULDBLOCK || --tries == 0)
+            return false;
+    return true;
+}
+
 struct recorder *recorder_open(const char *folder, struct fleet *fleet, struct alarms *alarms) {
     int lock = make_folders(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (lock < 0)
         return NULL;
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+    if (!take_lock(lock)) {
         int error = errno;
         close(lock);
         errno = error;

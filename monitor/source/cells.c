@@ -60,7 +60,7 @@ static char likely_decimal_mark(const struct conventions *conventions, const str
     char mark = number->doubtful_mark;
     /* vmctop writes three decimals, and nobody writes half a byte. */
     if (has_fractions(field))
-        return mark == conventions->separator ? '\0' : mark;
+        return (char)(mark == conventions->separator ? 0 : mark);
     if (number->value != floor(number->value))
         return mark == '.' ? ',' : '.';
     return '\0';
