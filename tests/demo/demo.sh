@@ -10,7 +10,7 @@ scratch=$(mktemp -d)
 finish() {
     trap '' INT TERM HUP
     # Only jobs that still run: the pid of one that ended may be someone else's by now.
-    jobs -pr | xargs -r kill 2>/dev/null || true
+    for pid in $(jobs -pr); do kill "$pid" 2>/dev/null || true; done
     wait
     "$vmctop" clean >/dev/null
     rm -rf "$scratch"
