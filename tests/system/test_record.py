@@ -3,8 +3,18 @@ import random
 import time
 from pathlib import Path
 
+import pytest
+
 from harness import BUILD, POOL_PUBLISHER, VMCTOP, java_command, wait_for
 from recorder import Recorder, read_table
+
+
+@pytest.fixture(autouse=True)
+def within_one_hour():
+    """These tests know which files there are only if the real hour does not turn under them."""
+    left = 3600 - time.time() % 3600
+    if left < 30:
+        time.sleep(left)
 
 
 def sequence(rows):
@@ -117,14 +127,14 @@ def test_past_hours_are_compressed_and_expire(host):
 
 
 def test_the_hour_turns(host):
-    """libfaketime starts the recorder's clock two seconds before the next hour."""
+    """libfaketime starts the recorder's clock four seconds before the next hour."""
     publisher = host.publisher("steady", "cycles=5", "wait", "cycles=5", "wait")
     [library] = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
 
     def ahead(seconds):
         return ["env", f"LD_PRELOAD={library}", f"FAKETIME=+{seconds}", "DONT_FAKE_MONOTONIC=1"]
 
-    offset = 7198 - int(time.time()) % 3600
+    offset = 7196 - int(time.time()) % 3600
     recorder = Recorder(host, prefix=ahead(offset))
     wait_for(lambda: list(recorder.folder.glob("cycles-*.gz")) and list(recorder.folder.glob("vms-*.gz")))
     recorder.process.kill_and_wait()
