@@ -105,7 +105,7 @@ def first_frame(host):
     jvms = [host.java("gc=512", "wait", collector="Serial") for _ in range(8)]
 
     def milliseconds(tool):
-        command, last_word = {"vmctop": ([VMCTOP], b"Quit"),
+        command, last_word = {"vmctop": ([VMCTOP], b"Help"),
                               "jstat": ([JDK / "bin/jstat", "-gc", str(jvms[0].pid)], b"GCT")}[tool]
         ours, theirs = pty.openpty()
         began, seen = time.perf_counter(), b""
