@@ -97,5 +97,5 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include $(wildcard tests/*.mk)
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

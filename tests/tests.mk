@@ -43,7 +43,7 @@ $(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
 
 # All but the entry points and what needs a JVM or a terminal.
 UNDER_TEST := $(PUBLISH) $(call objects,$(patsubst %,monitor/%/*.c,model source output alarm config plan record) \
-    monitor/console/layout.c $(addprefix libstats/jvm/,join.c logparse.c options.c pause.c symbols.c))
+    monitor/console/layout.c $(addprefix libstats/jvm/,join.c logparse.c options.c pause.c pool_link.c symbols.c))
 
 $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
 	@mkdir -p $(@D)

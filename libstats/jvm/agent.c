@@ -4,6 +4,7 @@
 #include "internals.h"
 #include "observer.h"
 #include "options.h"
+#include "pool_link.h"
 #include "vmstructs.h"
 #include "warn.h"
 #include "worker.h"
@@ -75,6 +76,7 @@ static vmc_vm *open_vm(jvmtiEnv *jvmti, bool is_hotspot, bool sees_cycles) {
     free_property(jvmti, version);
     if (error)
         warn_of_open_failure(error);
+    pool_link_init(vm, wanted.segment, wanted.group);
     return vm;
 }
 

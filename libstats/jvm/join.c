@@ -1,5 +1,7 @@
 #include "join.h"
 
+#include "pool_link.h"
+
 #include <string.h>
 
 void join_init(struct join *join, const struct join_ports *ports) {
@@ -14,6 +16,7 @@ static void publish(struct join *join, struct vmc_cycle *cycle, const uint64_t *
     VMC_COPY(cycle, VMC_HEAP_MAX_BYTES, &join->ports.at_start, VMC_GAUGE_HEAP_MAX_BYTES);
     VMC_COPY(cycle, VMC_OLD_MAX_BYTES, &join->ports.at_start, VMC_GAUGE_OLD_MAX_BYTES);
     vmc_publish_cycle(join->ports.vm, cycle, pause_ns, pauses);
+    pool_link_note_cycle(cycle, pause_ns, pauses);
 }
 
 static void close_marking(struct join *join) {

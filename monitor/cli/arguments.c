@@ -28,6 +28,8 @@ static const struct {
     [OPTION_KEEP] = {"keep", "T", "spare what is younger than T, such as 12h or 30d"},
     [OPTION_KEEP_SIZE] = {"keep-size", "SIZE", "remove the oldest hours beyond this, such as 2G"},
     [OPTION_LISTEN] = {"listen", "ADDR:PORT", "where to listen (default: 127.0.0.1:9474)"},
+    [OPTION_SIZE] = {"size", "SIZE", "of a new pool (default: 64M)"},
+    [OPTION_WATERMARK] = {"watermark", "PCT", "the fill that starts a shared GC (default: 90%)"},
     [OPTION_CONFIG] = {"config", "FILE",
                        "alarms and defaults (default: vmctop.ini, see the manual)"},
     [OPTION_HELP] = {"help", NULL, "print this help"},
