@@ -5,6 +5,7 @@
 #include "observer.h"
 #include "options.h"
 #include "pool_link.h"
+#include "presence.h"
 #include "vmstructs.h"
 #include "warn.h"
 #include "worker.h"
@@ -12,7 +13,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <jvmti.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <vmc/segment.h>
@@ -84,8 +84,7 @@ static void enable(jvmtiEnv *jvmti, jvmtiEvent event) {
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
 }
 
-static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
-    (void)thread;
+static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni) {
     void *library = libjvm.dli_fname ? dlopen(libjvm.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     bool is_hotspot = vmstructs_init(library);
     const struct jdk *jdk = jdk_find(vmstructs_jdk_version());
@@ -94,7 +93,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     bool sees_cycles = heap_collector() != COLLECTOR_OTHER;
     vmc_vm *vm = open_vm(jvmti, is_hotspot, sees_cycles);
     if (!vm)
-        return;
+        return false;
     internals_init(jdk, libjvm.dli_fname, libjvm.dli_fbase);
     observer_init(vm);
     /* Before the log: with nobody to read it, that would only grow. */
@@ -102,20 +101,30 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     if (error) {
         warn_once("monitoring is off: cannot start a thread: %s", strerror(-error));
         vmc_goodbye(vm);
-        return;
+        return false;
     }
     enable(jvmti, JVMTI_EVENT_VM_DEATH);
     if (*option_problem)
         warn_once("%s", option_problem);
     if (!sees_cycles) {
         warn_once("cycles are not shown: the agent knows only HotSpot's Serial, Parallel and G1");
-        return;
+        return true;
     }
     const char *no_log = gclog_start(jni, library, jdk, options.references);
     if (no_log)
         warn_once("some figures are not shown: %s", no_log);
     enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
     enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
+    return true;
+}
+
+/* After a failure nothing is left behind, so that an attach can try again. */
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+    (void)thread;
+    if (start_monitoring(jvmti, jni))
+        return;
+    (*jvmti)->DisposeEnvironment(jvmti);
+    presence_release();
 }
 
 static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
@@ -140,32 +149,7 @@ __attribute__((destructor)) static void on_process_exit(void) {
     worker_finish(false);
 }
 
-static int find_first_agent(struct dl_phdr_info *library, size_t size, void *first_base) {
-    (void)size;
-    const char *file = strrchr(library->dlpi_name, '/');
-    if (!strstr(file ? file : library->dlpi_name, "libvmcagent"))
-        return 0;
-    *(uintptr_t *)first_base = library->dlpi_addr;
-    return 1;
-}
-
-/* The same file named twice is loaded once; a copy elsewhere is a library of its own. */
-static bool is_second_load(void) {
-    static bool loaded;
-    Dl_info self;
-    uintptr_t first_base;
-    bool second = loaded || (dl_iterate_phdr(find_first_agent, &first_base) &&
-                             dladdr(&loaded, &self) && first_base != (uintptr_t)self.dli_fbase);
-    loaded = true;
-    return second;
-}
-
-JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserved) {
-    (void)reserved;
-    if (is_second_load()) {
-        warn_once("the agent is named twice; only the first takes effect");
-        return JNI_OK;
-    }
+static jvmtiEnv *prepare(JavaVM *vm, const char *option_text) {
     options_parse(option_text, &options, option_problem, sizeof option_problem);
     dladdr((void *)(*vm)->GetEnv, &libjvm);
     jvmtiEnv *jvmti;
@@ -177,8 +161,31 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserve
     if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
         (*jvmti)->AddCapabilities(jvmti, &needed) == JVMTI_ERROR_NONE &&
         (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE)
+        return jvmti;
+    warn_once("monitoring is off: this JVM does not report its garbage collections");
+    presence_release();
+    return NULL;
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserved) {
+    (void)reserved;
+    if (!presence_claim()) {
+        warn_once("the agent is named twice; only the first takes effect");
+        return JNI_OK;
+    }
+    jvmtiEnv *jvmti = prepare(vm, option_text);
+    if (jvmti)
         enable(jvmti, JVMTI_EVENT_VM_INIT);
-    else
-        warn_once("monitoring is off: this JVM does not report its garbage collections");
+    return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *option_text, void *reserved) {
+    (void)reserved;
+    JNIEnv *jni;
+    if ((*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK || !presence_claim())
+        return JNI_OK;
+    jvmtiEnv *jvmti = prepare(vm, option_text);
+    if (jvmti)
+        on_vm_init(jvmti, jni, NULL);
     return JNI_OK;
 }

@@ -182,4 +182,5 @@ def test_the_log_takes_no_lasting_memory(host):
 
 def test_agent_needs_only_libc_and_exports_only_its_entry(host):
     assert re.findall(r"NEEDED.*\[(\w+)", host.output(["readelf", "-d", AGENT])) == ["libc"]
-    assert host.output(["nm", "-Dj", "--defined-only", AGENT]).split() == ["Agent_OnLoad", "Java_vmc_pool_Native_link"]
+    assert host.output(["nm", "-Dj", "--defined-only", AGENT]).split() == [
+        "Agent_OnAttach", "Agent_OnLoad", "Java_vmc_pool_Native_link", "vmc_agent_is_active"]

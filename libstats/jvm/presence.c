@@ -1,0 +1,56 @@
+#include "presence.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static atomic_bool claimed;
+
+/* Copies of other releases call this too, so it never changes. */
+__attribute__((visibility("default"))) bool vmc_agent_is_active(void) {
+    return claimed;
+}
+
+struct search {
+    int copies_to_skip;
+    char path[PATH_MAX];
+};
+
+static int find_copy(struct dl_phdr_info *library, size_t size, void *context) {
+    (void)size;
+    struct search *search = context;
+    const char *file = strrchr(library->dlpi_name, '/');
+    if (!strstr(file ? file : library->dlpi_name, "libvmcagent") || search->copies_to_skip-- > 0)
+        return 0;
+    snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
+    return 1;
+}
+
+/* The loader knows a library by its name, also after the file is gone. */
+static bool is_active(const char *path) {
+    void *copy = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!copy)
+        return false;
+    bool (*ask)(void) = (bool (*)(void))dlsym(copy, "vmc_agent_is_active");
+    bool active = ask && ask();
+    dlclose(copy);
+    return active;
+}
+
+bool presence_claim(void) {
+    /* One at a time, since dlopen could deadlock inside the iteration. */
+    for (int copy = 0;; copy++) {
+        struct search search = {.copies_to_skip = copy};
+        if (!dl_iterate_phdr(find_copy, &search))
+            return !atomic_exchange(&claimed, true);
+        if (is_active(search.path))
+            return false;
+    }
+}
+
+void presence_release(void) {
+    claimed = false;
+}

@@ -1,0 +1,11 @@
+/* One agent to a JVM, however often and from however many files it is loaded. */
+#ifndef AGENT_PRESENCE_H
+#define AGENT_PRESENCE_H
+
+#include <stdbool.h>
+
+/* False if this copy of the library or another already holds the claim. */
+bool presence_claim(void);
+void presence_release(void);
+
+#endif
