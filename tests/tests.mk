@@ -38,12 +38,13 @@ test-programs: demo-programs $(BUILD)/workloads/Workload.class $(BUILD)/tests/un
 $(BUILD)/demo/Shop.class: $(wildcard tests/demo/*.java)
 	$(JAVAC) -cp $(DEMO_JARS) -d $(@D) $^
 
+# Class files for 8, which every JDK of the matrix runs. A newer API works on the JDKs that have it.
 $(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
-	$(JAVAC) -d $(@D) $^
+	$(JAVAC) -source 8 -target 8 -Xlint:-options -d $(@D) $^
 
 # All but the entry points and what needs a JVM or a terminal.
 UNDER_TEST := $(PUBLISH) $(call objects,$(patsubst %,monitor/%/*.c,model source output alarm config plan record) \
-    monitor/console/layout.c $(addprefix libstats/jvm/,join.c logparse.c options.c pause.c pool_link.c symbols.c))
+    monitor/console/layout.c $(AGENT_UNDER_TEST))
 
 $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
 	@mkdir -p $(@D)

@@ -1,6 +1,8 @@
 """Starts real VMs in a segment of their own, and asks the built vmctop about them."""
+import functools
 import json
 import os
+import re
 import select
 import subprocess
 import time
@@ -25,6 +27,13 @@ def wait_for(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.03)
     return result
+
+
+@functools.cache
+def major_version(jdk):
+    """8 for a home of JDK 1.8. Not every JDK has a `release` file, so the JVM is asked."""
+    said = subprocess.run([jdk / "bin/java", "-XX:-UsePerfData", "-version"], capture_output=True, text=True)
+    return int(re.search(r'version "(?:1\.)?(\d+)', said.stderr)[1])
 
 
 def java_command(*steps, collector="G1", flags=(), agent="", jdk=JDK):
@@ -129,5 +138,5 @@ class Host:
             return next(filter(condition, self.show("vms")), None)
         return wait_for(matching, lambda: f"a change in {self.show('vms')}")
 
-    def jcmd(self, process, *command):
-        return self.output([JDK / "bin/jcmd", str(process.pid), *command])
+    def jcmd(self, process, *command, jdk=JDK):
+        return self.output([jdk / "bin/jcmd", str(process.pid), *command])

@@ -1,15 +1,19 @@
+import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryUsage;
+import java.util.List;
 
 /** Runs Workload's steps, prints what the JVM's MXBeans then say, and waits. */
 public final class Beans {
     public static void main(String[] steps) throws Exception {
-        var collectors = ManagementFactory.getGarbageCollectorMXBeans();
-        var pools = ManagementFactory.getMemoryPoolMXBeans();
+        List<GarbageCollectorMXBean> collectors = ManagementFactory.getGarbageCollectorMXBeans();
+        List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans();
         Workload.main(steps);
-        for (var collector : collectors)
+        for (GarbageCollectorMXBean collector : collectors)
             System.out.println("gc:" + collector.getName() + ":" + collector.getCollectionCount());
-        for (var pool : pools) {
-            var afterGc = pool.getCollectionUsage();
+        for (MemoryPoolMXBean pool : pools) {
+            MemoryUsage afterGc = pool.getCollectionUsage();
             System.out.println("max:" + pool.getName() + ":" + pool.getUsage().getMax());
             if (afterGc != null)
                 System.out.println("after:" + pool.getName() + ":" + afterGc.getUsed());

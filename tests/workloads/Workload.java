@@ -1,4 +1,6 @@
+import com.sun.management.ThreadMXBean;
 import java.io.BufferedReader;
+import java.io.DataInputStream;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
@@ -72,7 +74,8 @@ public final class Workload {
 
     static void loadClasses(int count) throws Exception {
         try (InputStream file = Workload.class.getResourceAsStream("Workload$Disposable.class")) {
-            byte[] code = file.readAllBytes();
+            byte[] code = new byte[file.available()];
+            new DataInputStream(file).readFully(code);
             for (int i = 0; i < count; i++)
                 referents.add(new OneClassLoader().define(code));
         }
@@ -89,25 +92,29 @@ public final class Workload {
         }
     }
 
+    @SuppressWarnings("deprecation")
     static void report() {
-        var threads = (com.sun.management.ThreadMXBean)ManagementFactory.getThreadMXBean();
-        System.out.println("allocated " + threads.getCurrentThreadAllocatedBytes());
+        ThreadMXBean threads = (ThreadMXBean)ManagementFactory.getThreadMXBean();
+        System.out.println("allocated " +
+                           threads.getThreadAllocatedBytes(Thread.currentThread().getId()));
         System.out.println("classes " +
                            ManagementFactory.getClassLoadingMXBean().getLoadedClassCount());
     }
 
     static void step(String name, int number) throws Exception {
         switch (name) {
-        case "churn" -> churn(number);
-        case "garbage" -> {
+        case "churn":
+            churn(number);
+            break;
+        case "garbage":
             for (int i = 0; i < number * 1000; i++)
                 sink = new byte[1000];
-        }
-        case "keep" -> {
+            break;
+        case "keep":
             for (int i = 0; i < number * 1000; i++)
                 kept.add(new byte[1000]);
-        }
-        case "leak" -> {
+            break;
+        case "leak":
             // `number` kilobytes every 10 ms, among garbage, until the heap runs out.
             while (true) {
                 for (int i = 0; i < number; i++)
@@ -115,8 +122,7 @@ public final class Workload {
                 step("garbage", 1);
                 Thread.sleep(10);
             }
-        }
-        case "storm" -> {
+        case "storm":
             // With -Xmn512k, about 2,000 GCs a second for `number` seconds.
             long start = System.nanoTime();
             for (long i = 0; i < number * 2000L; i++) {
@@ -124,34 +130,53 @@ public final class Workload {
                 while (System.nanoTime() - start < i * 500000)
                     java.util.concurrent.locks.LockSupport.parkNanos(100000);
             }
-        }
-        case "array" -> sink = new byte[number];
-        case "gc" -> {
+            break;
+        case "array":
+            sink = new byte[number];
+            break;
+        case "gc":
             for (int i = 0; i < number; i++)
                 System.gc();
-        }
-        case "references" -> makeReferences(number);
-        case "classes" -> loadClasses(number);
-        case "drop" -> referents.clear();
-        case "threads" -> startThreads(number);
-        case "report" -> report();
-        case "child" -> new ProcessBuilder("sleep", "" + number).start();
-        case "sleep" -> Thread.sleep(number);
-        case "wait" -> {
+            break;
+        case "references":
+            makeReferences(number);
+            break;
+        case "classes":
+            loadClasses(number);
+            break;
+        case "drop":
+            referents.clear();
+            break;
+        case "threads":
+            startThreads(number);
+            break;
+        case "report":
+            report();
+            break;
+        case "child":
+            new ProcessBuilder("sleep", "" + number).start();
+            break;
+        case "sleep":
+            Thread.sleep(number);
+            break;
+        case "wait":
             System.out.println("waiting");
             input.readLine();
-        }
-        case "exit" -> System.exit(number);
-        default -> throw new IllegalArgumentException(name);
+            break;
+        case "exit":
+            System.exit(number);
+            break;
+        default:
+            throw new IllegalArgumentException(name);
         }
     }
 
     public static void main(String[] steps) throws Exception {
         for (String step : steps) {
-                int equals = step.indexOf('=');
-                step(equals < 0 ? step : step.substring(0, equals),
-                     equals < 0 ? 1 : Integer.parseInt(step.substring(equals + 1)));
-            }
-            System.out.println("done");
+            int equals = step.indexOf('=');
+            step(equals < 0 ? step : step.substring(0, equals),
+                 equals < 0 ? 1 : Integer.parseInt(step.substring(equals + 1)));
         }
+        System.out.println("done");
     }
+}
