@@ -10,7 +10,6 @@
 enum {
     DEFAULT_CLOSURES = 128,
     DRAFTS = 64,
-    CONTRIBUTIONS = 64,
     SECONDS_KEPT = 64
 };
 
@@ -30,7 +29,8 @@ static void lay_out(struct vmc_header *header, const struct vmc_options *options
     vmci_add_array(header, VMC_PART_HISTOGRAM, sizeof(uint64_t), VMC_BUCKETS);
     vmci_add_ring(header, VMC_PART_CYCLES, sizeof(struct vmc_cycle_record), history);
     vmci_add_ring(header, VMC_PART_DRAFTS, sizeof(struct vmc_cycle_record), DRAFTS);
-    vmci_add_ring(header, VMC_PART_CONTRIBUTIONS, sizeof(struct vmc_contribution), CONTRIBUTIONS);
+    /* As many as cycles, which would otherwise lose their mark as shared. */
+    vmci_add_ring(header, VMC_PART_CONTRIBUTIONS, sizeof(struct vmc_contribution), history);
     vmci_add_array(header, VMC_PART_CLOSURES, sizeof(struct vmc_closure_row),
                    1 + (options->closures ? options->closures : DEFAULT_CLOSURES));
 }

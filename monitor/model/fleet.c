@@ -33,24 +33,11 @@ void vm_init(struct vm *vm) {
 
 void vm_free(struct vm *vm) {
     list_free_items(&vm->texts);
-    list_free_items(&vm->contributions);
+    vm_sharing_free(&vm->sharing);
     live_reset(&vm->live);
     free(vm->history.rows);
     free(vm->pause_histogram);
     free(vm);
-}
-
-struct pool *pool_new(void) {
-    struct pool *pool = memory_zeroed(1, sizeof *pool);
-    table_clear_row(&pools_table, &pool->row);
-    table_clear_row(&shared_table, &pool->latest);
-    pool->cycles_done = NAN;
-    return pool;
-}
-
-void pool_free(struct pool *pool) {
-    list_free_items(&pool->texts);
-    free(pool);
 }
 
 const char *texts_keep(struct list *texts, const char *text, size_t size) {

@@ -4,6 +4,7 @@
 
 #include "model/history.h"
 #include "model/live.h"
+#include "model/sharing.h"
 
 #include <stdint.h>
 #include <vmc/figures.h>
@@ -21,17 +22,12 @@ struct vm_detail {
     double concurrent_cycles, full_pause_us, concurrent_pause_us;
 };
 
-struct contribution {
-    uint64_t pool_id;
-    double shared_id, pause_us, cpu_us, minor_faults, major_faults;
-};
-
 struct vm {
     struct vm_row row; /* first, so that a row leads to its VM */
     struct activity activity;
     struct vm_detail detail;
     uint64_t token;
-    struct list contributions; /* the latest */
+    struct vm_sharing sharing;
     struct live live;
     double peak_heap_bytes, footprint_bytes;
     double first_seq; /* of the cycles that this source delivered */
@@ -44,16 +40,6 @@ struct vm {
     char why[96];
 };
 
-struct pool {
-    struct pool_row row; /* first, so that a row leads to its pool */
-    double cycles_done;
-    struct shared_row latest; /* that is done; all unknown before one */
-    bool is_collecting;
-    struct shared_row open;
-    struct list texts;
-    char waiting_for[2560];
-};
-
 struct fleet {
     const char *segment, *recording; /* one of these is the source */
     const char *selection;           /* a glob for names, a vm id or a pid; NULL for all */
@@ -63,6 +49,7 @@ struct fleet {
     void *context;
 
     struct list vms, pools;
+    struct fleet_sharing sharing;
     struct list alarms; /* the latest alarm_rows, oldest first */
     char host[72];
     double time, memory_bytes, memory_available_bytes;
@@ -73,9 +60,6 @@ struct fleet {
 struct vm *vm_new(void);
 void vm_init(struct vm *vm);
 void vm_free(struct vm *vm);
-
-struct pool *pool_new(void);
-void pool_free(struct pool *pool);
 
 /* A cleaned copy that lives as long as the list. NULL for empty text, or past a sane number. */
 const char *texts_keep(struct list *texts, const char *text, size_t size);

@@ -1,5 +1,7 @@
 #include "source/cycles.h"
 
+#include "source/contributions.h"
+
 #include <vmc/histogram.h>
 #include <vmc/totals.h>
 
@@ -83,6 +85,7 @@ void cycles_read(struct cycle_cursor *cursor, const struct object *object, struc
     const struct vmc_ring *ring = &object->rings[VMC_PART_CYCLES];
     uint64_t head = vmc_ring_head(ring), before_start = 0;
     uint64_t *lost = cursor->started ? &cursor->lost : &before_start;
+    contributions_read(object, vm);
     if (!cursor->started)
         start(cursor, object, vm, head);
     struct vmc_cycle_record record;

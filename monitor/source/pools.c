@@ -1,5 +1,6 @@
 #include "source/pools.h"
 
+#include "source/contributions.h"
 #include "source/cycles.h"
 #include "source/procfs.h"
 
@@ -47,8 +48,8 @@ static void sum_contributions(const struct reading *reading, struct shared_row *
     double found = 0;
     for (size_t i = 0; i < reading->fleet->vms.count; i++) {
         const struct vm *vm = reading->fleet->vms.items[i];
-        for (size_t j = 0; j < vm->contributions.count; j++) {
-            const struct contribution *part = vm->contributions.items[j];
+        for (size_t j = 0; j < vm->sharing.contributions.count; j++) {
+            const struct contribution *part = vm->sharing.contributions.items[j];
             if (part->pool_id != reading->watch->object.header.token ||
                 part->shared_id != row->shared_id || !may_be_member(vm, reading->watch->pool))
                 continue;
@@ -150,6 +151,24 @@ static void read_pool(void *context) {
     read_fill(&pool->row, &rings[VMC_PART_FILL]);
 }
 
-bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet) {
+bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct list *sharers) {
+    sharers_read(sharers, fleet);
     return object_guard(&watch->object, read_pool, &(struct reading){watch, fleet});
+}
+
+void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers) {
+    for (size_t i = 0; i < watches->count; i++)
+        pool_watch_read(watches->items[i], fleet, sharers);
+}
+
+static void read_sharer(void *context) {
+    const struct sharer *sharer = context;
+    contributions_read(sharer->object, sharer->vm);
+}
+
+void sharers_read(const struct list *sharers, struct fleet *fleet) {
+    for (size_t i = 0; fleet->pools.count && i < sharers->count; i++) {
+        struct sharer *sharer = sharers->items[i];
+        object_guard(sharer->object, read_sharer, sharer);
+    }
 }

@@ -5,6 +5,13 @@
 #include "model/fleet.h"
 #include "source/object.h"
 
+/* A VM with an object, which may be in a pool. Those not selected still count in shared cycles. */
+struct sharer {
+    const struct object *object;
+    struct vm *vm;
+    bool is_selected;
+};
+
 struct pool_watch {
     struct object object;
     struct pool *pool;
@@ -16,6 +23,12 @@ void pool_watch_init(struct pool_watch *watch, const struct object *object,
                      const struct fleet *fleet);
 
 /* Call after reading the VMs, whose contributions it sums. False if the object shrank. */
-bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet);
+bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct list *sharers);
+
+/* Only the shared cycles that have ended since. */
+void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers);
+
+/* Brings the VMs' contributions and the fleet's closures up to date. */
+void sharers_read(const struct list *sharers, struct fleet *fleet);
 
 #endif

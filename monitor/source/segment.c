@@ -30,6 +30,7 @@ enum trouble {
 
 struct member {
     struct watch watch;
+    struct sharer sharer;
     bool selected;
     bool retired; /* read for the last time; rows may point into it until the next refresh */
 };
@@ -42,7 +43,7 @@ struct owner {
 struct segment {
     struct fleet *fleet;
     DIR *directory;
-    struct list members, pools, owners;
+    struct list members, sharers, pools, owners;
     void *by_inode; /* a tsearch tree of the members' objects */
     struct timespec listed_mtime;
     uint64_t listed_ns;
@@ -101,6 +102,7 @@ static void drop_retired(struct segment *segment) {
             segment->members.items[kept++] = member;
             continue;
         }
+        list_remove(&segment->sharers, &member->sharer);
         release(segment, &member->watch.object);
         vm_free(member->watch.vm);
         free(member);
@@ -126,6 +128,8 @@ static void adopt_vm(struct segment *segment, const struct object *object) {
     hold(segment, &member->watch.object);
     list_add(&segment->members, member);
     member->selected = fleet_selects(segment->fleet, &vms_table, &member->watch.vm->row);
+    member->sharer = (struct sharer){&member->watch.object, member->watch.vm, member->selected};
+    list_add(&segment->sharers, &member->sharer);
     if (member->selected)
         list_add(&segment->fleet->vms, member->watch.vm);
 }
@@ -255,7 +259,7 @@ static void read_members(struct segment *segment, bool (*read)(struct watch *, s
 static void read_pools(struct segment *segment) {
     for (size_t i = segment->pools.count; i-- > 0;) {
         struct pool_watch *watch = segment->pools.items[i];
-        if (!pool_watch_read(watch, segment->fleet) ||
+        if (!pool_watch_read(watch, segment->fleet, &segment->sharers) ||
             object_probe(&watch->object, dirfd(segment->directory)) == PRESENCE_UNLINKED)
             drop_pool(segment, watch);
     }
@@ -271,6 +275,7 @@ void segment_refresh(struct segment *segment) {
     segment->fleet->time = unix_ms(vmci_clock_ns(CLOCK_REALTIME));
     read_members(segment, watch_read_row);
     read_pools(segment);
+    sharers_read(&segment->sharers, segment->fleet);
 }
 
 void segment_poll_cycles(struct segment *segment) {
@@ -280,6 +285,7 @@ void segment_poll_cycles(struct segment *segment) {
         probe_some(segment, vmc_now() - PROBE_EVERY_NS / 2);
     }
     read_members(segment, watch_read_cycles);
+    pools_poll(&segment->pools, segment->fleet, &segment->sharers);
 }
 
 void segment_close(struct segment *segment) {
@@ -289,6 +295,8 @@ void segment_close(struct segment *segment) {
     while (segment->pools.count)
         drop_pool(segment, segment->pools.items[0]);
     list_free(&segment->pools);
+    list_free(&segment->sharers);
+    fleet_sharing_free(&segment->fleet->sharing);
     list_free(&segment->fleet->pools);
     list_free(&segment->fleet->vms);
     list_free(&segment->members);

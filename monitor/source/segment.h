@@ -14,7 +14,7 @@ void segment_close(struct segment *segment);
 /* Brings the whole fleet up to date. Rows from before may be gone afterwards. */
 void segment_refresh(struct segment *segment);
 
-/* Only new VMs and new cycles: cheap enough to call many times a second. */
+/* Only new VMs and new cycles, local or shared: cheap enough to call many times a second. */
 void segment_poll_cycles(struct segment *segment);
 
 #endif

@@ -1,6 +1,7 @@
 #include "source/watch.h"
 
 #include "model/diagnosis.h"
+#include "source/contributions.h"
 #include "source/window.h"
 
 #include <inttypes.h>
@@ -9,8 +10,7 @@
 #include <vmc/histogram.h>
 
 enum {
-    LIMIT_REFRESH_S = 10,
-    CONTRIBUTIONS_KEPT = 64
+    LIMIT_REFRESH_S = 10
 };
 
 #define KEEP(vm, array) texts_keep(&(vm)->texts, array, sizeof(array))
@@ -85,32 +85,11 @@ struct reading {
     struct fleet *fleet;
 };
 
-static void read_contributions(struct watch *watch) {
-    const struct vmc_ring *ring = &watch->object.rings[VMC_PART_CONTRIBUTIONS];
-    struct list *kept = &watch->vm->contributions;
-    struct vmc_contribution record;
-    uint64_t head = vmc_ring_head(ring), overwritten = 0;
-    while (vmc_ring_next(ring, head, &watch->next_contribution, &overwritten, &record,
-                         sizeof record)) {
-        struct contribution *part =
-            kept->count < CONTRIBUTIONS_KEPT ? memory_zeroed(1, sizeof *part) : kept->items[0];
-        *part = (struct contribution){record.pool_id,
-                                      plausible(record.shared_id),
-                                      FIGURE(&record, VMC_CONTRIBUTION_PAUSE_NS) / 1000,
-                                      FIGURE(&record, VMC_CONTRIBUTION_CPU_NS) / 1000,
-                                      FIGURE(&record, VMC_CONTRIBUTION_MINOR_FAULTS),
-                                      FIGURE(&record, VMC_CONTRIBUTION_MAJOR_FAULTS)};
-        list_remove(kept, part);
-        list_add(kept, part);
-    }
-}
-
 static void read_cycles(void *context) {
     const struct reading *reading = context;
     struct watch *watch = reading->watch;
     if (watch->has_remains)
         return;
-    read_contributions(watch);
     uint64_t lost_before = watch->cursor.lost;
     cycles_read(&watch->cursor, &watch->object, reading->fleet, watch->vm);
     if (watch->dead) {
@@ -244,6 +223,7 @@ static void read_row(void *context) {
         const struct vmc_totals *totals = watch->has_remains ? &watch->all_totals : &published;
         fill_totals(vm, totals);
         window_fill_gc(&window, &published, totals, since_ns, vm);
+        contributions_excuse_forced(vm, window.start_ns);
     }
     fill_gauges(vm, object, &window);
     fill_process(watch, &window, ended);

@@ -9,7 +9,6 @@ struct watch {
     struct object object;
     struct vm *vm;
     struct cycle_cursor cursor;
-    uint64_t next_contribution;
 
     bool dead;
     uint64_t unlinked_ns; /* when its file was found missing; 0 while it is there */
