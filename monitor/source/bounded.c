@@ -1,0 +1,75 @@
+#include "source/bounded.h"
+
+#include "model/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <vmc/layout.h>
+#include <vmc/segment.h>
+
+enum {
+    PATIENCE_NS = 1000000000,
+    STACK_BYTES = 256 << 10,
+    MAX_STUCK = 64
+};
+
+struct job {
+    void (*work)(void *);
+    atomic_bool is_left; /* by either side; the second to leave frees it */
+    max_align_t data[];
+};
+
+static atomic_int stuck;
+
+static void *run(void *context) {
+    struct job *job = context;
+    job->work(job->data);
+    if (atomic_exchange(&job->is_left, true)) {
+        free(job);
+        stuck--;
+    }
+    return NULL;
+}
+
+static bool start(pthread_t *thread, struct job *job) {
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    bool started = pthread_create(thread, &attributes, run, job) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+bool bounded_run(void (*work)(void *), void *data, size_t size) {
+    if (stuck >= MAX_STUCK)
+        return false;
+    struct job *job = memory_zeroed(1, sizeof *job + size);
+    job->work = work;
+    memcpy(job->data, data, size);
+    pthread_t thread;
+    if (!start(&thread, job)) {
+        /* A host that is out of threads needs its monitor most. */
+        free(job);
+        work(data);
+        return true;
+    }
+    uint64_t end_ns = vmci_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    struct timespec end = {(time_t)(end_ns / VMC_NS_PER_S), (long)(end_ns % VMC_NS_PER_S)};
+    if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &end) != 0) {
+        pthread_detach(thread);
+        if (!atomic_exchange(&job->is_left, true)) {
+            stuck++;
+            return false;
+        }
+    }
+    memcpy(data, job->data, size);
+    free(job);
+    return true;
+}

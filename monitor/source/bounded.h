@@ -1,0 +1,13 @@
+/* A deadline for reads that another process can hold up. Its maps, command line and environment
+ * need the lock on its memory, and its files may be on a server that is down. */
+#ifndef SOURCE_BOUNDED_H
+#define SOURCE_BOUNDED_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Runs `work` on a copy of `data` in a thread, and copies the result back. False if it is stuck:
+ * it is then left to finish alone, so it must touch nothing but that copy. */
+bool bounded_run(void (*work)(void *), void *data, size_t size);
+
+#endif

@@ -1,0 +1,182 @@
+#include "source/hsperf.h"
+
+#include "../../libstats/jvm/options.h"
+#include "source/bounded.h"
+#include "source/rooted.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* The most that -XX:PerfDataMemorySize allows. */
+    LARGEST_FILE = 2 << 20
+};
+
+/* Version 2 of the format, in the machine's byte order but for the magic. */
+struct prologue {
+    uint8_t magic[4], is_little_endian, major, minor, is_ready;
+    uint32_t used, overflow;
+    int64_t modified;
+    uint32_t first_entry, entries;
+};
+
+struct entry {
+    uint32_t length, name_offset, vector_length;
+    uint8_t type, flags, units, variability;
+    uint32_t data_offset;
+};
+
+struct hsperf_counter {
+    const char *name, *text; /* no text: a number */
+    int64_t number;
+};
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const struct hsperf_counter *)left)->name,
+                  ((const struct hsperf_counter *)right)->name);
+}
+
+/* Gives the entry's length, or 0 if it does not hold together within `room`. */
+static size_t parse_entry(char *at, size_t room, struct hsperf_counter *counter) {
+    struct entry entry;
+    if (room < sizeof entry)
+        return 0;
+    memcpy(&entry, at, sizeof entry);
+    bool is_text = entry.type == 'B' && entry.vector_length;
+    bool is_number = entry.type == 'J' && !entry.vector_length;
+    uint64_t data_end =
+        (uint64_t)entry.data_offset + (is_text ? entry.vector_length : sizeof counter->number);
+    if (!(is_text || is_number) || entry.length > room || data_end > entry.length ||
+        entry.name_offset < sizeof entry || entry.name_offset >= entry.data_offset ||
+        !memchr(at + entry.name_offset, '\0', entry.data_offset - entry.name_offset))
+        return 0;
+    *counter = (struct hsperf_counter){.name = at + entry.name_offset};
+    if (is_text) {
+        at[data_end - 1] = '\0';
+        counter->text = at + entry.data_offset;
+    } else {
+        memcpy(&counter->number, at + entry.data_offset, sizeof counter->number);
+    }
+    return entry.length;
+}
+
+static enum hsperf_result parse(struct hsperf *perf, size_t size) {
+    struct prologue prologue;
+    if (size < sizeof prologue)
+        return HSPERF_DAMAGED;
+    memcpy(&prologue, perf->bytes, sizeof prologue);
+    if (memcmp(prologue.magic, "\xca\xfe\xc0\xc0", sizeof prologue.magic) != 0 ||
+        prologue.major != 2 ||
+        prologue.is_little_endian != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__))
+        return HSPERF_DAMAGED;
+    if (!prologue.is_ready)
+        return HSPERF_STARTING;
+    if (prologue.used > size || prologue.first_entry > prologue.used || !prologue.entries ||
+        prologue.entries > size / sizeof(struct entry))
+        return HSPERF_DAMAGED;
+    perf->counters = memory_zeroed(prologue.entries, sizeof *perf->counters);
+    for (size_t at = prologue.first_entry; perf->count < prologue.entries; perf->count++) {
+        size_t length =
+            parse_entry(perf->bytes + at, prologue.used - at, &perf->counters[perf->count]);
+        /* HotSpot counts a new entry before it fills it in. */
+        if (!length && perf->count && perf->count + 1 == prologue.entries)
+            break;
+        if (!length)
+            return HSPERF_DAMAGED;
+        at += length;
+    }
+    qsort(perf->counters, perf->count, sizeof *perf->counters, compare_names);
+    return HSPERF_OK;
+}
+
+enum hsperf_result hsperf_parse(char *bytes, size_t size, struct hsperf *perf) {
+    *perf = (struct hsperf){0};
+    perf->bytes = bytes;
+    enum hsperf_result result = parse(perf, size);
+    if (result != HSPERF_OK)
+        hsperf_free(perf);
+    return result;
+}
+
+void hsperf_free(struct hsperf *perf) {
+    free(perf->bytes);
+    free(perf->counters);
+    *perf = (struct hsperf){0};
+}
+
+struct fetch {
+    struct jvm jvm;
+    enum hsperf_result result;
+    char *bytes;
+    size_t size;
+};
+
+static void fetch_file(void *data) {
+    struct fetch *fetch = data;
+    const struct jvm *jvm = &fetch->jvm;
+    int fd = rooted_open(jvm->process.pid, jvm->perf_file,
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    fetch->result = fd == -EACCES ? HSPERF_DENIED : HSPERF_DELETED;
+    if (fd < 0)
+        return;
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == jvm->perf_inode) {
+        size_t size = status.st_size < LARGEST_FILE ? (size_t)status.st_size : LARGEST_FILE;
+        fetch->bytes = memory_resize(NULL, size + 1, 1);
+        ssize_t got = pread(fd, fetch->bytes, size, 0);
+        fetch->size = got > 0 ? (size_t)got : 0;
+        fetch->result = HSPERF_OK;
+    }
+    close(fd);
+}
+
+enum hsperf_result hsperf_read(const struct jvm *jvm, struct hsperf *perf) {
+    *perf = (struct hsperf){0};
+    if (!jvm->is_verified)
+        return HSPERF_DENIED;
+    if (!*jvm->perf_file)
+        return HSPERF_OFF;
+    if (jvm->is_perf_file_deleted)
+        return HSPERF_DELETED;
+    struct fetch fetch = {.jvm = *jvm};
+    if (!bounded_run(fetch_file, &fetch, sizeof fetch))
+        return HSPERF_STUCK;
+    return fetch.result == HSPERF_OK ? hsperf_parse(fetch.bytes, fetch.size, perf) : fetch.result;
+}
+
+static const struct hsperf_counter *find(const struct hsperf *perf, const char *name) {
+    return perf->count ? bsearch(&(struct hsperf_counter){.name = name}, perf->counters,
+                                 perf->count, sizeof *perf->counters, compare_names)
+                       : NULL;
+}
+
+double hsperf_number(const struct hsperf *perf, const char *name_format, ...) {
+    char name[128];
+    va_list arguments;
+    va_start(arguments, name_format);
+    vsnprintf(name, sizeof name, name_format, arguments);
+    va_end(arguments);
+    const struct hsperf_counter *counter = find(perf, name);
+    return counter && !counter->text && counter->number >= 0 ? (double)counter->number : NAN;
+}
+
+const char *hsperf_text(const struct hsperf *perf, const char *name) {
+    const struct hsperf_counter *counter = find(perf, name);
+    return counter ? counter->text : NULL;
+}
+
+void hsperf_name(const struct hsperf *perf, const struct jvm *jvm, char *name, size_t size) {
+    const char *command = hsperf_text(perf, "sun.rt.javaCommand");
+    if (jvm->has_given_name || !command || !*command)
+        snprintf(name, size, "%s", jvm->name);
+    else
+        options_default_name(command, hsperf_text(perf, "java.property.java.class.path"), name,
+                             size);
+}

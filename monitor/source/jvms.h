@@ -1,0 +1,41 @@
+/* Finds HotSpot JVMs in /proc, whether or not they have the agent. */
+#ifndef SOURCE_JVMS_H
+#define SOURCE_JVMS_H
+
+#include "model/memory.h"
+#include "source/identity.h"
+
+#include <limits.h>
+#include <vmc/layout.h>
+
+struct jvm {
+    struct identity process;
+    /* From the environment and command line, and not cleaned. hsperf_name may know better. */
+    char name[VMC_NAME_SIZE];
+    bool has_given_name;
+
+    /* False for another user's JVM, unless we are root: that is known by its threads' names only,
+     * and all below is empty. */
+    bool is_verified;
+    char libjvm[PATH_MAX]; /* as its maps give it: in a container, a path for rooted_open */
+    bool is_libjvm_deleted;
+    bool has_agent;      /* it maps libvmcagent */
+    char perf_file[320]; /* the hsperfdata that it maps, for rooted_open; empty if none */
+    ino_t perf_inode;
+    bool is_perf_file_deleted;
+};
+
+/* 0, or -ESRCH (no such process), -ENOEXEC (no HotSpot JVM, or not yet), -ETIMEDOUT (it is stuck in
+ * the kernel). A JVM that is still starting counts once it has loaded libjvm. */
+int jvms_inspect(pid_t pid, struct jvm *jvm);
+
+/* Adds every JVM to `found`, by pid. Free them with list_free_items. */
+void jvms_find(struct list *found);
+
+/* The process's threads if they are enough for a JVM, else 0. One system call; `proc` is /proc. */
+unsigned jvms_enough_threads(int proc, pid_t pid);
+
+/* The name for a `java` command line: `length` bytes of arguments, each ended by a NUL. */
+void jvms_name_from_arguments(const char *arguments, size_t length, char *name, size_t size);
+
+#endif

@@ -1,0 +1,64 @@
+#include "source/rooted.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    NEW_FILE_MODE = S_IRUSR | S_IWUSR,
+    TRIES = 4
+};
+
+static int open_without_links(int root, const char *path, int flags) {
+    char copy[PATH_MAX], *rest = copy;
+    if (snprintf(copy, sizeof copy, "%s", path) >= (int)sizeof copy)
+        return -ENAMETOOLONG;
+    int at = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    if (at < 0)
+        return -errno;
+    for (const char *step; at >= 0 && (step = strsep(&rest, "/"));) {
+        int how = (rest ? O_PATH | O_DIRECTORY : flags) | O_NOFOLLOW | O_CLOEXEC, next = -ELOOP;
+        if (strcmp(step, "..") != 0) {
+            next = openat(at, *step ? step : ".", how, NEW_FILE_MODE);
+            next = next < 0 ? -errno : next;
+        }
+        close(at);
+        at = next;
+    }
+    return at;
+}
+
+int rooted_open_at(int root, const char *path, int flags) {
+    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC),
+                           .mode = flags & O_CREAT ? NEW_FILE_MODE : 0,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    /* EAGAIN: something was renamed or mounted during the walk. */
+    for (int try = 0; try < TRIES; try++) {
+        int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+        if (fd >= 0)
+            return fd;
+        /* Older seccomp profiles answer EPERM to every call that they do not know. */
+        if (errno == ENOSYS || errno == EPERM)
+            return open_without_links(root, path, flags);
+        if (errno != EAGAIN)
+            break;
+    }
+    return -errno;
+}
+
+int rooted_open(pid_t pid, const char *path, int flags) {
+    char root_path[32];
+    snprintf(root_path, sizeof root_path, "/proc/%d/root", pid);
+    int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0)
+        return -errno;
+    int fd = rooted_open_at(root, path, flags);
+    close(root);
+    return fd;
+}

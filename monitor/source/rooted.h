@@ -1,0 +1,14 @@
+/* Paths as another process sees them. Its links cannot lead out of its root, into ours. */
+#ifndef SOURCE_ROOTED_H
+#define SOURCE_ROOTED_H
+
+#include <sys/types.h>
+
+/* Like open(2), always with O_CLOEXEC; gives a descriptor or a negative errno. A new file gets mode
+ * 0600. A kernel without openat2 (before 5.6) follows no link at all. */
+int rooted_open(pid_t pid, const char *path, int flags);
+
+/* The same under `root`, an open directory. */
+int rooted_open_at(int root, const char *path, int flags);
+
+#endif
