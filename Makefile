@@ -27,17 +27,20 @@ LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 PUBLISH := $(call objects,libstats/publish/*.c)
 AGENT := $(call objects,libstats/jvm/*.c)
+POOL := $(call objects,libstats/pool/*.c)
 MONITOR := $(call objects,monitor/*/*.c)
 
-PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1
+PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1 lib/libvmcpool.so.1
+LINKS := lib/libvmcstats.so lib/libvmcpool.so
 DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
+    lib/pkgconfig/vmcpool.pc include/vmc/pool.h \
     $(addprefix share/vmctop/,vmctop.ini vmctop-record.service prometheus-rules.yml \
     grafana-dashboard.json)
 
 .PHONY: all install clean deps prerequisites
 .DELETE_ON_ERROR:
 
-all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) lib/libvmcstats.so)
+all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) $(LINKS))
 
 MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc) \
     $(if $(shell command -v pkg-config),,pkg-config) \
@@ -71,14 +74,20 @@ $(BUILD)/lib/libvmcstats.so.1: libstats/publish/vmcstats.map $(PUBLISH)
 	@mkdir -p $(@D)
 	$(LINK_GUEST) -Wl,-soname,$(@F),--version-script=$^ -o $@
 
-$(BUILD)/lib/libvmcstats.so: $(BUILD)/lib/libvmcstats.so.1
+# It shares the rules for segments' names with libvmcstats, which does not export them.
+$(BUILD)/lib/libvmcpool.so.1: libstats/pool/vmcpool.map $(POOL) \
+    $(call objects,libstats/publish/segment.c) $(BUILD)/lib/libvmcstats.so.1
+	$(LINK_GUEST) -Wl,-z,nodelete,-rpath,'$$ORIGIN',-soname,$(@F),--version-script=$^ -o $@
+
+$(addprefix $(BUILD)/,$(LINKS)): %: %.1
 	ln -sf $(<F) $@
 
 $(BUILD)/lib/libvmcstats.a: $(PUBLISH)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/lib/pkgconfig/vmcstats.pc: libstats/publish/vmcstats.pc.in include/vmc/version.h
+vpath %.pc.in libstats/publish libstats/pool
+$(BUILD)/lib/pkgconfig/%.pc: %.pc.in include/vmc/version.h
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
@@ -92,10 +101,10 @@ $(BUILD)/share/vmctop/%: config/%
 install: all
 	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	ln -sf libvmcstats.so.1 "$(DESTDIR)$(PREFIX)/lib/libvmcstats.so"
+	for file in $(LINKS); do ln -sf $${file##*/}.1 "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 
 clean:
 	rm -rf $(BUILD)
 
 include $(wildcard tests/*.mk)
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -65,6 +65,9 @@ void vmc_close(vmc_vm *vm);
 /* Names this VM in a shared cycle. Never 0 for an open VM. */
 uint64_t vmc_token(const vmc_vm *vm);
 
+/* The name that the monitor shows; empty for a handle that is not open. */
+const char *vmc_name(const vmc_vm *vm);
+
 /* ---- Local cycles ---- */
 
 enum vmc_cycle_type {

@@ -8,7 +8,8 @@
 /* Old agents pass this to newer pool libraries: only ever append. */
 struct reporter {
     vmc_vm *vm;
-    uint64_t (*token)(const vmc_vm *vm);
+    uint64_t token;
+    const char *name;
     int (*closure_open)(vmc_vm *vm, const struct vmc_closure *closure);
     void (*closure_release)(vmc_vm *vm, int row);
     void (*count_closure)(vmc_vm *vm, int row, enum vmc_closure_operation operation,
@@ -17,7 +18,7 @@ struct reporter {
 };
 
 #define REPORTER_FOR(handle)                                                                       \
-    ((struct reporter){handle, vmc_token, vmc_closure_open, vmc_closure_release,                   \
-                       vmc_count_closure, vmc_publish_contribution})
+    ((struct reporter){handle, vmc_token(handle), vmc_name(handle), vmc_closure_open,              \
+                       vmc_closure_release, vmc_count_closure, vmc_publish_contribution})
 
 #endif

@@ -6,9 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char segment_letters[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-
 const char *vmci_segment_or_default(const char *chosen) {
     if (chosen)
         return chosen;
@@ -17,7 +14,7 @@ const char *vmci_segment_or_default(const char *chosen) {
 }
 
 bool vmci_segment_is_valid(const char *segment) {
-    size_t length = strspn(segment, segment_letters);
+    size_t length = strspn(segment, VMC_SEGMENT_LETTERS);
     return length > 0 && length <= VMC_SEGMENT_MAX && segment[length] == '\0';
 }
 
@@ -26,7 +23,7 @@ bool vmci_is_object_file(const char *file, const char *segment, const char *kind
         strlen(file) >= VMC_FILE_NAME_SIZE)
         return false;
     const char *own_segment = file + strlen(VMC_FILE_PREFIX);
-    size_t length = strspn(own_segment, segment_letters);
+    size_t length = strspn(own_segment, VMC_SEGMENT_LETTERS);
     if (own_segment[length] != '.')
         return false;
     if (segment && (strlen(segment) != length || memcmp(segment, own_segment, length) != 0))

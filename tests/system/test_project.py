@@ -46,7 +46,7 @@ def test_installed_library_serves_c_and_cxx(host):
     host.output(["./a.out", "cycles=3"], env={"LD_LIBRARY_PATH": str(prefix / "lib")})
     assert host.output([prefix / "bin/vmctop", "show", "vms", "--format=csv", "--fields=cycles"]) == "cycles\n3\n"
     exported = re.findall(r" T (\w+)", host.output(["nm", "-D", prefix / "lib/libvmcstats.so.1"]))
-    declared = re.findall(r"^\w+ (vmc_\w+)\(", (prefix / "include/vmc/stats.h").read_text(), re.MULTILINE)
+    declared = re.findall(r"^\w[\w ]* \*?(vmc_\w+)\(", (prefix / "include/vmc/stats.h").read_text(), re.MULTILINE)
     assert sorted(exported) == sorted(declared)
 
 

@@ -1,0 +1,164 @@
+#include "closures.h"
+
+#include "blocks.h"
+#include "directory.h"
+#include "draft.h"
+#include "guard.h"
+#include "hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ARRAY_SHAPES ((1u << SHAPE_TEXT_TABLE) - 1)
+#define MAPPED_SHAPES ((1u << SHAPE_GRAPH) - 1)
+
+static int hold_named(vmc_pool *pool, const struct key *key, unsigned shapes, vmc_view **view) {
+    static const char *const words[SHAPES] = {
+        "a byte[]",  "a char[]",   "a short[]",        "an int[]",         "a long[]",
+        "a float[]", "a double[]", "a map of strings", "a map of byte[]s", "a Java object graph"};
+    struct item *item;
+    int error = directory_find_named(pool, key, &item);
+    if (error)
+        return error;
+    STEP("map.found");
+    if (!(shapes >> item->shape & 1))
+        return POOL_FAIL(EINVAL, "closure '%s' is %s, which this call cannot give%s",
+                         (const char *)key->bytes.data, words[item->shape],
+                         item->shape == SHAPE_GRAPH ? "; only Java's copy can" : "");
+    return holds_take(pool, item, view);
+}
+
+int closure_hold(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **view) {
+    struct key key;
+    int error = key_of_name(BLOCK_VERSION, name, &key);
+    if (!error)
+        error = guard_enter(pool);
+    return error ? error : guard_leave(pool, hold_named(pool, &key, shapes, view));
+}
+
+int closure_hold_loader(const vmc_view *graph, vmc_view **loader) {
+    vmc_pool *pool = graph->pool;
+    *loader = NULL;
+    if (!graph->item->loader)
+        return 0;
+    struct block *block = block_at(pool, graph->item->loader);
+    if (!block || block_kind(block) != BLOCK_LOADER)
+        return POOL_DAMAGED(pool, "a closure's jar is not there");
+    int error = guard_enter(pool);
+    return error ? error : guard_leave(pool, holds_take(pool, (struct item *)block, loader));
+}
+
+static bool is_intact_string(const vmc_pool *pool, pool_ref ref) {
+    const struct block *block = block_at(pool, ref);
+    if (!block)
+        return false;
+    struct vmc_bytes bytes = block_key(block);
+    return block->hash == hash_key(bytes.data, bytes.size);
+}
+
+int closure_verify(const vmc_view *view) {
+    const struct item *item = view->item;
+    const pool_ref *refs = item_refs(item);
+    bool intact = item->checksum == hash_checksum(refs, item_body_bytes(item));
+    for (uint32_t i = 0; intact && i < item->ref_count; i++)
+        intact = !refs[i] || is_intact_string(view->pool, refs[i]);
+    return intact ? 0 : POOL_DAMAGED(view->pool, "a closure fails its checksum");
+}
+
+int64_t closure_delete(vmc_pool *pool, enum block_kind kind, const char *name) {
+    struct key key;
+    int error = key_of_name(kind, name, &key);
+    if (!error)
+        error = guard_enter(pool);
+    if (error)
+        return error;
+    vmc_view *view;
+    error = hold_named(pool, &key, ~0u, &view);
+    if (error)
+        return guard_leave(pool, error);
+    int64_t version = (int64_t)view->item->version;
+    directory_retire(pool, view->item);
+    if (kind == BLOCK_VERSION)
+        holds_count(view, VMC_CLOSURE_DELETED);
+    vmc_view_release(view);
+    guard_leave(pool, 0);
+    return version;
+}
+
+int64_t vmc_pool_delete(vmc_pool *pool, const char *name) {
+    return closure_delete(pool, BLOCK_VERSION, name);
+}
+
+int64_t vmc_pool_create(vmc_pool *pool, const char *name, const void *data, size_t size) {
+    if (size && !data)
+        return POOL_FAIL(EINVAL, "the data is missing");
+    struct draft draft;
+    int error = draft_begin(
+        pool, &(struct draft_plan){.kind = BLOCK_VERSION, .name = name, .data_bytes = size},
+        &draft);
+    if (error)
+        return error;
+    if (size)
+        memcpy(item_data(draft.view->item), data, size);
+    return draft_commit(&draft);
+}
+
+int64_t vmc_pool_create_table(vmc_pool *pool, const char *name, const struct vmc_entry *entries,
+                              size_t count, enum vmc_table_values values) {
+    if ((count && !entries) || count > SIZE_MAX / 2)
+        return POOL_FAIL(EINVAL, "the entries are missing");
+    struct draft_plan plan = {.kind = BLOCK_VERSION,
+                              .name = name,
+                              .shape =
+                                  values == VMC_VALUES_TEXT ? SHAPE_TEXT_TABLE : SHAPE_BYTES_TABLE,
+                              .strings = 2 * count};
+    struct draft draft;
+    int error = draft_begin(pool, &plan, &draft);
+    if (error)
+        return error;
+    _Static_assert(sizeof *entries == 2 * sizeof(struct vmc_bytes), "an entry is two strings");
+    error = draft_add_strings(&draft, (const struct vmc_bytes *)entries, 2 * count);
+    if (!error)
+        return draft_commit(&draft);
+    draft_abandon(&draft);
+    return error;
+}
+
+static int64_t copy_held(vmc_view *view, void **data, size_t *size) {
+    const struct item *item = view->item;
+    int error = closure_verify(view);
+    if (error)
+        return error;
+    *data = malloc(item->data_bytes ? item->data_bytes : 1);
+    if (!*data)
+        return POOL_OUT_OF_MEMORY();
+    memcpy(*data, item_data(item), item->data_bytes);
+    *size = item->data_bytes;
+    holds_count(view, VMC_CLOSURE_COPIED);
+    return (int64_t)item->version;
+}
+
+int64_t vmc_pool_copy(vmc_pool *pool, const char *name, void **data, size_t *size) {
+    if (!data || !size)
+        return POOL_FAIL(EINVAL, "there is nowhere to put the copy");
+    *data = NULL;
+    *size = 0;
+    vmc_view *view;
+    int error = closure_hold(pool, name, ARRAY_SHAPES, &view);
+    if (error)
+        return error;
+    int64_t version = copy_held(view, data, size);
+    vmc_view_release(view);
+    return version;
+}
+
+int64_t vmc_pool_map(vmc_pool *pool, const char *name, vmc_view **view) {
+    if (!view)
+        return POOL_FAIL(EINVAL, "there is nowhere to put the view");
+    *view = NULL;
+    int error = closure_hold(pool, name, MAPPED_SHAPES, view);
+    if (error)
+        return error;
+    holds_count(*view, VMC_CLOSURE_MAPPED);
+    return (int64_t)(*view)->item->version;
+}

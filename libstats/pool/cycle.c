@@ -1,0 +1,263 @@
+#include "cycle.h"
+
+#include "guard.h"
+#include "members.h"
+#include "ranges.h"
+#include "reach.h"
+#include "report.h"
+
+#include <string.h>
+#include <time.h>
+
+#define REST_NS (1000 * NS_PER_MS)
+#define WAITER_POLL_NS (20 * NS_PER_MS)
+
+enum {
+    QUORUM_PCT = 80,
+    /* Others cannot see that a VM has dropped a view, so a fruitless cycle may be retried once. */
+    PROMPT_FRUITLESS_CYCLES = 2
+};
+
+/* Members may live in different time namespaces, which share only this clock. */
+static uint64_t unix_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
+}
+
+uint64_t cycle_start_ns(const struct cycle *cycle) {
+    return vmc_now() - (unix_ns() - cycle->start_unix_ns);
+}
+
+bool cycle_is_open(const vmc_pool *pool) {
+    return pool->header->cycle.stage != STAGE_IDLE;
+}
+
+bool cycle_waits_for_us(const vmc_pool *pool) {
+    const struct cycle *cycle = &pool->header->cycle;
+    return cycle->stage == STAGE_CONTRIBUTION && set_has(&cycle->pending, pool->slot);
+}
+
+/* A date that was set back must not prolong a cycle. */
+static bool is_past(const struct cycle *cycle, uint64_t after_due_ns) {
+    uint64_t now = unix_ns();
+    return now >= cycle->due_unix_ns + after_due_ns || now < cycle->start_unix_ns;
+}
+
+bool cycle_is_due(const vmc_pool *pool) {
+    return is_past(&pool->header->cycle, 0);
+}
+
+static bool is_ripe(const vmc_pool *pool) {
+    const struct cycle *cycle = &pool->header->cycle;
+    return set_count(&cycle->pending) == 0 || is_past(cycle, pool->timeout_ns);
+}
+
+static bool has_rested(const vmc_pool *pool, uint64_t ns) {
+    return unix_ns() - pool->header->finished_cycle.end_unix_ns >= ns;
+}
+
+static bool is_over_watermark(const vmc_pool *pool) {
+    const struct pool_header *header = pool->header;
+    uint64_t used_bytes = census_used_bytes(&header->census);
+    return used_bytes >= pool->geometry.watermark_bytes &&
+           (used_bytes >= header->trigger_bytes ||
+            (header->garbage_waits && has_rested(pool, REST_NS)));
+}
+
+bool cycle_needs_attention(const vmc_pool *pool) {
+    return cycle_is_open(pool) ? is_ripe(pool) : is_over_watermark(pool);
+}
+
+bool cycle_may_help(const vmc_pool *pool) {
+    uint64_t fruitless = pool->header->fruitless_cycles;
+    if (pool->header->garbage_waits || fruitless < PROMPT_FRUITLESS_CYCLES)
+        return true;
+    uint64_t rest_ns = (fruitless - PROMPT_FRUITLESS_CYCLES + 1) * REST_NS;
+    return has_rested(pool, rest_ns < pool->timeout_ns ? rest_ns : pool->timeout_ns);
+}
+
+static void announce(vmc_pool *pool) {
+    pool->header->news++;
+    word_wake(&pool->header->news, UINT32_MAX);
+}
+
+static void hurry(vmc_pool *pool) {
+    if (pool->header->cycle.stage != STAGE_CONTRIBUTION || cycle_is_due(pool))
+        return;
+    pool->header->cycle.due_unix_ns = unix_ns();
+    announce(pool);
+}
+
+static int list_members(vmc_pool *pool) {
+    struct cycle *cycle = &pool->header->cycle;
+    report_cycle(pool);
+    STEP("start.begun");
+    int error = reach_garbage_holders(pool, &cycle->listed);
+    if (error)
+        return error;
+    /* One with no collector releases its views by hand, and has nothing more to give. */
+    for (unsigned slot = 0; slot < MAX_MEMBERS; slot++)
+        if (!pool->header->members[slot].joined || !pool->header->members[slot].has_collector)
+            set_remove(&cycle->listed, slot);
+    cycle->pending = cycle->listed;
+    cycle->missed_garbage = 0;
+    STEP("start.listed");
+    cycle->stage = STAGE_CONTRIBUTION;
+    STEP("start.done");
+    report_cycle(pool);
+    if (set_count(&cycle->pending))
+        announce(pool);
+    return 0;
+}
+
+static void begin_release(vmc_pool *pool) {
+    struct cycle *cycle = &pool->header->cycle;
+    cycle->before = pool->header->census;
+    cycle->release_unix_ns = unix_ns();
+    STEP("release.counted");
+    cycle->stage = STAGE_RELEASE;
+    STEP("release.begun");
+}
+
+static int release(vmc_pool *pool) {
+    struct pool_header *header = pool->header;
+    report_cycle(pool);
+    /* Before the marking, so that a view released meanwhile sets it again. */
+    header->garbage_waits = header->cycle.missed_garbage != 0;
+    int error = reach_free_the_rest(pool);
+    if (error)
+        return error;
+    header->cycle.after = header->census;
+    header->cycle.end_unix_ns = unix_ns();
+    STEP("release.swept");
+    header->cycle.stage = STAGE_DONE;
+    STEP("release.done");
+    return 0;
+}
+
+/* A pool that stays near or over its watermark must not collect at every create. */
+static uint64_t next_trigger_bytes(const vmc_pool *pool, uint64_t used_bytes) {
+    uint64_t size = pool_bytes(pool);
+    return used_bytes + size / 100 +
+           (used_bytes >= pool->geometry.watermark_bytes ? (size - used_bytes) / 2 : 0);
+}
+
+/* After a death in here it is reported again, and readers keep one report of each id. */
+static void finish(vmc_pool *pool) {
+    struct pool_header *header = pool->header;
+    uint64_t used_bytes = census_used_bytes(&header->cycle.after);
+    bool fruitless = used_bytes == census_used_bytes(&header->cycle.before);
+    header->fruitless_cycles = fruitless ? header->fruitless_cycles + 1 : 0;
+    header->trigger_bytes = next_trigger_bytes(pool, used_bytes);
+    header->finished_cycle = header->cycle;
+    report_fill(pool);
+    report_cycle(pool);
+    STEP("finish.reported");
+    header->cycle.stage = STAGE_IDLE;
+    if (set_count(&header->cycle.listed))
+        announce(pool);
+}
+
+int cycle_advance(vmc_pool *pool) {
+    const struct cycle *cycle = &pool->header->cycle;
+    int error = cycle->stage == STAGE_START ? list_members(pool) : 0;
+    if (cycle->stage == STAGE_CONTRIBUTION) {
+        unsigned listed = set_count(&cycle->listed);
+        if (is_ripe(pool))
+            begin_release(pool);
+        else if (100 * (listed - set_count(&cycle->pending)) >= QUORUM_PCT * listed)
+            hurry(pool);
+    }
+    if (cycle->stage == STAGE_RELEASE)
+        error = release(pool);
+    if (cycle->stage == STAGE_DONE)
+        finish(pool);
+    return error;
+}
+
+int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self) {
+    struct pool_header *header = pool->header;
+    struct cycle *cycle = &header->cycle;
+    if (cycle_is_open(pool))
+        return 0;
+    members_reap(pool);
+    cycle->id = header->finished_cycle.id + 1;
+    cycle->reason = reason;
+    cycle->started_by = pool->reporter.token;
+    cycle->start_unix_ns = unix_ns();
+    cycle->due_unix_ns = cycle->start_unix_ns + pool->timeout_ns;
+    cycle->before = header->census;
+    cycle->listed = cycle->pending = (struct member_set){0};
+    if (lists_self)
+        set_add(&cycle->listed, pool->slot);
+    STEP("start.prepared");
+    cycle->stage = STAGE_START;
+    return cycle_advance(pool);
+}
+
+int cycle_start_if_over_watermark(vmc_pool *pool) {
+    return is_over_watermark(pool) ? cycle_start(pool, VMC_REASON_WATERMARK, false) : 0;
+}
+
+void cycle_excuse(vmc_pool *pool, unsigned slot) {
+    struct cycle *cycle = &pool->header->cycle;
+    if (cycle->stage != STAGE_CONTRIBUTION || !set_has(&cycle->pending, slot))
+        return;
+    set_remove(&cycle->listed, slot);
+    set_remove(&cycle->pending, slot);
+    report_cycle(pool);
+}
+
+int cycle_contribute(vmc_pool *pool, const struct vmc_contribution *contribution) {
+    struct cycle *cycle = &pool->header->cycle;
+    bool counts = cycle_waits_for_us(pool) && cycle->id == contribution->shared_id;
+    /* Even a late one tells the monitor why the VM collected. */
+    if (counts || contribution->flags & VMC_CONTRIBUTION_FORCED)
+        pool->reporter.publish_contribution(pool->reporter.vm, contribution);
+    if (!counts)
+        return 0;
+    STEP("contribute.reported");
+    set_remove(&cycle->pending, pool->slot);
+    STEP("contribute.counted");
+    report_cycle(pool);
+    return cycle_advance(pool);
+}
+
+int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason) {
+    struct pool_header *header = pool->header;
+    int error = cycle_start(pool, reason, false);
+    hurry(pool);
+    /* It ends at most one timeout from now, whoever contributes. */
+    for (uint64_t id = header->cycle.id; !error && cycle_is_open(pool) && header->cycle.id == id;) {
+        uint32_t news = header->news;
+        guard_leave(pool, 0);
+        word_wait(&header->news, news, UINT32_MAX, WAITER_POLL_NS);
+        error = guard_enter(pool);
+        if (error)
+            return error;
+        members_reap(pool);
+        error = cycle_advance(pool);
+    }
+    return error ? guard_leave(pool, error) : 0;
+}
+
+static void copy_result(const vmc_pool *pool, struct vmc_shared_cycle *result) {
+    struct vmc_shared_cycle whole = report_describe_cycle(pool, &pool->header->finished_cycle);
+    whole.size = result->size;
+    memcpy(result, &whole, whole.size < sizeof whole ? whole.size : sizeof whole);
+}
+
+int vmc_pool_collect(vmc_pool *pool, struct vmc_shared_cycle *result) {
+    int error = guard_enter(pool);
+    /* One that began before the request may not have listed all who hold garbage now. */
+    if (!error && cycle_is_open(pool))
+        error = cycle_run(pool, VMC_REASON_EXPLICIT);
+    if (!error)
+        error = cycle_run(pool, VMC_REASON_EXPLICIT);
+    if (error)
+        return error;
+    if (result)
+        copy_result(pool, result);
+    return guard_leave(pool, 0);
+}

@@ -1,0 +1,42 @@
+/* The shared GC. Its phase is in the pool, and whoever has the lock may carry it forward. Safety
+ * rests on the holds alone: a cycle may end at any time. tests/model/shared_gc.pml models it. */
+#ifndef POOL_CYCLE_H
+#define POOL_CYCLE_H
+
+#include "handle.h"
+
+/* These need the pool's lock. */
+
+/* Does nothing while another is in progress. With `lists_self` this member is listed whatever it
+ * holds. */
+int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self);
+int cycle_start_if_over_watermark(vmc_pool *pool);
+
+/* Goes as far as it can without waiting. */
+int cycle_advance(vmc_pool *pool);
+
+/* Takes a member that is gone off the list. */
+void cycle_excuse(vmc_pool *pool, unsigned slot);
+
+/* Does not count if cycle `shared_id` has ended. */
+int cycle_contribute(vmc_pool *pool, const struct vmc_contribution *contribution);
+
+/* Whether a failed allocation may start one: not again and again in vain. */
+bool cycle_may_help(const vmc_pool *pool);
+
+/* Starts one, or hurries the one in progress, and waits for its end with the lock let go. Like
+ * guard_enter, it has the lock only if it succeeds. */
+int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason);
+
+/* These need no lock, and are hints without it. */
+
+bool cycle_is_open(const vmc_pool *pool);
+bool cycle_waits_for_us(const vmc_pool *pool);
+/* Whether members that have not collected by themselves must do so now. */
+bool cycle_is_due(const vmc_pool *pool);
+/* Whether cycle_advance or cycle_start_if_over_watermark has something to do. */
+bool cycle_needs_attention(const vmc_pool *pool);
+/* On this process's monotonic clock. */
+uint64_t cycle_start_ns(const struct cycle *cycle);
+
+#endif

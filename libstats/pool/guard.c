@@ -1,0 +1,90 @@
+#include "guard.h"
+
+#include "cycle.h"
+#include "directory.h"
+#include "members.h"
+#include "ranges.h"
+#include "reach.h"
+#include "report.h"
+
+#include <inttypes.h>
+
+/* A death wakes nobody. */
+#define RETRY_NS (5 * NS_PER_MS)
+#define YIELD_NS (NS_PER_MS / 10)
+
+static int fail_waiting(const vmc_pool *pool) {
+    return POOL_FAIL(ETIMEDOUT,
+                     "waited %" PRIu64 " ms for pool '%s': %s holds its lock, and may be stopped; "
+                     "resume or end that process",
+                     pool->timeout_ns / NS_PER_MS, pool->name,
+                     member_name(pool, range_holder(pool, RANGE_OF_POOL)).text);
+}
+
+static int acquire(vmc_pool *pool) {
+    uint64_t deadline_ns = vmc_now() + pool->timeout_ns;
+    struct timespec deadline = timespec_of(deadline_ns);
+    if (pthread_mutex_clocklock(&pool->turn, CLOCK_MONOTONIC, &deadline) != 0)
+        return fail_waiting(pool);
+    while (!range_try(pool, RANGE_OF_POOL)) {
+        pool->header->contended = 1;
+        if (range_try(pool, RANGE_OF_POOL))
+            break;
+        if (vmc_now() >= deadline_ns) {
+            pthread_mutex_unlock(&pool->turn);
+            return fail_waiting(pool);
+        }
+        word_wait(&pool->header->contended, 1, UINT32_MAX, RETRY_NS);
+    }
+    return 0;
+}
+
+static int recover(vmc_pool *pool) {
+    int error = reach_verify(pool);
+    if (error)
+        return error;
+    directory_rebuild(pool);
+    STEP("recover.rebuilt");
+    members_reap(pool);
+    return cycle_advance(pool);
+}
+
+int guard_enter(vmc_pool *pool) {
+    if (!pool || pool->fd < 0)
+        return POOL_FAIL(EBADF, "the pool is not open in this process");
+    int error = acquire(pool);
+    if (error)
+        return error;
+    STEP("lock.taken");
+    if (atomic_exchange(&pool->header->dirty, 1))
+        error = recover(pool);
+    return error ? guard_leave(pool, error) : 0;
+}
+
+/* Whether anyone was waiting. */
+static bool leave(vmc_pool *pool, int result) {
+    /* Out of memory, a cycle may have been left in the middle of a phase. */
+    if (result != -EUCLEAN && result != -ENOMEM) {
+        report_fill(pool);
+        pool->header->dirty = 0;
+    }
+    STEP("lock.clean");
+    range_unlock(pool, RANGE_OF_POOL);
+    pthread_mutex_unlock(&pool->turn);
+    if (!pool->header->contended)
+        return false;
+    pool->header->contended = 0;
+    word_wake(&pool->header->contended, UINT32_MAX);
+    return true;
+}
+
+int guard_leave(vmc_pool *pool, int result) {
+    leave(pool, result);
+    return result;
+}
+
+int guard_leave_and_yield(vmc_pool *pool, int result) {
+    if (leave(pool, result))
+        sleep_ns(YIELD_NS);
+    return result;
+}

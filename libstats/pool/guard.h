@@ -1,0 +1,16 @@
+/* The pool's one lock. Nothing under it waits for another process or calls into a VM. */
+#ifndef POOL_GUARD_H
+#define POOL_GUARD_H
+
+#include "handle.h"
+
+/* Waits for at most the pool's timeout, and finishes what a dead holder left half done. */
+int guard_enter(vmc_pool *pool);
+
+/* Returns `result`. If that says that the pool is damaged, whoever enters next checks all of it. */
+int guard_leave(vmc_pool *pool, int result);
+
+/* The same, for one who will be back at once: lets those who wait go first. */
+int guard_leave_and_yield(vmc_pool *pool, int result);
+
+#endif

@@ -1,0 +1,187 @@
+#include "keeper.h"
+
+#include "cycle.h"
+#include "guard.h"
+#include "members.h"
+#include "ranges.h"
+
+#include <signal.h>
+#include <string.h>
+#include <vmc/figures.h>
+
+#define IDLE_TICK_NS (1000 * NS_PER_MS)
+#define LISTED_TICK_NS (200 * NS_PER_MS)
+/* For the VM to publish the collection that it was forced to. */
+#define RECORD_WAIT_NS (800 * NS_PER_MS)
+
+struct keeper {
+    vmc_pool *pool;
+    uint64_t seen_number;   /* of the latest local cycle that was dealt with */
+    uint64_t forced_end_ns; /* what began before this was forced, or is older still */
+    /* Made but not handed in, so that waiting for the lock never forces a second GC. */
+    struct vmc_contribution owed;
+};
+
+/* So that a VM's own collection wakes few other members. */
+static uint32_t own_wake_mask(const vmc_pool *pool) {
+    return UINT32_C(1) << pool->slot % 32;
+}
+
+static void wake(vmc_pool *pool) {
+    pool->header->news++;
+    word_wake(&pool->header->news, own_wake_mask(pool));
+}
+
+void keeper_note_cycle(vmc_pool *pool, const struct vmc_cycle *cycle, uint64_t pause_ns) {
+    if (pool->fd < 0 || (cycle->type != VMC_TYPE_FULL && !(cycle->flags & VMC_CYCLE_WHOLE_HEAP)))
+        return;
+    struct vmc_contribution cost = {.time_ns = cycle->start_ns};
+    VMC_SET(&cost, VMC_CONTRIBUTION_PAUSE_NS, pause_ns);
+    VMC_COPY(&cost, VMC_CONTRIBUTION_GC_ID, cycle, VMC_GC_ID);
+    VMC_COPY(&cost, VMC_CONTRIBUTION_CPU_NS, cycle, VMC_CPU_NS);
+    VMC_COPY(&cost, VMC_CONTRIBUTION_MINOR_FAULTS, cycle, VMC_MINOR_FAULTS);
+    VMC_COPY(&cost, VMC_CONTRIBUTION_MAJOR_FAULTS, cycle, VMC_MAJOR_FAULTS);
+    pthread_mutex_lock(&pool->local_cycle_mutex);
+    pool->local_cycle =
+        (struct local_cycle){pool->local_cycle.number + 1, cycle->type == VMC_TYPE_FULL, cost};
+    pthread_mutex_unlock(&pool->local_cycle_mutex);
+    wake(pool);
+}
+
+/* Whether the VM has collected its whole heap since the last call. */
+static bool take_local_cycle(struct keeper *keeper, struct local_cycle *cycle) {
+    pthread_mutex_lock(&keeper->pool->local_cycle_mutex);
+    *cycle = keeper->pool->local_cycle;
+    pthread_mutex_unlock(&keeper->pool->local_cycle_mutex);
+    bool is_new = cycle->number != keeper->seen_number;
+    keeper->seen_number = cycle->number;
+    return is_new && cycle->cost.time_ns >= keeper->forced_end_ns;
+}
+
+static struct garbage_survey release_unreachable(vmc_pool *pool) {
+    struct garbage_survey survey = pool->collector->release_unreachable(pool->collector_context);
+    STEP("contribute.released");
+    return survey;
+}
+
+/* Its figures stay unknown if the VM publishes no such cycle, as one that ignores the request. */
+static struct vmc_contribution force(struct keeper *keeper) {
+    vmc_pool *pool = keeper->pool;
+    struct vmc_contribution cost = {.time_ns = vmc_now()};
+    STEP("contribute.forcing");
+    pool->collector->force(pool->collector_context);
+    uint64_t ended_ns = vmc_now();
+    release_unreachable(pool);
+    while (pool->reporter.vm && vmc_now() - ended_ns < RECORD_WAIT_NS) {
+        uint32_t news = pool->header->news;
+        struct local_cycle cycle;
+        if (take_local_cycle(keeper, &cycle) && cycle.cost.time_ns >= cost.time_ns) {
+            cost = cycle.cost;
+            break;
+        }
+        word_wait(&pool->header->news, news, own_wake_mask(pool), RECORD_WAIT_NS / 8);
+    }
+    keeper->forced_end_ns = ended_ns;
+    /* One that began later is the VM's own, though it serves as well. */
+    cost.flags = cost.time_ns < ended_ns ? VMC_CONTRIBUTION_FORCED : 0;
+    return cost;
+}
+
+static struct vmc_contribution at_no_cost(void) {
+    struct vmc_contribution cost = {.time_ns = vmc_now()};
+    for (int figure = VMC_CONTRIBUTION_PAUSE_NS; figure < VMC_CONTRIBUTION_FIGURES; figure++)
+        VMC_SET(&cost, figure, 0);
+    return cost;
+}
+
+static void owe(struct keeper *keeper, uint64_t shared_id, struct vmc_contribution cost) {
+    keeper->owed = cost;
+    keeper->owed.size = sizeof cost;
+    keeper->owed.pool_id = keeper->pool->geometry.pool_id;
+    keeper->owed.shared_id = shared_id;
+}
+
+/* `local` is a collection that just ended, or NULL. */
+static void prepare_contribution(struct keeper *keeper, const struct local_cycle *local) {
+    vmc_pool *pool = keeper->pool;
+    uint64_t shared_id = pool->header->cycle.id;
+    struct garbage_survey garbage = release_unreachable(pool);
+    uint64_t start_ns = cycle_start_ns(&pool->header->cycle);
+    if (local && (!garbage.kept || (int64_t)(local->cost.time_ns - start_ns) >= 0))
+        owe(keeper, shared_id, local->cost);
+    else if (!garbage.kept) /* young collections were enough */
+        owe(keeper, shared_id, at_no_cost());
+    else if (cycle_is_due(pool))
+        owe(keeper, shared_id, force(keeper));
+}
+
+/* A full GC while garbage waits starts a shared GC, and is this VM's part in it. */
+static void follow_local_cycle(struct keeper *keeper, const struct local_cycle *local) {
+    vmc_pool *pool = keeper->pool;
+    struct garbage_survey garbage = release_unreachable(pool);
+    if (!local->is_full || !pool->header->garbage_waits || cycle_is_open(pool) ||
+        guard_enter(pool) != 0)
+        return;
+    bool starts = pool->header->garbage_waits && !cycle_is_open(pool);
+    int error = starts ? cycle_start(pool, VMC_REASON_LOCAL_FULL_GC, garbage.dropped) : 0;
+    if (starts && cycle_waits_for_us(pool))
+        owe(keeper, pool->header->cycle.id, local->cost);
+    guard_leave(pool, error);
+}
+
+static int work_with_lock(struct keeper *keeper) {
+    vmc_pool *pool = keeper->pool;
+    int error = keeper->owed.size ? cycle_contribute(pool, &keeper->owed) : 0;
+    keeper->owed.size = 0;
+    if (error)
+        return error;
+    members_reap(pool);
+    error = cycle_advance(pool);
+    return error ? error : cycle_start_if_over_watermark(pool);
+}
+
+static void tend(struct keeper *keeper) {
+    vmc_pool *pool = keeper->pool;
+    struct local_cycle local;
+    if (pool->collector && !keeper->owed.size) {
+        bool has_collected = take_local_cycle(keeper, &local);
+        if (cycle_waits_for_us(pool))
+            prepare_contribution(keeper, has_collected ? &local : NULL);
+        else if (has_collected)
+            follow_local_cycle(keeper, &local);
+    }
+    if ((keeper->owed.size || cycle_needs_attention(pool) || members_next_is_dead(pool)) &&
+        guard_enter(pool) == 0)
+        guard_leave(pool, work_with_lock(keeper));
+}
+
+static void *keep(void *context) {
+    vmc_pool *pool = context;
+    struct keeper keeper = {.pool = pool};
+    pthread_setname_np(pthread_self(), "vmc-pool");
+    for (uint32_t news; news = pool->header->news, !pool->closing;) {
+        tend(&keeper);
+        word_wait(&pool->header->news, news, own_wake_mask(pool),
+                  cycle_waits_for_us(pool) ? LISTED_TICK_NS : IDLE_TICK_NS);
+    }
+    return NULL;
+}
+
+int keeper_start(vmc_pool *pool) {
+    /* Signals are the program's, but for the faults by which a JVM runs its own code. */
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int error = pthread_create(&pool->keeper, NULL, keep, pool);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error ? POOL_FAIL(error, "cannot start the pool's thread: %s", strerror(error)) : 0;
+}
+
+void keeper_stop(vmc_pool *pool) {
+    pool->closing = true;
+    wake(pool);
+    pthread_join(pool->keeper, NULL);
+}

@@ -1,0 +1,35 @@
+/* Locks on byte ranges of the pool's file, and waiting. The kernel ends such a lock with its
+ * holder, and needs no pid for that; a robust mutex confuses PID namespaces. */
+#ifndef POOL_RANGES_H
+#define POOL_RANGES_H
+
+#include "handle.h"
+
+/* A lock's length is its holder's slot plus one, so the kernel can tell who has it. Ranges lie
+ * far enough apart never to merge. */
+#define RANGE_AT(index) ((off_t)(index)*2 * MAX_MEMBERS)
+#define RANGE_OF_POOL RANGE_AT(0)
+#define RANGE_OF_MEMBER(slot) RANGE_AT(1 + (slot))
+#define RANGE_OF_LOCK(ref) RANGE_AT(1 + MAX_MEMBERS + (uint64_t)(ref))
+
+enum {
+    NOBODY = -1
+};
+
+bool range_try(const vmc_pool *pool, off_t range);
+void range_unlock(const vmc_pool *pool, off_t range);
+
+/* The slot of another member that has it, else NOBODY; MAX_MEMBERS if that cannot be told. */
+int range_holder(const vmc_pool *pool, off_t range);
+
+/* Succeeds only if the pool has no members, and keeps new ones out. */
+bool range_try_all_members(const vmc_pool *pool);
+
+/* Sleeps while `*word` is `seen`, until woken with a `mask` that meets this one. */
+void word_wait(_Atomic uint32_t *word, uint32_t seen, uint32_t mask, uint64_t at_most_ns);
+void word_wake(_Atomic uint32_t *word, uint32_t mask);
+
+struct timespec timespec_of(uint64_t ns);
+void sleep_ns(uint64_t ns);
+
+#endif

@@ -1,0 +1,17 @@
+/* What names and holds reach. Marks live only for the length of one call, under the pool's lock:
+ * stored ones would miss a string that a later create reuses. Each call checks the whole pool
+ * first, and changes nothing in a damaged one. */
+#ifndef POOL_REACH_H
+#define POOL_REACH_H
+
+#include "handle.h"
+
+int reach_verify(vmc_pool *pool);
+
+/* Adds the members that hold a finished version or loader which no name reaches. */
+int reach_garbage_holders(vmc_pool *pool, struct member_set *holders);
+
+/* Frees what neither a name nor a hold reaches. */
+int reach_free_the_rest(vmc_pool *pool);
+
+#endif
