@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "inspect/library.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -11,18 +12,7 @@ enum {
     STATUS_NOT_FOUND = 127
 };
 
-static const char agent_file[] = "libvmcagent.so", java_options[] = "JAVA_TOOL_OPTIONS";
-
-/* Beside bin/, so that the tree can be moved. */
-static bool find_agent(char path[static PATH_MAX]) {
-    char self[PATH_MAX - 32];
-    ssize_t length = readlink("/proc/self/exe", self, sizeof self - 1);
-    self[length > 0 ? length : 0] = '\0';
-    for (int level = 0; level < 2 && strrchr(self, '/'); level++)
-        *strrchr(self, '/') = '\0';
-    snprintf(path, PATH_MAX, "%s/lib/%s", self, agent_file);
-    return access(path, R_OK) == 0;
-}
+static const char java_options[] = "JAVA_TOOL_OPTIONS";
 
 /* HotSpot refuses to start with an agent when it is to write a class-data archive. */
 static const char *find_archive_flag(char *const *program) {
@@ -46,12 +36,12 @@ static const char *find_archive_flag(char *const *program) {
 static void add_jvm_agent(const char *agent_options) {
     const char *earlier = getenv(java_options);
     char path[PATH_MAX];
-    if (earlier && strstr(earlier, agent_file)) {
+    if (earlier && strstr(earlier, AGENT_LIBRARY)) {
         if (agent_options)
             complain("--agent-options ignored: %s already names the agent", java_options);
         return;
     }
-    if (!find_agent(path)) {
+    if (!library_find(AGENT_LIBRARY, path)) {
         complain("running unwatched: cannot read %s: %s", path, strerror(errno));
         return;
     }

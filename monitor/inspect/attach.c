@@ -1,0 +1,77 @@
+#include "inspect/attach.h"
+
+#include "inspect/door.h"
+#include "inspect/library.h"
+#include "inspect/room.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    START_PATIENCE_S = 6,
+    LOAD_PATIENCE_S = 15
+};
+
+static bool find_agent(char path[static PATH_MAX], struct problem *problem) {
+    return library_find(AGENT_LIBRARY, path) ||
+           problem_set(problem, "install vmctop again", "cannot read %s: %s", path,
+                       strerror(errno));
+}
+
+bool attach_is_possible(const struct target *target, struct problem *problem) {
+    char path[PATH_MAX];
+    return door_check(target, problem) && find_agent(path, problem) &&
+           library_suits(target, path, problem);
+}
+
+bool attach_is_done(const struct target *target) {
+    return target->jvm.has_agent && *target->mapped.object;
+}
+
+bool attach_check_segment(const struct target *target, const char *segment,
+                          struct problem *problem) {
+    if (strcmp(target->mapped.segment, segment) == 0)
+        return true;
+    char fix[128];
+    snprintf(fix, sizeof fix, "watch it with `vmctop --segment %s`", target->mapped.segment);
+    return problem_set(problem, fix, "its agent publishes in segment %s, not %s",
+                       target->mapped.segment, segment);
+}
+
+static bool find_started(struct attachment *attachment, struct target *target) {
+    struct patience patience = patience_for(START_PATIENCE_S, attachment->is_cancelled);
+    while (target_find(attachment->pid, target, &attachment->problem))
+        if (!target->vitals.is_starting || target->vitals.is_stopped || !patience_nap(&patience))
+            return true;
+    return false;
+}
+
+static bool load(struct attachment *attachment, struct target *target) {
+    struct problem *problem = &attachment->problem;
+    char path[PATH_MAX];
+    if (!door_may_approach(target, problem) || !find_agent(path, problem) ||
+        !room_for_object(attachment->pid, problem))
+        return false;
+    struct patience patience = patience_for(LOAD_PATIENCE_S, attachment->is_cancelled);
+    char *options = memory_format("%s,segment=%s", attachment->options ? attachment->options : "",
+                                  attachment->segment);
+    bool is_loaded = library_load(target, path, options, &patience, problem);
+    free(options);
+    if (!is_loaded || !target_find(attachment->pid, target, problem))
+        return false;
+    /* The agent tells the JVM that all is well whatever happens. */
+    return attach_is_done(target) ||
+           problem_set(problem, "see the line from vmctop on the JVM's stderr, and attach again",
+                       "the agent was loaded, but could not start");
+}
+
+bool attach_agent(struct attachment *attachment) {
+    struct target target;
+    if (!find_started(attachment, &target))
+        return false;
+    attachment->was_there = attach_is_done(&target);
+    return (attachment->was_there || load(attachment, &target)) &&
+           attach_check_segment(&target, attachment->segment, &attachment->problem);
+}

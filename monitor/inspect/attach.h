@@ -1,0 +1,30 @@
+/* Loads our agent into a running JVM. Safe to call from any thread. */
+#ifndef INSPECT_ATTACH_H
+#define INSPECT_ATTACH_H
+
+#include "inspect/target.h"
+
+struct attachment {
+    /* Set by the caller. */
+    pid_t pid;
+    const char *segment;
+    const char *options;        /* for the agent, without a segment; may be NULL */
+    bool (*is_cancelled)(void); /* may be NULL */
+
+    bool was_there;
+    struct problem problem;
+};
+
+/* True once the JVM publishes in the segment. It gives up after some seconds. */
+bool attach_agent(struct attachment *attachment);
+
+/* Whether attach_agent can be expected to work. It only looks. */
+bool attach_is_possible(const struct target *target, struct problem *problem);
+
+/* True unless the JVM publishes in another segment. */
+bool attach_check_segment(const struct target *target, const char *segment,
+                          struct problem *problem);
+
+bool attach_is_done(const struct target *target);
+
+#endif

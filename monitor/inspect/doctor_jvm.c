@@ -1,0 +1,180 @@
+#include "inspect/doctor.h"
+
+#include "../../libstats/jvm/jdk.h"
+#include "inspect/attach.h"
+#include "inspect/room.h"
+#include "source/bounded.h"
+#include "source/procfs.h"
+#include "source/rooted.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct look {
+    struct target target;
+    int object_error;
+    enum answer has_symbols;
+};
+
+static void look_at_object(void *data) {
+    struct look *look = data;
+    struct object object;
+    int shm = rooted_open(look->target.jvm.process.pid, VMC_SHM_DIR, O_PATH | O_DIRECTORY);
+    look->object_error =
+        shm < 0 ? shm : object_open(&object, shm, look->target.mapped.object, VMC_OBJECT_VM);
+    if (!look->object_error)
+        object_close(&object);
+    if (shm >= 0)
+        close(shm);
+}
+
+static void check_agent(const struct checkup *checkup) {
+    const struct target *target = checkup->target;
+    if (!attach_is_done(target))
+        return;
+    struct problem problem;
+    struct look look = {.target = *target, .object_error = -ETIMEDOUT};
+    bounded_run(look_at_object, &look, sizeof look);
+    if (!attach_check_segment(target, checkup->segment, &problem))
+        doctor_missing(checkup, problem.fix, "GC cycles: %s", problem.cause);
+    else if (target->mapped.is_object_deleted)
+        doctor_missing(checkup, "the agent makes another as soon as it runs and has room",
+                       "GC cycles: its object was removed from " VMC_SHM_DIR);
+    else if (look.object_error)
+        doctor_bad_object(checkup, target->mapped.object, look.object_error);
+    else
+        doctor_visible(checkup, "GC cycles, from the agent");
+}
+
+static void check_counters(const struct checkup *checkup) {
+    static const char restart[] = "attach the agent, which does not need the file";
+    const struct target *target = checkup->target;
+    const enum answer *flags = target->settings.flags;
+    if (flags[FLAG_PERF_DATA] == ANSWER_NO) {
+        doctor_missing(
+            checkup, "restart it without that flag", "%s: perf data is off, by -XX:-UsePerfData",
+            attach_is_done(target) ? "class counts" : "GC counts, heap and class counts");
+        return;
+    }
+    if (attach_is_done(target) && strcmp(target->mapped.segment, checkup->segment) == 0)
+        return;
+    static const char *const causes[] = {
+        [HSPERF_OFF] = "it has no hsperfdata: perf data is off, or its /tmp had no room",
+        [HSPERF_DENIED] = "no permission to read its hsperfdata",
+        [HSPERF_DELETED] = "its hsperfdata was removed, as by a cleaner of /tmp",
+        [HSPERF_STARTING] = "it is still starting",
+        [HSPERF_DAMAGED] = "its hsperfdata is damaged",
+        [HSPERF_STUCK] = "the file system of its hsperfdata does not answer"};
+    if (target->perf == HSPERF_OK)
+        doctor_visible(checkup, "GC counts and times and heap sizes, from its hsperfdata");
+    else if (flags[FLAG_PERF_PRIVATE] == ANSWER_YES)
+        doctor_missing(
+            checkup, "attach the agent, or restart it without that flag",
+            "GC counts and heap: perf data is kept private by -XX:+PerfDisableSharedMem");
+    else
+        doctor_missing(checkup, target->perf == HSPERF_STARTING ? "wait" : restart,
+                       "GC counts and heap: %s", causes[target->perf]);
+}
+
+static void check_attach(const struct checkup *checkup) {
+    const struct target *target = checkup->target;
+    if (attach_is_done(target))
+        return;
+    struct problem room, attach;
+    pid_t pid = target->jvm.process.pid;
+    bool has_room = room_for_object(pid, &room), is_possible = attach_is_possible(target, &attach);
+    bool is_usual_segment = strcmp(checkup->segment, vmci_segment_or_default(NULL)) == 0;
+    char fix[192];
+    snprintf(fix, sizeof fix, "%s`vmctop attach %s%s%s%d`",
+             has_room && is_possible ? "" : "mend what follows, then ",
+             is_usual_segment ? "" : "--segment ", is_usual_segment ? "" : checkup->segment,
+             is_usual_segment ? "" : " ", pid);
+    doctor_missing(checkup, fix, "GC cycles, with their causes and pauses: %s",
+                   target->jvm.has_agent ? "its agent could not start, and said why on its stderr"
+                                         : "it has no agent");
+    if (!is_possible)
+        doctor_problem(checkup, &attach);
+    if (!has_room)
+        doctor_problem(checkup, &room);
+}
+
+static void check_file_size_limit(const struct checkup *checkup) {
+    double limit = room_file_size_limit(checkup->target->jvm.process.pid);
+    if (isfinite(limit))
+        doctor_missing(checkup, "restart it with `ulimit -f unlimited` or LimitFSIZE=infinity",
+                       "references and time to safepoint: the agent takes no GC log under a "
+                       "file-size limit, here %s",
+                       unit_for_people(UNIT_BYTES, limit).text);
+}
+
+static void look_at_sections(void *data) {
+    struct look *look = data;
+    int fd = target_open_mapped(&look->target, look->target.jvm.libjvm);
+    if (fd < 0)
+        return;
+    Elf64_Ehdr elf;
+    if (pread(fd, &elf, sizeof elf, 0) == sizeof elf && elf.e_ident[EI_CLASS] == ELFCLASS64) {
+        look->has_symbols = ANSWER_NO;
+        Elf64_Shdr section;
+        for (uint64_t i = 0; i < elf.e_shnum; i++)
+            if (pread(fd, &section, sizeof section, (off_t)(elf.e_shoff + i * sizeof section)) >
+                    0 &&
+                section.sh_type == SHT_SYMTAB)
+                look->has_symbols = ANSWER_YES;
+    }
+    close(fd);
+}
+
+static void check_symbols(const struct checkup *checkup) {
+    const struct target *target = checkup->target;
+    if (target->jvm.is_libjvm_deleted) {
+        /* An agent that came before the upgrade has read them already. */
+        if (!attach_is_done(target))
+            doctor_missing(checkup, "restart it",
+                           "requested bytes: %s was replaced since it started", target->jvm.libjvm);
+        return;
+    }
+    struct look look = {.target = *target};
+    bounded_run(look_at_sections, &look, sizeof look);
+    if (look.has_symbols == ANSWER_NO)
+        doctor_missing(checkup,
+                       "use a JDK that keeps its symbol table, such as Debian's or Temurin",
+                       "requested bytes and some exact sizes: %s is stripped", target->jvm.libjvm);
+}
+
+static void check_release(const struct checkup *checkup) {
+    int release = checkup->target->settings.release;
+    if (release == 8)
+        doctor_missing(checkup, "use JDK 11 or later",
+                       "references and mixed GCs: JDK 8 has no log that an agent can turn on");
+    else if (release && !jdk_find(release))
+        doctor_missing(checkup, "use a long-term release, or upgrade vmctop",
+                       "references and requested bytes: the agent does not know JDK %d", release);
+}
+
+void doctor_check_jvm(const struct checkup *checkup) {
+    static void (*const checks[])(const struct checkup *) = {check_agent,   check_counters,
+                                                             check_attach,  check_file_size_limit,
+                                                             check_symbols, check_release};
+    const struct target *target = checkup->target;
+    const struct identity *process = &target->jvm.process;
+    char release[24] = "", inner[40] = "";
+    if (target->settings.release)
+        snprintf(release, sizeof release, ", JDK %d", target->settings.release);
+    if (process->inner_pid != process->pid)
+        snprintf(inner, sizeof inner, ", pid %d in its container", process->inner_pid);
+    doctor_heading(checkup, "%d %s (%s%s%s%s)", process->pid, target->name,
+                   procfs_user_name(process->uid), release, inner,
+                   target->vitals.is_stopped ? ", stopped" : "");
+    doctor_visible(checkup, "memory, CPU and threads, from /proc");
+    if (!target->jvm.is_verified) {
+        doctor_missing(checkup, FIX_BE_ROOT ", or as that user",
+                       "all else, unless its agent publishes for a group of yours: no permission "
+                       "to look into it");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        checks[i](checkup);
+}

@@ -1,0 +1,27 @@
+/* Whether a JVM can be asked to listen without harm. SIGQUIT starts its attach listener only if
+ * everything is right; otherwise it prints a thread dump on its stdout, or dies. These functions
+ * only look. */
+#ifndef INSPECT_DOOR_H
+#define INSPECT_DOOR_H
+
+#include "inspect/target.h"
+
+/* Its socket, and the file whose presence asks for one: both in its /tmp. */
+struct door {
+    char socket[32], trigger[32];
+};
+
+struct door door_of(const struct target *target);
+
+/* What can be said without its files: permission, state and flags. */
+bool door_may_approach(const struct target *target, struct problem *problem);
+
+/* Sets `has_socket`. Without one, true means that a signal is safe once the trigger is there.
+ * `tmp` is its /tmp and `cwd` its working directory. It may block. */
+bool door_check_files(const struct target *target, int tmp, int cwd, bool *has_socket,
+                      struct problem *problem);
+
+/* Both of these, with bounded waits. */
+bool door_check(const struct target *target, struct problem *problem);
+
+#endif

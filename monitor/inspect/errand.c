@@ -1,0 +1,127 @@
+#include "inspect/errand.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Also our stdout: whoever reads it must not have to wait for the errand. */
+static bool close_the_rest(const struct errand *errand) {
+    DIR *open_files = opendir("/proc/self/fd");
+    if (!open_files)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (*entry->d_name != '.' && fd != errand->line && fd != errand->given &&
+            fd != dirfd(open_files))
+            close(fd);
+    }
+    closedir(open_files);
+    return true;
+}
+
+/* A JVM that runs as root may have given up root's powers, and we must not see more than it. */
+static bool drop_capabilities(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capset, &header, none) == 0;
+}
+
+static bool become(const struct identity *owner) {
+    if (geteuid() == owner->uid && getegid() == owner->gid)
+        return drop_capabilities();
+    /* Not dumpable, or that user could take what we have opened and read. */
+    return setgroups(0, NULL) == 0 && setresgid(owner->gid, owner->gid, owner->gid) == 0 &&
+           setresuid(owner->uid, owner->uid, owner->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+           drop_capabilities();
+}
+
+static bool prepare(struct errand *errand, struct problem *problem) {
+    const struct identity *process = &errand->target->jvm.process;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    setsid();
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", process->pid);
+    bool is_open = close_the_rest(errand) && chdir("/") == 0 &&
+                   (errand->proc = open(path, O_RDONLY | O_DIRECTORY)) >= 0 &&
+                   (errand->root = openat(errand->proc, "root", O_PATH)) >= 0 &&
+                   (errand->cwd = openat(errand->proc, "cwd", O_PATH)) >= 0;
+    int error = errno;
+    /* After opening, so that the descriptors are known to be of this life of the pid. */
+    if (!target_is_alive(errand->target))
+        return problem_set(problem, "see its own output for why", "it has ended");
+    if (!is_open)
+        return problem_set(problem, FIX_BE_ROOT, "cannot open %s/root: %s", path, strerror(error));
+    if (!become(process))
+        return problem_set(problem, FIX_BE_ROOT, "cannot take on its uid %u and gid %u: %s",
+                           process->uid, process->gid, strerror(errno));
+    return true;
+}
+
+/* A grandchild, so that nobody has to wait for it. */
+static _Noreturn void detach(struct errand *errand) {
+    pid_t grandchild = fork();
+    struct errand_report report = {0};
+    if (grandchild == 0 && prepare(errand, &report.problem))
+        errand->work(errand);
+    else if (grandchild == 0)
+        errand_send(errand, &report);
+    _exit(0);
+}
+
+bool errand_run(struct errand *errand, const struct patience *patience,
+                struct errand_report *report) {
+    static const char fix[] = "check the limits on processes and open files";
+    int ends[2];
+    *report = (struct errand_report){0};
+    errand->line = -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return problem_set(&report->problem, fix, "cannot make a socket: %s", strerror(errno));
+    pid_t child = fork();
+    errand->line = ends[child == 0];
+    if (child == 0)
+        detach(errand);
+    close(ends[1]);
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    if (!patience_wait(patience, errand->line, &report->problem))
+        return false;
+    if (recv(errand->line, report, sizeof *report, 0) != sizeof *report)
+        return problem_set(&report->problem, fix,
+                           "our helper process did not start, or was killed");
+    return report->succeeded;
+}
+
+void errand_end(struct errand *errand) {
+    if (errand->line < 0)
+        return;
+    shutdown(errand->line, SHUT_WR);
+    struct patience moment = patience_for(1, NULL);
+    struct errand_report late;
+    while (patience_wait(&moment, errand->line, &late.problem) &&
+           recv(errand->line, &late, sizeof late, 0) > 0)
+        continue;
+    close(errand->line);
+    errand->line = -1;
+}
+
+void errand_send(const struct errand *errand, const struct errand_report *report) {
+    send(errand->line, report, sizeof *report, MSG_NOSIGNAL);
+}
+
+bool errand_is_ended(const struct errand *errand, int ms) {
+    return poll(&(struct pollfd){.fd = errand->line, .events = POLLIN}, 1, ms) > 0;
+}

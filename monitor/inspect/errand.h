@@ -1,0 +1,40 @@
+/* Work done for a JVM by a process that has that JVM's user and group. It cannot be led to files
+ * that the user could not touch, a dead file system hangs only it, and it outlives us to tidy up.
+ */
+#ifndef INSPECT_ERRAND_H
+#define INSPECT_ERRAND_H
+
+#include "inspect/patience.h"
+#include "inspect/target.h"
+
+struct errand {
+    /* Set by the caller. */
+    void (*work)(struct errand *errand);
+    const struct target *target;
+    const void *context;
+    int given; /* a descriptor for `work`, or -1; every other is closed */
+
+    /* For `work`: the JVM's /proc/PID, which also stands in for a pidfd, and two folders. */
+    int proc, root, cwd;
+    int line;
+};
+
+struct errand_report {
+    bool succeeded;
+    struct problem problem;
+    char path[PATH_MAX];
+};
+
+/* Starts the work and waits for its report. Call errand_end whatever the result. */
+bool errand_run(struct errand *errand, const struct patience *patience,
+                struct errand_report *report);
+
+/* Tells the errand that it is no longer needed, and gives it a moment to tidy up. */
+void errand_end(struct errand *errand);
+
+/* For `work`, which reports once. */
+void errand_send(const struct errand *errand, const struct errand_report *report);
+/* For `work`: waits up to `ms`, or with -1 without end, for errand_end or the caller's death. */
+bool errand_is_ended(const struct errand *errand, int ms);
+
+#endif

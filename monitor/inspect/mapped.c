@@ -1,0 +1,58 @@
+#include "inspect/mapped.h"
+
+#include "source/bounded.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct reading {
+    pid_t pid;
+    struct mapped mapped;
+    bool succeeded;
+};
+
+static void note_line(struct mapped *mapped, char *line) {
+    line[strcspn(line, "\n")] = '\0';
+    char *path = strchr(line, '/'), *deleted = path ? strstr(path, " (deleted)") : NULL;
+    if (!path)
+        return;
+    if (deleted)
+        *deleted = '\0';
+    const char *file = basename(path);
+    if (strcmp(file, "libjvm.so") == 0 && !mapped->libjvm)
+        mapped->libjvm = strtoull(line, NULL, 16);
+    if (fnmatch("ld-musl-*", file, 0) == 0)
+        mapped->is_musl = true;
+    if (!deleted && (strcmp(file, "libc.so.6") == 0 || fnmatch("libc-2.*.so", file, 0) == 0))
+        snprintf(mapped->libc, sizeof mapped->libc, "%s", path);
+    bool is_writable = fnmatch("* rw-s *", line, 0) == 0;
+    if (is_writable && vmci_is_object_file(file, NULL, "") && !(deleted && *mapped->object)) {
+        const char *segment = file + strlen(VMC_FILE_PREFIX);
+        snprintf(mapped->object, sizeof mapped->object, "%s", file);
+        snprintf(mapped->segment, sizeof mapped->segment, "%.*s", (int)strcspn(segment, "."),
+                 segment);
+        mapped->is_object_deleted = deleted;
+    }
+}
+
+static void read_maps(void *data) {
+    struct reading *reading = data;
+    char path[64], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%d/maps", reading->pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return;
+    for (size_t size = 0; getline(&line, &size, maps) > 0; reading->succeeded = true)
+        note_line(&reading->mapped, line);
+    free(line);
+    fclose(maps);
+}
+
+bool mapped_read(pid_t pid, struct mapped *mapped) {
+    struct reading reading = {.pid = pid};
+    bounded_run(read_maps, &reading, sizeof reading);
+    *mapped = reading.mapped;
+    return reading.succeeded;
+}

@@ -1,0 +1,21 @@
+/* What a JVM has mapped. The kernel says so, and no file that someone planted can. */
+#ifndef INSPECT_MAPPED_H
+#define INSPECT_MAPPED_H
+
+#include <limits.h>
+#include <sys/types.h>
+#include <vmc/segment.h>
+
+struct mapped {
+    uint64_t libjvm; /* its address */
+    char libc[PATH_MAX];
+    bool is_musl;
+    char object[VMC_FILE_NAME_SIZE]; /* the file of its VM object; empty if none */
+    char segment[VMC_SEGMENT_MAX + 1];
+    bool is_object_deleted;
+};
+
+/* False if its mappings cannot be read. */
+bool mapped_read(pid_t pid, struct mapped *mapped);
+
+#endif

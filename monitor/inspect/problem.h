@@ -1,0 +1,18 @@
+/* What stands in the way, and what to do about it. Both may quote text that is not cleaned. */
+#ifndef INSPECT_PROBLEM_H
+#define INSPECT_PROBLEM_H
+
+#include <stdbool.h>
+
+struct problem {
+    char cause[512], fix[256];
+};
+
+/* Always false, for `return problem_set(...)`. */
+__attribute__((format(printf, 3, 4))) bool problem_set(struct problem *problem, const char *fix,
+                                                       const char *cause_format, ...);
+
+#define FIX_START_WITH_AGENT "restart it under `vmctop run`"
+#define FIX_BE_ROOT "run vmctop as root"
+
+#endif

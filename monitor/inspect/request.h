@@ -1,0 +1,22 @@
+/* Requests to a running JVM, in HotSpot's attach protocol. Giving up on one does not stop the JVM
+ * from carrying it out. */
+#ifndef INSPECT_REQUEST_H
+#define INSPECT_REQUEST_H
+
+#include "inspect/patience.h"
+#include "inspect/target.h"
+
+enum {
+    REQUEST_ARGUMENT_MAX = 1024
+};
+
+/* Runs a diagnostic command, such as "GC.heap_dump /tmp/x". Gives what it printed, which is not
+ * cleaned and is the caller's to free, or NULL. Many commands tell of failure only in that text. */
+char *request_command(const struct target *target, const char *command,
+                      const struct patience *patience, struct problem *problem);
+
+/* Loads a native agent by a path that the JVM can see: library.h provides one. */
+bool request_load(const struct target *target, const char *path, const char *options,
+                  const struct patience *patience, struct problem *problem);
+
+#endif

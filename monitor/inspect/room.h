@@ -1,0 +1,18 @@
+/* Whether the agent would find room for its object. These functions only look. */
+#ifndef INSPECT_ROOM_H
+#define INSPECT_ROOM_H
+
+#include "inspect/problem.h"
+
+#include <sys/types.h>
+
+/* In the /dev/shm that this process sees. `whose` begins the cause, such as "its ". */
+bool room_in_shm(pid_t pid, const char *whose, struct problem *problem);
+
+/* Its `ulimit -f` in bytes; INFINITY if it has none. */
+double room_file_size_limit(pid_t pid);
+
+/* Both, for a JVM. */
+bool room_for_object(pid_t pid, struct problem *problem);
+
+#endif

@@ -1,0 +1,138 @@
+#include "inspect/settings.h"
+
+#include "inspect/peek.h"
+#include "source/bounded.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    enum answer usual;
+} flags[FLAGS] = {[FLAG_DISABLE_ATTACH] = {"DisableAttachMechanism", ANSWER_NO},
+                  [FLAG_DYNAMIC_LOADING] = {"EnableDynamicAgentLoading", ANSWER_YES},
+                  [FLAG_REDUCE_SIGNALS] = {"ReduceSignalUsage", ANSWER_NO},
+                  [FLAG_PERF_DATA] = {"UsePerfData", ANSWER_YES},
+                  [FLAG_PERF_PRIVATE] = {"PerfDisableSharedMem", ANSWER_NO}};
+
+const char *settings_flag_name(enum flag flag) {
+    return flags[flag].name;
+}
+
+void settings_set_version(struct settings *settings, const char *version) {
+    /* Up to JDK 8 HotSpot had numbers of its own: 25.472-b08 is 8u472. */
+    enum {
+        OLD_NUMBERS_LEAD = 17
+    };
+    char *rest;
+    int first = (int)strtol(version, &rest, 10);
+    int second = *rest == '.' ? (int)strtol(rest + 1, &rest, 10) : 0;
+    bool is_old = strncmp(rest, "-b", 2) == 0;
+    settings->release = is_old ? first - OLD_NUMBERS_LEAD : first;
+    settings->update = is_old ? second : *rest == '.' ? (int)strtol(rest + 1, NULL, 10) : 0;
+}
+
+struct reading {
+    pid_t pid;
+    uint64_t libjvm;
+    struct settings settings;
+    bool is_exact;
+    /* Otherwise: */
+    bool turned_on[FLAGS], turned_off[FLAGS];
+    bool saw_every_option;
+};
+
+static void note_options(struct reading *reading, const char *options) {
+    for (int flag = 0; flag < FLAGS; flag++) {
+        const char *at = options;
+        while ((at = strstr(at, flags[flag].name))) {
+            if (at > options && at[-1] == '-')
+                reading->turned_off[flag] = true;
+            else if (at > options && at[-1] == '+')
+                reading->turned_on[flag] = true;
+            at++;
+        }
+    }
+    if (strstr(options, "-Xrs"))
+        reading->turned_on[FLAG_REDUCE_SIGNALS] = true;
+    /* What such a file holds now need not be what the JVM read. */
+    bool names_file = strstr(options, "Flags=") || strstr(options, "VMOptionsFile=");
+    for (const char *at = options; (at = strchr(at, '@')); at++)
+        names_file = names_file || at == options || strchr("= \t\n\"'", at[-1]);
+    if (names_file)
+        reading->saw_every_option = false;
+}
+
+static bool holds_options(const char *variable) {
+    static const char *const names[] = {
+        "JAVA_TOOL_OPTIONS=", "_JAVA_OPTIONS=", "JDK_JAVA_OPTIONS="};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strncmp(variable, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
+static void note_words(struct reading *reading, const char *file, bool (*counts)(const char *)) {
+    char path[64], *word = NULL;
+    snprintf(path, sizeof path, "/proc/%d/%s", reading->pid, file);
+    FILE *words = fopen(path, "re");
+    if (!words) {
+        reading->saw_every_option = false;
+        return;
+    }
+    for (size_t size = 0; getdelim(&word, &size, '\0', words) > 0;)
+        if (!counts || counts(word))
+            note_options(reading, word);
+    free(word);
+    fclose(words);
+}
+
+/* Any other program gives its JVM options that we cannot see. */
+static bool is_java_launcher(pid_t pid) {
+    char path[64], program[PATH_MAX] = "";
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return readlink(path, program, sizeof program - 1) > 0 &&
+           (strcmp(basename(program), "java") == 0 ||
+            strcmp(basename(program), "java (deleted)") == 0);
+}
+
+static void read_process(void *data) {
+    struct reading *reading = data;
+    reading->is_exact = peek_settings(reading->pid, reading->libjvm, &reading->settings);
+    if (reading->is_exact)
+        return;
+    reading->saw_every_option = is_java_launcher(reading->pid);
+    note_words(reading, "cmdline", NULL);
+    note_words(reading, "environ", holds_options);
+}
+
+static enum answer infer(const struct reading *reading, enum flag flag) {
+    if (reading->turned_on[flag] != reading->turned_off[flag]) {
+        enum answer seen = reading->turned_on[flag] ? ANSWER_YES : ANSWER_NO;
+        return seen != flags[flag].usual || reading->saw_every_option ? seen : ANSWER_UNKNOWN;
+    }
+    return !reading->turned_on[flag] && reading->saw_every_option ? flags[flag].usual
+                                                                  : ANSWER_UNKNOWN;
+}
+
+void settings_read(pid_t pid, uint64_t libjvm, const struct hsperf *perf,
+                   struct settings *settings) {
+    struct reading reading = {.pid = pid, .libjvm = libjvm};
+    bounded_run(read_process, &reading, sizeof reading);
+    *settings = reading.settings;
+    if (reading.is_exact)
+        return;
+    const char *arguments = hsperf_text(perf, "java.rt.vmArgs");
+    const char *version = hsperf_text(perf, "java.property.java.vm.version");
+    const char *capabilities = hsperf_text(perf, "sun.rt.jvmCapabilities");
+    if (arguments)
+        note_options(&reading, arguments);
+    for (int flag = 0; flag < FLAGS; flag++)
+        settings->flags[flag] = infer(&reading, flag);
+    if (version)
+        settings_set_version(settings, version);
+    if (capabilities && *capabilities)
+        settings->flags[FLAG_DISABLE_ATTACH] = *capabilities == '1' ? ANSWER_NO : ANSWER_YES;
+}

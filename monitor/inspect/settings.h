@@ -1,0 +1,38 @@
+/* A JVM's release and the flags that decide what can be done with it. */
+#ifndef INSPECT_SETTINGS_H
+#define INSPECT_SETTINGS_H
+
+#include "source/hsperf.h"
+
+enum answer {
+    ANSWER_UNKNOWN,
+    ANSWER_NO,
+    ANSWER_YES
+};
+
+enum flag {
+    FLAG_DISABLE_ATTACH,
+    FLAG_DYNAMIC_LOADING,
+    FLAG_REDUCE_SIGNALS,
+    FLAG_PERF_DATA,
+    FLAG_PERF_PRIVATE,
+    FLAGS
+};
+
+struct settings {
+    int release, update; /* 8 and 472, or 17 and 15; 0 if unknown */
+    enum answer flags[FLAGS];
+    bool lacks_heap; /* known not to have got that far */
+};
+
+/* From the JVM's memory, else from its counters, command line and environment. `libjvm` is the
+ * address of that library, and `perf` may be empty. */
+void settings_read(pid_t pid, uint64_t libjvm, const struct hsperf *perf,
+                   struct settings *settings);
+
+const char *settings_flag_name(enum flag flag);
+
+/* From the property java.vm.version. */
+void settings_set_version(struct settings *settings, const char *version);
+
+#endif

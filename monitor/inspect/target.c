@@ -1,0 +1,103 @@
+#include "inspect/target.h"
+
+#include "source/bounded.h"
+#include "source/rooted.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool target_find(pid_t pid, struct target *target, struct problem *problem) {
+    static const char see_list[] = "`vmctop show vms` lists the JVMs by their pids on this host";
+    *target = (struct target){0};
+    int error = jvms_inspect(pid, &target->jvm);
+    if (error == -ESRCH)
+        return problem_set(problem, see_list, "there is no such process");
+    if (error == -ENOEXEC && !identity_namespace(pid, "mnt"))
+        return problem_set(problem, FIX_BE_ROOT " to be sure",
+                           "it is closed to us, and seems not to be a HotSpot JVM");
+    if (error == -ENOEXEC)
+        return problem_set(problem, see_list, "it is not a HotSpot JVM, or not yet");
+    if (error || (target->jvm.is_verified && !mapped_read(pid, &target->mapped)))
+        return problem_set(problem, "try again later", "it is stuck in the kernel, or ending");
+    struct hsperf perf;
+    target->perf = hsperf_read(&target->jvm, &perf);
+    hsperf_name(&perf, &target->jvm, target->name, sizeof target->name);
+    if (target->jvm.is_verified) {
+        target->is_contained = identity_namespace(pid, "mnt") != vmci_own_namespace("mnt");
+        settings_read(pid, target->mapped.libjvm, &perf, &target->settings);
+        target->vitals = vitals_read(&target->jvm.process, &target->settings);
+    }
+    hsperf_free(&perf);
+    return true;
+}
+
+bool target_is_alive(const struct target *target) {
+    struct identity now;
+    return identity_read(target->jvm.process.pid, &now) &&
+           now.start_ticks == target->jvm.process.start_ticks;
+}
+
+static int open_regular(pid_t pid, const char *path) {
+    /* Opening a device or a FIFO could have effects of its own. */
+    int place = rooted_open(pid, path, O_PATH);
+    if (place < 0)
+        return place;
+    struct stat status;
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", place);
+    int fd = fstat(place, &status) == 0 && S_ISREG(status.st_mode)
+                 ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                 : -1;
+    close(place);
+    return fd < 0 ? -EINVAL : fd;
+}
+
+int target_open_mapped(const struct target *target, const char *path) {
+    char link[32], root[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/root", target->jvm.process.pid);
+    /* After a chroot, the maps still give paths from the outer root. */
+    ssize_t length = readlink(link, root, sizeof root);
+    if (length > 1 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/')
+        path += length;
+    return open_regular(target->jvm.process.pid, path);
+}
+
+struct search {
+    struct target target;
+    char path[PATH_MAX], text[64];
+    enum answer answer;
+};
+
+static void search_file(void *data) {
+    enum {
+        STEP = 1 << 20,
+        MOST_STEPS = 1024
+    };
+    struct search *search = data;
+    int fd = target_open_mapped(&search->target, search->path);
+    if (fd < 0)
+        return;
+    size_t length = strlen(search->text);
+    char *bytes = memory_resize(NULL, STEP + length, 1);
+    for (off_t step = 0; step < MOST_STEPS && search->answer == ANSWER_UNKNOWN; step++) {
+        ssize_t got = pread(fd, bytes, STEP + length, step * STEP);
+        if (got < 0)
+            break;
+        if (got == 0 || memmem(bytes, (size_t)got, search->text, length))
+            search->answer = got ? ANSWER_YES : ANSWER_NO;
+    }
+    free(bytes);
+    close(fd);
+}
+
+enum answer target_file_holds(const struct target *target, const char *path, const char *text) {
+    struct search search = {.target = *target};
+    snprintf(search.path, sizeof search.path, "%s", path);
+    snprintf(search.text, sizeof search.text, "%s", text);
+    bounded_run(search_file, &search, sizeof search);
+    return search.answer;
+}

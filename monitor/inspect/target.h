@@ -1,0 +1,33 @@
+/* One JVM that is to be examined or spoken to. Finding all this out changes nothing. */
+#ifndef INSPECT_TARGET_H
+#define INSPECT_TARGET_H
+
+#include "inspect/mapped.h"
+#include "inspect/problem.h"
+#include "inspect/vitals.h"
+
+struct target {
+    struct jvm jvm;
+    char name[VMC_NAME_SIZE]; /* not cleaned */
+    bool is_contained;        /* it has mounts of its own */
+
+    /* The rest is empty unless jvm.is_verified. */
+    enum hsperf_result perf;
+    struct mapped mapped;
+    struct settings settings;
+    struct vitals vitals;
+};
+
+bool target_find(pid_t pid, struct target *target, struct problem *problem);
+
+/* False once the process has ended, also if another has its pid. */
+bool target_is_alive(const struct target *target);
+
+/* Opens a regular file for reading, by the path that the JVM's maps give. Gives a descriptor or a
+ * negative errno. It may block. */
+int target_open_mapped(const struct target *target, const char *path);
+
+/* Whether that file holds these bytes. Unknown if it cannot be read soon. */
+enum answer target_file_holds(const struct target *target, const char *path, const char *text);
+
+#endif

@@ -1,0 +1,15 @@
+/* What a JVM's threads and signal handlers say of it right now. Nothing here waits on it. */
+#ifndef INSPECT_VITALS_H
+#define INSPECT_VITALS_H
+
+#include "inspect/settings.h"
+
+struct vitals {
+    bool is_stopped, is_starting;
+    bool handles_quit; /* SIGQUIT goes to HotSpot's dispatcher */
+    bool has_listener; /* its attach listener runs, whether or not the socket still has a name */
+};
+
+struct vitals vitals_read(const struct identity *process, const struct settings *settings);
+
+#endif
