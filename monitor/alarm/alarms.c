@@ -1,5 +1,7 @@
 #include "alarm/alarms.h"
 
+#include "model/closures.h"
+
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,7 +119,17 @@ struct subject {
     const char *id, *name, *user;
     const struct vm_row *vm; /* one of these */
     const struct pool *pool;
+    const struct closure_row *closure;
 };
+
+static bool is_about(const struct rule *rule, const struct subject *subject) {
+    bool of_kind = subject->vm     ? rule->table == &vms_table || rule->table == &cycles_table
+                   : subject->pool ? rule->table == &pools_table || rule->table == &shared_table
+                                   : rule->table == &closures_table;
+    const char *name = subject->closure ? subject->closure->closure : subject->name;
+    return of_kind && (!rule->vm || glob_matches(rule->vm, name)) &&
+           (!rule->user || glob_matches(rule->user, subject->user));
+}
 
 struct measure {
     double value;
@@ -142,15 +154,17 @@ static struct measure measure(const struct alarms *alarms, const struct alarm *a
         return result;
     if (rule->table == &cycles_table || rule->table == &shared_table) {
         result.value = recent_value(alarms, alarm, now);
-        if (subject->pool && subject->pool->is_collecting)
+        if (subject->pool && subject->pool->open)
             result.value =
-                worse(rule, result.value, field_number(rule->field, &subject->pool->open));
+                worse(rule, result.value, field_number(rule->field, subject->pool->open));
     } else if (subject->vm && rule_watches_state(rule)) {
         result.state =
             now - subject->vm->last_seen < DEATH_ALARM_MS ? state_for_alarms(subject->vm) : NULL;
-    } else if (subject->pool || !vm_row_is_dead(subject->vm)) {
-        result.value = field_number(rule->field, subject->pool ? (const void *)&subject->pool->row
-                                                               : subject->vm);
+    } else if (!subject->vm || !vm_row_is_dead(subject->vm)) {
+        const void *row = subject->vm     ? (const void *)subject->vm
+                          : subject->pool ? (const void *)&subject->pool->row
+                                          : subject->closure;
+        result.value = field_number(rule->field, row);
         result.is_unknown = isnan(result.value);
     }
     return result;
@@ -206,10 +220,7 @@ static enum level judge_subject(struct alarms *alarms, const struct subject *sub
     enum level worst = LEVEL_OK;
     for (size_t i = 0; i < alarms->rules->count; i++) {
         const struct rule *rule = alarms->rules->items[i];
-        bool of_vms = rule->table == &vms_table || rule->table == &cycles_table;
-        if (of_vms != (subject->vm != NULL) ||
-            (rule->vm && !glob_matches(rule->vm, subject->name)) ||
-            (rule->user && !glob_matches(rule->user, subject->user)))
+        if (!is_about(rule, subject))
             continue;
         struct alarm *alarm = find_for(alarms, rule, subject->id);
         alarm->rule = rule;
@@ -227,19 +238,48 @@ static enum level judge_subject(struct alarms *alarms, const struct subject *sub
     return worst;
 }
 
+static void judge_closure(struct alarms *alarms, const struct closure_row *row,
+                          struct fleet *fleet) {
+    char label[CLOSURE_LABEL_SIZE];
+    char *id = memory_format("%s/%s", row->pool_id, closure_label(row, label));
+    struct subject subject = {.id = id, .name = label, .closure = row};
+    for (size_t i = 0; row->pool && i < fleet->pools.count; i++) {
+        const struct pool_row *pool = fleet->pools.items[i];
+        if (is_word(pool->pool_id, row->pool_id) && is_word(pool->pool, row->pool))
+            subject.user = pool->user;
+    }
+    judge_subject(alarms, &subject, fleet);
+    free(id);
+}
+
+static void judge_closures(struct alarms *alarms, struct fleet *fleet) {
+    struct list rows = {0};
+    bool has_rule = false;
+    for (size_t i = 0; i < alarms->rules->count; i++)
+        has_rule |= ((const struct rule *)alarms->rules->items[i])->table == &closures_table;
+    if (has_rule)
+        closures_list(fleet, &rows);
+    /* The rest is no closure, and only ever grows. */
+    for (size_t i = 0; i < rows.count; i++)
+        if (((const struct closure_row *)rows.items[i])->pool_id)
+            judge_closure(alarms, rows.items[i], fleet);
+    list_free_items(&rows);
+}
+
 void alarms_judge(struct alarms *alarms, struct fleet *fleet) {
     for (size_t i = 0; i < fleet->vms.count; i++) {
         struct vm_row *row = fleet->vms.items[i];
         row->alarm = level_names[judge_subject(
-            alarms, &(struct subject){row->vm, row->name, row->user, row, NULL}, fleet)];
+            alarms, &(struct subject){row->vm, row->name, row->user, row, NULL, NULL}, fleet)];
     }
     for (size_t i = 0; i < fleet->pools.count; i++) {
         const struct pool *pool = fleet->pools.items[i];
         judge_subject(
             alarms,
-            &(struct subject){pool->row.pool_id, pool->row.pool, pool->row.user, NULL, pool},
+            &(struct subject){pool->row.pool_id, pool->row.pool, pool->row.user, NULL, pool, NULL},
             fleet);
     }
+    judge_closures(alarms, fleet);
     /* An alarm whose subject or rule is gone ends, so that nobody is left waiting for that. */
     size_t kept = 0;
     for (size_t i = 0; i < alarms->all.count; i++) {
@@ -262,18 +302,4 @@ void alarms_restore(struct alarms *alarms, const struct alarm_row *row) {
     struct alarm *alarm = find(alarms, row->alarm, row->subject_id, row->table, row->field);
     set_text(&alarm->subject, row->subject);
     alarm->level = level_of(row->level);
-}
-
-void alarm_describe(const struct alarm_row *row, char *text, size_t size) {
-    int used =
-        snprintf(text, size, "%.100s on %.130s", row->alarm, row->subject ? row->subject : "-");
-    if (isnan(row->value) || (size_t)used >= size)
-        return;
-    struct figure value, threshold;
-    const struct table *table = tables_find(row->table);
-    const char *suffix = table_field(table, row->field)->unit == UNIT_PCT ? "%" : "";
-    table_show(&alarms_table, table_field(&alarms_table, "value"), row, &value);
-    table_show(&alarms_table, table_field(&alarms_table, "threshold"), row, &threshold);
-    snprintf(text + used, size - (size_t)used, ": %s is %s%s (watermark %s%s)", row->field,
-             value.text, suffix, threshold.text, suffix);
 }

@@ -9,7 +9,7 @@ enum {
     ALARM_SLICES = 7
 };
 
-/* One rule on one VM or shared heap. */
+/* One rule on one VM, shared heap or closure version. */
 struct alarm {
     char *rule_name, *subject_id, *subject;
     const struct rule *rule; /* as of the last judgement */

@@ -63,6 +63,7 @@ static int run_console(const struct arguments *arguments) {
         feed_refresh(&feed);
     else if (!recording_load(&feed.recording, INFINITY, true))
         fail(STATUS_USAGE, "%s", feed.recording.problem);
+    feed.fleet.sharing.awaits_contributions = true;
     stop_catch_signals();
     struct console *console =
         console_open(&feed.fleet, &feed.config->vm_columns, &feed.config->cycle_columns);

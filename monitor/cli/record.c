@@ -131,6 +131,7 @@ static void record_until_stopped(struct job *job) {
             judge_at = 0;
         }
         bool snapshots = last || now >= snapshot_at;
+        job->feed.fleet.sharing.awaits_contributions = !last;
         /* Before a refresh, so that its rows have the count of what was lost. */
         poll_cycles(job);
         recorder_take_events(job->recorder, poll_cycles, job);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/stop.h"
+#include "model/closures.h"
 #include "model/sorter.h"
 #include "output/printer.h"
 #include "plan/plan.h"
@@ -81,14 +82,16 @@ static void collect_state(struct sorter *sorter, const struct fleet *fleet, bool
         collect_rows(sorter, &fleet->vms);
     else if (sorter->table == &pools_table)
         collect_rows(sorter, &fleet->pools);
+    else if (sorter->table == &closures_table)
+        closures_list(fleet, &made);
     else if (sorter->table == &plan_table)
         plan_fleet(fleet, &made);
     else if (sorter->table == &fields_table)
         tables_describe(&made);
     for (size_t i = 0; sorter->table == &shared_table && !follows && i < fleet->pools.count; i++) {
         const struct pool *pool = fleet->pools.items[i];
-        if (pool->is_collecting)
-            sorter_add(sorter, &pool->open);
+        if (pool->open)
+            sorter_add(sorter, pool->open);
     }
     collect_rows(sorter, &made);
     list_free_items(&made);
@@ -116,9 +119,13 @@ static void explain_gaps(const struct fleet *fleet, bool hints) {
         complain("no VMs in segment %s; start one with `vmctop run -- java ...`", fleet->segment);
 }
 
+static bool is_of_cycles(const struct table *table) {
+    return table == &cycles_table || table == &shared_table;
+}
+
 static void follow(struct feed *feed, double interval, struct sorter *sorter,
                    struct printer *printer) {
-    bool of_cycles = sorter->table == &cycles_table;
+    bool of_cycles = is_of_cycles(sorter->table);
     double reported_losses = 0;
     /* Polling judges no alarms, so what they gather about each VM would never be let go. */
     static const struct list no_rules;
@@ -129,13 +136,14 @@ static void follow(struct feed *feed, double interval, struct sorter *sorter,
         if (stop_wait(interval, STDOUT_FILENO, false) == WAKE_HUNG_UP)
             return;
         last = stop_is_requested();
+        feed->fleet.sharing.awaits_contributions &= !last;
         if (of_cycles && !last)
             segment_poll_cycles(feed->segment);
         else
             feed_refresh(feed);
         collect_state(sorter, &feed->fleet, true);
         print_sorted(sorter, printer);
-        if (of_cycles)
+        if (sorter->table == &cycles_table)
             report_losses(&feed->fleet, &reported_losses);
     }
 }
@@ -153,11 +161,15 @@ static struct field_list default_fields(const struct table *table, enum format f
 
 int show_table(const struct table *table, const struct arguments *arguments) {
     const char *const *values = arguments->values;
-    bool follows = values[OPTION_FOLLOW], is_state = table == &vms_table || table == &pools_table;
+    bool follows = values[OPTION_FOLLOW];
+    bool is_state = table == &vms_table || table == &pools_table || table == &closures_table;
     if (follows && (table == &fields_table || values[OPTION_FROM]))
         fail(STATUS_USAGE, "only a live table changes; leave out --follow");
     if (values[OPTION_ALL] && !values[OPTION_FROM])
         fail(STATUS_USAGE, "--all needs a recording; name one with --from");
+    if (table == &closures_table && values[OPTION_FROM] && values[OPTION_VM])
+        fail(STATUS_USAGE,
+             "a recording has only the closures' sums over all its VMs; leave out --vm");
     struct sorter sorter = {table, choose_order(table, values[OPTION_SORT]),
                             .rows_in_memory = SORTER_USUAL_ROWS};
     struct feed feed = {
@@ -167,13 +179,14 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     if (is_state && values[OPTION_ALL] && !sorter.order.field)
         sorter.order.field = table_field(table, "time");
     feed.recording.is_for_plan = table == &plan_table;
+    feed.fleet.sharing.awaits_contributions = follows && is_of_cycles(table);
     feed_open(&feed, arguments);
     struct printer printer = {
         .out = stdout, .format = choose_format(values[OPTION_FORMAT]), .table = table};
     printer.fields = values[OPTION_FIELDS] ? choose_fields(table, values[OPTION_FIELDS])
                                            : default_fields(table, printer.format, feed.config);
-    double interval = table == &cycles_table ? arguments_interval(arguments, cycle_poll_s)
-                                             : feed_interval(&feed, arguments, vm_interval_s);
+    double interval = is_of_cycles(table) ? arguments_interval(arguments, cycle_poll_s)
+                                          : feed_interval(&feed, arguments, vm_interval_s);
     if (follows)
         stop_catch_signals();
     if (table != &fields_table)
@@ -196,7 +209,7 @@ static int show(const struct arguments *arguments) {
 
 const struct command show_command = {
     .name = "show",
-    .operands = "vms|cycles|pools|shared|alarms|plan|fields",
+    .operands = "vms|cycles|pools|shared|closures|alarms|plan|fields",
     .purpose = "Print a table, dead VMs included.\n"
                "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |

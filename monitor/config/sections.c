@@ -97,7 +97,7 @@ static bool read_fields(const struct section *section, int key, const struct tab
 }
 
 static bool read_field(const struct section *section, struct rule *rule, struct refusal *refusal) {
-    static const char *const tables[] = {"vms", "cycles", "pools", "shared", NULL};
+    static const char *const tables[] = {"vms", "cycles", "pools", "shared", "closures", NULL};
     struct field_list fields = {0};
     int table = 0;
     if (!section->lines[FIELD])

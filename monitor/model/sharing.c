@@ -1,24 +1,169 @@
 #include "model/sharing.h"
 
+#include "model/fleet.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    SHARED_KEPT = 4096
+};
+
+const char forced_cause[] = "requested by shared GC";
 
 struct pool *pool_new(void) {
     struct pool *pool = memory_zeroed(1, sizeof *pool);
+    pool->latest = memory_zeroed(1, sizeof *pool->latest);
     table_clear_row(&pools_table, &pool->row);
-    table_clear_row(&shared_table, &pool->latest);
+    table_clear_row(&shared_table, pool->latest);
     pool->cycles_done = NAN;
     return pool;
 }
 
 void pool_free(struct pool *pool) {
     list_free_items(&pool->texts);
+    free(pool->latest);
+    free(pool->open);
     free(pool);
 }
 
+static void leave_alone(void *node) {
+    (void)node;
+}
+
 void vm_sharing_free(struct vm_sharing *sharing) {
+    tdestroy(sharing->by_cycle, leave_alone);
     list_free_items(&sharing->contributions);
+    free(sharing->closures);
 }
 
 void fleet_sharing_free(struct fleet_sharing *sharing) {
-    list_free_items(&sharing->closures);
+    list_free_items(&sharing->cycles);
+    list_free_items(&sharing->recorded_closures);
+}
+
+struct figure pool_id_of(uint64_t token) {
+    struct figure id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, token);
+    return id;
+}
+
+bool pool_admits(const struct pool *pool, const struct vm_row *vm) {
+    return is_word(vm->user, pool->row.user);
+}
+
+const struct pool *pool_find(const struct fleet *fleet, uint64_t token, const struct vm_row *vm) {
+    for (size_t i = 0; i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        if (pool->token == token && pool_admits(pool, vm))
+            return pool;
+    }
+    return NULL;
+}
+
+const struct contribution *contribution_to(const struct vm_sharing *sharing, uint64_t pool_id,
+                                           double shared_id) {
+    for (size_t i = sharing->contributions.count; i-- > 0;) {
+        const struct contribution *part = sharing->contributions.items[i];
+        if (part->pool_id == pool_id && part->shared_id <= shared_id)
+            return part->shared_id == shared_id ? part : NULL;
+    }
+    return NULL;
+}
+
+void shared_add(struct fleet *fleet, const struct shared_row *cycle) {
+    struct list *kept = &fleet->sharing.cycles;
+    fleet_announce(fleet, &shared_table, cycle);
+    if (!fleet->keeps_history)
+        return;
+    if (kept->count == SHARED_KEPT) {
+        void *oldest = kept->items[0];
+        list_remove(kept, oldest);
+        free(oldest);
+    }
+    list_add(kept, table_copy_row(&shared_table, cycle));
+}
+
+void shared_list(const struct fleet *fleet, struct list *rows) {
+    for (size_t i = 0; i < fleet->sharing.cycles.count; i++)
+        list_add(rows, fleet->sharing.cycles.items[i]);
+    for (size_t i = 0; i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        if (pool->open)
+            list_add(rows, pool->open);
+    }
+}
+
+/* A pool that is made anew under its old name counts from the start again, hence the times. The
+ * slack is for a full GC that started the shared one, and for rounding. */
+static bool is_part_of(const struct cycle_row *cycle, const struct shared_row *shared) {
+    static const double slack_ms = 5000;
+    return cycle->shared_id == shared->shared_id &&
+           (is_word(cycle->pool, shared->pool) || is_word(cycle->pool, shared->pool_id)) &&
+           !(cycle->time + cycle->wall_us / 1000 + slack_ms < shared->time) &&
+           !(shared->time + shared->wall_us / 1000 + slack_ms < cycle->time);
+}
+
+const struct shared_row *shared_of_cycle(const struct fleet *fleet, const struct cycle_row *cycle) {
+    const struct shared_row *nearest = NULL;
+    struct list all = {0};
+    shared_list(fleet, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        const struct shared_row *shared = all.items[i];
+        if (is_part_of(cycle, shared) &&
+            (!nearest || fabs(shared->time - cycle->time) < fabs(nearest->time - cycle->time)))
+            nearest = shared;
+    }
+    list_free(&all);
+    return nearest;
+}
+
+/* A recording has no contributions, but has the cycles that were joined to them. */
+static bool find_contribution(const struct fleet *fleet, const struct vm *vm,
+                              const struct shared_row *shared, struct contribution *found) {
+    if (!fleet->recording) {
+        const struct contribution *part =
+            contribution_to(&vm->sharing, strtoull(shared->pool_id, NULL, 16), shared->shared_id);
+        if (part)
+            *found = *part;
+        return part;
+    }
+    for (size_t i = vm->history.count; i-- > 0;) {
+        const struct cycle_row *cycle = history_at(&vm->history, i);
+        const struct shared_row *own =
+            is_part_of(cycle, shared) ? shared_of_cycle(fleet, cycle) : NULL;
+        if (!own || own->time != shared->time)
+            continue;
+        *found = (struct contribution){.gc_id = cycle->gc_id,
+                                       .pause_us = cycle->pause_us,
+                                       .cpu_us = cycle->cpu_us,
+                                       .minor_faults = cycle->minor_faults,
+                                       .major_faults = cycle->major_faults,
+                                       .is_forced = is_word(cycle->cause, forced_cause)};
+        return true;
+    }
+    return false;
+}
+
+void shared_list_contributions(const struct fleet *fleet, const struct shared_row *shared,
+                               struct list *rows) {
+    for (size_t i = 0; i < fleet->vms.count; i++) {
+        const struct vm *vm = fleet->vms.items[i];
+        struct contribution part;
+        if (!find_contribution(fleet, vm, shared, &part))
+            continue;
+        struct contribution_row row = {.vm = vm->row.vm,
+                                       .name = vm->row.name,
+                                       .pid = vm->row.pid,
+                                       .gc_id = part.gc_id,
+                                       .how = part.is_forced ? "forced" : "by itself",
+                                       .pause_us = part.pause_us,
+                                       .cpu_us = part.cpu_us,
+                                       .minor_faults = part.minor_faults,
+                                       .major_faults = part.major_faults};
+        list_add(rows, table_copy_row(&contributions_table, &row));
+    }
 }

@@ -37,11 +37,6 @@ static double percentile(void *const *sorted, size_t count, size_t percent) {
     return cycle->pause_us;
 }
 
-static void add_known(double *sum, double number) {
-    if (!isnan(number))
-        *sum = isnan(*sum) ? number : *sum + number;
-}
-
 static struct summary_row *summarise_kind(void *const *sorted, size_t count) {
     struct summary_row *row = memory_zeroed(1, sizeof *row);
     table_clear_row(&summary_table, row);
@@ -51,12 +46,13 @@ static struct summary_row *summarise_kind(void *const *sorted, size_t count) {
         row->type = cycle->type;
         row->cause = cycle->cause;
         squares += cycle->pause_us * cycle->pause_us;
-        add_known(&row->pause_total_us, cycle->pause_us);
-        add_known(&row->cpu_us, cycle->cpu_us);
-        add_known(&row->major_faults, cycle->major_faults);
+        row->pause_total_us = add_known(row->pause_total_us, cycle->pause_us);
+        row->cpu_us = add_known(row->cpu_us, cycle->cpu_us);
+        row->major_faults = add_known(row->major_faults, cycle->major_faults);
         /* Between a concurrent cycle's pauses the program allocates and other cycles free. */
         if (cycle->pauses == 1)
-            add_known(&row->freed_bytes, cycle->heap_before_bytes - cycle->heap_after_bytes);
+            row->freed_bytes =
+                add_known(row->freed_bytes, cycle->heap_before_bytes - cycle->heap_after_bytes);
     }
     row->cycles = (double)count;
     row->pause_mean_us = row->pause_total_us / row->cycles;

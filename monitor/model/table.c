@@ -163,10 +163,11 @@ void table_total(const struct table *table, const struct list *rows, void *total
                 continue;
             }
             double number = field_number(field, rows->items[i]);
-            if (isnan(*total) || field->total == TOTAL_MAX)
-                *total = fmax(*total, number);
-            else if (!isnan(number))
-                *total += number;
+            *total = field->total == TOTAL_MAX ? fmax(*total, number) : add_known(*total, number);
         }
     }
+}
+
+int compare_times(const void *left, const void *right) {
+    return compare_numbers(*(const double *)left, *(const double *)right);
 }

@@ -24,6 +24,11 @@ enum group {
     GROUP_OLD,
     GROUP_CLASSES,
     GROUP_REFERENCES,
+    GROUP_RELEASE,
+    GROUP_FREED,
+    GROUP_ITEMS,
+    GROUP_FILL,
+    GROUP_COSTS,
     GROUPS
 };
 
@@ -79,6 +84,11 @@ static inline double percent(double part, double whole) {
     return whole > 0 ? 100 * part / whole : NAN;
 }
 
+/* The sum of what is known: unknown only if both are. */
+static inline double add_known(double a, double b) {
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
 static inline bool field_is_unknown(const struct field *field, const void *row) {
     return field->unit == UNIT_TEXT ? !field_text(field, row) : !isfinite(field_number(field, row));
 }
@@ -122,5 +132,7 @@ void table_total(const struct table *table, const struct list *rows, void *total
 
 int compare_numbers(double a, double b);
 int compare_texts(const char *a, const char *b);
+/* Of rows that start with their time. */
+int compare_times(const void *left, const void *right);
 
 #endif

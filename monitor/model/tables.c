@@ -26,16 +26,6 @@ static const struct field cycle_fields[] = {
 #include "model/cycle_fields.def"
 };
 #undef ROW
-#define ROW struct pool_row
-static const struct field pool_fields[] = {
-#include "model/pool_fields.def"
-};
-#undef ROW
-#define ROW struct shared_row
-static const struct field shared_fields[] = {
-#include "model/shared_fields.def"
-};
-#undef ROW
 #define ROW struct alarm_row
 static const struct field alarm_fields[] = {
 #include "model/alarm_fields.def"
@@ -129,16 +119,6 @@ static int by_verdict(const void *left, const void *right) {
     return order ? order : compare_texts(a->vm, b->vm);
 }
 
-static int by_pool(const void *left, const void *right) {
-    const struct pool_row *a = left, *b = right;
-    int order = compare_texts(a->pool, b->pool);
-    return order ? order : compare_texts(a->pool_id, b->pool_id);
-}
-
-static int by_time(const void *left, const void *right) {
-    return compare_numbers(*(const double *)left, *(const double *)right);
-}
-
 static int by_vm_then_id(const void *left, const void *right) {
     const struct cycle_row *a = left, *b = right;
     int order = compare_texts(a->name, b->name);
@@ -168,28 +148,12 @@ const struct table cycles_table = {
                   "major_faults,cause",
     .compare = by_vm_then_id};
 
-const struct table pools_table = {
-    .name = "pools",
-    .fields = pool_fields,
-    .field_count = COUNT_OF(pool_fields),
-    .row_size = sizeof(struct pool_row),
-    .brief_keys = "pool,user,size_bytes,used_bytes,used_pct,watermark_pct,vms,phase",
-    .compare = by_pool};
-
-const struct table shared_table = {
-    .name = "shared",
-    .fields = shared_fields,
-    .field_count = COUNT_OF(shared_fields),
-    .row_size = sizeof(struct shared_row),
-    .brief_keys = "time,pool,shared_id,reason,phase,wall_us,freed_bytes,waiting_for",
-    .compare = by_time};
-
 const struct table alarms_table = {.name = "alarms",
                                    .fields = alarm_fields,
                                    .field_count = COUNT_OF(alarm_fields),
                                    .row_size = sizeof(struct alarm_row),
                                    .brief_keys = "time,level,alarm,subject,field,value,threshold",
-                                   .compare = by_time,
+                                   .compare = compare_times,
                                    .show = show_in_watched_unit};
 
 const struct table plan_table = {.name = "plan",
@@ -207,11 +171,11 @@ const struct table fields_table = {.name = "fields",
                                    .row_size = sizeof(struct field_row),
                                    .brief_keys = "table,key,unit,description"};
 
-const struct table *const all_tables[] = {&vms_table,    &cycles_table, &pools_table,
-                                          &shared_table, &alarms_table, &plan_table,
-                                          &fields_table, NULL};
-const struct table *const stored_tables[] = {&vms_table,    &cycles_table, &pools_table,
-                                             &shared_table, &alarms_table, NULL};
+const struct table *const all_tables[] = {&vms_table,    &cycles_table,   &pools_table,
+                                          &shared_table, &closures_table, &alarms_table,
+                                          &plan_table,   &fields_table,   NULL};
+const struct table *const stored_tables[] = {
+    &vms_table, &cycles_table, &pools_table, &shared_table, &closures_table, &alarms_table, NULL};
 
 const struct table *tables_find(const char *name) {
     const struct table *const *table = all_tables;

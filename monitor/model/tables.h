@@ -21,6 +21,18 @@ struct shared_row {
 #include "model/shared_fields.def"
 };
 
+/* Only vm_closures_table has the last fields. */
+struct closure_row {
+#include "model/closure_fields.def"
+#include "model/member_fields.def"
+};
+
+struct contribution_row {
+#include "model/member_fields.def"
+/* After those. */
+#include "model/contribution_fields.def"
+};
+
 struct alarm_row {
 #include "model/alarm_fields.def"
 };
@@ -34,8 +46,10 @@ struct field_row {
 };
 #undef FIELD
 
-extern const struct table vms_table, cycles_table, pools_table, shared_table, alarms_table,
-    plan_table, fields_table;
+extern const struct table vms_table, cycles_table, pools_table, shared_table, closures_table,
+    alarms_table, plan_table, fields_table;
+/* The console's own. */
+extern const struct table vm_closures_table, contributions_table;
 /* These end with NULL. A stored table's rows start with their time. */
 extern const struct table *const all_tables[], *const stored_tables[];
 

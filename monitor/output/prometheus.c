@@ -3,6 +3,7 @@
 #include "output/prometheus.h"
 
 #include "output/prometheus_jvm.h"
+#include "output/prometheus_shared.h"
 
 #include <vmc/histogram.h>
 
@@ -127,54 +128,6 @@ static const struct metric vm_metrics[] = {
      .key = "lost_records"},
     {0}};
 
-static void write_shared_cycles(struct series *series, const void *row) {
-    series_put(series, ((const struct pool *)row)->cycles_done);
-}
-
-static void write_shared_running(struct series *series, const void *row) {
-    const struct pool *pool = row;
-    series_put(series, pool->is_collecting ? pool->open.wall_us / 1e6 : 0);
-}
-
-static void write_shared_waiting(struct series *series, const void *row) {
-    const struct pool *pool = row;
-    series_put(series, pool->is_collecting ? pool->open.vms - pool->open.contributed : 0);
-}
-
-static void write_shared_duration(struct series *series, const void *row) {
-    series_put(series, ((const struct pool *)row)->latest.wall_us / 1e6);
-}
-
-static void write_shared_pause(struct series *series, const void *row) {
-    series_put(series, ((const struct pool *)row)->latest.pause_us / 1e6);
-}
-
-static void write_shared_freed(struct series *series, const void *row) {
-    series_put(series, ((const struct pool *)row)->latest.freed_bytes);
-}
-
-static const struct metric pool_metrics[] = {
-    {"vmctop_pool_size_bytes", "gauge", "The shared heap's size.", .key = "size_bytes"},
-    {"vmctop_pool_used_bytes", "gauge", "How much of the shared heap is in use.",
-     .key = "used_bytes"},
-    {"vmctop_pool_watermark_ratio", "gauge", "The fill at which a shared GC starts.",
-     .key = "watermark_pct"},
-    {"vmctop_pool_vms", "gauge", "The VMs that have the shared heap open.", .key = "vms"},
-    {"vmctop_shared_gc_cycles_total", "counter", "Finished shared GCs.",
-     .write = write_shared_cycles},
-    {"vmctop_shared_gc_running_seconds", "gauge",
-     "The age of the shared GC in progress; 0 if there is none.", .write = write_shared_running},
-    {"vmctop_shared_gc_waiting_vms", "gauge",
-     "The VMs that have yet to contribute to the shared GC in progress.",
-     .write = write_shared_waiting},
-    {"vmctop_shared_gc_last_duration_seconds", "gauge",
-     "How long the latest finished shared GC took.", .write = write_shared_duration},
-    {"vmctop_shared_gc_last_pause_seconds", "gauge",
-     "The sum of the VMs' pauses for the latest finished shared GC.", .write = write_shared_pause},
-    {"vmctop_shared_gc_last_freed_bytes", "gauge", "What the latest finished shared GC freed.",
-     .write = write_shared_freed},
-    {0}};
-
 static void write_vms(FILE *out, const struct fleet *fleet) {
     struct list vms = {0}, jvms = {0};
     for (size_t i = 0; i < fleet->vms.count; i++) {
@@ -189,20 +142,10 @@ static void write_vms(FILE *out, const struct fleet *fleet) {
             list_add(&jvms, subject);
     }
     exposition_write(out, vm_metrics, &vms_table, &vms);
+    exposition_write(out, vm_closure_metrics, &vms_table, &vms);
     exposition_write(out, jvm_metrics, &vms_table, &jvms);
     list_free(&jvms);
     exposition_free_subjects(&vms);
-}
-
-static void write_pools(FILE *out, const struct fleet *fleet) {
-    struct list pools = {0};
-    /* With the user, since another one could copy both name and id. */
-    for (size_t i = 0; i < fleet->pools.count; i++)
-        exposition_add_subject(&pools, &pools_table, fleet->pools.items[i], "pool,pool_id,user",
-                               false);
-    exposition_drop_twins(&pools);
-    exposition_write(out, pool_metrics, &pools_table, &pools);
-    exposition_free_subjects(&pools);
 }
 
 static void write_incomplete(struct series *series, const void *fleet) {
@@ -225,5 +168,5 @@ static void write_segment(FILE *out, const struct fleet *fleet) {
 void prometheus_write(FILE *out, const struct fleet *fleet) {
     write_segment(out, fleet);
     write_vms(out, fleet);
-    write_pools(out, fleet);
+    prometheus_write_shared(out, fleet);
 }

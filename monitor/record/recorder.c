@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "model/closures.h"
 #include "record/cursors.h"
 #include "record/journal.h"
 #include "record/store.h"
@@ -22,17 +23,18 @@ enum stream {
     SHARED,
     VMS,
     POOLS,
+    CLOSURES,
     STREAMS
 };
 
 static const struct table *const tables[STREAMS] = {&alarms_table, &cycles_table, &shared_table,
-                                                    &vms_table, &pools_table};
+                                                    &vms_table,    &pools_table,  &closures_table};
 
 struct recorder {
     const char *folder;
     struct fleet *fleet;
     int lock;
-    double started;
+    double started, closures_time;
     struct store stores[STREAMS];
     struct list noted[STREAMS];
     struct cursors cursors[STREAMS];
@@ -180,6 +182,17 @@ void recorder_take_events(struct recorder *recorder, void (*poll)(void *), void 
     list_free_items(&recorder->noted[ALARMS]);
 }
 
+static void store_closures(struct recorder *recorder) {
+    /* Readers sum the rows of one time. */
+    if (recorder->closures_time == recorder->fleet->time)
+        return;
+    recorder->closures_time = recorder->fleet->time;
+    struct list rows = {0};
+    closures_list(recorder->fleet, &rows);
+    store_rows(recorder, CLOSURES, &rows);
+    list_free_items(&rows);
+}
+
 void recorder_take_snapshot(struct recorder *recorder) {
     const struct fleet *fleet = recorder->fleet;
     struct list rows = {0};
@@ -199,6 +212,7 @@ void recorder_take_snapshot(struct recorder *recorder) {
     table_sort(&vms_table, (struct order){0}, &rows);
     store_rows(recorder, VMS, &rows);
     store_rows(recorder, POOLS, &fleet->pools);
+    store_closures(recorder);
     list_free(&rows);
 }
 

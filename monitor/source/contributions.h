@@ -8,6 +8,13 @@
 /* Call inside object_guard. */
 void contributions_read(const struct object *object, struct vm *vm);
 
+/* The one that this cycle made, or NULL. Of several, one that forced it. */
+struct contribution *contributions_find(struct vm *vm, const struct vmc_cycle *cycle);
+
+/* Marks the cycle's row as shared, if it made one. */
+void contributions_join(const struct fleet *fleet, struct vm *vm, const struct vmc_cycle *cycle,
+                        struct cycle_row *row);
+
 /* Takes the GCs that a shared GC forced out of the VM's activity since then. */
 void contributions_excuse_forced(struct vm *vm, uint64_t since_ns);
 

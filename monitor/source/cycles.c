@@ -1,5 +1,6 @@
 #include "source/cycles.h"
 
+#include "source/closures.h"
 #include "source/contributions.h"
 
 #include <vmc/histogram.h>
@@ -61,6 +62,7 @@ static struct cycle_row convert(const struct vmc_cycle_record *record, struct vm
 static void deliver(struct cycle_cursor *cursor, const struct vmc_cycle_record *record,
                     struct fleet *fleet, struct vm *vm) {
     struct cycle_row row = convert(record, vm);
+    contributions_join(fleet, vm, &record->cycle, &row);
     fleet_add_cycle(fleet, vm, &row, record->cycle.flags & VMC_CYCLE_WHOLE_HEAP);
     if (vmc_cycle_end_ns(&record->cycle) > cursor->last_end_ns)
         cursor->last_end_ns = vmc_cycle_end_ns(&record->cycle);
@@ -80,18 +82,35 @@ static void start(struct cycle_cursor *cursor, const struct object *object, stru
     }
 }
 
-void cycles_read(struct cycle_cursor *cursor, const struct object *object, struct fleet *fleet,
-                 struct vm *vm) {
+static bool lacks_contribution(const struct cycle_cursor *cursor,
+                               const struct vmc_cycle_record *record, struct vm *vm) {
+    const struct vmc_cycle *cycle = &record->cycle;
+    return (cycle->type == VMC_TYPE_FULL || cycle->flags & VMC_CYCLE_WHOLE_HEAP) &&
+           !contributions_find(vm, cycle) &&
+           patience_allows(&cursor->patience, record->summary.seq,
+                           record->summary.start_unix_ns + vmc_figure_or_zero(cycle, VMC_WALL_NS));
+}
+
+static void read_published(struct cycle_cursor *cursor, const struct object *object,
+                           struct fleet *fleet, struct vm *vm, bool may_wait) {
     const struct vmc_ring *ring = &object->rings[VMC_PART_CYCLES];
     uint64_t head = vmc_ring_head(ring), before_start = 0;
     uint64_t *lost = cursor->started ? &cursor->lost : &before_start;
     contributions_read(object, vm);
     if (!cursor->started)
         start(cursor, object, vm, head);
+    may_wait =
+        may_wait && cursor->next < head && (vm->sharing.uses_pool || closures_are_counted(object));
+    if (may_wait)
+        patience_note(&cursor->patience, ring, head, vmc_now());
     struct vmc_cycle_record record;
     while (vmc_ring_next(ring, head, &cursor->next, lost, &record, sizeof record)) {
         lost = &cursor->lost;
         record.summary.seq = cursor->next - 1;
+        if (may_wait && lacks_contribution(cursor, &record, vm)) {
+            cursor->next--;
+            return;
+        }
         if (record.cycle.type == VMC_TYPE_CONCURRENT) {
             cursor->marking_start_ns = record.cycle.start_ns;
             cursor->marking_pauses = record.summary.pauses;
@@ -100,6 +119,11 @@ void cycles_read(struct cycle_cursor *cursor, const struct object *object, struc
         }
         deliver(cursor, &record, fleet, vm);
     }
+}
+
+void cycles_read(struct cycle_cursor *cursor, const struct object *object, struct fleet *fleet,
+                 struct vm *vm) {
+    read_published(cursor, object, fleet, vm, fleet->sharing.awaits_contributions);
 }
 
 static void count_pause(struct vm *vm, struct vmc_totals *totals, uint64_t pause_ns) {
@@ -154,6 +178,7 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     const struct vmc_ring *ring = &object->rings[VMC_PART_DRAFTS];
     uint64_t head = vmc_ring_head(ring), next = 0, overwritten = 0;
     size_t count = 0;
+    read_published(cursor, object, fleet, vm, false);
     count_last_cycle(cursor, object, totals);
     /* Each pause leaves a draft, so overwritten ones beyond the published pauses are gone. */
     if (vmc_ring_oldest(ring, head) > totals->pauses)

@@ -4,6 +4,7 @@
 
 #include "model/fleet.h"
 #include "source/object.h"
+#include "source/patience.h"
 
 /* Zero to start. */
 struct cycle_cursor {
@@ -12,8 +13,11 @@ struct cycle_cursor {
     uint64_t last_end_ns;
     /* How far published cycles have replaced the drafts. */
     uint64_t paused_until_ns, marking_start_ns, marking_pauses;
+    struct patience patience;
 };
 
+/* If the fleet awaits contributions, a cycle that may yet get one stays unread for up to a second,
+ * and so do those after it. */
 void cycles_read(struct cycle_cursor *cursor, const struct object *object, struct fleet *fleet,
                  struct vm *vm);
 

@@ -1,11 +1,13 @@
 #include "source/pools.h"
 
+#include "source/closures.h"
 #include "source/contributions.h"
 #include "source/cycles.h"
 #include "source/procfs.h"
 
-#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static const char *const reasons[] = {[VMC_REASON_WATERMARK] = "shared watermark exceeded",
                                       [VMC_REASON_ALLOCATION_FAILED] = "shared allocation failed",
@@ -15,76 +17,84 @@ static const char *const reasons[] = {[VMC_REASON_WATERMARK] = "shared watermark
 struct reading {
     struct pool_watch *watch;
     struct fleet *fleet;
+    const struct list *sharers;
+    bool has_open;
+    struct vmc_shared_record open;
+    uint64_t open_head, done_head;
 };
 
 void pool_watch_init(struct pool_watch *watch, const struct object *object,
                      const struct fleet *fleet) {
     struct pool *pool = pool_new();
     *watch = (struct pool_watch){.object = *object, .pool = pool};
-    char id[17];
-    snprintf(id, sizeof id, "%016" PRIx64, object->header.token);
+    struct figure id = pool_id_of(object->header.token);
+    pool->token = object->header.token;
     pool->row.host = fleet->host;
     pool->row.pool = texts_keep(&pool->texts, object->header.name, sizeof object->header.name);
-    pool->row.pool_id = texts_keep(&pool->texts, id, sizeof id);
+    pool->row.pool_id = texts_keep(&pool->texts, id.text, sizeof id.text);
     pool->row.user = texts_keep(&pool->texts, procfs_user_name(object->owner), SIZE_MAX);
 }
 
-/* Anyone can claim a token, so only the heap's own user is believed. */
-static bool may_be_member(const struct vm *vm, const struct pool *pool) {
-    return compare_texts(vm->row.user, pool->row.user) == 0;
-}
-
-static const char *name_of(const struct reading *reading, uint64_t token) {
-    for (size_t i = 0; token && i < reading->fleet->vms.count; i++) {
-        const struct vm *vm = reading->fleet->vms.items[i];
-        if (vm->token == token && may_be_member(vm, reading->watch->pool))
-            return vm->row.name;
+static struct vm *find_member(const struct reading *reading, uint64_t token) {
+    for (size_t i = 0; token && i < reading->sharers->count; i++) {
+        struct vm *vm = ((const struct sharer *)reading->sharers->items[i])->vm;
+        if (vm->token == token && pool_admits(reading->watch->pool, &vm->row))
+            return vm;
     }
     return NULL;
 }
 
-static void sum_contributions(const struct reading *reading, struct shared_row *row) {
+/* Returns whether all are there. If not, the sums are unknown. */
+static bool sum_contributions(const struct reading *reading, struct shared_row *row) {
+    const struct pool *pool = reading->watch->pool;
     struct contribution sum = {0};
     double found = 0;
-    for (size_t i = 0; i < reading->fleet->vms.count; i++) {
-        const struct vm *vm = reading->fleet->vms.items[i];
-        for (size_t j = 0; j < vm->sharing.contributions.count; j++) {
-            const struct contribution *part = vm->sharing.contributions.items[j];
-            if (part->pool_id != reading->watch->object.header.token ||
-                part->shared_id != row->shared_id || !may_be_member(vm, reading->watch->pool))
-                continue;
-            found++;
-            sum.pause_us += part->pause_us;
-            sum.cpu_us += part->cpu_us;
-            sum.minor_faults += part->minor_faults;
-            sum.major_faults += part->major_faults;
-        }
+    for (size_t i = 0; i < reading->sharers->count; i++) {
+        const struct vm *vm = ((const struct sharer *)reading->sharers->items[i])->vm;
+        const struct contribution *part =
+            contribution_to(&vm->sharing, pool->token, row->shared_id);
+        if (!part || !pool_admits(pool, &vm->row))
+            continue;
+        found++;
+        sum.pause_us += part->pause_us;
+        sum.cpu_us += part->cpu_us;
+        sum.minor_faults += part->minor_faults;
+        sum.major_faults += part->major_faults;
     }
-    bool whole = found == row->contributed;
+    bool whole = found >= row->contributed;
     row->pause_us = whole ? sum.pause_us : NAN;
     row->cpu_us = whole ? sum.cpu_us : NAN;
     row->minor_faults = whole ? sum.minor_faults : NAN;
     row->major_faults = whole ? sum.major_faults : NAN;
+    return whole;
 }
 
-static const char *list_waiting(const struct reading *reading,
-                                const struct vmc_shared_cycle *cycle) {
-    char *text = reading->watch->pool->waiting_for;
+static const char *list_waiting(const struct reading *reading, const struct vmc_shared_cycle *cycle,
+                                char *text, size_t size) {
+    size_t named = 0;
     *text = '\0';
-    for (size_t i = 0; i < COUNT_OF(cycle->waiting_for) && cycle->waiting_for[i]; i++) {
-        const char *name = name_of(reading, cycle->waiting_for[i]);
+    for (; named < COUNT_OF(cycle->waiting_for) && cycle->waiting_for[named]; named++) {
+        struct vm *vm = find_member(reading, cycle->waiting_for[named]);
         size_t used = strlen(text);
-        snprintf(text + used, sizeof reading->watch->pool->waiting_for - used, "%s%s",
-                 used ? ", " : "", name ? name : "?");
+        snprintf(text + used, size - used, "%s%s", used ? ", " : "",
+                 vm && vm->row.name ? vm->row.name : "?");
+        if (vm)
+            vm->sharing.uses_pool = true;
     }
+    double more =
+        FIGURE(cycle, VMC_SHARED_VMS) - FIGURE(cycle, VMC_SHARED_CONTRIBUTED) - (double)named;
+    if (named == COUNT_OF(cycle->waiting_for) && more > 0)
+        snprintf(text + strlen(text), size - strlen(text), " and %.0f more", more);
     return *text ? text : NULL;
 }
 
-static struct shared_row convert(const struct reading *reading,
-                                 const struct vmc_shared_record *record) {
+/* All but the sums. The caller frees it. */
+static struct shared_row *convert(const struct reading *reading,
+                                  const struct vmc_shared_record *record) {
     const struct vmc_shared_cycle *cycle = &record->cycle;
     struct pool *pool = reading->watch->pool;
-    const char *starter = name_of(reading, cycle->started_by);
+    const struct vm *starter = find_member(reading, cycle->started_by);
+    char waiting_for[COUNT_OF(cycle->waiting_for) * (VMC_NAME_SIZE + 8)];
     double size = FIGURE(cycle, VMC_SHARED_SIZE_BYTES);
     struct shared_row row = {
         .time = unix_ms(record->start_unix_ns),
@@ -94,10 +104,10 @@ static struct shared_row convert(const struct reading *reading,
         .shared_id = plausible(cycle->shared_id),
         .reason = cycle->reason < COUNT_OF(reasons) ? reasons[cycle->reason] : NULL,
         .phase = cycle->phase < PHASES ? phase_names[cycle->phase] : NULL,
-        .started_by = starter ? texts_keep(&pool->texts, starter, SIZE_MAX) : NULL,
+        .started_by = starter ? starter->row.name : NULL,
         .vms = FIGURE(cycle, VMC_SHARED_VMS),
         .contributed = FIGURE(cycle, VMC_SHARED_CONTRIBUTED),
-        .waiting_for = list_waiting(reading, cycle),
+        .waiting_for = list_waiting(reading, cycle, waiting_for, sizeof waiting_for),
         .wall_us = FIGURE(cycle, VMC_SHARED_WALL_NS) / 1000,
         .release_us = FIGURE(cycle, VMC_SHARED_RELEASE_NS) / 1000,
         .freed_bytes = FIGURE(cycle, VMC_SHARED_FREED_BYTES),
@@ -112,8 +122,7 @@ static struct shared_row convert(const struct reading *reading,
         .data_after_bytes = FIGURE(cycle, VMC_SHARED_DATA_AFTER_BYTES),
         .pool_before_pct = percent(FIGURE(cycle, VMC_SHARED_USED_BEFORE_BYTES), size),
         .pool_after_pct = percent(FIGURE(cycle, VMC_SHARED_USED_AFTER_BYTES), size)};
-    sum_contributions(reading, &row);
-    return row;
+    return table_copy_row(&shared_table, &row);
 }
 
 static void read_fill(struct pool_row *row, const struct vmc_ring *ring) {
@@ -126,49 +135,107 @@ static void read_fill(struct pool_row *row, const struct vmc_ring *ring) {
     row->vms = FIGURE(&fill, VMC_FILL_VMS);
 }
 
+static void look(void *context) {
+    struct reading *reading = context;
+    const struct vmc_ring *rings = reading->watch->object.rings,
+                          *open = &rings[VMC_PART_SHARED_OPEN];
+    /* First: a cycle that ends meanwhile is then found done, and not shown as open. */
+    reading->open_head = vmc_ring_head(open);
+    reading->has_open = vmc_ring_read_latest(open, &reading->open, sizeof reading->open);
+    reading->done_head = vmc_ring_head(&rings[VMC_PART_SHARED_DONE]);
+}
+
+/* A removed heap is read for the last time. */
+static bool may_wait(const struct reading *reading, const struct vmc_shared_record *record) {
+    const struct pool_watch *watch = reading->watch;
+    char path[sizeof VMC_SHM_DIR + sizeof watch->object.file];
+    snprintf(path, sizeof path, VMC_SHM_DIR "/%s", watch->object.file);
+    return reading->fleet->sharing.awaits_contributions &&
+           patience_allows(&watch->patience, watch->next_done - 1,
+                           record->start_unix_ns + record->cycle.value[VMC_SHARED_WALL_NS]) &&
+           access(path, F_OK) == 0;
+}
+
+static void read_done(const struct reading *reading) {
+    struct pool_watch *watch = reading->watch;
+    const struct vmc_ring *ring = &watch->object.rings[VMC_PART_SHARED_DONE];
+    struct vmc_shared_record record;
+    uint64_t overwritten = 0;
+    patience_note(&watch->patience, ring, reading->done_head, vmc_now());
+    while (vmc_ring_next(ring, reading->done_head, &watch->next_done, &overwritten, &record,
+                         sizeof record)) {
+        struct shared_row *row = convert(reading, &record);
+        if (!sum_contributions(reading, row) && may_wait(reading, &record)) {
+            watch->next_done--;
+            free(row);
+            return;
+        }
+        free(watch->pool->latest);
+        watch->pool->latest = row;
+        shared_add(reading->fleet, row);
+    }
+}
+
 static void read_pool(void *context) {
     const struct reading *reading = context;
-    struct pool_watch *watch = reading->watch;
-    const struct vmc_ring *rings = watch->object.rings, *done = &rings[VMC_PART_SHARED_DONE];
-    struct pool *pool = watch->pool;
-    struct vmc_shared_record open, record;
-    /* First: a cycle that ends meanwhile is then found done below, and not shown as open. */
-    bool has_open = vmc_ring_read_latest(&rings[VMC_PART_SHARED_OPEN], &open, sizeof open);
-    uint64_t head = vmc_ring_head(done), overwritten = 0;
-    while (vmc_ring_next(done, head, &watch->next_done, &overwritten, &record, sizeof record)) {
-        pool->latest = convert(reading, &record);
-        pool->latest.waiting_for = NULL;
-        fleet_announce(reading->fleet, &shared_table, &pool->latest);
-    }
-    pool->cycles_done = plausible(head);
-    pool->is_collecting = has_open && !(plausible(open.cycle.shared_id) <= pool->latest.shared_id);
-    if (pool->is_collecting) {
-        pool->open = convert(reading, &open);
-        pool->open.wall_us = fmax(0, reading->fleet->time - pool->open.time) * 1000;
+    struct pool *pool = reading->watch->pool;
+    read_done(reading);
+    pool->cycles_done = plausible(reading->watch->next_done);
+    reading->watch->open_head = reading->open_head;
+    free(pool->open);
+    pool->open = NULL;
+    if (reading->has_open &&
+        !(plausible(reading->open.cycle.shared_id) <= pool->latest->shared_id)) {
+        pool->open = convert(reading, &reading->open);
+        pool->open->wall_us = fmax(0, reading->fleet->time - pool->open->time) * 1000;
+        sum_contributions(reading, pool->open);
     }
     pool->row.time = reading->fleet->time;
-    pool->row.phase = pool->is_collecting ? pool->open.phase : pool->latest.phase;
-    read_fill(&pool->row, &rings[VMC_PART_FILL]);
+    pool->row.phase = pool->open ? pool->open->phase : pool->latest->phase;
+    read_fill(&pool->row, &reading->watch->object.rings[VMC_PART_FILL]);
 }
 
-bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct list *sharers) {
-    sharers_read(sharers, fleet);
-    return object_guard(&watch->object, read_pool, &(struct reading){watch, fleet});
-}
-
-void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers) {
-    for (size_t i = 0; i < watches->count; i++)
-        pool_watch_read(watches->items[i], fleet, sharers);
-}
-
-static void read_sharer(void *context) {
+static void read_contributions(void *context) {
     const struct sharer *sharer = context;
     contributions_read(sharer->object, sharer->vm);
 }
 
+static bool refresh(struct reading *reading, bool only_news) {
+    struct pool_watch *watch = reading->watch;
+    if (!object_guard(&watch->object, look, reading))
+        return false;
+    bool has_news =
+        reading->done_head != watch->next_done || reading->open_head != watch->open_head;
+    if (only_news && !has_news)
+        return true;
+    /* After the look: a VM publishes its contribution before the state that counts it. */
+    for (size_t i = 0; (has_news || watch->pool->open) && i < reading->sharers->count; i++) {
+        struct sharer *sharer = reading->sharers->items[i];
+        object_guard(sharer->object, read_contributions, sharer);
+    }
+    return object_guard(&watch->object, read_pool, reading);
+}
+
+bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct list *sharers) {
+    return refresh(&(struct reading){.watch = watch, .fleet = fleet, .sharers = sharers}, false);
+}
+
+void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers) {
+    for (size_t i = 0; i < watches->count; i++)
+        refresh(&(struct reading){.watch = watches->items[i], .fleet = fleet, .sharers = sharers},
+                true);
+}
+
+static void read_closures(void *context) {
+    const struct sharer *sharer = context;
+    closures_read(sharer->object, &sharer->vm->sharing);
+}
+
 void sharers_read(const struct list *sharers, struct fleet *fleet) {
-    for (size_t i = 0; fleet->pools.count && i < sharers->count; i++) {
+    (void)fleet;
+    for (size_t i = 0; i < sharers->count; i++) {
         struct sharer *sharer = sharers->items[i];
-        object_guard(sharer->object, read_sharer, sharer);
+        if (sharer->is_selected)
+            object_guard(sharer->object, read_closures, sharer);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "model/fleet.h"
 #include "source/object.h"
+#include "source/patience.h"
 
 /* A VM with an object, which may be in a pool. Those not selected still count in shared cycles. */
 struct sharer {
@@ -15,20 +16,21 @@ struct sharer {
 struct pool_watch {
     struct object object;
     struct pool *pool;
-    uint64_t next_done;
+    uint64_t next_done, open_head;
+    struct patience patience;
 };
 
 /* Takes over `object`, and makes the pool. */
 void pool_watch_init(struct pool_watch *watch, const struct object *object,
                      const struct fleet *fleet);
 
-/* Call after reading the VMs, whose contributions it sums. False if the object shrank. */
+/* Sums the sharers' contributions, which it reads anew. False if the object shrank. */
 bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct list *sharers);
 
 /* Only the shared cycles that have ended since. */
 void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers);
 
-/* Brings the VMs' contributions and the fleet's closures up to date. */
+/* Brings the selected VMs' closures up to date. */
 void sharers_read(const struct list *sharers, struct fleet *fleet);
 
 #endif

@@ -40,10 +40,6 @@ static struct rebuilt_vm *find_vm(struct rebuild *rebuild, const char *id, const
     return made;
 }
 
-static void add_to(double *sum, double number) {
-    *sum = isnan(*sum) ? number : isnan(number) ? *sum : *sum + number;
-}
-
 static void add_pause(struct rebuilt_vm *rebuilt, double us) {
     vm_pause_histogram(&rebuilt->vm)[vmc_bucket_of((uint64_t)fmin(us * 1000, 1e18))]++;
     rebuilt->pause_us_squared += us * us;
@@ -53,8 +49,8 @@ static void add_pause(struct rebuilt_vm *rebuilt, double us) {
 static void add_pauses(struct rebuilt_vm *rebuilt, const struct cycle_row *cycle) {
     struct vm_row *row = &rebuilt->vm.row;
     double longest = cycle->pauses == 1 ? cycle->pause_us : cycle->pause_max_us;
-    add_to(&row->pauses, cycle->pauses);
-    add_to(&row->pause_total_us, cycle->pause_us);
+    row->pauses = add_known(row->pauses, cycle->pauses);
+    row->pause_total_us = add_known(row->pause_total_us, cycle->pause_us);
     row->pause_max_us = fmax(row->pause_max_us, longest);
     if (cycle->pauses >= 1 && longest >= 0)
         add_pause(rebuilt, longest);
@@ -77,8 +73,8 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
     rebuilt->last_position = position;
     cycle->cause = keep(vm, cycle->cause);
     cycle->pool = keep(vm, cycle->pool);
-    add_to(&row->cycles, 1);
-    add_to(&row->full_cycles, is_word(cycle->type, type_names[VMC_TYPE_FULL]));
+    row->cycles = add_known(row->cycles, 1);
+    row->full_cycles = add_known(row->full_cycles, is_word(cycle->type, type_names[VMC_TYPE_FULL]));
     if (!rebuild->skips_histograms)
         add_pauses(rebuilt, cycle);
     row->last_seen = fmax(row->last_seen, cycle->time + floor(fmax(cycle->wall_us, 0) / 1000));
@@ -126,6 +122,16 @@ static void add_pool(struct fleet *fleet, const struct pool_row *row) {
     pool->row = *copy;
 }
 
+/* Only the latest snapshot: an older one's rows may have gone into the rest since. */
+static void add_closure(struct fleet *fleet, const struct closure_row *row) {
+    struct list *kept = &fleet->sharing.recorded_closures;
+    int order = kept->count ? compare_times(row, kept->items[0]) : 0;
+    if (order > 0)
+        list_free_items(kept);
+    if (order >= 0)
+        list_add(kept, table_copy_row(&closures_table, row));
+}
+
 void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row) {
     if (table == &cycles_table)
         add_cycle(rebuild, row);
@@ -133,6 +139,10 @@ void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row) 
         add_snapshot(rebuild, row);
     else if (table == &pools_table)
         add_pool(rebuild->fleet, row);
+    else if (table == &shared_table)
+        shared_add(rebuild->fleet, row);
+    else if (table == &closures_table)
+        add_closure(rebuild->fleet, row);
     else if (table == &alarms_table)
         fleet_add_alarm(rebuild->fleet, row);
 }
@@ -185,6 +195,7 @@ void rebuild_clear(struct fleet *fleet) {
     list_free(&fleet->vms);
     list_free(&fleet->pools);
     list_free_items(&fleet->alarms);
+    fleet_sharing_free(&fleet->sharing);
     snprintf(fleet->host, sizeof fleet->host, "-");
     fleet->memory_bytes = fleet->memory_available_bytes = NAN;
 }

@@ -112,7 +112,8 @@ static bool is_needed(const struct pass *pass, const struct list *files,
         return true;
     /* A row is never written before its time, but may be long after it. */
     if (file->has_twin || file->bytes == 0 || file->hour + HOUR_MS <= recording->since ||
-        (recording->only_table && file->table != recording->only_table))
+        (recording->only_table && file->table != recording->only_table) ||
+        (recording->is_for_plan && file->table == &closures_table))
         return false;
     if (!recent_only || file->table == &alarms_table)
         return true;
