@@ -56,8 +56,8 @@ static const void *take_selected(struct console *console) {
 
 static void open_row(struct console *console, int key) {
     (void)key;
-    const void *row = take_selected(console);
-    if (row)
+    const void *row = console_grid(console) ? take_selected(console) : NULL;
+    if (row || !console_grid(console))
         console_screen(console)->open(console, row);
 }
 
@@ -73,11 +73,22 @@ static void go_back(struct console *console, int key) {
 }
 
 static void go_to_screen(struct console *console, int key) {
+    static const enum screen_id by_key[] = {
+        ['v'] = SCREEN_VMS,        ['a'] = SCREEN_ALARMS, ['p'] = SCREEN_PLAN,
+        ['c'] = SCREEN_ALL_CYCLES, ['S'] = SCREEN_SHARED, ['C'] = SCREEN_CLOSURES};
     console_go_to(console, SCREEN_VMS);
-    if (key != 'v')
-        console_go_to(console, key == 'a'   ? SCREEN_ALARMS
-                               : key == 'p' ? SCREEN_PLAN
-                                            : SCREEN_ALL_CYCLES);
+    console_go_to(console, by_key[key]);
+}
+
+static void toggle_per_vm(struct console *console, int key) {
+    (void)key;
+    bool was_summed = console_screen_id(console) == SCREEN_CLOSURES;
+    console_go_back(console);
+    console_go_to(console, was_summed ? SCREEN_VM_CLOSURES : SCREEN_CLOSURES);
+}
+
+static void open_all(struct console *console, int key) {
+    grid_open_all(console_grid(console), key == '+');
 }
 
 static void show_plan(struct console *console, int key) {
@@ -186,7 +197,9 @@ static void save(struct console *console, int key) {
                               .format = FORMAT_CSV,
                               .table = table,
                               .fields = table_all_fields(table)};
-    int error = printer.out && printer_print(&printer, &grid->rows) ? 0 : errno;
+    struct list rows = {0};
+    grid_list_leaves(grid, &rows);
+    int error = printer.out && printer_print(&printer, &rows) ? 0 : errno;
     if (printer.out && fclose(printer.out) != 0 && !error)
         error = errno;
     if (printer.out && error)
@@ -194,7 +207,8 @@ static void save(struct console *console, int key) {
     if (error)
         console_notify(console, true, "cannot save in this folder: %s", strerror(error));
     else
-        console_notify(console, false, "saved %zu rows as %s", grid->rows.count, name);
+        console_notify(console, false, "saved %zu rows as %s", rows.count, name);
+    list_free(&rows);
 }
 
 static void redraw(struct console *console, int key) {
@@ -211,12 +225,16 @@ static void quit(struct console *console, int key) {
 /* clang-format off */
 const struct binding bindings[] = {
     {{KEY_F(1), 'h', '?'}, "F1 h ?", "Help", "This help", SCOPE_EVERYWHERE, show_help},
-    {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, or every figure of a cycle", SCOPE_OPENABLE, open_row},
+    {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, every figure of a cycle and from there its shared GC, or a closure's versions", SCOPE_OPENABLE, open_row},
     {{CONTROL('['), KEY_BACKSPACE, 127}, "Esc Backspace", "Back", "Clear the filter, or else go back", SCOPE_BELOW_TOP, go_back},
     {{','}, ",", "Earlier", "In a recording: the previous snapshot", SCOPE_REPLAY, step_in_time},
     {{'.'}, ".", "Later", "In a recording: the next snapshot", SCOPE_REPLAY, step_in_time},
     {{'[', ']'}, "[ ]", NULL, "In a recording: ten minutes back or on", SCOPE_REPLAY, step_in_time},
     {{'g'}, "g", "Go to", "In a recording: go to a time", SCOPE_REPLAY, ask_for_time},
+    {{'u'}, "u", "Per VM/sum", "The closures per VM, or summed again", SCOPE_CLOSURES, toggle_per_vm},
+    {{'+', '-'}, "+ -", NULL, "Open or close all rows that have others inside", SCOPE_TREES, open_all},
+    {{'S'}, "S", "Shared", "The pools and their shared GCs", SCOPE_POOLS, go_to_screen},
+    {{'C'}, "C", "Closures", "What VMs did with shared closures", SCOPE_POOLS, go_to_screen},
     {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
     {{'a'}, "a", "Alarms", "The alarms", SCOPE_EVERYWHERE, go_to_screen},
     {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, show_plan},

@@ -18,6 +18,11 @@ static const struct screen *const screens[SCREENS] = {[SCREEN_VMS] = &vms_screen
                                                       [SCREEN_ALARMS] = &alarms_screen,
                                                       [SCREEN_PLAN] = &plan_screen,
                                                       [SCREEN_DETAIL] = &detail_screen,
+                                                      [SCREEN_SHARED] = &shared_screen,
+                                                      [SCREEN_SHARED_DETAIL] =
+                                                          &shared_detail_screen,
+                                                      [SCREEN_CLOSURES] = &closures_screen,
+                                                      [SCREEN_VM_CLOSURES] = &vm_closures_screen,
                                                       [SCREEN_HELP] = &help_screen,
                                                       [SCREEN_COLUMNS] = &columns_screen,
                                                       [SCREEN_SORT] = &sort_screen};
@@ -69,6 +74,7 @@ void console_close(struct console *console) {
     grid_free(&console->latest_cycles);
     list_free_items(&console->owned_rows);
     free(console->detail);
+    free(console->shared_detail);
     free(console);
 }
 
@@ -102,10 +108,10 @@ void console_reload(struct console *console) {
     list_free_items(&console->owned_rows);
     if (!grid)
         return;
-    grid->rows.count = 0;
-    screen->load(console, &grid->rows);
-    for (size_t i = 0; screen->owns_rows && i < grid->rows.count; i++)
-        list_add(&console->owned_rows, grid->rows.items[i]);
+    grid->loaded.count = 0;
+    screen->load(console, &grid->loaded);
+    for (size_t i = 0; screen->owns_rows && i < grid->loaded.count; i++)
+        list_add(&console->owned_rows, grid->loaded.items[i]);
     grid_arrange(grid);
 }
 

@@ -1,7 +1,5 @@
 #include "console/grid.h"
 
-#include "model/text.h"
-
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,48 +34,40 @@ void grid_reset_order(struct grid *grid) {
 }
 
 void grid_free(struct grid *grid) {
+    list_free(&grid->loaded);
     list_free(&grid->rows);
+    free(grid->lines);
+    free(grid->toggled);
 }
 
-static uint64_t identity_of(const struct grid *grid, const void *row) {
-    uint64_t hash = TEXT_HASH_START;
-    for (size_t i = 0; i < grid->identity.count; i++) {
-        const struct field *field = grid->identity.fields[i];
-        if (field->unit != UNIT_TEXT)
-            hash = text_hash(hash, (const char *)row + field->offset, sizeof(double));
-        else if (field_text(field, row))
-            hash = text_hash(hash, field_text(field, row), strlen(field_text(field, row)) + 1);
-    }
-    return hash;
+const char *grid_cell(const struct grid *grid, const struct field *field, const void *row,
+                      struct cell *space) {
+    const char *label = grid->spec->label ? grid->spec->label(row, field, space) : NULL;
+    return label ? label : table_show(grid->spec->table, field, row, &space->figure);
 }
 
 /* Measurements change from second to second, so only words and ids are searched. */
-static bool matches(const struct grid *grid, const void *row, const char *text, size_t columns) {
+bool grid_matches(const struct grid *grid, const void *row, const char *text, size_t columns) {
     for (size_t i = 0; i < columns; i++) {
         const struct field *field = grid->columns.fields[i];
-        struct figure space;
+        struct cell space;
         if ((field->unit == UNIT_TEXT || field->unit == UNIT_ID) &&
             (grid->boxes[i].rank == 0 || grid->boxes[i].width) &&
-            strcasestr(table_show(grid->spec->table, field, row, &space), text))
+            strcasestr(grid_cell(grid, field, row, &space), text))
             return true;
     }
     return false;
 }
 
 void grid_arrange(struct grid *grid) {
-    struct list *rows = &grid->rows;
-    size_t kept = 0;
-    for (size_t i = 0; i < rows->count; i++)
-        if (!*grid->filter || matches(grid, rows->items[i], grid->filter, grid->columns.count))
-            rows->items[kept++] = rows->items[i];
-    rows->count = kept;
-    table_sort(grid->spec->table, grid->order, rows);
+    const struct list *rows = &grid->rows;
+    grid_lay_out_lines(grid);
     if (!grid->pinned) {
         grid->selected = 0;
         return;
     }
     for (size_t i = 0; i < rows->count; i++)
-        if (identity_of(grid, rows->items[i]) == grid->pinned_identity) {
+        if (grid->lines[i].identity == grid->pinned_identity) {
             /* A scrolled view moves with the row, so that new rows above do not push it away. */
             if (grid->top > 0 && grid->top + i >= grid->selected)
                 grid->top += i - grid->selected;
@@ -97,7 +87,7 @@ void grid_select(struct grid *grid, long index) {
     grid->selected = index > 0 ? (size_t)index : 0;
     grid->pinned = last >= 0;
     if (grid->pinned)
-        grid->pinned_identity = identity_of(grid, grid_selected_row(grid));
+        grid->pinned_identity = grid->lines[grid->selected].identity;
 }
 
 void grid_scroll_sideways(struct grid *grid, int step) {
@@ -113,7 +103,8 @@ bool grid_search(struct grid *grid, const char *text, size_t from) {
     for (size_t i = 0; count && i < 2 * count; i++) {
         size_t index = (from + i) % count;
         bool last_column_too = i >= count || !grid->spec->ends_in_prose;
-        if (matches(grid, grid->rows.items[index], text, grid->columns.count - !last_column_too)) {
+        if (grid_matches(grid, grid->rows.items[index], text,
+                         grid->columns.count - !last_column_too)) {
             grid_select(grid, (long)index);
             return true;
         }

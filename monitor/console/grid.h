@@ -11,6 +11,17 @@ enum {
     GRID_TEXT_SIZE = 64
 };
 
+/* Room for a cell's text. */
+struct cell {
+    struct figure figure;
+    char text[320];
+};
+
+struct children {
+    void *const *rows;
+    size_t count;
+};
+
 struct grid_spec {
     const struct table *table;
     /* Keys in order. "key:3" is shown only if there is room after all lower numbers. */
@@ -19,6 +30,18 @@ struct grid_spec {
     const char *sort_key;                 /* descending; NULL for the table's natural order */
     enum style (*style)(const void *row); /* may be NULL */
     bool ends_in_prose;
+    /* Optional: a cell's text where it is not just the field's; else NULL. */
+    const char *(*label)(const void *row, const struct field *field, struct cell *space);
+    /* Optional: the rows, of the same table, that a row sums up and opens to show. They may have
+     * children too, and their identity need only tell them from their siblings. */
+    struct children (*children)(const void *row);
+};
+
+/* Where a row on screen stands among the others. */
+struct grid_line {
+    uint64_t identity;
+    int depth;
+    bool can_open, is_open;
 };
 
 struct grid {
@@ -29,7 +52,13 @@ struct grid {
     char filter[GRID_TEXT_SIZE];
     bool shows_totals;
 
-    struct list rows; /* those that pass the filter, in order */
+    struct list loaded;      /* what the screen gave, without children */
+    struct list rows;        /* those that pass the filter and open rows' children, in order */
+    struct grid_line *lines; /* one for each of `rows` */
+    bool opens_all;
+    uint64_t *toggled; /* the identities of the exceptions to that */
+    size_t toggled_count;
+
     size_t selected, top, scroll;
     bool pinned; /* the selection follows its row; until the user moves, it stays on top */
     uint64_t pinned_identity;
@@ -41,8 +70,23 @@ struct grid {
 void grid_init(struct grid *grid, const struct grid_spec *spec);
 void grid_free(struct grid *grid);
 
-/* Call after filling `rows` anew: filters, sorts, and finds the selected row again. */
+/* Call after filling `loaded` anew: filters, sorts, and finds the selected row again. */
 void grid_arrange(struct grid *grid);
+
+/* Just makes `rows` and `lines`. */
+void grid_lay_out_lines(struct grid *grid);
+
+/* Opens or closes the selected row; on a child with none of its own, closes its parent. */
+void grid_toggle_selected(struct grid *grid);
+void grid_open_all(struct grid *grid, bool opens);
+/* Either of these counts everything that passes the filter once, open or not. */
+void grid_list_roots(const struct grid *grid, struct list *roots);
+void grid_list_leaves(const struct grid *grid, struct list *leaves);
+
+const char *grid_cell(const struct grid *grid, const struct field *field, const void *row,
+                      struct cell *space);
+/* Looks in the first `columns` columns. */
+bool grid_matches(const struct grid *grid, const void *row, const char *text, size_t columns);
 
 /* NULL if there are no rows. */
 const void *grid_selected_row(const struct grid *grid);

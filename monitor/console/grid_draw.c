@@ -21,14 +21,32 @@ static const char *heading_of(const struct grid *grid, const struct field *field
     return space->text;
 }
 
+/* `line` is NULL for the totals. In a grid whose rows open, the first column shows which do. */
+static const char *text_of(const struct grid *grid, size_t column, const void *row,
+                           const struct grid_line *line, struct cell *space) {
+    static const char *const marks[2][2] = {{"+", "-"}, {"\u25b8", "\u25be"}};
+    const struct field *field = grid->columns.fields[column];
+    if (!line && field->total == TOTAL_NONE)
+        return column == 0 ? totals_label : "";
+    if (!line)
+        return table_show(grid->spec->table, field, row, &space->figure);
+    if (column > 0 || !grid->spec->children)
+        return grid_cell(grid, field, row, space);
+    struct cell bare;
+    snprintf(space->text, sizeof space->text, "%*s%s %.256s", line->depth, "",
+             line->can_open ? marks[text_is_unicode()][line->is_open] : " ",
+             grid_cell(grid, field, row, &bare));
+    return space->text;
+}
+
 /* Columns only widen, so that they do not jump about as values change. */
-static void measure(struct grid *grid, const void *row) {
+static void measure(struct grid *grid, const void *row, const struct grid_line *line) {
     for (size_t i = 0; i < grid->columns.count; i++) {
         const struct field *field = grid->columns.fields[i];
         struct column_box *box = &grid->boxes[i];
-        struct figure space;
-        int width = text_width(row ? table_show(grid->spec->table, field, row, &space)
-                                   : heading_of(grid, field, &space));
+        struct cell space;
+        int width = text_width(row ? text_of(grid, i, row, line, &space)
+                                   : heading_of(grid, field, &space.figure));
         box->natural = width > box->natural ? width : box->natural;
         box->least = field->unit == UNIT_TEXT ? LEAST_TEXT_WIDTH : box->natural;
     }
@@ -49,17 +67,14 @@ static void draw_heading(const struct grid *grid, struct area area) {
 }
 
 static void draw_row(const struct grid *grid, struct area area, int y, const void *row,
-                     enum style style, bool is_total) {
+                     enum style style, const struct grid_line *line) {
     paint_fill(area, y, style);
     for (size_t i = 0; i < grid->columns.count; i++) {
         const struct field *field = grid->columns.fields[i];
-        struct figure space;
-        const char *text = table_show(grid->spec->table, field, row, &space);
-        if (is_total && field->total == TOTAL_NONE)
-            text = i == 0 ? totals_label : "";
+        struct cell space;
         if (grid->boxes[i].width)
             paint_cell(area, y, grid->boxes[i].x, grid->boxes[i].width, field->unit != UNIT_TEXT,
-                       style, text);
+                       style, text_of(grid, i, row, line, &space));
     }
 }
 
@@ -83,14 +98,15 @@ void grid_draw(struct grid *grid, struct area area, bool with_selection) {
     void *total = NULL;
     if (grid->shows_totals) {
         total = memory_zeroed(1, grid->spec->table->row_size);
-        table_total(grid->spec->table, &grid->rows, total);
-        if (grid->boxes[0].natural < text_width(totals_label))
-            grid->boxes[0].natural = text_width(totals_label);
-        measure(grid, total);
+        struct list roots = {0};
+        grid_list_roots(grid, &roots);
+        table_total(grid->spec->table, &roots, total);
+        list_free(&roots);
+        measure(grid, total, NULL);
     }
-    measure(grid, NULL);
+    measure(grid, NULL, NULL);
     for (size_t i = 0; i < shown; i++)
-        measure(grid, grid->rows.items[grid->top + i]);
+        measure(grid, grid->rows.items[grid->top + i], &grid->lines[grid->top + i]);
     /* A window that has grown may have room again for what was scrolled away. */
     while (grid->scroll &&
            !layout_columns(grid->boxes, grid->columns.count, area.width, grid->scroll - 1))
@@ -103,9 +119,9 @@ void grid_draw(struct grid *grid, struct area area, bool with_selection) {
         enum style style = grid->spec->style ? grid->spec->style(row) : STYLE_PLAIN;
         if (with_selection && grid->top + i == grid->selected)
             style = STYLE_SELECTED;
-        draw_row(grid, area, (int)i, row, style, false);
+        draw_row(grid, area, (int)i, row, style, &grid->lines[grid->top + i]);
     }
     if (total)
-        draw_row(grid, rows_and_total, (int)shown, total, STYLE_TITLE, true);
+        draw_row(grid, rows_and_total, (int)shown, total, STYLE_TITLE, NULL);
     free(total);
 }

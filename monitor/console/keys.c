@@ -24,7 +24,11 @@ static bool applies(const struct console *console, const struct binding *binding
     case SCOPE_BELOW_TOP:
         return console->depth > 1 || (screen->grid && *console->grids[SCREEN_VMS].filter);
     case SCOPE_OPENABLE:
-        return screen->open;
+        return screen->open && (!screen->can_open || screen->can_open(console));
+    case SCOPE_CLOSURES:
+        return screen == &closures_screen || screen == &vm_closures_screen;
+    case SCOPE_TREES:
+        return screen->grid && screen->grid->children;
     case SCOPE_LISTS:
         return screen->grid;
     case SCOPE_TABLES:
@@ -94,7 +98,8 @@ static const struct binding *walk_bar(struct console *console, struct area bar, 
     const struct binding *hit = NULL;
     int at = 0, kept_for_quit = text_width("q Quit ");
     for (const struct binding *binding = bindings; binding->names; binding++) {
-        if (!binding->label || !applies(console, binding))
+        if (!binding->label || !applies(console, binding) ||
+            (binding->scope == SCOPE_POOLS && !console->fleet->pools.count))
             continue;
         const char *label =
             binding->scope == SCOPE_OPENABLE ? console_screen(console)->open_label : binding->label;

@@ -10,6 +10,9 @@ enum scope {
     SCOPE_REPLAY,
     SCOPE_BELOW_TOP, /* wherever there is a screen to go back to */
     SCOPE_OPENABLE,
+    SCOPE_POOLS, /* everywhere, but on the bar only if there is a pool */
+    SCOPE_CLOSURES,
+    SCOPE_TREES, /* lists whose rows open */
     SCOPE_LISTS,
     SCOPE_TABLES, /* lists that are not choosers */
     SCOPE_OF_A_VM /* tables whose rows belong to a VM */

@@ -12,23 +12,33 @@ static enum style style_of_cycle(const void *row) {
     return is_word(cycle->type, type_names[VMC_TYPE_FULL]) ? STYLE_WARNING : STYLE_PLAIN;
 }
 
+const char *console_label_cycle(const void *row, const struct field *field, struct cell *space) {
+    const struct cycle_row *cycle = row;
+    if (field->offset != offsetof(struct cycle_row, type) || isnan(cycle->shared_id))
+        return NULL;
+    snprintf(space->text, sizeof space->text, "shared %s", cycle->type ? cycle->type : "");
+    return space->text;
+}
+
 #define CYCLE_COLUMNS                                                                              \
     "gc_id type cause pause_us wall_us:8 safepoint_us:4 cpu_us:1 heap_before_bytes "               \
     "heap_after_bytes heap_committed_bytes:10 eden_before_bytes:12 survivor_after_bytes:13 "       \
     "old_before_bytes:9 old_after_bytes:5 promoted_bytes:3 meta_after_bytes:15 "                   \
     "requested_bytes:14 minor_faults:6 major_faults:2 soft_discovered:11 weak_discovered:7 "       \
-    "final_discovered:11 phantom_discovered:11 classes_unloaded:16"
+    "final_discovered:11 phantom_discovered:11 classes_unloaded:16 pool:17 shared_id:17"
 
 static const struct grid_spec cycles_grid = {.table = &cycles_table,
                                              .columns = "time " CYCLE_COLUMNS,
                                              .identity = "vm seq",
                                              .sort_key = "time",
-                                             .style = style_of_cycle};
+                                             .style = style_of_cycle,
+                                             .label = console_label_cycle};
 static const struct grid_spec all_cycles_grid = {.table = &cycles_table,
                                                  .columns = "time name " CYCLE_COLUMNS,
                                                  .identity = "vm seq",
                                                  .sort_key = "time",
-                                                 .style = style_of_cycle};
+                                                 .style = style_of_cycle,
+                                                 .label = console_label_cycle};
 static const struct grid_spec summary_grid = {
     .table = &summary_table,
     .columns = "type cause cycles pause_total_us:1 pause_mean_us pause_stddev_us pause_p50_us "
@@ -104,22 +114,22 @@ static void draw_summary(struct console *console, struct area area) {
     chart_pauses(pane, vm);
 }
 
-static void open_cycle(struct console *console, const void *row) {
+void console_open_cycle(struct console *console, const void *cycle_row) {
     free(console->detail);
-    console->detail = table_copy_row(&cycles_table, row);
+    console->detail = table_copy_row(&cycles_table, cycle_row);
     console_go_to(console, SCREEN_DETAIL);
 }
 
 const struct screen cycles_screen = {.grid = &cycles_grid,
                                      .load = load_one,
                                      .draw = draw_one,
-                                     .open = open_cycle,
+                                     .open = console_open_cycle,
                                      .open_label = "Detail"};
 
 const struct screen all_cycles_screen = {.grid = &all_cycles_grid,
                                          .load = load_all,
                                          .draw = draw_all,
-                                         .open = open_cycle,
+                                         .open = console_open_cycle,
                                          .open_label = "Detail"};
 
 const struct screen summary_screen = {

@@ -1,63 +1,12 @@
 /* Every figure of one cycle. */
+#include "console/groups.h"
 #include "console/state.h"
-#include "model/text.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum {
-    LEAST_CELL_WIDTH = 27,
-    WIDEST_CELL = 36,
-    CELLS_PER_LINE = 3, /* before, after and committed */
-    CELL_GAP = 2,
     ROOMY_HEIGHT = 27
 };
-
-static const char *const group_titles[GROUPS] = {[GROUP_HEADER] = "Header",
-                                                 [GROUP_YOUNG] = "Young generation",
-                                                 [GROUP_OLD] = "Old generation",
-                                                 [GROUP_CLASSES] = "Classes",
-                                                 [GROUP_REFERENCES] = "References"};
-
-/* The key in words, without the unit, which the value shows. */
-static struct figure label_of(const struct field *field) {
-    struct figure label;
-    snprintf(label.text, sizeof label.text, "%s", field->key);
-    if (field->unit == UNIT_BYTES || field->unit == UNIT_US)
-        *strrchr(label.text, '_') = '\0';
-    for (char *gap; (gap = strchr(label.text, '_'));)
-        *gap = ' ';
-    return label;
-}
-
-/* Returns the line after the group. */
-static int draw_group(struct area area, int y, enum group group, const struct cycle_row *cycle) {
-    int cell = (area.width + CELL_GAP) / CELLS_PER_LINE, x = 0;
-    cell = cell < LEAST_CELL_WIDTH ? LEAST_CELL_WIDTH : cell > WIDEST_CELL ? WIDEST_CELL : cell;
-    int right = area.width + CELL_GAP;
-    right = right < CELLS_PER_LINE * cell ? right : CELLS_PER_LINE * cell;
-    paint_rule(area, y);
-    paint_format(area, y++, 2, STYLE_TITLE, " %s ", group_titles[group]);
-    for (size_t i = 0; i < cycles_table.field_count; i++) {
-        const struct field *field = &cycles_table.fields[i];
-        if (field->group != group)
-            continue;
-        struct figure label = label_of(field), space;
-        const char *value = table_show(&cycles_table, field, cycle, &space);
-        int needed = text_width(label.text) + 1 + text_width(value) + CELL_GAP;
-        int width = (needed + cell - 1) / cell * cell;
-        bool starts_line = strstr(field->key, "_before_") || strstr(field->key, "_discovered");
-        if (x > 0 && (starts_line || x + width > right)) {
-            x = 0;
-            y++;
-        }
-        int value_x = paint_text(area, y, x, STYLE_LABEL, label.text) + 1;
-        int end = (x + width < right ? x + width : right) - CELL_GAP;
-        paint_cell(area, y, value_x, end - value_x, true, STYLE_PLAIN, value);
-        x += width;
-    }
-    return y + 1;
-}
 
 static void draw(struct console *console, struct area area) {
     const struct cycle_row *cycle = console->detail;
@@ -67,10 +16,25 @@ static void draw(struct console *console, struct area area) {
              unit_for_people(UNIT_ID, cycle->pid).text, cycle->host ? cycle->host : "-", cycle->vm);
     console_draw_title(console, &area, title);
     struct page *page = &console->pages[SCREEN_DETAIL];
-    int y = -page->top;
-    for (enum group group = GROUP_HEADER; group < GROUPS; group++)
-        y = draw_group(area, y, group, cycle) + (area.height >= ROOMY_HEIGHT);
+    int y = groups_draw(area, -page->top, area.height >= ROOMY_HEIGHT, &cycles_table, cycle);
     *page = (struct page){page->top, y + page->top, area.height};
 }
 
-const struct screen detail_screen = {.draw = draw};
+static bool is_shared(const struct console *console) {
+    return !isnan(console->detail->shared_id);
+}
+
+static void open_shared(struct console *console, const void *no_row) {
+    (void)no_row;
+    const struct shared_row *shared = shared_of_cycle(console->fleet, console->detail);
+    if (shared)
+        console_open_shared(console, shared);
+    else
+        console_notify(console, true, "shared GC %s is %s",
+                       unit_for_people(UNIT_ID, console->detail->shared_id).text,
+                       console->fleet->recording ? "not in this part of the recording"
+                                                 : "no longer held");
+}
+
+const struct screen detail_screen = {
+    .draw = draw, .open = open_shared, .can_open = is_shared, .open_label = "Shared GC"};

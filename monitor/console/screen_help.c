@@ -55,8 +55,9 @@ static int draw_fields(struct area area, int y, const struct table *table) {
 }
 
 static void draw(struct console *console, struct area area) {
-    static const struct table *const tables[] = {&vms_table, &cycles_table, &alarms_table,
-                                                 &plan_table, &summary_table};
+    static const struct table *const tables[] = {
+        &vms_table,         &cycles_table, &pools_table, &shared_table, &contributions_table,
+        &vm_closures_table, &alarms_table, &plan_table,  &summary_table};
     struct page *page = &console->pages[SCREEN_HELP];
     const struct grid_spec *from = console_grid_below(console)->spec;
     /* The screen that help was asked from comes first. */
@@ -65,7 +66,7 @@ static void draw(struct console *console, struct area area) {
     int y = draw_keys(area, -page->top);
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < COUNT_OF(tables); i++)
-            if ((tables[i] == first) == (pass == 0))
+            if (is_word(tables[i]->name, first->name) == (pass == 0))
                 y = draw_fields(area, y, tables[i]);
     *page = (struct page){page->top, y + page->top, area.height};
 }

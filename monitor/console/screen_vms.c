@@ -1,12 +1,14 @@
 /* The first screen: the host, its VMs, and the selected one's last cycles and heap. */
 #include "console/charts.h"
 #include "console/state.h"
+#include "model/text.h"
 
 #include <stdio.h>
 
 enum {
     LATEST_CYCLES_WIDTH = 54,
-    LEAST_CHART_WIDTH = 20
+    LEAST_CHART_WIDTH = 20,
+    POOL_NAME_WIDTH = 16
 };
 
 static enum style style_of_vm(const void *row) {
@@ -28,7 +30,9 @@ static const struct grid_spec latest_cycles_grid = {
     .table = &cycles_table,
     .columns = "gc_id time:2 type cause pause_us cpu_us:4 heap_before_bytes:1 heap_after_bytes "
                "promoted_bytes:5 major_faults:3 weak_discovered:6",
-    .identity = "seq"};
+    .identity = "seq",
+    .sort_key = "seq",
+    .label = console_label_cycle};
 
 static void load(struct console *console, struct list *rows) {
     for (size_t i = 0; i < console->fleet->vms.count; i++)
@@ -43,6 +47,24 @@ static int draw_total(struct area line, int x, const char *label, enum unit unit
            2;
 }
 
+static int draw_fullest_pool(const struct console *console, struct area line, int x) {
+    struct list pools = {0};
+    console_list_pools(console, &pools);
+    if (pools.count) {
+        const struct pool_row *pool = pools.items[0];
+        char name[96];
+        text_fit(name, sizeof name, pool->pool ? pool->pool : "-", POOL_NAME_WIDTH);
+        x = paint_text(line, 0, x, STYLE_LABEL, "  pool ");
+        x = paint_format(line, 0, x, console_pool_style(pool), "%s %s%s", name,
+                         unit_for_people(UNIT_PCT, pool->used_pct).text,
+                         isnan(pool->used_pct) ? "" : "%");
+    }
+    if (pools.count > 1)
+        x = paint_format(line, 0, x, STYLE_LABEL, " +%zu more", pools.count - 1);
+    list_free(&pools);
+    return x;
+}
+
 static void draw_host(struct console *console, struct area *area) {
     const struct fleet *fleet = console->fleet;
     struct fleet_totals totals = fleet_total(fleet);
@@ -54,6 +76,7 @@ static void draw_host(struct console *console, struct area *area) {
         if (totals.alarmed[level])
             x = paint_format(line, 0, x, paint_level_style(level), "  %zu %s",
                              totals.alarmed[level], level_names[level]);
+    x = draw_fullest_pool(console, line, x);
     paint_format(line, 0, x, STYLE_LABEL, "  %s, %s%s", fleet->host,
                  fleet->recording ? "" : "segment ",
                  fleet->recording ? fleet->recording : fleet->segment);
@@ -74,9 +97,10 @@ static void draw_host(struct console *console, struct area *area) {
 static void draw_latest_cycles(struct grid *grid, struct area area, const struct vm *vm) {
     if (!grid->spec)
         grid_init(grid, &latest_cycles_grid);
-    grid->rows.count = 0;
-    for (size_t i = vm->history.count; i-- > 0 && (int)grid->rows.count < area.height;)
-        list_add(&grid->rows, history_at(&vm->history, i));
+    grid->loaded.count = 0;
+    for (size_t i = vm->history.count; i-- > 0 && (int)grid->loaded.count < area.height;)
+        list_add(&grid->loaded, history_at(&vm->history, i));
+    grid_arrange(grid);
     grid_draw(grid, area, false);
 }
 

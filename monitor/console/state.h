@@ -13,6 +13,10 @@ enum screen_id {
     SCREEN_ALARMS,
     SCREEN_PLAN,
     SCREEN_DETAIL,
+    SCREEN_SHARED,
+    SCREEN_SHARED_DETAIL,
+    SCREEN_CLOSURES,
+    SCREEN_VM_CLOSURES,
     SCREEN_HELP,
     SCREEN_COLUMNS,
     SCREEN_SORT,
@@ -23,15 +27,18 @@ enum screen_id {
 struct screen {
     const struct grid_spec *grid;
     void (*load)(struct console *console, struct list *rows);
-    bool owns_rows;
+    bool owns_rows;  /* if so they are freed, as is all that `load` adds to owned_rows itself */
     bool is_chooser; /* it acts on the screen below it */
     void (*draw)(struct console *console, struct area area);
-    void (*open)(struct console *console, const void *row); /* Enter; may be NULL */
+    void (*open)(struct console *console,
+                 const void *row);                   /* Enter; may be NULL. A page has no row */
+    bool (*can_open)(const struct console *console); /* NULL: always */
     const char *open_label;
 };
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
-    alarms_screen, plan_screen, detail_screen, help_screen, columns_screen, sort_screen;
+    alarms_screen, plan_screen, detail_screen, shared_screen, shared_detail_screen, closures_screen,
+    vm_closures_screen, help_screen, columns_screen, sort_screen;
 
 enum prompt {
     PROMPT_NONE,
@@ -54,6 +61,7 @@ struct console {
 
     char subject[256];        /* the id of the VM that the current screen is about */
     struct cycle_row *detail; /* a copy, since the history moves on */
+    struct shared_row *shared_detail;
 
     enum prompt prompt;
     char search[GRID_TEXT_SIZE], typed_time[GRID_TEXT_SIZE];
@@ -77,6 +85,15 @@ const struct vm *console_subject(const struct console *console);
 void console_go_to(struct console *console, enum screen_id screen);
 void console_go_back(struct console *console);
 void console_choose_subject(struct console *console, const char *vm_id);
+
+/* Marks the type of a cycle that contributed to a shared GC. */
+const char *console_label_cycle(const void *row, const struct field *field, struct cell *space);
+void console_open_cycle(struct console *console, const void *cycle_row);
+void console_open_shared(struct console *console, const void *shared_row);
+
+/* The fullest first. */
+void console_list_pools(const struct console *console, struct list *pools);
+enum style console_pool_style(const struct pool_row *pool);
 
 /* The top line: what is shown, then whether it is frozen or filtered. Returns the free column. */
 int console_draw_title(struct console *console, struct area *area, const char *title);

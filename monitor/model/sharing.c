@@ -99,7 +99,7 @@ void shared_list(const struct fleet *fleet, struct list *rows) {
 
 /* A pool that is made anew under its old name counts from the start again, hence the times. The
  * slack is for a full GC that started the shared one, and for rounding. */
-static bool is_part_of(const struct cycle_row *cycle, const struct shared_row *shared) {
+bool cycle_is_part_of(const struct cycle_row *cycle, const struct shared_row *shared) {
     static const double slack_ms = 5000;
     return cycle->shared_id == shared->shared_id &&
            (is_word(cycle->pool, shared->pool) || is_word(cycle->pool, shared->pool_id)) &&
@@ -113,7 +113,7 @@ const struct shared_row *shared_of_cycle(const struct fleet *fleet, const struct
     shared_list(fleet, &all);
     for (size_t i = 0; i < all.count; i++) {
         const struct shared_row *shared = all.items[i];
-        if (is_part_of(cycle, shared) &&
+        if (cycle_is_part_of(cycle, shared) &&
             (!nearest || fabs(shared->time - cycle->time) < fabs(nearest->time - cycle->time)))
             nearest = shared;
     }
@@ -134,7 +134,7 @@ static bool find_contribution(const struct fleet *fleet, const struct vm *vm,
     for (size_t i = vm->history.count; i-- > 0;) {
         const struct cycle_row *cycle = history_at(&vm->history, i);
         const struct shared_row *own =
-            is_part_of(cycle, shared) ? shared_of_cycle(fleet, cycle) : NULL;
+            cycle_is_part_of(cycle, shared) ? shared_of_cycle(fleet, cycle) : NULL;
         if (!own || own->time != shared->time)
             continue;
         *found = (struct contribution){.gc_id = cycle->gc_id,

@@ -77,6 +77,7 @@ const struct contribution *contribution_to(const struct vm_sharing *sharing, uin
 void shared_add(struct fleet *fleet, const struct shared_row *cycle);
 /* The kept shared cycles, and those in progress. */
 void shared_list(const struct fleet *fleet, struct list *rows);
+bool cycle_is_part_of(const struct cycle_row *cycle, const struct shared_row *shared);
 /* The one that a local cycle contributed to; NULL if it is not held. */
 const struct shared_row *shared_of_cycle(const struct fleet *fleet, const struct cycle_row *cycle);
 /* Adds a newly allocated contribution_row for each of the fleet's VMs that is known to have one. */

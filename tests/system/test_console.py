@@ -12,7 +12,8 @@ from harness import VMCTOP, wait_for
 
 PATHS_TO_SCREENS = {"NAME +PID": [], "Cycles of noisy": ["Enter"], "Young generation": ["Enter", "Enter"],
                     "Summary of noisy": ["m"], "Cycles of all": ["c"], "Keys": ["F1"],
-                    "Alarms: every": ["a"], "Plan: the heap": ["p"], "Choose columns": ["F2"], "Sort by": ["F6"]}
+                    "Alarms: every": ["a"], "Plan: the heap": ["p"], "Choose columns": ["F2"], "Sort by": ["F6"],
+                    "Shared GC: the pools": ["S"], "Closures, summed": ["C"]}
 
 
 @pytest.fixture

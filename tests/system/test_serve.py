@@ -279,7 +279,7 @@ def test_prometheus_answers_the_dashboard_and_raises_an_alert(host, programs):
     server = Server(host)
     prometheus = Prometheus(host, programs["prometheus"], server)
     host.java("churn=100", "gc", "wait")
-    host.start_waiting([POOL_PUBLISHER, "cache", "used=500", "start", "finish", "wait"])
+    host.start_waiting([POOL_PUBLISHER, "cache", "used=500", "start", "finish", "mapped=eu/today#1", "wait"])
     host.publisher(HOSTILE_NAMES[3], "wait").kill_and_wait()
     dashboard = json.loads((ROOT / "config/grafana-dashboard.json").read_text())
     for query in (target["expr"] for panel in dashboard["panels"] for target in panel["targets"]):

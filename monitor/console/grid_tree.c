@@ -1,0 +1,124 @@
+/* Turns a grid's rows into the lines on screen: filtered, sorted, and with open rows' children. */
+#include "console/grid.h"
+
+#include "model/text.h"
+
+#include <string.h>
+
+static struct children children_of(const struct grid *grid, const void *row) {
+    return grid->spec->children ? grid->spec->children(row) : (struct children){0};
+}
+
+static uint64_t identity_of(const struct grid *grid, const void *row, uint64_t parent) {
+    uint64_t hash = parent;
+    for (size_t i = 0; i < grid->identity.count; i++) {
+        const struct field *field = grid->identity.fields[i];
+        if (field->unit != UNIT_TEXT)
+            hash = text_hash(hash, (const char *)row + field->offset, sizeof(double));
+        else if (field_text(field, row))
+            hash = text_hash(hash, field_text(field, row), strlen(field_text(field, row)) + 1);
+    }
+    return hash;
+}
+
+static size_t find_toggled(const struct grid *grid, uint64_t identity) {
+    size_t at = 0;
+    while (at < grid->toggled_count && grid->toggled[at] != identity)
+        at++;
+    return at;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): as deep as the screen's own tree */
+static bool has_match(const struct grid *grid, const void *row) {
+    struct children children = children_of(grid, row);
+    bool found = grid_matches(grid, row, grid->filter, grid->columns.count);
+    for (size_t i = 0; !found && i < children.count; i++)
+        found = has_match(grid, children.rows[i]);
+    return found;
+}
+
+static void add_line(struct grid *grid, const void *row, struct grid_line line) {
+    size_t capacity = grid->rows.capacity;
+    list_add(&grid->rows, row);
+    if (grid->rows.capacity != capacity)
+        grid->lines = memory_resize(grid->lines, grid->rows.capacity, sizeof *grid->lines);
+    grid->lines[grid->rows.count - 1] = line;
+}
+
+/* A row that passes the filter keeps all its children, so that they add up to it. */
+static void add_lines(struct grid *grid, struct children siblings, uint64_t parent, int depth) {
+    struct list kept = {0};
+    for (size_t i = 0; i < siblings.count; i++)
+        if (depth > 0 || !*grid->filter || has_match(grid, siblings.rows[i]))
+            list_add(&kept, siblings.rows[i]);
+    table_sort(grid->spec->table, grid->order, &kept);
+    for (size_t i = 0; i < kept.count; i++) {
+        struct children children = children_of(grid, kept.items[i]);
+        struct grid_line line = {identity_of(grid, kept.items[i], parent), depth,
+                                 .can_open = children.count};
+        line.is_open = line.can_open &&
+                       grid->opens_all != (find_toggled(grid, line.identity) < grid->toggled_count);
+        add_line(grid, kept.items[i], line);
+        if (line.is_open)
+            add_lines(grid, children, line.identity, depth + 1);
+    }
+    list_free(&kept);
+}
+
+static void add_leaves(const struct grid *grid, const void *row, struct list *leaves) {
+    struct children children = children_of(grid, row);
+    if (children.count == 0)
+        list_add(leaves, row);
+    for (size_t i = 0; i < children.count; i++)
+        add_leaves(grid, children.rows[i], leaves);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+void grid_lay_out_lines(struct grid *grid) {
+    grid->rows.count = 0;
+    add_lines(grid, (struct children){grid->loaded.items, grid->loaded.count}, TEXT_HASH_START, 0);
+}
+
+void grid_list_roots(const struct grid *grid, struct list *roots) {
+    for (size_t i = 0; i < grid->rows.count; i++)
+        if (grid->lines[i].depth == 0)
+            list_add(roots, grid->rows.items[i]);
+}
+
+void grid_list_leaves(const struct grid *grid, struct list *leaves) {
+    for (size_t i = 0; i < grid->rows.count; i++)
+        if (!grid->lines[i].is_open)
+            add_leaves(grid, grid->rows.items[i], leaves);
+}
+
+static void select_ancestor(struct grid *grid, int depth) {
+    size_t at = grid->selected;
+    while (at > 0 && grid->lines[at].depth > depth)
+        at--;
+    grid_select(grid, (long)at);
+}
+
+void grid_toggle_selected(struct grid *grid) {
+    if (!grid_selected_row(grid))
+        return;
+    struct grid_line line = grid->lines[grid->selected];
+    if (!line.can_open && line.depth == 0)
+        return;
+    select_ancestor(grid, line.depth - !line.can_open);
+    size_t at = find_toggled(grid, grid->pinned_identity);
+    if (at < grid->toggled_count) {
+        grid->toggled[at] = grid->toggled[--grid->toggled_count];
+    } else {
+        grid->toggled = memory_resize(grid->toggled, at + 1, sizeof *grid->toggled);
+        grid->toggled[grid->toggled_count++] = grid->pinned_identity;
+    }
+    grid_arrange(grid);
+}
+
+void grid_open_all(struct grid *grid, bool opens) {
+    if (!opens && grid_selected_row(grid))
+        select_ancestor(grid, 0);
+    grid->opens_all = opens;
+    grid->toggled_count = 0;
+    grid_arrange(grid);
+}
