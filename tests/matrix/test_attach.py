@@ -1,0 +1,76 @@
+"""`vmctop attach`, and the client under it, on every JDK."""
+from pathlib import Path
+
+import pytest
+
+from attaching import (assert_unharmed, attach, container, has_listener, plain_command, refusal, seen_by,
+                       start_contained, start_plain, without_ptrace)
+from harness import BUILD, VMCTOP, major_version, wait_for
+
+
+@pytest.mark.parametrize("flags", [(), ("-Xrs",), ("-XX:-UsePerfData",)], ids=" ".join)
+def test_attach_twice(host, jdk, flags):
+    jvm = start_plain(host, *flags, jdk=jdk)
+    assert f"JDK {major_version(jdk)})" in host.vmctop("doctor", str(jvm.pid))
+    assert "attached" in attach(host, jvm.pid, "--name", "late")
+    assert "already" in attach(host, jvm.pid)
+    assert_unharmed(jvm)
+    assert all(line.startswith("WARNING: ") for line in jvm.stderr.read().decode().splitlines())
+    vm = host.only_vm()
+    assert (vm["name"], vm["pid"], vm["full_cycles"]) == ("late", jvm.pid, 2)
+
+
+def test_from_its_first_moment(host, jdk):
+    jvm = host.start(plain_command(jdk=jdk))
+    wait_for(lambda: host.run([VMCTOP, "attach", str(jvm.pid)]).returncode == 0)
+    assert jvm.until_waiting() == []
+    assert_unharmed(jvm)
+
+
+def test_into_a_container(host, jdk, own_mounts):
+    jvm, pid = start_contained(host, container(own_mounts), setup="mount -t tmpfs -o noexec none /dev/shm", jdk=jdk)
+    attach(host, pid)
+    assert [path.name for path in seen_by(pid, "/tmp").glob(".*")] == [".java_pid1"]
+    assert len(list(seen_by(pid, "/dev/shm").glob(f"vmctop.{host.segment}.*"))) == 1
+    assert_unharmed(jvm)
+
+
+@pytest.mark.parametrize("perf", ["-XX:+UsePerfData", "-XX:-UsePerfData"])
+def test_attach_disabled_in_a_file(host, jdk, perf):
+    (host.folder / "flags").write_text("+DisableAttachMechanism\n")
+    jvm = start_plain(host, "-XX:Flags=flags", perf, jdk=jdk)
+    assert "-XX:+DisableAttachMechanism" in refusal(host, jvm.pid)
+    assert "disabled" in refusal(host, jvm.pid, preexec_fn=without_ptrace())
+    assert_unharmed(jvm)
+
+
+def test_dynamic_loading_off(host, jdk):
+    if major_version(jdk) == 8:
+        pytest.skip("JDK 8 has no such flag")
+    (host.folder / "flags").write_text("-EnableDynamicAgentLoading\n")
+    jvm = start_plain(host, "-XX:Flags=flags", jdk=jdk)
+    assert "-XX:-EnableDynamicAgentLoading" in refusal(host, jvm.pid)
+    assert not has_listener(jvm.pid)
+    assert "EnableDynamicAgentLoading" in refusal(host, jvm.pid, preexec_fn=without_ptrace())
+    assert_unharmed(jvm)
+
+
+def test_a_diagnostic_command_and_then_a_removed_socket(host, jdk):
+    jvm = start_plain(host, jdk=jdk)
+    diagnose = [BUILD / "tests/diagnose", str(jvm.pid), "60"]
+    assert "java.lang.String" in host.output([*diagnose, "GC.class_histogram"])
+    assert "Unknown diagnostic command" in host.run([*diagnose, "No.such"]).stderr
+    Path(f"/tmp/.java_pid{jvm.pid}").unlink()
+    result = host.run([VMCTOP, "attach", str(jvm.pid)])
+    assert result.returncode == 0 or (major_version(jdk) < 17 and "socket was removed" in result.stderr)
+    print(result)
+    assert_unharmed(jvm)
+
+
+def test_xrs_and_a_removed_socket(host, jdk):
+    jvm = start_plain(host, "-Xrs", jdk=jdk)
+    path = Path(f"/tmp/.java_pid{jvm.pid}")
+    wait_for(path.exists)
+    path.unlink()
+    assert "-Xrs" in refusal(host, jvm.pid)
+    assert_unharmed(jvm)

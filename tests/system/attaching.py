@@ -1,0 +1,97 @@
+"""JVMs without the agent, in the places and states that attach and doctor have to cope with."""
+import ctypes
+import os
+import platform
+import shutil
+import struct
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from harness import AGENT, BUILD, JDK, VMCTOP, java_command
+
+NOBODY, STRANGER = 65534, 65533
+STEPS = ("wait", "gc=2", "exit=7")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+
+
+def as_user(uid):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+
+
+@contextmanager
+def public_copy():
+    """The built tree where every user can read it."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        for file in (VMCTOP, AGENT, *(BUILD / "workloads").glob("Workload*.class")):
+            copy = folder / file.relative_to(BUILD)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(file, copy)
+        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        yield folder
+
+
+def plain_command(*flags, classes=BUILD / "workloads", jdk=JDK, agent=None):
+    command = java_command(*STEPS, flags=flags, agent=agent, collector="Serial", jdk=jdk)
+    command[command.index("-cp") + 1] = classes
+    return command
+
+
+def start_plain(host, *flags, prefix=(), env=(), **options):
+    return host.start_waiting([*prefix, *plain_command(*flags, **options)], env=env, stderr=subprocess.PIPE)
+
+
+def start_contained(host, prefix, *flags, setup=":", tree=BUILD, **options):
+    """With a /tmp of its own and no sight of our library. `prefix` makes the namespaces."""
+    script = f'''set -e; cd "$0/workloads"; mount -t tmpfs none "$0/lib"
+        mount -t tmpfs none /tmp; mount -t tmpfs -o noexec none /var/tmp
+        mkdir /tmp/classes; cp Workload*.class /tmp/classes; cd /; {setup}; exec "$@"'''
+    jvm = start_plain(host, *flags, prefix=[*prefix, "sh", "-c", script, tree], classes="/tmp/classes", **options)
+    children = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
+    return jvm, int(children[0]) if children else jvm.pid
+
+
+def container(own_mounts):
+    return [*own_mounts, "--pid", "--net", "--ipc", "--fork", "--kill-child", "--mount-proc"]
+
+
+def seen_by(pid, path):
+    return Path(f"/proc/{pid}/root{path}")
+
+
+def has_listener(pid):
+    return any(comm.read_text() == "Attach Listener\n" for comm in Path(f"/proc/{pid}/task").glob("*/comm"))
+
+
+def assert_unharmed(jvm):
+    """A thread dump would be on its stdout."""
+    assert (jvm.resume().stdout.read(), jvm.wait()) == (b"", 7)
+
+
+def attach(host, *arguments, **options):
+    return host.vmctop("attach", *map(str, arguments), **options)
+
+
+def refusal(host, *arguments, status=1, program=(VMCTOP,), **options):
+    result = host.run([*program, "attach", *map(str, arguments)], **options)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    return result.stderr
+
+
+def without_ptrace():
+    """A preexec_fn under which process_vm_readv fails, as it does under Yama for all but root."""
+    call = {"x86_64": 310, "aarch64": 270}.get(platform.machine()) or pytest.skip("unknown system call numbers")
+    load_number, jump_if_equal, give, denied, allowed = 0x20, 0x15, 0x06, 0x50001, 0x7fff0000
+    no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
+    steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, call), (give, 0, 0, denied), (give, 0, 0, allowed)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    prctl = ctypes.CDLL(None).prctl
+
+    def restrict():
+        assert prctl(no_new_privileges, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+        assert prctl(set_seccomp, ctypes.c_ulong(filter_mode), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+    return restrict
