@@ -36,18 +36,6 @@ bool door_may_approach(const struct target *target, struct problem *problem) {
     return true;
 }
 
-/* JDK 14 learnt to, and later updates of 8 and 11. The first of those could deadlock in it. */
-static bool remakes_lost_socket(const struct target *target) {
-    const struct settings *settings = &target->settings;
-    if (settings->release > 14)
-        return true;
-    if (target->jvm.is_libjvm_deleted || !settings->release ||
-        (settings->release == 11 && settings->update < 8))
-        return false;
-    const char *sign = settings->release == 8 ? "check_socket_file" : "Restart Attach Listener";
-    return target_file_holds(target, target->jvm.libjvm, sign) == ANSWER_YES;
-}
-
 static bool may_signal(const struct target *target, struct problem *problem) {
     if (!target->vitals.handles_quit)
         return problem_set(problem, FIX_START_WITH_AGENT,
@@ -57,7 +45,7 @@ static bool may_signal(const struct target *target, struct problem *problem) {
         return problem_set(problem, FIX_BE_ROOT ", which can read its flags",
                            "cannot tell whether attach is disabled: it has no hsperfdata, and its "
                            "command line does not show all its options");
-    if (target->vitals.has_listener && !remakes_lost_socket(target))
+    if (target->vitals.has_listener && !target->remakes_lost_socket)
         return problem_set(problem, FIX_START_WITH_AGENT ", and keep cleaners off /tmp/.java_pid*",
                            "its attach socket was removed, and this JDK may not make another");
     return true;

@@ -16,7 +16,7 @@ struct errand {
 
     /* For `work`: the JVM's /proc/PID, which also stands in for a pidfd, and two folders. */
     int proc, root, cwd;
-    int line;
+    int line; /* to the other side */
 };
 
 struct errand_report {

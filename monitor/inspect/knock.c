@@ -33,7 +33,7 @@ struct visit {
 static bool await_socket(const struct visit *visit, double seconds) {
     struct patience patience = patience_for(seconds, NULL);
     while (faccessat(visit->tmp, visit->door.socket, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
-        if (faccessat(visit->errand->proc, "stat", F_OK, 0) != 0 || !patience_nap(&patience))
+        if (!target_is_alive(&visit->target) || !patience_nap(&patience))
             return false;
     return true;
 }

@@ -10,6 +10,18 @@
 #include <string.h>
 #include <unistd.h>
 
+/* JDK 14 learnt to, and later updates of 8 and 11. The first of those could deadlock in it. */
+static bool remakes_lost_socket(const struct target *target) {
+    const struct settings *settings = &target->settings;
+    if (settings->release > 14)
+        return true;
+    if (target->jvm.is_libjvm_deleted || !settings->release ||
+        (settings->release == 11 && settings->update < 8))
+        return false;
+    const char *sign = settings->release == 8 ? "check_socket_file" : "Restart Attach Listener";
+    return target_file_holds(target, target->jvm.libjvm, sign) == ANSWER_YES;
+}
+
 bool target_find(pid_t pid, struct target *target, struct problem *problem) {
     static const char see_list[] = "`vmctop show vms` lists the JVMs by their pids on this host";
     *target = (struct target){0};
@@ -30,6 +42,7 @@ bool target_find(pid_t pid, struct target *target, struct problem *problem) {
         target->is_contained = identity_namespace(pid, "mnt") != vmci_own_namespace("mnt");
         settings_read(pid, target->mapped.libjvm, &perf, &target->settings);
         target->vitals = vitals_read(&target->jvm.process, &target->settings);
+        target->remakes_lost_socket = target->vitals.has_listener && remakes_lost_socket(target);
     }
     hsperf_free(&perf);
     return true;

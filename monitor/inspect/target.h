@@ -16,6 +16,7 @@ struct target {
     struct mapped mapped;
     struct settings settings;
     struct vitals vitals;
+    bool remakes_lost_socket; /* its listener runs, and is known to start anew on a signal */
 };
 
 bool target_find(pid_t pid, struct target *target, struct problem *problem);

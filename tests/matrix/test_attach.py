@@ -61,9 +61,10 @@ def test_a_diagnostic_command_and_then_a_removed_socket(host, jdk):
     assert "java.lang.String" in host.output([*diagnose, "GC.class_histogram"])
     assert "Unknown diagnostic command" in host.run([*diagnose, "No.such"]).stderr
     Path(f"/tmp/.java_pid{jvm.pid}").unlink()
-    result = host.run([VMCTOP, "attach", str(jvm.pid)])
-    assert result.returncode == 0 or (major_version(jdk) < 17 and "socket was removed" in result.stderr)
-    print(result)
+    if b"check_socket_file" in next(jdk.glob("**/server/libjvm.so")).read_bytes() or major_version(jdk) > 14:
+        attach(host, jvm.pid)
+    else:
+        assert "socket was removed" in refusal(host, jvm.pid)
     assert_unharmed(jvm)
 
 
