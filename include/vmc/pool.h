@@ -12,6 +12,9 @@
  *   -ETIMEDOUT  another member kept a lock for too long
  *   -EPROTO     the pool has another format version
  *   -EUCLEAN    the pool is damaged
+ *   -EUSERS     the pool has 256 members already
+ *   -EPERM      the pool is another user's
+ *   -EBADF      the pool is not open in this process
  *
  * Any thread may call any function. A forked child inherits no pool and no view: it opens its own.
  */
@@ -90,7 +93,8 @@ int64_t vmc_pool_create_table(vmc_pool *pool, const char *name, const struct vmc
 /* A private copy of the newest version, which must be bytes or a Java array. free() it. */
 int64_t vmc_pool_copy(vmc_pool *pool, const char *name, void **data, size_t *size);
 
-/* A read-only view of the newest version, in time independent of its size. */
+/* A read-only view of the newest version, in time independent of its size. So, unlike a copy,
+ * it is not compared with its checksum. */
 int64_t vmc_pool_map(vmc_pool *pool, const char *name, vmc_view **view);
 
 /* Returns the version whose name it withdrew. */

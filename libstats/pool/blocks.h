@@ -3,6 +3,7 @@
 #define POOL_BLOCKS_H
 
 #include "handle.h"
+#include "hash.h"
 
 static inline uint64_t granules_for(uint64_t bytes) {
     return (bytes + GRANULE - 1) / GRANULE;
@@ -52,6 +53,12 @@ static inline void *item_data(const struct item *item) {
 /* Its refs and data together. */
 static inline uint64_t item_body_bytes(const struct item *item) {
     return item->ref_count * sizeof(pool_ref) + item->data_bytes;
+}
+
+static inline uint32_t item_head_checksum(const struct item *item) {
+    size_t from = offsetof(struct item, shape);
+    return (uint32_t)hash_checksum((const char *)item + from,
+                                   offsetof(struct item, head_checksum) - from);
 }
 
 static inline bool shape_is_table(unsigned shape) {

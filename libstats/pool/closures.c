@@ -107,6 +107,8 @@ int64_t vmc_pool_create_table(vmc_pool *pool, const char *name, const struct vmc
                               size_t count, enum vmc_table_values values) {
     if ((count && !entries) || count > SIZE_MAX / 2)
         return POOL_FAIL(EINVAL, "the entries are missing");
+    if (values != VMC_VALUES_TEXT && values != VMC_VALUES_BYTES)
+        return POOL_FAIL(EINVAL, "a table's values are VMC_VALUES_TEXT or VMC_VALUES_BYTES");
     struct draft_plan plan = {.kind = BLOCK_VERSION,
                               .name = name,
                               .shape =

@@ -161,6 +161,8 @@ static void finish(vmc_pool *pool) {
 
 int cycle_advance(vmc_pool *pool) {
     const struct cycle *cycle = &pool->header->cycle;
+    if (cycle->stage >= STAGES)
+        return POOL_DAMAGED(pool, "its shared GC is in no known phase");
     int error = cycle->stage == STAGE_START ? list_members(pool) : 0;
     if (cycle->stage == STAGE_CONTRIBUTION) {
         unsigned listed = set_count(&cycle->listed);
@@ -238,6 +240,8 @@ int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason) {
             return error;
         members_reap(pool);
         error = cycle_advance(pool);
+        if (header->cycle.id == id)
+            hurry(pool);
     }
     return error ? guard_leave(pool, error) : 0;
 }
@@ -249,6 +253,8 @@ static void copy_result(const vmc_pool *pool, struct vmc_shared_cycle *result) {
 }
 
 int vmc_pool_collect(vmc_pool *pool, struct vmc_shared_cycle *result) {
+    if (result && result->size < sizeof result->size)
+        return POOL_FAIL(EINVAL, "the result's size is not set");
     int error = guard_enter(pool);
     /* One that began before the request may not have listed all who hold garbage now. */
     if (!error && cycle_is_open(pool))

@@ -9,13 +9,31 @@ struct key key_of(enum block_kind kind, struct vmc_bytes bytes) {
     return (struct key){kind, hash_key(bytes.data, bytes.size), bytes};
 }
 
+static bool is_utf8(const unsigned char *text) {
+    while (*text) {
+        unsigned lead = *text++;
+        if (lead >= 0x80 && (lead < 0xc2 || lead > 0xf4))
+            return false;
+        for (int more = (lead >= 0xc2) + (lead >= 0xe0) + (lead >= 0xf0); more > 0; more--)
+            if ((*text++ & 0xc0) != 0x80)
+                return false;
+    }
+    return true;
+}
+
+static bool is_control(const unsigned char *text) {
+    return text[0] < ' ' || text[0] == 0x7f || (text[0] == 0xc2 && text[1] < 0xa0);
+}
+
 static const char *fault_of_name(const char *name, size_t length) {
     if (length == 0)
         return "is empty";
     if (length > MAX_NAME_BYTES)
         return "is longer than 151 bytes";
+    if (!is_utf8((const unsigned char *)name))
+        return "is not UTF-8";
     for (size_t i = 0; i < length; i++)
-        if ((unsigned char)name[i] < ' ' || name[i] == 0x7f)
+        if (is_control((const unsigned char *)name + i))
             return "has a control character";
     if (name[0] == '/' || name[length - 1] == '/' || strstr(name, "//"))
         return "has an empty part; write it like prices/eu/today";
@@ -75,6 +93,8 @@ int directory_find_named(vmc_pool *pool, const struct key *key, struct item **fo
                          key->kind == BLOCK_LOADER ? "jar" : "closure",
                          (const char *)key->bytes.data);
     *found = (struct item *)block;
+    if ((*found)->head_checksum != item_head_checksum(*found))
+        return POOL_DAMAGED(pool, "a closure's description fails its checksum");
     return 0;
 }
 

@@ -153,6 +153,7 @@ static int give_name(vmc_pool *pool, struct item *item) {
     struct item *previous = (struct item *)found;
     item->closure_id = previous ? previous->closure_id : ++pool->header->last_closure_id;
     item->version = previous ? previous->version + 1 : 1;
+    item->head_checksum = item_head_checksum(item);
     STEP("create.numbered");
     item->state = ITEM_NAMED;
     STEP("create.named");

@@ -65,12 +65,12 @@ static bool fill(int fd, const struct geometry *geometry) {
 }
 
 static int make(const vmc_pool *pool, const struct geometry *geometry) {
+    if (access(pool->path, F_OK) == 0)
+        return EEXIST;
     /* Growing a file past this limit raises SIGXFSZ, which kills. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_bytes(geometry))
         return EFBIG;
-    if (access(pool->path, F_OK) == 0)
-        return EEXIST;
     int fd = open(VMC_SHM_DIR, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
         return errno;

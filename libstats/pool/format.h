@@ -85,7 +85,7 @@ struct item {
     uint32_t ref_count;
     pool_ref loader;
     uint32_t name_bytes;
-    uint32_t reserved;
+    uint32_t head_checksum; /* of `shape` to `name_bytes`, once it is named */
 };
 
 /* Never changes. `magic` and `format` stay where they are in every format. */

@@ -56,18 +56,15 @@ int guard_enter(vmc_pool *pool) {
     if (error)
         return error;
     STEP("lock.taken");
-    if (atomic_exchange(&pool->header->dirty, 1))
+    if (pool->header->dirty)
         error = recover(pool);
+    else
+        pool->header->dirty = 1;
     return error ? guard_leave(pool, error) : 0;
 }
 
 /* Whether anyone was waiting. */
-static bool leave(vmc_pool *pool, int result) {
-    /* Out of memory, a cycle may have been left in the middle of a phase. */
-    if (result != -EUCLEAN && result != -ENOMEM) {
-        report_fill(pool);
-        pool->header->dirty = 0;
-    }
+static bool unlock(vmc_pool *pool) {
     STEP("lock.clean");
     range_unlock(pool, RANGE_OF_POOL);
     pthread_mutex_unlock(&pool->turn);
@@ -76,6 +73,20 @@ static bool leave(vmc_pool *pool, int result) {
     pool->header->contended = 0;
     word_wake(&pool->header->contended, UINT32_MAX);
     return true;
+}
+
+static bool leave(vmc_pool *pool, int result) {
+    /* Out of memory, a cycle may have been left in the middle of a phase. */
+    if (result != -EUCLEAN && result != -ENOMEM) {
+        report_fill(pool);
+        pool->header->dirty = 0;
+    }
+    return unlock(pool);
+}
+
+void guard_leave_untouched(vmc_pool *pool) {
+    pool->header->dirty = 0;
+    unlock(pool);
 }
 
 int guard_leave(vmc_pool *pool, int result) {

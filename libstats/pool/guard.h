@@ -10,7 +10,10 @@ int guard_enter(vmc_pool *pool);
 /* Returns `result`. If that says that the pool is damaged, whoever enters next checks all of it. */
 int guard_leave(vmc_pool *pool, int result);
 
-/* The same, for one who will be back at once: lets those who wait go first. */
+/* For one who only read. */
+void guard_leave_untouched(vmc_pool *pool);
+
+/* Like guard_leave, for one who will be back at once: lets those who wait go first. */
 int guard_leave_and_yield(vmc_pool *pool, int result);
 
 #endif

@@ -10,6 +10,7 @@
 #include "report.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 /* For `vmctop pool remove` to finish: it takes all slots for a moment. */
@@ -98,9 +99,6 @@ static bool is_alone(const vmc_pool *pool) {
 
 static int enrol(vmc_pool *pool) {
     struct member *member = &pool->header->members[pool->slot];
-    int error = reach_verify(pool);
-    if (error)
-        return error;
     if (member->joined)
         dismiss_own_slot(pool);
     members_reap(pool);
@@ -121,17 +119,33 @@ int members_take_slot(vmc_pool *pool) {
         return POOL_FAIL(ENOENT, "pool '%s' was just removed", pool->name);
     if (!has_slot)
         return POOL_FAIL(EUSERS, "pool '%s' has its %d members already", pool->name, MAX_MEMBERS);
-    /* Before the pool's lock, so that whoever waits for that can name its holder. */
-    struct member *member = &pool->header->members[pool->slot];
-    snprintf(member->name, sizeof member->name, "%.60s (pid %d)",
-             *pool->reporter.name ? pool->reporter.name : program_invocation_short_name, getpid());
-    STEP("join.slot");
     return 0;
 }
 
-int members_join(vmc_pool *pool) {
+static int verify_and_enrol(vmc_pool *pool) {
     int error = guard_enter(pool);
-    return error ? error : guard_leave(pool, enrol(pool));
+    if (error)
+        return error;
+    error = reach_verify(pool);
+    if (!error)
+        return guard_leave(pool, enrol(pool));
+    guard_leave_untouched(pool);
+    return error;
+}
+
+/* A pool that is refused keeps every byte, for whoever looks into the damage. */
+int members_join(vmc_pool *pool) {
+    char *name = pool->header->members[pool->slot].name;
+    struct member_name former;
+    memcpy(former.text, name, sizeof former.text);
+    /* Before the pool's lock, so that whoever waits for that can name its holder. */
+    snprintf(name, sizeof former.text, "%.60s (pid %d)",
+             *pool->reporter.name ? pool->reporter.name : program_invocation_short_name, getpid());
+    STEP("join.slot");
+    int error = verify_and_enrol(pool);
+    if (error)
+        memcpy(name, former.text, sizeof former.text);
+    return error;
 }
 
 void members_leave(vmc_pool *pool) {

@@ -136,6 +136,8 @@ int vmc_pool_open(const struct vmc_pool_options *options, vmc_pool **pool) {
         return POOL_FAIL(EINVAL, "vmc_pool_open needs options with their size and a name");
     struct vmc_pool_options known = {0};
     memcpy(&known, options, options->size < sizeof known ? options->size : sizeof known);
+    if (known.flags & ~(uint32_t)(VMC_POOL_CREATE | VMC_POOL_EXCLUSIVE))
+        return POOL_FAIL(EINVAL, "the options have a flag that this library does not know");
     return pool_open(&known, &(struct pool_guest){.reporter = REPORTER_FOR(known.vm)}, pool);
 }
 
@@ -143,6 +145,8 @@ void vmc_pool_close(vmc_pool *pool) {
     if (!pool || pool->fd < 0)
         return;
     keeper_stop(pool);
+    /* First, since their ranges go to other names once this member's holds are gone. */
+    range_unlock_named_locks(pool);
     members_leave(pool);
     holds_free_all(pool);
     detach(pool);
@@ -159,7 +163,8 @@ static int fail_in_use(const vmc_pool *pool) {
 static int destroy(vmc_pool *pool, const char *segment) {
     if (!range_try_all_members(pool))
         return fail_in_use(pool);
-    if (pool->header) {
+    /* A damaged pool leaves the monitor too, if its id can still be read. */
+    if (pool->geometry.pool_id) {
         open_shared(pool, segment, NULL);
         vmc_shared_remove(pool->shared);
     }

@@ -20,6 +20,10 @@ void range_unlock(const vmc_pool *pool, off_t range) {
     set_lock(pool, F_UNLCK, range, MAX_MEMBERS);
 }
 
+void range_unlock_named_locks(const vmc_pool *pool) {
+    set_lock(pool, F_UNLCK, RANGE_OF_LOCK(0), 0);
+}
+
 int range_holder(const vmc_pool *pool, off_t range) {
     struct flock probe = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = range, .l_len = 1};
     if (fcntl(pool->fd, F_OFD_GETLK, &probe) != 0)

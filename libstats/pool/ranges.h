@@ -18,6 +18,7 @@ enum {
 
 bool range_try(const vmc_pool *pool, off_t range);
 void range_unlock(const vmc_pool *pool, off_t range);
+void range_unlock_named_locks(const vmc_pool *pool);
 
 /* The slot of another member that has it, else NOBODY; MAX_MEMBERS if that cannot be told. */
 int range_holder(const vmc_pool *pool, off_t range);

@@ -62,6 +62,8 @@ static const char *mark(struct marks *marks, enum roots roots) {
         const struct item *item = (const struct item *)block;
         if (block->hash != hash_key(item_name(item), item->name_bytes))
             return "a name fails its checksum";
+        if (item->state == ITEM_NAMED && item->head_checksum != item_head_checksum(item))
+            return "a closure's description fails its checksum";
         if (item->state == ITEM_NAMED || (roots == NAMES_AND_HOLDS && set_count(&item->holders)))
             mark_item(marks, item);
     }

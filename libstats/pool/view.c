@@ -36,6 +36,8 @@ static int read_slot(const vmc_view *view, uint32_t slot, struct vmc_entry *entr
 }
 
 int vmc_view_entry(const vmc_view *view, size_t index, struct vmc_entry *entry) {
+    if (!entry)
+        return POOL_FAIL(EINVAL, "there is nowhere to put the entry");
     if (index >= vmc_view_count(view))
         return POOL_FAIL(ENOENT, "the view has no such entry");
     return read_slot(view, ((const uint32_t *)item_data(view->item))[index], entry);
@@ -44,6 +46,8 @@ int vmc_view_entry(const vmc_view *view, size_t index, struct vmc_entry *entry) 
 int vmc_view_find(const vmc_view *view, const void *key, size_t key_size, struct vmc_bytes *value) {
     if (!is_open(view) || !shape_is_table(view->item->shape))
         return POOL_FAIL(EINVAL, "the view is not of a table");
+    if (!value || (key_size && !key))
+        return POOL_FAIL(EINVAL, "the key is missing, or there is nowhere to put its value");
     const pool_ref *refs = item_refs(view->item);
     uint32_t slots = view->item->ref_count / 2, slot = hash_slot(hash_key(key, key_size), slots);
     for (uint32_t tried = 0; tried < slots && refs[2 * (size_t)slot]; tried++) {
