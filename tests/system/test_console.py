@@ -108,7 +108,7 @@ def test_mouse(terminal, jvms):
 def test_help_explains_every_field(host, terminal):
     screen = terminal.open(width=250, height=400).press("F1").sees("Fields of summary.*q Quit")
     for field in host.show("fields"):
-        if field["table"] in ("vms", "cycles", "alarms", "plan"):
+        if field["table"] in ("vms", "cycles", "pools", "shared", "closures", "alarms", "plan"):
             assert re.search(rf" {field['key']} +{re.escape(field['description'])}", screen)
     terminal.resize(80, 24)
     terminal.press("End").sees("freed_bytes")

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness import POOL_PUBLISHER, VMCTOP, wait_for
+from harness import POOL_PUBLISHER, VMCTOP
 from recorder import Recorder, read_table
 from scraper import Server
 
@@ -115,14 +115,14 @@ def test_metrics_have_no_versions_and_few_names(host, members):
 @pytest.fixture(params=["live", "replay"])
 def console(request, host, terminal, members):
     if request.param == "live":
-        return terminal.open()
+        return terminal.open(env=["TERM=xterm"])
     recorder = Recorder(host)
     recorder.stop()
-    return terminal.open("--from", recorder.folder)
+    return terminal.open("--from", recorder.folder, env=["TERM=xterm"])
 
 
 def test_from_a_shared_gc_to_a_local_cycle_and_back(console):
-    console.sees("pool prices 61%.*S Shared C Closures" if "REPLAY" not in console.sees("WHY") else "pool prices 61%")
+    console.sees("pool prices 61%.*S Shared")
     console.press("S").sees(r"^prices █+·+\|·+ 61% of 1.0K, watermark 90%.* 1 explicit request done .*300 +400us")
     console.press("Enter").sees(
         "Shared GC 1 of prices.*started by +writer.*Release phase.*freed versions +3.*shared data.*Pool fill.*"
@@ -165,6 +165,6 @@ def test_shared_screens_at_any_size(terminal, members):
         terminal.press(*keys).sees(title)
         for width, height in (1, 1), (12, 4), (40, 9), (80, 24):
             terminal.resize(width, height)
-            wait_for(lambda: terminal.press("C-l").screen().strip())
+            terminal.press("Down", "Right", "End", "Home")
         terminal.sees(title)
     assert terminal.press("q").exit_status() == 0

@@ -98,10 +98,10 @@ static void end_cycle(void) {
 
 static void count(enum vmc_closure_operation operation, const char *name, size_t length,
                   long version, long bytes) {
-    struct vmc_closure closure = {.size = sizeof closure,
-                                  .pool_id = pool_id,
-                                  .closure_id = length,
-                                  .version = (uint64_t)version};
+    struct vmc_closure closure = {
+        .size = sizeof closure, .pool_id = pool_id, .version = (uint64_t)version};
+    for (size_t i = 0; i < length; i++)
+        closure.closure_id = (closure.closure_id * 31 + (unsigned char)name[i]) % 9973;
     snprintf(closure.name, sizeof closure.name, "%.*s", (int)length, name);
     int row = vmc_closure_open(vm, &closure);
     vmc_count_closure(vm, row, operation, (uint64_t)bytes);
