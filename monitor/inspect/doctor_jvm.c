@@ -49,7 +49,7 @@ static void check_agent(const struct checkup *checkup) {
 }
 
 static void check_counters(const struct checkup *checkup) {
-    static const char restart[] = "attach the agent, which does not need the file";
+    static const char fix[] = "attach the agent, which does not need the file";
     const struct target *target = checkup->target;
     const enum answer *flags = target->settings.flags;
     if (flags[FLAG_PERF_DATA] == ANSWER_NO) {
@@ -61,7 +61,7 @@ static void check_counters(const struct checkup *checkup) {
     if (attach_is_done(target) && strcmp(target->mapped.segment, checkup->segment) == 0)
         return;
     static const char *const causes[] = {
-        [HSPERF_OFF] = "it has no hsperfdata: perf data is off, or its /tmp had no room",
+        [HSPERF_OFF] = "it has no hsperfdata: perf data is off, or it could not write /tmp",
         [HSPERF_DENIED] = "no permission to read its hsperfdata",
         [HSPERF_DELETED] = "its hsperfdata was removed, as by a cleaner of /tmp",
         [HSPERF_STARTING] = "it is still starting",
@@ -70,11 +70,11 @@ static void check_counters(const struct checkup *checkup) {
     if (target->perf == HSPERF_OK)
         doctor_visible(checkup, "GC counts and times and heap sizes, from its hsperfdata");
     else if (flags[FLAG_PERF_PRIVATE] == ANSWER_YES)
-        doctor_missing(
-            checkup, "attach the agent, or restart it without that flag",
-            "GC counts and heap: perf data is kept private by -XX:+PerfDisableSharedMem");
+        doctor_missing(checkup, "attach the agent, or restart it without that flag or cause",
+                       "GC counts and heap: perf data is private. HotSpot does that if it cannot "
+                       "write /tmp, if its uid has no name, or with -XX:+PerfDisableSharedMem");
     else
-        doctor_missing(checkup, target->perf == HSPERF_STARTING ? "wait" : restart,
+        doctor_missing(checkup, target->perf == HSPERF_STARTING ? "wait" : fix,
                        "GC counts and heap: %s", causes[target->perf]);
 }
 
