@@ -23,21 +23,25 @@ COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 # Bound at load: resolving a symbol lazily would run the dynamic linker inside a GC pause.
 LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs
+JAVAC = $(JDK)/bin/javac -encoding UTF-8 -Xlint:all,-path,-options $(WERROR)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 PUBLISH := $(call objects,libstats/publish/*.c)
 AGENT := $(call objects,libstats/jvm/*.c)
 POOL := $(call objects,libstats/pool/*.c)
+POOL_JNI := $(call objects,libstats/pool/jni/*.c)
+POOL_JAVA := $(wildcard libstats/pool/java/vmc/pool/*.java)
 MONITOR := $(call objects,monitor/*/*.c)
 
-PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1 lib/libvmcpool.so.1
+PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1 lib/libvmcpool.so.1 \
+    lib/vmc/libvmcpooljni.so
 LINKS := lib/libvmcstats.so lib/libvmcpool.so
 DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
-    lib/pkgconfig/vmcpool.pc include/vmc/pool.h \
+    lib/pkgconfig/vmcpool.pc include/vmc/pool.h share/java/vmc-pool.jar \
     $(addprefix share/vmctop/,vmctop.ini vmctop-record.service prometheus-rules.yml \
     grafana-dashboard.json)
 
-.PHONY: all install clean deps prerequisites
+.PHONY: all javadoc install clean deps prerequisites
 .DELETE_ON_ERROR:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) $(LINKS))
@@ -78,6 +82,18 @@ $(BUILD)/lib/libvmcstats.so.1: libstats/publish/vmcstats.map $(PUBLISH)
 $(BUILD)/lib/libvmcpool.so.1: libstats/pool/vmcpool.map $(POOL) \
     $(call objects,libstats/publish/segment.c) $(BUILD)/lib/libvmcstats.so.1
 	$(LINK_GUEST) -Wl,-z,nodelete,-rpath,'$$ORIGIN',-soname,$(@F),--version-script=$^ -o $@
+
+$(BUILD)/lib/vmc/libvmcpooljni.so: libstats/pool/jni/jni.map $(POOL_JNI) $(POOL) $(PUBLISH)
+	@mkdir -p $(@D)
+	$(LINK_GUEST) -Wl,-z,nodelete,--version-script=$^ -o $@
+
+$(BUILD)/share/java/vmc-pool.jar: $(POOL_JAVA) | prerequisites
+	@rm -rf $(BUILD)/obj/vmc-pool && mkdir -p $(@D) $(BUILD)/obj/vmc-pool
+	$(JAVAC) --release 8 -Xdoclint:all/public -d $(BUILD)/obj/vmc-pool $^
+	$(JDK)/bin/jar cf $@ -C $(BUILD)/obj/vmc-pool .
+
+javadoc:
+	$(JDK)/bin/javadoc -quiet -notimestamp $(WERROR) -d $(BUILD)/javadoc $(POOL_JAVA)
 
 $(addprefix $(BUILD)/,$(LINKS)): %: %.1
 	ln -sf $(<F) $@

@@ -5,7 +5,7 @@
 SPACE := $() $()
 DEMO_JARS := $(subst $(SPACE),:,$(addprefix /usr/share/java/, \
     tomcat10-embed-core.jar jakarta-annotation-api.jar h2.jar))
-JAVAC = $(JDK)/bin/javac -Xlint:all,-path $(WERROR)
+POOL_JAR := $(BUILD)/share/java/vmc-pool.jar
 JOBS := -j$(shell nproc)
 TEST_ENVIRONMENT = VMC_BUILD="$(abspath $(BUILD))" VMC_JDK="$(JDK)" PYTHONDONTWRITEBYTECODE=1
 
@@ -32,11 +32,16 @@ run-bench:
 	$(TEST_ENVIRONMENT) PYTHONPATH=tests/system $(PYTHON) tests/bench/bench.py $(ONLY)
 
 demo-programs: all $(BUILD)/demo/Shop.class
-test-programs: demo-programs $(BUILD)/workloads/Workload.class $(BUILD)/tests/unit \
+test-programs: demo-programs $(BUILD)/members/model.jar $(BUILD)/workloads/Workload.class $(BUILD)/tests/unit \
     $(BUILD)/tests/publisher $(BUILD)/tests/pool_publisher
 
-$(BUILD)/demo/Shop.class: $(wildcard tests/demo/*.java)
-	$(JAVAC) -cp $(DEMO_JARS) -d $(@D) $^
+$(BUILD)/demo/Shop.class: $(wildcard tests/demo/*.java) $(POOL_JAR)
+	$(JAVAC) -cp $(DEMO_JARS):$(POOL_JAR) -d $(@D) $(filter %.java,$^)
+
+# Their model is a jar of its own, which a member may lack.
+$(BUILD)/members/model.jar: $(wildcard tests/members/*.java) $(POOL_JAR)
+	rm -rf $(@D) && $(JAVAC) --release 8 -cp $(POOL_JAR) -d $(@D) $(filter %.java,$^)
+	$(JDK)/bin/jar cf $@ -C $(@D) model && rm -r $(@D)/model
 
 # Class files for 8, which every JDK of the matrix runs. A newer API works on the JDKs that have it.
 $(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
@@ -69,11 +74,11 @@ sanitize-test:
 system-test:
 	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system $(PYTEST_FLAGS)
 
-C_SOURCES := $(wildcard libstats/*/*.c monitor/*/*.c tests/*/*.c)
-C_HEADERS := $(wildcard include/*/*.h libstats/*/*.h monitor/*/*.h tests/*/*.h)
+C_SOURCES := $(wildcard libstats/*/*.c libstats/*/*/*.c monitor/*/*.c tests/*/*.c)
+C_HEADERS := $(wildcard include/*/*.h libstats/*/*.h libstats/*/*/*.h monitor/*/*.h tests/*/*.h)
 
-lint:
-	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS) $(wildcard tests/*/*.java)
+lint: javadoc
+	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS) $(POOL_JAVA) $(wildcard tests/*/*.java)
 	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I FILE \
 	    clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
 	shellcheck .ci/run config/*.sh tests/*/*.sh

@@ -12,6 +12,7 @@
 #define VMC_SHM_DIR "/dev/shm"
 #define VMC_FILE_PREFIX "vmctop."
 #define VMC_HEAP_PREFIX "heap."
+#define VMC_POOL_PATH_FORMAT VMC_SHM_DIR "/" VMC_FILE_PREFIX "%s.pool.%s" /* segment, name */
 #define VMC_SEGMENT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 #define VMC_SEGMENT_RULE "1 to 64 letters, digits, - or _"
 

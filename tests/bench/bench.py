@@ -11,24 +11,8 @@ import time
 from pathlib import Path
 
 from harness import BUILD, COLLECTORS, JDK, VMCTOP, Host, java_command
-
-
-def spread(values):
-    quartiles = statistics.quantiles(values, n=4)
-    return f"{statistics.median(values):.4g} ({quartiles[0]:.4g} to {quartiles[2]:.4g})"
-
-
-def report(work, ours, baseline, measured=None, target=None):
-    verdict = "" if target is None else f"at most {target}: {'met' if measured <= target else 'MISSED'}"
-    print(f"| {work} | {ours} | {baseline} | {verdict} |", flush=True)
-
-
-def interleaved(rounds, measure, variants):
-    results = {variant: [] for variant in variants}
-    for turn in range(rounds):
-        for variant in variants[::1 if turn % 2 else -1]:
-            results[variant].append(measure(variant))
-    return results
+from pool_costs import POOL_BENCHES
+from rows import interleaved, report, spread
 
 
 def report_added(work, results, variant, target):
@@ -44,6 +28,7 @@ def publishing(host):
            ns["ring"][0], 30)
     report("`vmc_publish_cycle` (400 bytes and the totals), ns", shown["cycle"],
            f"pwrite to tmpfs: {shown['write']}")
+    report("Count a closure operation, ns", shown["count"], f"memcpy: {shown['memcpy']}", ns["count"][0], 15)
 
 
 def start_up(host):
@@ -170,7 +155,7 @@ def replay(host):
 
 def main():
     print("| Work | Median (spread) | Beside | Target |\n|---|---|---|---|")
-    for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay):
+    for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay, *POOL_BENCHES):
         if len(sys.argv) > 1 and bench.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as folder:

@@ -20,7 +20,7 @@ static _Atomic uint64_t histogram[VMC_BUCKETS];
 static struct vmc_ring ring;
 static struct vmc_cycle cycle = {.size = sizeof cycle, .type = VMC_TYPE_YOUNG, .known = UINT64_MAX};
 static vmc_vm *vm;
-static int file;
+static int file, closure_row;
 
 static void copy(uint64_t n) {
     memcpy(&memory[RECORD_WORDS * (1 + n % VMC_MIN_HISTORY)], record, sizeof record);
@@ -39,6 +39,10 @@ static void publish_cycle(uint64_t n) {
     vmc_publish_cycle(vm, &cycle, &pause_ns, 1);
 }
 
+static void count_closure(uint64_t n) {
+    vmc_count_closure(vm, closure_row, VMC_CLOSURE_MAPPED, n);
+}
+
 static void write_file(uint64_t n) {
     if (pwrite(file, record, sizeof record, (off_t)(n % VMC_MIN_HISTORY * sizeof record)) < 0)
         abort();
@@ -53,8 +57,11 @@ int main(void) {
     static const struct {
         const char *name;
         void (*volatile run)(uint64_t);
-    } works[] = {
-        {"memcpy", copy}, {"ring", write_ring}, {"cycle", publish_cycle}, {"write", write_file}};
+    } works[] = {{"memcpy", copy},
+                 {"ring", write_ring},
+                 {"cycle", publish_cycle},
+                 {"count", count_closure},
+                 {"write", write_file}};
     enum {
         WORKS = sizeof works / sizeof *works
     };
@@ -63,6 +70,7 @@ int main(void) {
     file = memfd_create("baseline", 0);
     if (vmc_open(&(struct vmc_options){.size = sizeof(struct vmc_options)}, &vm) != 0)
         return EXIT_FAILURE;
+    closure_row = vmc_closure_open(vm, &(struct vmc_closure){.size = sizeof(struct vmc_closure)});
     for (int round = 0; round < ROUNDS; round++)
         for (int work = 0; work < WORKS; work++) {
             uint64_t start = vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -2,9 +2,9 @@
 # Starts real Java programs under the agent and shows them. Usage: demo.sh BUILD JDK CLASSPATH
 set -eu
 
-build=$1 jdk=$2 libraries=$3
+build=$1 jdk=$2 libraries=$3:$1/share/java/vmc-pool.jar
 vmctop=$build/bin/vmctop
-export VMC_SEGMENT=demo-$$
+export VMC_SEGMENT=demo-$$ VMC_SOURCES=agent
 scratch=$(mktemp -d)
 
 finish() {
@@ -12,6 +12,7 @@ finish() {
     # Only jobs that still run: the pid of one that ended may be someone else's by now.
     for pid in $(jobs -pr); do kill "$pid" 2>/dev/null || true; done
     wait
+    "$vmctop" pool remove prices >/dev/null 2>&1 || true
     "$vmctop" clean >/dev/null
     rm -rf "$scratch"
 }
@@ -25,6 +26,11 @@ start() {
 }
 
 java=("$jdk/bin/java" -XX:+ExitOnOutOfMemoryError -cp "$build/demo:$libraries")
+"$vmctop" pool create prices --size 2M --watermark 70% >/dev/null
+small=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xmx64m)
+start pricing "${java[@]}" "${small[@]}" Prices publish
+start till-eu "${java[@]}" "${small[@]}" Prices read eu
+start till-us "${java[@]}" "${small[@]}" Prices read us
 start healthy "${java[@]}" -XX:+UseG1GC -Xms128m -Xmx256m Shop "$scratch/healthy" 0
 start starved "${java[@]}" -XX:+UseSerialGC -Xmx48m Orders 30000
 # It marks early and often, so that the leak shows in seconds, not when the heap is half full.
@@ -46,7 +52,11 @@ done
 "$vmctop" show vms
 echo
 "$vmctop" show cycles --sort -time | sed -n 1,16p
-if [ "$(jobs -pr | wc -l)" -lt 3 ]; then
+for table in pools shared closures; do
+    echo
+    "$vmctop" show $table | sed -n 1,6p
+done
+if [ "$(jobs -pr | wc -l)" -lt 6 ]; then
     echo "A server of the demo has ended:" >&2
     tail -n 20 "$scratch"/*.log >&2
     exit 1

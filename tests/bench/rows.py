@@ -1,0 +1,20 @@
+"""The rows of the table that `make bench` prints."""
+import statistics
+
+
+def spread(values):
+    quartiles = statistics.quantiles(values, n=4)
+    return f"{statistics.median(values):.4g} ({quartiles[0]:.4g} to {quartiles[2]:.4g})"
+
+
+def report(work, ours, baseline, measured=None, target=None):
+    verdict = "" if target is None else f"at most {target}: {'met' if measured <= target else 'MISSED'}"
+    print(f"| {work} | {ours} | {baseline} | {verdict} |", flush=True)
+
+
+def interleaved(rounds, measure, variants):
+    results = {variant: [] for variant in variants}
+    for turn in range(rounds):
+        for variant in variants[::1 if turn % 2 else -1]:
+            results[variant].append(measure(variant))
+    return results
