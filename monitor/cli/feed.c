@@ -26,6 +26,14 @@ const char *choose_segment(const struct arguments *arguments, const struct confi
     return segment;
 }
 
+static bool wants_agentless(void) {
+    const char *sources = getenv("VMC_SOURCES");
+    if (sources && *sources && strcmp(sources, "agent") != 0)
+        fail(STATUS_USAGE, "bad VMC_SOURCES '%s'; set it to agent, or unset it to list every JVM",
+             sources);
+    return !sources || !*sources;
+}
+
 static double choose_time(const struct arguments *arguments, enum option_id option,
                           double otherwise) {
     const char *text = arguments->values[option];
@@ -62,6 +70,7 @@ void feed_open(struct feed *feed, const struct arguments *arguments) {
     snprintf(feed->segment_name, sizeof feed->segment_name, "%s",
              choose_segment(arguments, feed->config));
     feed->fleet.segment = feed->segment_name;
+    feed->fleet.lists_agentless = wants_agentless();
     feed->segment = segment_open(&feed->fleet);
     if (!feed->segment)
         fail(STATUS_FAILED, "cannot list " VMC_SHM_DIR ": %s; it must be a mounted tmpfs",

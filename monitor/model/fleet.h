@@ -44,6 +44,7 @@ struct fleet {
     const char *segment, *recording; /* one of these is the source */
     const char *selection;           /* a glob for names, a vm id or a pid; NULL for all */
     bool keeps_history;
+    bool lists_agentless; /* JVMs that have no object in the segment */
     /* Hears each cycle, finished shared cycle and alarm once. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;

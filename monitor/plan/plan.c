@@ -116,6 +116,8 @@ static void judge(struct vm *vm, struct draft *plan) {
 
     if (trend.bytes_per_s > 0) {
         forecast(vm, trend, plan);
+    } else if (isnan(need) && row->cycles != 0 && row->source && !is_word(row->source, "agent")) {
+        conclude(plan, VERDICT_UNKNOWN, "live data is not visible; try vmctop attach");
     } else if (isnan(need) || isnan(row->heap_max_bytes)) {
         conclude(plan, VERDICT_UNKNOWN, isnan(need) ? "no GC seen" : "the heap's limit is unknown");
     } else if (recent.is_rising) {

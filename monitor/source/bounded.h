@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    BOUNDED_RETRY_S = 30 /* how long to leave alone what was stuck */
+};
+
 /* Runs `work` on a copy of `data` in a thread, and copies the result back. False if it is stuck:
  * it is then left to finish alone, so it must touch nothing but that copy. */
 bool bounded_run(void (*work)(void *), void *data, size_t size);

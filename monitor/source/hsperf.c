@@ -2,6 +2,7 @@
 
 #include "../../libstats/jvm/options.h"
 #include "source/bounded.h"
+#include "source/procfs.h"
 #include "source/rooted.h"
 
 #include <errno.h>
@@ -113,21 +114,40 @@ void hsperf_free(struct hsperf *perf) {
 
 struct fetch {
     struct jvm jvm;
+    char guessed_path[320]; /* in our own /tmp, for a JVM whose maps are closed to us */
     enum hsperf_result result;
     char *bytes;
     size_t size;
 };
 
+static int open_guess(const char *path, int flags) {
+    int tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (tmp < 0)
+        return -errno;
+    int fd = rooted_open_at(tmp, path, flags);
+    close(tmp);
+    return fd;
+}
+
+/* Else an earlier JVM left it under the same pid. */
+static bool is_younger_than_process(const struct hsperf *perf, const struct jvm *jvm) {
+    static const double rounding_ms = 20;
+    return procfs_now_ms() - hsperf_number(perf, "sun.rt.createVmBeginTime") <=
+           procfs_uptime_s(&jvm->process) * 1000 + rounding_ms;
+}
+
 static void fetch_file(void *data) {
     struct fetch *fetch = data;
     const struct jvm *jvm = &fetch->jvm;
-    int fd = rooted_open(jvm->process.pid, jvm->perf_file,
-                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    fetch->result = fd == -EACCES ? HSPERF_DENIED : HSPERF_DELETED;
+    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+    int fd = jvm->is_verified ? rooted_open(jvm->process.pid, jvm->perf_file, flags)
+                              : open_guess(fetch->guessed_path, flags);
+    fetch->result = fd == -EACCES || !jvm->is_verified ? HSPERF_DENIED : HSPERF_DELETED;
     if (fd < 0)
         return;
     struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == jvm->perf_inode) {
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        (jvm->is_verified ? status.st_ino == jvm->perf_inode : status.st_uid == jvm->process.uid)) {
         size_t size = status.st_size < LARGEST_FILE ? (size_t)status.st_size : LARGEST_FILE;
         fetch->bytes = memory_resize(NULL, size + 1, 1);
         ssize_t got = pread(fd, fetch->bytes, size, 0);
@@ -139,16 +159,26 @@ static void fetch_file(void *data) {
 
 enum hsperf_result hsperf_read(const struct jvm *jvm, struct hsperf *perf) {
     *perf = (struct hsperf){0};
-    if (!jvm->is_verified)
-        return HSPERF_DENIED;
-    if (!*jvm->perf_file)
+    if (jvm->is_verified && !*jvm->perf_file)
         return HSPERF_OFF;
+    /* In a container its pid is not unique, so the name of a file proves nothing. */
+    if (!jvm->is_verified && jvm->process.inner_pid != jvm->process.pid)
+        return HSPERF_DENIED;
     if (jvm->is_perf_file_deleted)
         return HSPERF_DELETED;
     struct fetch fetch = {.jvm = *jvm};
+    if (!jvm->is_verified)
+        snprintf(fetch.guessed_path, sizeof fetch.guessed_path, "hsperfdata_%s/%d",
+                 procfs_user_name(jvm->process.uid), jvm->process.inner_pid);
     if (!bounded_run(fetch_file, &fetch, sizeof fetch))
         return HSPERF_STUCK;
-    return fetch.result == HSPERF_OK ? hsperf_parse(fetch.bytes, fetch.size, perf) : fetch.result;
+    if (fetch.result != HSPERF_OK)
+        return fetch.result;
+    enum hsperf_result result = hsperf_parse(fetch.bytes, fetch.size, perf);
+    if (result != HSPERF_OK || jvm->is_verified || is_younger_than_process(perf, jvm))
+        return result;
+    hsperf_free(perf);
+    return HSPERF_DENIED;
 }
 
 static const struct hsperf_counter *find(const struct hsperf *perf, const char *name) {

@@ -21,8 +21,9 @@ struct hsperf {
     size_t count;
 };
 
-/* Reads only the file that the process itself maps, so never one that an earlier JVM left or that
- * someone put there. Unless the result is HSPERF_OK, `perf` is empty. Free it either way. */
+/* Reads the file that the process maps, so never one that an earlier JVM left or that someone put
+ * there. If its maps are closed to us, a file of its user's that is younger than it will do.
+ * Unless the result is HSPERF_OK, `perf` is empty. Free it either way. */
 enum hsperf_result hsperf_read(const struct jvm *jvm, struct hsperf *perf);
 void hsperf_free(struct hsperf *perf);
 

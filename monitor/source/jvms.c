@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 
 enum {
-    /* The caller's, the VM thread, the reference handler and the finalizer. */
-    FEWEST_THREADS = 4,
     /* Only the collector's workers start before the VM thread. */
     THREADS_SEARCHED = 256,
     /* A class path alone can fill 128 KiB. */
@@ -87,7 +85,12 @@ static bool is_hotspot(struct jvm *jvm) {
     free(line);
     fclose(maps);
     jvm->is_verified = true;
-    return *jvm->libjvm && !is_openj9;
+    if (!*jvm->libjvm || is_openj9)
+        return false;
+    /* Another program may load libjvm long before it creates a JVM, or never. */
+    char command[32];
+    identity_read_file(jvm->process.pid, "comm", command, sizeof command);
+    return *jvm->perf_file || strcmp(command, "java\n") == 0 || has_vm_thread(jvm->process.pid);
 }
 
 static bool takes_value(const char *option) {
@@ -172,7 +175,7 @@ unsigned jvms_enough_threads(int proc, pid_t pid) {
     char path[32];
     struct stat status;
     snprintf(path, sizeof path, "%d/task", pid);
-    bool enough = fstatat(proc, path, &status, 0) == 0 && status.st_nlink >= 2 + FEWEST_THREADS;
+    bool enough = fstatat(proc, path, &status, 0) == 0 && status.st_nlink >= 2 + JVM_FEWEST_THREADS;
     return enough ? (unsigned)status.st_nlink - 2 : 0;
 }
 

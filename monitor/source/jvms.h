@@ -8,6 +8,11 @@
 #include <limits.h>
 #include <vmc/layout.h>
 
+enum {
+    /* The caller's, the VM thread, the reference handler and the finalizer. */
+    JVM_FEWEST_THREADS = 4
+};
+
 struct jvm {
     struct identity process;
     /* From the environment and command line, and not cleaned. hsperf_name may know better. */

@@ -48,7 +48,8 @@ int object_open(struct object *object, int directory, const char *file, enum vmc
     int fd = vmci_open_untrusted(directory, file, &status);
     if (fd < 0)
         return fd;
-    *object = (struct object){.inode = status.st_ino, .owner = status.st_uid};
+    *object =
+        (struct object){.device = status.st_dev, .inode = status.st_ino, .owner = status.st_uid};
     snprintf(object->file, sizeof object->file, "%s", file);
     struct vmc_header *header = &object->header;
     int error = pread(fd, header, sizeof *header, 0) == sizeof *header

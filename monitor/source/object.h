@@ -8,6 +8,8 @@
 
 struct object {
     char file[VMC_FILE_NAME_SIZE];
+    struct place *place; /* for its holder to set */
+    dev_t device;
     ino_t inode;
     uid_t owner;
     void *base;

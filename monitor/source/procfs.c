@@ -1,14 +1,21 @@
 #include "source/procfs.h"
 
 #include "model/text.h"
+#include "source/cgroups.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
+#include <vmc/layout.h>
+#include <vmc/segment.h>
+
+enum {
+    LIMIT_REFRESH_S = 10
+};
 
 /* As numbered in proc(5). */
 enum {
@@ -20,25 +27,19 @@ enum {
     STAT_THREADS = 20
 };
 
-static bool read_of_pid(uint64_t pid, const char *file, char *text, size_t size) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu64 "/%s", pid, file);
-    return vmci_read_text(path, text, size);
-}
-
-static double number_after(const char *text, const char *label) {
+double procfs_number_after(const char *text, const char *label) {
     const char *line = strstr(text, label);
     return line ? strtod(line + strlen(label), NULL) : NAN;
 }
 
 static double kilobyte_line(const char *text, const char *label) {
-    return number_after(text, label) * 1024;
+    return procfs_number_after(text, label) * 1024;
 }
 
-bool procfs_read_process(const struct vmc_header *header, struct process *process) {
+static bool read_process(const struct identity *identity, struct process *process) {
     char text[8192];
-    if (!read_of_pid(header->pid, "stat", text, sizeof text) ||
-        vmci_stat_field(text, VMCI_STAT_START_TICKS) != header->start_ticks)
+    if (!identity_read_file(identity->pid, "stat", text, sizeof text) ||
+        vmci_stat_field(text, VMCI_STAT_START_TICKS) != identity->start_ticks)
         return false;
     const char *after_name = strrchr(text, ')');
     if (!after_name || !after_name[1] || after_name[2] == 'Z')
@@ -50,82 +51,48 @@ bool procfs_read_process(const struct vmc_header *header, struct process *proces
                                 .threads = (double)vmci_stat_field(text, STAT_THREADS),
                                 .minor_faults = (double)vmci_stat_field(text, STAT_MINOR_FAULTS),
                                 .major_faults = (double)vmci_stat_field(text, STAT_MAJOR_FAULTS)};
-    if (!read_of_pid(header->pid, "status", text, sizeof text))
+    if (!identity_read_file(identity->pid, "status", text, sizeof text))
         return false;
     process->rss_bytes = kilobyte_line(text, "\nVmRSS:");
     process->swap_bytes = kilobyte_line(text, "\nVmSwap:");
     return true;
 }
 
-bool procfs_is_exiting(const struct vmc_header *header) {
+bool procfs_is_exiting(pid_t pid, uint64_t start_ticks) {
     static const uint64_t exiting_flag = 4;
     char text[1024];
-    return read_of_pid(header->pid, "stat", text, sizeof text) &&
-           vmci_stat_field(text, VMCI_STAT_START_TICKS) == header->start_ticks &&
+    return identity_read_file(pid, "stat", text, sizeof text) &&
+           vmci_stat_field(text, VMCI_STAT_START_TICKS) == start_ticks &&
            vmci_stat_field(text, STAT_FLAGS) & exiting_flag;
 }
 
-bool procfs_confirms_pid(const struct object *object) {
-    const struct vmc_header *header = &object->header;
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t end = header->map_address + (header->object_size + page - 1) / page * page;
-    char path[96], target[PATH_MAX];
-    int directory_length = snprintf(path, sizeof path, "/proc/%" PRIu64, header->pid);
-    snprintf(path + directory_length, sizeof path - (size_t)directory_length,
-             "/map_files/%" PRIx64 "-%" PRIx64, header->map_address, end);
-    ssize_t length = readlink(path, target, sizeof target - 1);
-    if (length > 0) {
-        target[length] = '\0';
-        return strcmp(basename(target), object->file) == 0;
-    }
-    if (errno != EACCES && errno != EPERM)
+bool procfs_follow(struct process_watch *watch, struct vm_row *row) {
+    if (!read_process(&watch->identity, &watch->now))
         return false;
-    /* Another user's mappings are closed to us. That user can then only name their own process. */
-    struct stat directory;
-    struct process process;
-    path[directory_length] = '\0';
-    return stat(path, &directory) == 0 && directory.st_uid == object->owner &&
-           procfs_read_process(header, &process);
+    uint64_t now_ns = vmc_now();
+    if (!watch->limit_read_ns || now_ns - watch->limit_read_ns > LIMIT_REFRESH_S * VMC_NS_PER_S) {
+        cgroups_read(watch->identity.pid, row);
+        watch->limit_read_ns = now_ns;
+    }
+    return true;
 }
 
-struct controller {
-    const char *prefix, *root, *limit_file, *usage_label;
-};
-
-/* A limit on any ancestor binds too. */
-static void find_lowest_limit(const struct controller *controller, char *group,
-                              struct vm_row *row) {
-    static const double unlimited = 0x1p62;
-    for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
-        char path[PATH_MAX + 64], text[4096] = "\n";
-        *cut = '\0';
-        snprintf(path, sizeof path, "%s%s/%s", controller->root, group, controller->limit_file);
-        double limit = vmci_read_text(path, text + 1, sizeof text - 1) ? strtod(text + 1, NULL) : 0;
-        if (limit <= 0 || limit >= unlimited || limit > row->memory_limit_bytes)
-            continue;
-        row->memory_limit_bytes = limit;
-        snprintf(path, sizeof path, "%s%s/memory.stat", controller->root, group);
-        row->cgroup_used_bytes = vmci_read_text(path, text + 1, sizeof text - 1)
-                                     ? number_after(text, controller->usage_label)
-                                     : NAN;
-    }
+void procfs_fill_row(const struct process *process, struct vm_row *row) {
+    row->rss_bytes = process->rss_bytes;
+    row->swap_bytes = process->swap_bytes;
+    row->threads = process->threads;
+    row->cpu_us = process->cpu_us;
+    row->minor_faults = process->minor_faults;
+    row->major_faults = process->major_faults;
 }
 
-void procfs_read_cgroup(uint64_t pid, struct vm_row *row) {
-    static const struct controller controllers[] = {
-        {"::", "/sys/fs/cgroup", "memory.max", "\nanon "},
-        {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "\ntotal_rss "}};
-    char text[PATH_MAX], *rest = text;
-    row->memory_limit_bytes = row->cgroup_used_bytes = NAN;
-    if (!read_of_pid(pid, "cgroup", text, sizeof text))
-        return;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        char *named = strchr(line, ':');
-        /* A path with .. lies outside our cgroup namespace. */
-        for (size_t i = 0; named && !strstr(line, "/..") && i < COUNT_OF(controllers); i++)
-            if (strncmp(named, controllers[i].prefix, strlen(controllers[i].prefix)) == 0)
-                find_lowest_limit(&controllers[i], named + strlen(controllers[i].prefix), row);
-    }
+double procfs_now_ms(void) {
+    return floor((double)vmci_clock_ns(CLOCK_REALTIME) / 1e6);
+}
+
+double procfs_uptime_s(const struct identity *process) {
+    return (double)vmci_clock_ns(CLOCK_BOOTTIME) / 1e9 -
+           (double)process->start_ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 void procfs_read_host(struct fleet *fleet) {
@@ -153,11 +120,15 @@ const char *procfs_user_name(uid_t uid) {
     return name;
 }
 
-uint64_t procfs_vm_id(const struct vmc_header *header, uid_t owner) {
+void procfs_introduce(struct vm *vm, const struct vm_origin *origin, const struct fleet *fleet) {
     static char boot_id[64];
     if (!*boot_id)
         vmci_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-    uint64_t parts[] = {header->pid_namespace, header->pid, header->start_ticks, owner,
-                        header->isolate};
-    return text_hash(text_hash(TEXT_HASH_START, boot_id, strlen(boot_id)), parts, sizeof parts);
+    char id[17];
+    snprintf(
+        id, sizeof id, "%016" PRIx64,
+        text_hash(text_hash(TEXT_HASH_START, boot_id, strlen(boot_id)), origin, sizeof *origin));
+    vm->row.host = fleet->host;
+    vm->row.vm = texts_keep(&vm->texts, id, sizeof id);
+    vm->row.user = texts_keep(&vm->texts, procfs_user_name((uid_t)origin->owner), SIZE_MAX);
 }

@@ -3,6 +3,7 @@
 #define SOURCE_PROCFS_H
 
 #include "model/fleet.h"
+#include "source/identity.h"
 #include "source/object.h"
 
 struct process {
@@ -10,24 +11,40 @@ struct process {
     double rss_bytes, swap_bytes, cpu_us, threads, minor_faults, major_faults;
 };
 
-/* False if the pid is gone, or belongs to another process by now. */
-bool procfs_read_process(const struct vmc_header *header, struct process *process);
+/* Follows one process. Zero to start, but for `identity`. */
+struct process_watch {
+    struct identity identity;
+    struct process now;
+    uint64_t limit_read_ns;
+};
+
+/* Renews `now`, and from time to time the row's memory limit. False if the pid is gone, or belongs
+ * to another process by now. */
+bool procfs_follow(struct process_watch *watch, struct vm_row *row);
+
+void procfs_fill_row(const struct process *process, struct vm_row *row);
 
 /* Such a process has lost its mappings, but may not have let go of its lock yet. */
-bool procfs_is_exiting(const struct vmc_header *header);
+bool procfs_is_exiting(pid_t pid, uint64_t start_ticks);
 
-/* Whether the header's pid, in our namespace, is the process that writes this object. */
-bool procfs_confirms_pid(const struct object *object);
+/* The date, as rows hold it. */
+double procfs_now_ms(void);
+double procfs_uptime_s(const struct identity *process);
 
-/* Sets memory_limit_bytes and cgroup_used_bytes: NAN if there is no limit to be read. */
-void procfs_read_cgroup(uint64_t pid, struct vm_row *row);
+/* NAN if the label is absent. */
+double procfs_number_after(const char *text, const char *label);
 
 void procfs_read_host(struct fleet *fleet);
 
 /* The number if it has no name. Valid until the next call. */
 const char *procfs_user_name(uid_t uid);
 
-/* The same for every reader, and for every source of the same VM. */
-uint64_t procfs_vm_id(const struct vmc_header *header, uid_t owner);
+/* In the process's own terms, which are all that an agent knows. */
+struct vm_origin {
+    uint64_t pid_namespace, pid, start_ticks, owner, isolate;
+};
+
+/* Sets what every source knows. The id is the same for every reader and every source. */
+void procfs_introduce(struct vm *vm, const struct vm_origin *origin, const struct fleet *fleet);
 
 #endif

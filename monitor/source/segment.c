@@ -1,23 +1,22 @@
 #include "source/segment.h"
 
+#include "source/agentless.h"
+#include "source/holdings.h"
 #include "source/pools.h"
 #include "source/watch.h"
+#include "source/writer.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
-    /* So that one user's objects cannot use up the mappings and memory that all need. */
-    OBJECTS_PER_OWNER = 4096,
-    MEGABYTES_PER_OWNER = 4096,
     /* A live VM replaces an unlinked object at its next heartbeat. */
     UNLINKED_GRACE_S = 3,
     PROBES_PER_REFRESH = 256,
-    PROBE_EVERY_NS = 200000000
+    PROBE_EVERY_NS = 200000000,
+    /* While only cycles are polled. */
+    CENSUS_EVERY_NS = 1000000000
 };
 
 enum trouble {
@@ -29,69 +28,42 @@ enum trouble {
 };
 
 struct member {
-    struct watch watch;
+    struct watch watch; /* first, so that its object leads to it */
     struct sharer sharer;
     bool selected;
     bool retired; /* read for the last time; rows may point into it until the next refresh */
 };
 
-struct owner {
-    uid_t uid;
-    uint64_t objects, bytes;
-};
-
 struct segment {
     struct fleet *fleet;
-    DIR *directory;
-    struct list members, sharers, pools, owners;
-    void *by_inode; /* a tsearch tree of the members' objects */
-    struct timespec listed_mtime;
-    uint64_t listed_ns;
+    struct census census;
+    struct places places;
+    struct holdings holdings;
+    struct agentless agentless;
+    struct list members, sharers, pools;
+    uint64_t listed_stamp, listed_ns;
     size_t next_probe;
     unsigned troubles[TROUBLES];
 };
 
 struct segment *segment_open(struct fleet *fleet) {
-    DIR *directory = opendir(VMC_SHM_DIR);
-    if (!directory)
+    struct places places;
+    if (!places_open(&places))
         return NULL;
     struct segment *segment = memory_zeroed(1, sizeof *segment);
     segment->fleet = fleet;
-    segment->directory = directory;
+    segment->places = places;
     procfs_read_host(fleet);
     return segment;
 }
 
-static int compare_inodes(const void *left, const void *right) {
-    ino_t a = *(const ino_t *)left, b = *(const ino_t *)right;
-    return (a > b) - (a < b);
+static bool is_unlinked(const struct object *object) {
+    return object_probe(object, dirfd(object->place->directory)) == PRESENCE_UNLINKED;
 }
 
-static struct owner *owner_of(struct segment *segment, const struct object *object) {
-    for (size_t i = 0; i < segment->owners.count; i++) {
-        struct owner *owner = segment->owners.items[i];
-        if (owner->uid == object->owner)
-            return owner;
-    }
-    struct owner *owner = memory_zeroed(1, sizeof *owner);
-    owner->uid = object->owner;
-    list_add(&segment->owners, owner);
-    return owner;
-}
-
-static void hold(struct segment *segment, struct object *object) {
-    struct owner *owner = owner_of(segment, object);
-    owner->objects++;
-    owner->bytes += object->header.object_size;
-    tsearch(&object->inode, &segment->by_inode, compare_inodes);
-}
-
-static void release(struct segment *segment, struct object *object) {
-    struct owner *owner = owner_of(segment, object);
-    owner->objects--;
-    owner->bytes -= object->header.object_size;
-    tdelete(&object->inode, &segment->by_inode, compare_inodes);
-    object_close(object);
+static pid_t live_pid(const struct watch *watch) {
+    bool stands_for_process = watch->has_pid && !watch->dead && !watch->object.header.isolate;
+    return stands_for_process ? watch->process.identity.pid : 0;
 }
 
 static void drop_retired(struct segment *segment) {
@@ -103,29 +75,19 @@ static void drop_retired(struct segment *segment) {
             continue;
         }
         list_remove(&segment->sharers, &member->sharer);
-        release(segment, &member->watch.object);
+        holdings_release(&segment->holdings, &member->watch.object);
         vm_free(member->watch.vm);
         free(member);
     }
     segment->members.count = kept;
 }
 
-/* The VM that made `object` to replace one that was unlinked. */
-static struct watch *predecessor(struct segment *segment, const struct object *object) {
-    for (size_t i = 0; i < segment->members.count; i++) {
-        struct watch *watch = &((struct member *)segment->members.items[i])->watch;
-        if (watch->object.header.token == object->header.token &&
-            watch->object.owner == object->owner && object->header.kind == VMC_OBJECT_VM &&
-            object_probe(&watch->object, dirfd(segment->directory)) == PRESENCE_UNLINKED)
-            return watch;
-    }
-    return NULL;
-}
-
 static void adopt_vm(struct segment *segment, const struct object *object) {
     struct member *member = memory_zeroed(1, sizeof *member);
-    watch_init(&member->watch, object, segment->fleet, dirfd(segment->directory));
-    hold(segment, &member->watch.object);
+    watch_init(&member->watch, object, segment->fleet, &segment->census);
+    agentless_give_way(&segment->agentless, segment->fleet, live_pid(&member->watch),
+                       member->watch.vm->row.vm);
+    holdings_add(&segment->holdings, &member->watch.object);
     list_add(&segment->members, member);
     member->selected = fleet_selects(segment->fleet, &vms_table, &member->watch.vm->row);
     member->sharer = (struct sharer){&member->watch.object, member->watch.vm, member->selected};
@@ -137,7 +99,7 @@ static void adopt_vm(struct segment *segment, const struct object *object) {
 static void adopt_pool(struct segment *segment, const struct object *object) {
     struct pool_watch *watch = memory_zeroed(1, sizeof *watch);
     pool_watch_init(watch, object, segment->fleet);
-    hold(segment, &watch->object);
+    holdings_add(&segment->holdings, &watch->object);
     list_add(&segment->pools, watch);
     list_add(&segment->fleet->pools, watch->pool);
 }
@@ -145,23 +107,22 @@ static void adopt_pool(struct segment *segment, const struct object *object) {
 static void drop_pool(struct segment *segment, struct pool_watch *watch) {
     list_remove(&segment->fleet->pools, watch->pool);
     list_remove(&segment->pools, watch);
-    release(segment, &watch->object);
+    holdings_release(&segment->holdings, &watch->object);
     pool_free(watch->pool);
     free(watch);
 }
 
 static void adopt(struct segment *segment, struct object *object) {
-    struct watch *earlier = predecessor(segment, object);
-    if (earlier) {
-        release(segment, &earlier->object);
-        earlier->object = *object;
-        earlier->unlinked_ns = 0;
-        hold(segment, &earlier->object);
+    struct object *earlier = holdings_twin(&segment->holdings, object);
+    /* A VM has replaced an object that was unlinked. */
+    if (earlier && object->header.kind == VMC_OBJECT_VM && is_unlinked(earlier)) {
+        holdings_release(&segment->holdings, earlier);
+        *earlier = *object;
+        ((struct watch *)earlier)->unlinked_ns = 0;
+        holdings_add(&segment->holdings, earlier);
         return;
     }
-    const struct owner *owner = owner_of(segment, object);
-    if (owner->objects >= OBJECTS_PER_OWNER ||
-        (owner->bytes + object->header.object_size) >> 20 > MEGABYTES_PER_OWNER) {
+    if (!holdings_has_room_for(&segment->holdings, object)) {
         segment->troubles[TROUBLE_TOO_MANY]++;
         object_close(object);
         return;
@@ -186,43 +147,57 @@ static void describe_troubles(const struct segment *segment) {
             snprintf(text + used, sizeof segment->fleet->trouble - used, "%s%u %s",
                      used ? ", " : "objects skipped: ", segment->troubles[trouble], words[trouble]);
     }
+    size_t used = strlen(text);
+    if (segment->places.is_incomplete)
+        snprintf(text + used, sizeof segment->fleet->trouble - used,
+                 "%ssome containers skipped (raise ulimit -n)", used ? "; " : "");
 }
 
-static void list_directory(struct segment *segment) {
+static bool open_file(struct segment *segment, const struct place_file *file,
+                      struct object *object) {
+    int error = object_open(object, dirfd(file->place->directory), file->name,
+                            file->is_vm ? VMC_OBJECT_VM : VMC_OBJECT_SHARED_HEAP);
+    object->place = file->place;
+    if (error == -EACCES)
+        segment->troubles[TROUBLE_DENIED]++;
+    else if (error && error != -ENOENT)
+        segment->troubles[error == -EPROTO ? TROUBLE_NEWER : TROUBLE_DAMAGED]++;
+    else if (!error && holdings_has(&segment->holdings, object->device, object->inode))
+        object_close(object);
+    else
+        return !error;
+    return false;
+}
+
+static void list_objects(struct segment *segment) {
     memset(segment->troubles, 0, sizeof segment->troubles);
-    rewinddir(segment->directory);
-    for (struct dirent *file; (file = readdir(segment->directory));) {
-        ino_t inode = file->d_ino;
-        bool is_vm = vmci_is_object_file(file->d_name, segment->fleet->segment, "");
-        if (!(is_vm ||
-              vmci_is_object_file(file->d_name, segment->fleet->segment, VMC_HEAP_PREFIX)) ||
-            tfind(&inode, &segment->by_inode, compare_inodes))
-            continue;
+    struct list files = {0};
+    places_list_new(&segment->places, segment->fleet->segment, &segment->holdings, &files);
+    uint64_t listed_ns = vmc_now();
+    for (size_t i = 0; i < files.count; i++) {
+        const struct place_file *file = files.items[i];
         struct object object;
-        int error = object_open(&object, dirfd(segment->directory), file->d_name,
-                                is_vm ? VMC_OBJECT_VM : VMC_OBJECT_SHARED_HEAP);
-        if (error == -EACCES)
-            segment->troubles[TROUBLE_DENIED]++;
-        else if (error && error != -ENOENT)
-            segment->troubles[error == -EPROTO ? TROUBLE_NEWER : TROUBLE_DAMAGED]++;
-        else if (!error && tfind(&object.inode, &segment->by_inode, compare_inodes))
-            object_close(&object);
-        else if (!error)
-            adopt(segment, &object);
+        if (!open_file(segment, file, &object))
+            continue;
+        if (file->is_vm && writer_is_foreign(&object) && segment->census.updated_ns < listed_ns)
+            census_update(&segment->census);
+        adopt(segment, &object);
     }
+    list_free_items(&files);
     describe_troubles(segment);
+}
+
+static void find_containers(struct segment *segment) {
+    census_update(&segment->census);
+    places_update(&segment->places, &segment->census);
 }
 
 /* Two changes within one tick of the file system's clock share an mtime, hence also by age. */
 static bool needs_listing(struct segment *segment) {
-    struct stat status = {0};
-    fstat(dirfd(segment->directory), &status);
-    uint64_t now = vmc_now();
-    if (now - segment->listed_ns < PROBE_EVERY_NS &&
-        status.st_mtim.tv_sec == segment->listed_mtime.tv_sec &&
-        status.st_mtim.tv_nsec == segment->listed_mtime.tv_nsec)
+    uint64_t now = vmc_now(), stamp = places_stamp(&segment->places);
+    if (now - segment->listed_ns < PROBE_EVERY_NS && stamp == segment->listed_stamp)
         return false;
-    segment->listed_mtime = status.st_mtim;
+    segment->listed_stamp = stamp;
     segment->listed_ns = now;
     return true;
 }
@@ -234,11 +209,13 @@ static void probe_some(struct segment *segment, uint64_t unless_since_ns) {
     for (size_t i = 0; i < count && i < budget; i++) {
         struct member *member = segment->members.items[segment->next_probe++ % count];
         if (member->watch.probed_ns < unless_since_ns)
-            watch_probe(&member->watch, dirfd(segment->directory));
+            watch_probe(&member->watch);
     }
 }
 
 static bool is_gone(const struct watch *watch) {
+    if (watch->dead && place_has_expired(watch->object.place))
+        return true;
     if (!watch->unlinked_ns)
         return false;
     /* A stopped VM cannot replace its object, but is still there to be shown. */
@@ -260,28 +237,47 @@ static void read_pools(struct segment *segment) {
     for (size_t i = segment->pools.count; i-- > 0;) {
         struct pool_watch *watch = segment->pools.items[i];
         if (!pool_watch_read(watch, segment->fleet, &segment->sharers) ||
-            object_probe(&watch->object, dirfd(segment->directory)) == PRESENCE_UNLINKED)
+            is_unlinked(&watch->object) || place_has_expired(watch->object.place))
             drop_pool(segment, watch);
     }
+}
+
+static void read_agentless(struct segment *segment) {
+    struct list taken_ids = {0};
+    for (size_t i = 0; i < segment->members.count; i++) {
+        const struct member *member = segment->members.items[i];
+        struct resident *resident = census_find(&segment->census, live_pid(&member->watch));
+        if (resident)
+            resident->has_row = true;
+        else
+            list_add(&taken_ids, member->watch.vm->row.vm);
+    }
+    agentless_refresh(&segment->agentless, &segment->census, &taken_ids, segment->fleet);
+    list_free(&taken_ids);
 }
 
 void segment_refresh(struct segment *segment) {
     uint64_t began_ns = vmc_now();
     drop_retired(segment);
     procfs_read_host(segment->fleet);
-    list_directory(segment);
+    find_containers(segment);
+    list_objects(segment);
     /* Before reading: what a VM published is all there once it is known to be dead. */
     probe_some(segment, began_ns);
-    segment->fleet->time = unix_ms(vmci_clock_ns(CLOCK_REALTIME));
+    segment->fleet->time = procfs_now_ms();
     read_members(segment, watch_read_row);
+    if (segment->fleet->lists_agentless)
+        read_agentless(segment);
     read_pools(segment);
     sharers_read(&segment->sharers, segment->fleet);
 }
 
 void segment_poll_cycles(struct segment *segment) {
     drop_retired(segment);
+    if (vmc_now() - segment->census.updated_ns > CENSUS_EVERY_NS)
+        find_containers(segment);
     if (needs_listing(segment)) {
-        list_directory(segment);
+        list_objects(segment);
         probe_some(segment, vmc_now() - PROBE_EVERY_NS / 2);
     }
     read_members(segment, watch_read_cycles);
@@ -294,13 +290,15 @@ void segment_close(struct segment *segment) {
     drop_retired(segment);
     while (segment->pools.count)
         drop_pool(segment, segment->pools.items[0]);
+    agentless_free(&segment->agentless, segment->fleet);
     list_free(&segment->pools);
     list_free(&segment->sharers);
     fleet_sharing_free(&segment->fleet->sharing);
     list_free(&segment->fleet->pools);
     list_free(&segment->fleet->vms);
     list_free(&segment->members);
-    list_free_items(&segment->owners);
-    closedir(segment->directory);
+    holdings_free(&segment->holdings);
+    places_close(&segment->places);
+    census_free(&segment->census);
     free(segment);
 }

@@ -1,4 +1,5 @@
-/* The live source: every VM object of one segment. It only ever reads. */
+/* The live source: one segment's objects, in every container too, and the JVMs that have none. It
+ * only ever reads. */
 #ifndef SOURCE_SEGMENT_H
 #define SOURCE_SEGMENT_H
 

@@ -2,16 +2,12 @@
 
 #include "model/diagnosis.h"
 #include "source/contributions.h"
+#include "source/places.h"
 #include "source/window.h"
+#include "source/writer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 #include <vmc/histogram.h>
-
-enum {
-    LIMIT_REFRESH_S = 10
-};
 
 #define KEEP(vm, array) texts_keep(&(vm)->texts, array, sizeof(array))
 
@@ -21,51 +17,40 @@ static uint64_t load(_Atomic uint64_t *word) {
 }
 
 void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
-                int directory) {
-    static uint64_t own_namespace;
-    if (!own_namespace)
-        own_namespace = vmci_own_namespace("pid");
+                const struct census *census) {
     const struct vmc_header *header = &object->header;
     struct vm *vm = vm_new();
     *watch = (struct watch){.object = *object, .vm = vm};
-    char id[17];
-    snprintf(id, sizeof id, "%016" PRIx64, procfs_vm_id(header, object->owner));
+    procfs_introduce(vm,
+                     &(struct vm_origin){header->pid_namespace, header->pid, header->start_ticks,
+                                         object->owner, header->isolate},
+                     fleet);
     vm->token = header->token;
-    vm->row.host = fleet->host;
-    vm->row.vm = KEEP(vm, id);
     vm->row.name = KEEP(vm, header->name);
-    vm->row.user = texts_keep(&vm->texts, procfs_user_name(object->owner), SIZE_MAX);
     vm->row.runtime = KEEP(vm, header->runtime);
     vm->row.version = KEEP(vm, header->version);
     vm->row.collector = KEEP(vm, header->collector);
     vm->row.source = "agent";
     vm->row.start_time = unix_ms(header->start_unix_ns);
-    bool same_namespace = header->pid_namespace == own_namespace;
-    watch->has_pid = same_namespace && procfs_confirms_pid(object);
-    bool is_exiting = same_namespace && !watch->has_pid && procfs_is_exiting(header);
-    watch_probe(watch, directory);
-    /* A dead VM's pid cannot be checked, but nothing is read or done through it either. */
-    if (watch->has_pid || is_exiting || (same_namespace && watch->dead))
-        vm->row.pid = plausible(header->pid);
+    watch->has_pid = writer_find(object, census, &watch->process.identity);
+    /* Before the probe, so that a VM that ends between the two is caught by one of them. */
+    vm->row.pid = watch->has_pid ? watch->process.identity.pid : writer_last_pid(object, false);
+    watch_probe(watch);
+    if (isnan(vm->row.pid) && watch->dead)
+        vm->row.pid = writer_last_pid(object, true);
 }
 
-void watch_probe(struct watch *watch, int directory) {
-    const struct vmc_header *header = &watch->object.header;
-    enum presence presence = object_probe(&watch->object, directory);
+void watch_probe(struct watch *watch) {
+    enum presence presence = object_probe(&watch->object, dirfd(watch->object.place->directory));
     watch->probed_ns = vmc_now();
     if (presence == PRESENCE_UNLINKED && !watch->unlinked_ns)
         watch->unlinked_ns = watch->probed_ns;
     watch->dead = watch->dead || presence == PRESENCE_DEAD;
     watch->has_process =
-        !watch->dead && watch->has_pid && procfs_read_process(header, &watch->process);
+        !watch->dead && watch->has_pid && procfs_follow(&watch->process, &watch->vm->row);
     /* Without the file there is no lock to ask, but the process can still be missed. */
     if (presence == PRESENCE_UNLINKED && watch->has_pid && !watch->has_process)
         watch->dead = true;
-    if (watch->has_process && (!watch->limit_read_ns || watch->probed_ns - watch->limit_read_ns >
-                                                            LIMIT_REFRESH_S * VMC_NS_PER_S)) {
-        procfs_read_cgroup(header->pid, &watch->vm->row);
-        watch->limit_read_ns = watch->probed_ns;
-    }
 }
 
 static bool read_totals(struct watch *watch, struct vmc_totals *totals) {
@@ -151,19 +136,14 @@ static void fill_process(struct watch *watch, const struct window *window, bool 
     struct vmc_usage usage;
     struct window measured = *window;
     if (watch->has_process && !ended) {
-        process = watch->process;
+        process = watch->process.now;
     } else if (vmc_ring_read_latest(samples, &usage, sizeof usage)) {
         process.cpu_us = plausible(usage.cpu_ns.value) / 1000;
         process.minor_faults = plausible(usage.minor_faults);
         process.major_faults = plausible(usage.major_faults);
         measured.end_ns = usage.cpu_ns.time_ns;
     }
-    row->rss_bytes = process.rss_bytes;
-    row->swap_bytes = process.swap_bytes;
-    row->threads = process.threads;
-    row->cpu_us = process.cpu_us;
-    row->minor_faults = process.minor_faults;
-    row->major_faults = process.major_faults;
+    procfs_fill_row(&process, row);
     row->cpu_pct = 100 * window_rate(&measured, samples, process.cpu_us * 1000) / 1e9;
 }
 
@@ -186,7 +166,7 @@ static enum vm_state state_of(const struct watch *watch, bool exited, bool pause
         return STATE_EXITED;
     if (watch->dead)
         return STATE_DIED;
-    if (watch->has_process && watch->process.stopped)
+    if (watch->has_process && watch->process.now.stopped)
         return STATE_STOPPED;
     return paused ? STATE_IN_GC : STATE_RUNNING;
 }

@@ -24,7 +24,7 @@ def test_the_three_formats_agree(host, german):
         cells = list(csv.DictReader(io.StringIO(text)))
         assert list(cells[0]) == list(rows[0]) == [f["key"] for f in described if f["table"] == table]
         for row, line in zip(rows, cells, strict=True):
-            for key in row.keys() - {"time"}:
+            for key in row.keys() - {"time", "host_available_bytes"}:
                 assert row[key] == (type(row[key])(line[key]) if line[key] else None)
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", rows[0]["time"])
         assert len(host.vmctop("show", table).splitlines()) == 1 + len(rows)

@@ -1,0 +1,162 @@
+#include "source/agentless.h"
+
+#include "model/diagnosis.h"
+#include "source/bounded.h"
+#include "source/counters.h"
+#include "source/procfs.h"
+#include "source/rates.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    /* For a process whose threads come and go, but which was no JVM: its maps may be long. */
+    LONGEST_UNINSPECTED_S = 60
+};
+
+struct outsider {
+    struct jvm jvm;
+    struct vm *vm;
+    struct process_watch process;
+    struct counters_memory memory;
+    struct rates rates;
+    uint64_t read_at_ns;
+    bool is_selected;
+};
+
+static void drop(struct agentless *agentless, struct outsider *outsider, struct fleet *fleet) {
+    if (outsider->is_selected)
+        list_remove(&fleet->vms, outsider->vm);
+    list_remove(&agentless->jvms, outsider);
+    vm_free(outsider->vm);
+    free(outsider);
+}
+
+void agentless_give_way(struct agentless *agentless, struct fleet *fleet, pid_t pid,
+                        const char *id) {
+    for (size_t i = agentless->jvms.count; i-- > 0;) {
+        struct outsider *outsider = agentless->jvms.items[i];
+        if (outsider->jvm.process.pid == pid || is_word(outsider->vm->row.vm, id))
+            drop(agentless, outsider, fleet);
+    }
+}
+
+static bool is_taken(const struct list *ids, const char *id) {
+    for (size_t i = 0; i < ids->count; i++)
+        if (is_word(ids->items[i], id))
+            return true;
+    return false;
+}
+
+static void adopt(struct agentless *agentless, const struct jvm *jvm, const struct list *taken_ids,
+                  const struct fleet *fleet) {
+    const struct identity *process = &jvm->process;
+    struct vm *vm = vm_new();
+    procfs_introduce(vm,
+                     &(struct vm_origin){.pid_namespace = process->pid_namespace,
+                                         .pid = (uint64_t)process->inner_pid,
+                                         .start_ticks = process->inner_start_ticks,
+                                         .owner = process->uid},
+                     fleet);
+    if (is_taken(taken_ids, vm->row.vm)) {
+        vm_free(vm);
+        return;
+    }
+    vm->row.pid = process->pid;
+    vm->row.runtime = "hotspot";
+    vm->row.start_time = round(procfs_now_ms() - procfs_uptime_s(process) * 1000);
+    struct outsider *outsider = memory_zeroed(1, sizeof *outsider);
+    outsider->jvm = *jvm;
+    outsider->vm = vm;
+    outsider->process.identity = *process;
+    list_add(&agentless->jvms, outsider);
+}
+
+/* Creating a JVM starts threads, so a process whose threads are as they were is still none. */
+static void find_new(struct agentless *agentless, struct census *census,
+                     const struct list *taken_ids, const struct fleet *fleet) {
+    for (size_t i = 0; i < census->count; i++) {
+        struct resident *resident = &census->residents[i];
+        if (resident->has_row) {
+            resident->has_row = false;
+            resident->inspected_threads = 0;
+            continue;
+        }
+        if (!resident->threads || resident->threads == resident->inspected_threads ||
+            census->updated_ns < resident->inspect_at_ns)
+            continue;
+        struct jvm jvm;
+        int error = jvms_inspect(resident->pid, &jvm);
+        if (!error)
+            adopt(agentless, &jvm, taken_ids, fleet);
+        resident->inspected_threads = error == -ENOEXEC ? resident->threads : 0;
+        resident->inspect_at_ns = error == -ETIMEDOUT
+                                      ? vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S
+                                      : census_next_time(census, resident, LONGEST_UNINSPECTED_S);
+    }
+}
+
+static void read_counters(struct outsider *outsider) {
+    struct vm *vm = outsider->vm;
+    struct hsperf perf = {0};
+    if (vmc_now() >= outsider->read_at_ns && hsperf_read(&outsider->jvm, &perf) == HSPERF_STUCK)
+        outsider->read_at_ns = vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S;
+    vm->row.source = perf.count ? "counters" : "process";
+    vm->row.time = vm->row.last_seen = procfs_now_ms();
+    vm->row.uptime_s = procfs_uptime_s(&outsider->jvm.process);
+    if (perf.count || !vm->row.name) {
+        char name[VMC_NAME_SIZE];
+        hsperf_name(&perf, &outsider->jvm, name, sizeof name);
+        vm->row.name = texts_keep(&vm->texts, name, sizeof name);
+    }
+    counters_fill(&perf, &outsider->memory, vm);
+    hsperf_free(&perf);
+}
+
+static bool read_row(struct outsider *outsider, const struct fleet *fleet) {
+    struct vm *vm = outsider->vm;
+    struct vm_row *row = &vm->row;
+    const struct process *process = &outsider->process.now;
+    read_counters(outsider);
+    /* Afterwards, so that the counters were this process's. With fewer threads, it has ended its
+     * JVM or become another program. */
+    if (!procfs_follow(&outsider->process, row) || process->threads < JVM_FEWEST_THREADS)
+        return false;
+    procfs_fill_row(process, row);
+    row->time = row->last_seen = fleet->time;
+    row->state = state_names[process->stopped            ? STATE_STOPPED
+                             : row->pause_running_us > 0 ? STATE_IN_GC
+                                                         : STATE_RUNNING];
+    row->host_memory_bytes = fleet->memory_bytes;
+    row->host_available_bytes = fleet->memory_available_bytes;
+    rates_fill(&outsider->rates, vm);
+    vm_note_memory(vm, row);
+    diagnose(vm);
+    return true;
+}
+
+void agentless_refresh(struct agentless *agentless, struct census *census,
+                       const struct list *taken_ids, struct fleet *fleet) {
+    for (size_t i = 0; i < agentless->jvms.count; i++) {
+        const struct outsider *outsider = agentless->jvms.items[i];
+        struct resident *resident = census_find(census, outsider->jvm.process.pid);
+        if (resident)
+            resident->has_row = true;
+    }
+    find_new(agentless, census, taken_ids, fleet);
+    for (size_t i = agentless->jvms.count; i-- > 0;) {
+        struct outsider *outsider = agentless->jvms.items[i];
+        if (!read_row(outsider, fleet)) {
+            drop(agentless, outsider, fleet);
+        } else if (!outsider->is_selected && fleet_selects(fleet, &vms_table, outsider->vm)) {
+            outsider->is_selected = true;
+            list_add(&fleet->vms, outsider->vm);
+        }
+    }
+}
+
+void agentless_free(struct agentless *agentless, struct fleet *fleet) {
+    while (agentless->jvms.count)
+        drop(agentless, agentless->jvms.items[agentless->jvms.count - 1], fleet);
+    list_free(&agentless->jvms);
+}

@@ -1,0 +1,25 @@
+/* Rows for the JVMs that have no object in this segment: from their counters, or /proc alone. */
+#ifndef SOURCE_AGENTLESS_H
+#define SOURCE_AGENTLESS_H
+
+#include "model/fleet.h"
+#include "source/census.h"
+
+/* Zero to start. */
+struct agentless {
+    struct list jvms;
+};
+
+/* Takes that VM's row out of the fleet at once, since an agent's takes its place. */
+void agentless_give_way(struct agentless *agentless, struct fleet *fleet, pid_t pid,
+                        const char *id);
+
+/* Passes over the residents marked has_row, whose marks it clears, and the VMs whose ids are in
+ * `taken_ids`. A JVM that has ended leaves the fleet: nothing tells for sure whether it meant to.
+ */
+void agentless_refresh(struct agentless *agentless, struct census *census,
+                       const struct list *taken_ids, struct fleet *fleet);
+
+void agentless_free(struct agentless *agentless, struct fleet *fleet);
+
+#endif

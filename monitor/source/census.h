@@ -1,0 +1,48 @@
+/* The host's processes, remembered between refreshes so that each is asked about only now and then.
+ */
+#ifndef SOURCE_CENSUS_H
+#define SOURCE_CENSUS_H
+
+#include "source/identity.h"
+
+#include <dirent.h>
+
+struct resident {
+    pid_t pid;
+    ino_t inode; /* of /proc/PID, which is new for a reused pid */
+    uint64_t first_seen_ns, check_at_ns;
+    unsigned threads; /* 0 if too few for a JVM */
+    uint64_t view;    /* equal for those who see the same files; 0 if ours, or closed to us */
+    pid_t inner_pid;  /* 0 until asked for */
+    uint64_t pid_namespace;
+
+    /* Notes that the census's users keep here. */
+    bool needs_visit; /* set at each check */
+    uint64_t place;
+    bool has_row;
+    unsigned inspected_threads;
+    uint64_t inspect_at_ns;
+};
+
+/* Zero to start. */
+struct census {
+    DIR *proc;
+    struct resident *residents; /* by pid */
+    size_t count;
+    uint64_t updated_ns;
+};
+
+void census_update(struct census *census);
+void census_free(struct census *census);
+
+/* NULL if absent. Valid until the next update. */
+struct resident *census_find(const struct census *census, pid_t pid);
+
+/* When to ask about it again. Most processes change only when young, so that is ever later. */
+uint64_t census_next_time(const struct census *census, const struct resident *resident,
+                          unsigned longest_s);
+
+/* Whether it may be the process that calls itself `inner_pid` in that namespace (0: in any). */
+bool census_may_be(struct resident *resident, uint64_t pid_namespace, uint64_t inner_pid);
+
+#endif

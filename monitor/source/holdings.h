@@ -1,0 +1,28 @@
+/* The objects that a reader has mapped, and each owner's share of them. */
+#ifndef SOURCE_HOLDINGS_H
+#define SOURCE_HOLDINGS_H
+
+#include "model/memory.h"
+#include "source/object.h"
+#include "source/places.h"
+
+/* Zero to start. */
+struct holdings {
+    void *by_inode, *by_token; /* tsearch trees of objects */
+    struct list owners;
+};
+
+bool holdings_has(const struct holdings *holdings, dev_t device, ino_t inode);
+bool holdings_has_room_for(struct holdings *holdings, const struct object *object);
+
+/* One that the same owner made for the same VM or heap, or NULL. */
+struct object *holdings_twin(const struct holdings *holdings, const struct object *object);
+
+/* It must stay where it is until it is released, which closes it. */
+void holdings_add(struct holdings *holdings, struct object *object);
+void holdings_release(struct holdings *holdings, struct object *object);
+
+/* When all are released. */
+void holdings_free(struct holdings *holdings);
+
+#endif

@@ -1,0 +1,22 @@
+/* Rates of a VM that keeps no history of its own, from the reader's earlier looks at it. */
+#ifndef SOURCE_RATES_H
+#define SOURCE_RATES_H
+
+#include "model/fleet.h"
+
+#include <vmc/layout.h>
+
+struct rates_sample {
+    double uptime_s, paused_us, cpu_us, full_cycles;
+};
+
+/* Zero to start, which is also a sample: that of the VM's first moment. */
+struct rates {
+    struct rates_sample samples[VMC_WINDOW_S + 4]; /* at least a second apart, oldest first */
+    size_t newest;
+};
+
+/* Sets window_s and what covers it, from the row's totals. */
+void rates_fill(struct rates *rates, struct vm *vm);
+
+#endif

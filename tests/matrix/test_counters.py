@@ -1,0 +1,23 @@
+"""JVMs with no agent, on every JDK."""
+import pytest
+
+from jstat import COLLECTOR_FLAGS, check_against_jstat, row_of, see_every_jvm
+
+
+@pytest.mark.parametrize("collector", COLLECTOR_FLAGS)
+def test_counters_match_jstat(host, jdk, collector):
+    check_against_jstat(host, jdk, collector)
+
+
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])
+def test_what_only_a_gc_updates_is_unknown_before_one(host, jdk, collector):
+    jvm = see_every_jvm(host).java("wait", agent=None, jdk=jdk, collector=collector)
+    vm = row_of(host, jvm.pid)
+    assert (vm["cycles"], vm["gc_time_pct"], vm["meta_used_bytes"], vm["live_bytes"]) == (0, 0, None, None)
+    assert vm["heap_used_bytes"] != 0
+
+
+def test_jvm_without_counters_is_listed(host, jdk):
+    jvm = see_every_jvm(host).java("gc", "wait", agent=None, jdk=jdk, flags=["-XX:+PerfDisableSharedMem"])
+    vm = row_of(host, jvm.pid)
+    assert (vm["source"], vm["name"], vm["cycles"]) == ("process", "Workload", None)

@@ -1,0 +1,170 @@
+"""JVMs with no agent. Other people's JVMs are listed too, so each test picks its own by pid."""
+import json
+import os
+import re
+import signal
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from container import INSIDE, NOBODY, contained, needs_root, within
+from harness import BUILD, JDK, MB, VMCTOP, java_command, wait_for
+from jstat import check_against_jstat, row_of, see_every_jvm
+from recorder import Recorder
+from scraper import Server
+
+
+@pytest.fixture
+def everyone(host):
+    return see_every_jvm(host)
+
+
+def perf_file(pid):
+    return Path(re.search(r"/tmp/hsperfdata_\S+", Path(f"/proc/{pid}/maps").read_text())[0])
+
+
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "ZGC", "Shenandoah"])
+def test_figures_match_jstat(host, collector):
+    check_against_jstat(host, JDK, collector)
+
+
+def test_switch_leaves_only_agents(host):
+    jvm = host.java("wait", agent=None)
+    assert host.show("vms") == []
+    assert str(jvm.pid) in host.vmctop("show", "vms", "--fields=pid", env={"VMC_SOURCES": ""}).split()
+    result = host.run([VMCTOP, "show", "vms"], env={"VMC_SOURCES": "agents"})
+    assert result.returncode == 2 and "set it to agent" in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["-XX:-UsePerfData", "-XX:+PerfDisableSharedMem"])
+def test_jvm_without_counters_comes_from_proc(everyone, flag):
+    jvm = everyone.java("gc", "wait", agent=None, flags=[flag])
+    vm = row_of(everyone, jvm.pid)
+    assert (vm["source"], vm["name"], vm["state"]) == ("process", "Workload", "running")
+    assert [vm[key] for key in ["cycles", "gc_time_pct", "heap_used_bytes", "collector"]] == [None] * 4
+    assert vm["rss_bytes"] > 10 * MB and vm["cpu_pct"] == approx(vm["cpu_us"] / 1e4 / vm["window_s"], rel=0.01)
+    jvm.send_signal(signal.SIGSTOP)
+    wait_for(lambda: row_of(everyone, jvm.pid)["state"] == "stopped")
+    assert "vmctop attach" in everyone.rows("plan", "--vm", str(jvm.pid))[0]["why"]
+
+
+def test_agent_in_another_segment_leaves_a_counters_row_of_the_same_vm(everyone):
+    jvm = everyone.start_waiting(java_command("gc", "wait"), env={"VMC_NAME": "orders"})
+    own = row_of(everyone, jvm.pid)
+    other = everyone.only_vm("--vm", str(jvm.pid), "--segment", f"{everyone.segment}-other")
+    assert (own["source"], other["source"]) == ("agent", "counters")
+    for key in ["vm", "name", "user", "version", "collector", "heap_max_bytes", "old_max_bytes"]:
+        assert own[key] == other[key], key
+
+
+def test_row_keeps_its_id_and_stays_one_as_the_agent_arrives(everyone):
+    jvm = everyone.java("wait", agent=None)
+    recorder = Recorder(everyone, "--vm", str(jvm.pid))
+    recorder.has("vms", 1)
+    everyone.jcmd(jvm, "JVMTI.agent_load", BUILD / "lib/libvmcagent.so")
+    wait_for(lambda: recorder.rows("vms")[-1]["source"] == "agent")
+    recorder.stop()
+    rows = recorder.rows("vms")
+    assert rows[0]["source"] == "counters"
+    assert len({row["vm"] for row in rows}) == 1 and len({row["time"] for row in rows}) == len(rows)
+
+
+def test_alarms_snapshots_and_serve_cover_it_and_its_end_is_no_death(everyone):
+    jvm = everyone.java("keep=38", "gc", "wait", "gc", "wait", agent=None, collector="Serial")
+    only = ["--vm", str(jvm.pid)]
+    result = everyone.run([VMCTOP, "check", *only])
+    assert result.returncode in [1, 2] and "old-generation on Workload" in result.stdout
+    assert everyone.rows("plan", *only)[0]["live_bytes"] == approx(38.6e6, rel=0.08)
+
+    vm, server = row_of(everyone, jvm.pid), Server(everyone, *only)
+    scrape = server.scrape()
+    assert scrape.value("vmctop_gc_cycles_total") == vm["cycles"]
+    assert scrape.value("jvm_gc_collection_seconds_count", gc="MarkSweepCompact") == vm["full_cycles"]
+    assert scrape.value("jvm_memory_pool_used_bytes", pool="Tenured Gen") == vm["old_after_gc_bytes"]
+    assert scrape.value("vmctop_heap_allocated_bytes_total") is None
+
+    recorder = Recorder(everyone, *only)
+    recorder.has("vms", 1)
+    jvm.resume().until_waiting()
+    wait_for(lambda: recorder.rows("vms")[-1]["full_cycles"] == str(vm["full_cycles"] + 1))
+    jvm.kill_and_wait()
+    wait_for(lambda: [row["level"] for row in recorder.rows("alarms") if row["alarm"] == "old-generation"][-1] == "ok")
+    recorder.stop()
+    assert "death" not in {row["alarm"] for row in recorder.rows("alarms")}
+    assert everyone.only_vm("--from", recorder.folder)["vm"] == vm["vm"]
+    assert server.scrape().select("vmctop_vm_up") == everyone.show("vms", *only) == []
+
+
+def test_jvm_started_later_by_an_old_process_is_found(everyone):
+    shell = everyone.start(["sh", "-c", 'read line; exec "$@"', "-", *java_command("wait", agent=None)])
+    server = Server(everyone, "--vm", str(shell.pid))
+    assert server.scrape().select("vmctop_vm_up") == []
+    shell.resume().until_waiting()
+    server.scrape_when(lambda scrape: scrape.value("vmctop_heap_max_bytes") == 64 * MB)
+
+
+def test_stale_file_gives_no_row_whoever_gets_its_pid_and_is_not_deleted(everyone):
+    """Alone in a container, where pids can be chosen and no other JVM tidies up."""
+    java = " ".join(map(str, java_command("sleep=99000", agent=None)))
+    threads = "import threading as t; [t.Thread(target=t.Event().wait).start() for _ in range(8)]; open('up', 'w')"
+    reuse = "kill -9 $!; wait; echo 99 >/proc/sys/kernel/ns_last_pid"
+    show = f"{VMCTOP} show vms --format=csv --fields=pid,source"
+    script = f"""echo 99 >/proc/sys/kernel/ns_last_pid; {java} &
+        until {show} | grep -q 100,counters; do sleep 0.05; done
+        {reuse}; {sys.executable} -c "{threads}" &
+        until [ -e up ]; do sleep 0.05; done; echo $!; {show}
+        {reuse}; {java.replace(" ", " -XX:-UsePerfData ", 1)} &
+        until {show} | grep -q 100; do sleep 0.05; done; {show}; ls /tmp/hsperfdata_root"""
+    assert everyone.output(contained(["sh", "-c", script])).split() == \
+        ["100", "pid,source", "pid,source", "100,process", "100"]
+
+
+def test_damaged_file_is_skipped(everyone):
+    jvm = everyone.java("gc", "wait", agent=None)
+    path = perf_file(jvm.pid)
+    # The JVM itself would crash on touching what is cut off.
+    jvm.send_signal(signal.SIGSTOP)
+    wait_for(lambda: row_of(everyone, jvm.pid)["state"] == "stopped")
+    whole = path.read_bytes()
+    damaged = [b"", whole[:20], whole[:4000], bytes(len(whole)), whole[:28] + b"\xff" * 4 + whole[32:],
+               whole[:32] + struct.pack("I", 0) + whole[36:], whole[:32] + b"\xff" * (len(whole) - 32)]
+    for content in damaged:
+        path.write_bytes(content)
+        vm = row_of(everyone, jvm.pid)
+        assert (vm["source"], vm["name"], vm["cycles"]) == ("process", "Workload", None)
+    path.write_bytes(whole)
+    assert row_of(everyone, jvm.pid)["full_cycles"] == 1
+    path.unlink()
+    os.mkfifo(path)
+    try:
+        assert row_of(everyone, jvm.pid)["source"] == "process"
+    finally:
+        path.unlink()
+
+
+@needs_root
+def test_root_sees_other_users_counters_and_they_see_only_its_process(everyone):
+    theirs = everyone.start_waiting(contained(java_command("gc", "wait", agent=None), user=NOBODY, pids=False))
+    vm = row_of(everyone, theirs.pid)
+    assert (vm["source"], vm["user"], vm["full_cycles"]) == ("counters", "nobody", 1)
+    assert within(theirs.pid, f"/tmp/hsperfdata_nobody/{theirs.pid}").exists()
+
+    ours = everyone.java("wait")
+    look = [INSIDE / "bin/vmctop", "show", "vms", "--format=json", "--vm", ours.pid]
+    seen = json.loads(everyone.output(contained(look, user=NOBODY, pids=False, own_shm=False),
+                                      env={"XDG_CONFIG_HOME": "/tmp"}))
+    assert (seen["source"], seen["user"], seen["name"]) == ("process", "root", "Workload")
+    assert seen["vm"] == row_of(everyone, ours.pid)["vm"]
+
+
+@needs_root
+def test_root_that_may_not_trace_still_reads_counters(everyone):
+    """As in a container with Docker's default capabilities."""
+    java = " ".join(map(str, [*NOBODY, *java_command("sleep=99000", agent=None)]))
+    script = f"""{java} &
+        until {VMCTOP} show vms --fields=source | grep -q counters; do sleep 0.05; done
+        setpriv --bounding-set=-sys_ptrace,-sys_admin,-perfmon {VMCTOP} show vms --format=csv --fields=user,source"""
+    assert everyone.output(contained(["sh", "-c", script], user=["env"])).split()[1:] == ["nobody,counters"]
