@@ -7,8 +7,8 @@ from members import member_command
 from rows import report, spread
 
 
-def command(part, heap="-Xmx1g"):
-    return member_command("PoolCosts", part, flags=[heap])
+def command(part, flags=("-Xmx1g",)):
+    return member_command("PoolCosts", part, flags=flags)
 
 
 def rounds_of(host, part):
@@ -36,7 +36,8 @@ def pool_lookup(host):
 
 def pool_memory(host):
     def summed_megabytes(part):
-        jvms = [host.start_waiting(command(part)) for _ in range(8)]
+        # A small young generation for both, or its garbage would count as the table's.
+        jvms = [host.start_waiting(command(part, ["-Xmx1g", "-Xms16m", "-Xmn8m"])) for _ in range(8)]
         megabytes = sum(map(pss_megabytes, jvms))
         for jvm in jvms:
             jvm.kill_and_wait()
@@ -49,7 +50,7 @@ def pool_memory(host):
 
 
 def pool_versions(host):
-    jvm, micros, megabytes = host.start(command("versions", heap="-Xmx64m")), [], []
+    jvm, micros, megabytes = host.start(command("versions", ["-Xmx64m"])), [], []
     for _ in range(10):
         micros.append(float(jvm.until_waiting()[0]))
         megabytes.append(pss_megabytes(jvm))
