@@ -115,6 +115,8 @@ static bool is_needed(const struct pass *pass, const struct list *files,
         (recording->only_table && file->table != recording->only_table) ||
         (recording->is_for_plan && file->table == &closures_table))
         return false;
+    /* Of the closures, which can be many, a fleet keeps only the last snapshot. */
+    recent_only |= file->table == &closures_table && !recording->only_table;
     if (!recent_only || file->table == &alarms_table)
         return true;
     double moment = fmax(pass->until, recording->since);
