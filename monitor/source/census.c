@@ -10,7 +10,8 @@
 
 enum {
     LONGEST_UNCHECKED_S = 10,
-    AGE_PER_WAIT = 4
+    AGE_PER_WAIT = 4,
+    RECENT_PIDS = 256
 };
 
 static int by_pid(const void *left, const void *right) {
@@ -28,7 +29,7 @@ uint64_t census_next_time(const struct census *census, const struct resident *re
     enum {
         SPREAD = 16
     };
-    uint64_t wait_ns = (census->updated_ns - resident->first_seen_ns) / AGE_PER_WAIT;
+    uint64_t wait_ns = (census->updated_ns - resident->born_ns) / AGE_PER_WAIT;
     if (wait_ns > longest_s * VMC_NS_PER_S)
         wait_ns = longest_s * VMC_NS_PER_S;
     /* Up to half less, or all that were first seen together would fall due together. */
@@ -48,6 +49,12 @@ static uint64_t view_of(int proc, const char *process) {
         view = text_hash(view, target, (size_t)length);
     }
     return view;
+}
+
+/* Of those that were there before us, only the ones with a pid near ours can be taken for young. */
+static uint64_t guess_birth(const struct census *census, pid_t pid) {
+    bool is_old = !census->count && abs(pid - getpid()) > RECENT_PIDS;
+    return census->updated_ns - (is_old ? VMC_NS_PER_S * AGE_PER_WAIT * LONGEST_UNCHECKED_S : 0);
 }
 
 void census_update(struct census *census) {
@@ -73,7 +80,7 @@ void census_update(struct census *census) {
                         ? *known
                         : (struct resident){.pid = pid,
                                             .inode = entry->d_ino,
-                                            .first_seen_ns = census->updated_ns};
+                                            .born_ns = guess_birth(census, pid)};
         if (census->updated_ns < resident->check_at_ns)
             continue;
         resident->needs_visit = true;

@@ -10,7 +10,7 @@
 struct resident {
     pid_t pid;
     ino_t inode; /* of /proc/PID, which is new for a reused pid */
-    uint64_t first_seen_ns, check_at_ns;
+    uint64_t born_ns, check_at_ns;
     unsigned threads; /* 0 if too few for a JVM */
     uint64_t view;    /* equal for those who see the same files; 0 if ours, or closed to us */
     pid_t inner_pid;  /* 0 until asked for */

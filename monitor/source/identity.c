@@ -48,9 +48,10 @@ static int64_t boot_offset_ticks(const char *offsets) {
 }
 
 static int64_t clock_lead_ticks(pid_t pid) {
-    char its[128], ours[128];
-    if (!identity_read_file(pid, "timens_offsets", its, sizeof its) ||
-        !vmci_read_text("/proc/self/timens_offsets", ours, sizeof ours))
+    static char ours[128];
+    char its[sizeof ours];
+    if ((!*ours && !vmci_read_text("/proc/self/timens_offsets", ours, sizeof ours)) ||
+        !identity_read_file(pid, "timens_offsets", its, sizeof its))
         return 0;
     return boot_offset_ticks(its) - boot_offset_ticks(ours);
 }

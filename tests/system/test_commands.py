@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -216,3 +217,19 @@ def test_starting_vms_keep_a_small_shm_mostly_free(host, own_mounts):
     command = f"mount -t tmpfs -o size=8m none /dev/shm && for i in $(seq 60); do " \
               f"{BUILD}/tests/publisher goodbye || exit; done; du -sk /dev/shm"
     assert 512 < int(host.output([*own_mounts, "sh", "-c", command]).split()[0]) < 2048
+
+
+def test_ten_thousand_vms_of_one_user_need_few_descriptors(host, own_mounts):
+    """Each is a real header without its parts, which would take 3 GB."""
+    host.output([BUILD / "tests/publisher", "goodbye"])
+    [original] = host.objects()
+    header = original.read_bytes()[:1024]
+    crowd = host.folder / "crowd"
+    crowd.mkdir()
+    for number in range(1, 10001):
+        size_token_and_pid = struct.pack("3Q", len(header), number, number)
+        (crowd / f"vmctop.{host.segment}.{number:x}").write_bytes(
+            (header[:16] + size_token_and_pid + header[40:352]).ljust(len(header), b"\0"))
+    command = f"mount --bind crowd /dev/shm && ulimit -n 1024 && {VMCTOP} show vms --format=csv --fields=vm"
+    result = host.run([*own_mounts, "sh", "-c", command])
+    assert result.stderr == "" and len(set(result.stdout.split()[1:])) == 10000

@@ -172,8 +172,10 @@ static void add(const char *name, const char *text, int64_t number) {
     memcpy(entry, head, sizeof head);
     entry[12] = text ? 'B' : 'J';
     strcpy(entry + 20, name);
-    memcpy(entry + DATA_OFFSET, text ? (const void *)text : &number,
-           text ? strlen(text) : sizeof number);
+    if (text)
+        strcpy(entry + DATA_OFFSET, text);
+    else
+        memcpy(entry + DATA_OFFSET, &number, sizeof number);
     file[USED] += ENTRY_BYTES;
     file[ENTRIES]++;
 }
