@@ -37,7 +37,7 @@ static const char *label_reason(const void *row, const struct field *field, stru
 
 static const struct grid_spec shared_grid = {
     .table = &shared_table,
-    .columns = "time:1 pool shared_id reason phase started_by:7 vms:5 contributed:6 wall_us:2 "
+    .columns = "time pool shared_id reason phase started_by:7 vms:5 contributed:6 wall_us:2 "
                "pause_us:3 freed_bytes release_us freed_versions:8 pool_before_pct:9 "
                "pool_after_pct:4 waiting_for",
     .identity = "pool_id shared_id",
