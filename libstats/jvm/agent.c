@@ -3,128 +3,110 @@
 #include "heap.h"
 #include "internals.h"
 #include "observer.h"
-#include "options.h"
-#include "pool_link.h"
+#include "opening.h"
 #include "presence.h"
+#include "threads.h"
 #include "vmstructs.h"
 #include "warn.h"
 #include "worker.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <jvmti.h>
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <vmc/segment.h>
+#include <time.h>
 
+enum {
+    FIRST_JDK_WITH_VIRTUAL_THREADS = 21,
+    POLL_NS = 2000000,
+    EXIT_POLLS = 100
+};
+
+static JavaVM *jvm;
 static struct agent_options options;
 static char option_problem[256];
-static Dl_info libjvm;
+static Dl_info libjvm_file;
+static void *libjvm;
+static atomic_bool opening, exiting;
 
-/* The caller frees it with free_property. NULL if the JVM does not have it. */
-static char *get_property(jvmtiEnv *jvmti, const char *key) {
-    char *value = NULL;
-    return (*jvmti)->GetSystemProperty(jvmti, key, &value) == JVMTI_ERROR_NONE ? value : NULL;
-}
-
-static void free_property(jvmtiEnv *jvmti, char *value) {
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
-}
-
-static void choose_name(jvmtiEnv *jvmti) {
-    const char *inherited = getenv("VMC_NAME");
-    if (*options.name || (inherited && *inherited))
-        return;
-    char *command = get_property(jvmti, "sun.java.command");
-    char *class_path = get_property(jvmti, "java.class.path");
-    options_default_name(command, class_path, options.name, sizeof options.name);
-    free_property(jvmti, command);
-    free_property(jvmti, class_path);
-}
-
-static const char *unless_empty(const char *text) {
-    return *text ? text : NULL;
-}
-
-static void warn_of_open_failure(int error) {
-    const char *segment = vmci_segment_or_default(unless_empty(options.segment));
-    if (!vmci_segment_is_valid(segment))
-        warn_once("monitoring is off: a segment's name is " VMC_SEGMENT_RULE ", not '%s'", segment);
-    else if (error == -ESRCH)
-        warn_once("monitoring is off: the group is not in /etc/group; give its number instead");
-    else if (error == -EFBIG)
-        warn_once("monitoring is off: the file size limit (ulimit -f) is too low");
-    else
-        warn_once("monitoring is off: cannot create an object in " VMC_SHM_DIR ": %s",
-                  strerror(-error));
-}
-
-static vmc_vm *open_vm(jvmtiEnv *jvmti, bool is_hotspot, bool sees_cycles) {
-    choose_name(jvmti);
-    char *version = get_property(jvmti, "java.vm.version");
-    struct vmc_options wanted = {.size = sizeof wanted,
-                                 .flags = sees_cycles ? 0 : VMC_NO_CYCLES,
-                                 .segment = unless_empty(options.segment),
-                                 .name = unless_empty(options.name),
-                                 .group = unless_empty(options.group),
-                                 .runtime = is_hotspot ? "hotspot" : "jvm",
-                                 .version = version,
-                                 .collector = heap_collector_name(),
-                                 .history = options.history};
-    vmc_vm *vm;
-    int error = vmc_open(&wanted, &vm);
-    free_property(jvmti, version);
-    if (error)
-        warn_of_open_failure(error);
-    pool_link_init(vm, wanted.segment, wanted.group);
-    return vm;
+static void pause_briefly(void) {
+    nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
 }
 
 static void enable(jvmtiEnv *jvmti, jvmtiEvent event) {
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
 }
 
-static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni) {
-    void *library = libjvm.dli_fname ? dlopen(libjvm.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    bool is_hotspot = vmstructs_init(library);
-    const struct jdk *jdk = jdk_find(vmstructs_jdk_version());
-    counters_init();
-    heap_init();
-    bool sees_cycles = heap_collector() != COLLECTOR_OTHER;
-    vmc_vm *vm = open_vm(jvmti, is_hotspot, sees_cycles);
-    if (!vm)
+static bool start_publishing(jvmtiEnv *jvmti, struct worker_setup setup, bool late) {
+    setup.vm = opening_open_vm(jvmti, &options, setup.collector, setup.sees_cycles);
+    if (!setup.vm)
         return false;
-    internals_init(jdk, libjvm.dli_fname, libjvm.dli_fbase);
-    observer_init(vm);
-    /* Before the log: with nobody to read it, that would only grow. */
-    int error = worker_start(vm);
+    internals_init(jdk_find(vmstructs_jdk_version()), libjvm_file.dli_fname, libjvm_file.dli_fbase);
+    uint32_t next_id;
+    setup.first_id = internals_next_gc_id(&next_id) ? next_id : late ? UINT64_MAX : 0;
+    observer_init(&(struct observer_setup){setup.vm, setup.collector, setup.first_id});
+    int error = worker_start(&setup);
     if (error) {
         warn_once("monitoring is off: cannot start a thread: %s", strerror(-error));
-        vmc_goodbye(vm);
-        return false;
+        vmc_goodbye(setup.vm);
     }
-    enable(jvmti, JVMTI_EVENT_VM_DEATH);
+    return !error;
+}
+
+static void start_watching(jvmtiEnv *jvmti, JNIEnv *jni, struct collector collector,
+                           const char *no_log) {
+    if (!no_log)
+        no_log = gclog_start(jni, collector, &options);
+    /* That JDK 8 has no log is nothing that its user could mend. */
+    if (no_log && vmstructs_jdk_version() != 8)
+        warn_once("some figures are not shown: %s", no_log);
+    if (options.jvmti) {
+        enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
+        enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
+    }
+}
+
+/* `late`: the program is running already. `jvmti` may be NULL with jvmti=off. */
+static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni, bool late) {
+    struct collector collector = collector_find();
+    counters_init();
+    heap_init(collector);
+    const char *no_log = gclog_prepare(jvm, libjvm, jdk_find(vmstructs_jdk_version()));
+    bool needs_log = !options.jvmti || collector_is_concurrent(collector);
+    const char *no_cycles = collector.kind == COLLECTOR_OTHER
+                                ? "the agent does not know this collector"
+                            : needs_log ? no_log
+                                        : NULL;
+    struct worker_setup setup = {
+        .collector = collector, .sees_cycles = !no_cycles, .hears_pauses = options.jvmti};
+    /* Before the log: with nobody to read it, that would only grow. */
+    opening = true;
+    bool publishing = !exiting && start_publishing(jvmti, setup, late);
+    opening = false;
+    if (!publishing)
+        return false;
+    if (options.jvmti)
+        enable(jvmti, JVMTI_EVENT_VM_DEATH);
     if (*option_problem)
         warn_once("%s", option_problem);
-    if (!sees_cycles) {
-        warn_once("cycles are not shown: the agent knows only HotSpot's Serial, Parallel and G1");
-        return true;
-    }
-    const char *no_log = gclog_start(jni, library, jdk, options.references);
-    if (no_log)
-        warn_once("some figures are not shown: %s", no_log);
-    enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
-    enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
+    if (no_cycles)
+        warn_once("cycles are not shown: %s", no_cycles);
+    else
+        start_watching(jvmti, jni, collector, no_log);
     return true;
 }
 
 /* After a failure nothing is left behind, so that an attach can try again. */
+static void start(jvmtiEnv *jvmti, JNIEnv *jni, bool late) {
+    bool started = start_monitoring(jvmti, jni, late);
+    if (jvmti && !(started && options.jvmti))
+        (*jvmti)->DisposeEnvironment(jvmti);
+    if (!started)
+        presence_release();
+}
+
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     (void)thread;
-    if (start_monitoring(jvmti, jni))
-        return;
-    (*jvmti)->DisposeEnvironment(jvmti);
-    presence_release();
+    start(jvmti, jni, false);
 }
 
 static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
@@ -141,29 +123,64 @@ static void JNICALL on_pause_finish(jvmtiEnv *jvmti) {
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
     (void)jvmti;
     (void)jni;
-    worker_finish(true);
+    worker_say_goodbye();
 }
 
 /* Daemon threads can cause GCs after VMDeath, and -XX:+ExitOnOutOfMemoryError skips it. */
 __attribute__((destructor)) static void on_process_exit(void) {
-    worker_finish(false);
+    exiting = true;
+    for (int polls = 0; opening && polls < EXIT_POLLS; polls++)
+        pause_briefly();
+    worker_flush();
+    if (!options.jvmti)
+        worker_say_goodbye();
 }
 
-static jvmtiEnv *prepare(JavaVM *vm, const char *option_text) {
+static void prepare(JavaVM *vm, const char *option_text) {
+    jvm = vm;
     options_parse(option_text, &options, option_problem, sizeof option_problem);
-    dladdr((void *)(*vm)->GetEnv, &libjvm);
+    if (dladdr((void *)(*vm)->GetEnv, &libjvm_file))
+        libjvm = dlopen(libjvm_file.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    vmstructs_init(libjvm);
+}
+
+/* Asking for an environment slows virtual threads for good, even if it is disposed of. */
+static bool shuns_jvmti(void) {
+    return !options.jvmti && vmstructs_jdk_version() >= FIRST_JDK_WITH_VIRTUAL_THREADS;
+}
+
+static jvmtiEnv *get_jvmti(void) {
     jvmtiEnv *jvmti;
     jvmtiCapabilities needed = {.can_generate_garbage_collection_events = 1};
     jvmtiEventCallbacks callbacks = {.VMInit = on_vm_init,
                                      .VMDeath = on_vm_death,
                                      .GarbageCollectionStart = on_pause_start,
                                      .GarbageCollectionFinish = on_pause_finish};
-    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
+    if ((*jvm)->GetEnv(jvm, (void **)&jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
         (*jvmti)->AddCapabilities(jvmti, &needed) == JVMTI_ERROR_NONE &&
         (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE)
         return jvmti;
     warn_once("monitoring is off: this JVM does not report its garbage collections");
     presence_release();
+    return NULL;
+}
+
+/* Stands in for VMInit. From JDK 21 on, a JVM is listed as created only once it is complete. */
+static void *start_when_created(void *unused) {
+    (void)unused;
+    jint (*list)(JavaVM **, jsize, jsize *) =
+        (jint(*)(JavaVM **, jsize, jsize *))dlsym(libjvm, "JNI_GetCreatedJavaVMs");
+    JavaVM *created;
+    jsize count = 0;
+    while (list && list(&created, 1, &count) == JNI_OK && count == 0)
+        pause_briefly();
+    JNIEnv *jni = count ? threads_enter_java(jvm) : NULL;
+    if (!jni) {
+        presence_release();
+        return NULL;
+    }
+    start(NULL, jni, true);
+    (*jvm)->DetachCurrentThread(jvm);
     return NULL;
 }
 
@@ -173,9 +190,15 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserve
         warn_once("the agent is named twice; only the first takes effect");
         return JNI_OK;
     }
-    jvmtiEnv *jvmti = prepare(vm, option_text);
-    if (jvmti)
-        enable(jvmti, JVMTI_EVENT_VM_INIT);
+    prepare(vm, option_text);
+    if (!shuns_jvmti()) {
+        jvmtiEnv *jvmti = get_jvmti();
+        if (jvmti)
+            enable(jvmti, JVMTI_EVENT_VM_INIT);
+    } else if (threads_start(start_when_created) != 0) {
+        warn_once("monitoring is off: cannot start a thread");
+        presence_release();
+    }
     return JNI_OK;
 }
 
@@ -184,8 +207,9 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *option_text, void *reser
     JNIEnv *jni;
     if ((*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK || !presence_claim())
         return JNI_OK;
-    jvmtiEnv *jvmti = prepare(vm, option_text);
-    if (jvmti)
-        on_vm_init(jvmti, jni, NULL);
+    prepare(vm, option_text);
+    jvmtiEnv *jvmti = shuns_jvmti() ? NULL : get_jvmti();
+    if (jvmti || shuns_jvmti())
+        start(jvmti, jni, true);
     return JNI_OK;
 }

@@ -17,6 +17,8 @@ enum counter {
     SHARED_UNLOADED,
     META_USED,
     META_COMMITTED,
+    SAFEPOINTS,
+    SAFEPOINT_SYNC,
     CAUSE,
     LAST_CAUSE,
     COUNTERS
@@ -25,10 +27,8 @@ enum counter {
 static const char *const names[COUNTERS] = {
     [PAUSES + PAUSE_YOUNG] = "sun.gc.collector.0.invocations",
     [PAUSES + PAUSE_FULL] = "sun.gc.collector.1.invocations",
-    [PAUSES + PAUSE_CONCURRENT] = "sun.gc.collector.2.invocations",
     [TIME + PAUSE_YOUNG] = "sun.gc.collector.0.time",
     [TIME + PAUSE_FULL] = "sun.gc.collector.1.time",
-    [TIME + PAUSE_CONCURRENT] = "sun.gc.collector.2.time",
     [FULL_ENTRY] = "sun.gc.collector.1.lastEntryTime",
     [FULL_EXIT] = "sun.gc.collector.1.lastExitTime",
     [FULL_FOLLOWS] = "sun.gc.policy.fullFollowsScavenge",
@@ -38,6 +38,8 @@ static const char *const names[COUNTERS] = {
     [SHARED_UNLOADED] = "java.cls.sharedUnloadedClasses",
     [META_USED] = "sun.gc.metaspace.used",
     [META_COMMITTED] = "sun.gc.metaspace.capacity",
+    [SAFEPOINTS] = "sun.rt.safepoints",
+    [SAFEPOINT_SYNC] = "sun.rt.safepointSyncTime",
     [CAUSE] = "sun.gc.cause",
     [LAST_CAUSE] = "sun.gc.lastCause",
 };
@@ -102,6 +104,16 @@ bool counters_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes) {
     *used_bytes = number(META_USED);
     *committed_bytes = number(META_COMMITTED);
     return *used_bytes != 0;
+}
+
+bool counters_safepoints(uint64_t *count, uint64_t *reaching_ns) {
+    *count = number(SAFEPOINTS);
+    *reaching_ns = number(SAFEPOINT_SYNC);
+    return addresses[SAFEPOINTS] && addresses[SAFEPOINT_SYNC];
+}
+
+const char *counters_current_cause(void) {
+    return addresses[CAUSE];
 }
 
 void counters_cause(char *cause, size_t size) {

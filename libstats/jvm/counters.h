@@ -6,11 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The order of HotSpot's collectors, for Serial, Parallel and G1. */
+/* The order of HotSpot's collectors, for Serial, Parallel, CMS and G1. */
 enum pause_kind {
     PAUSE_YOUNG,
     PAUSE_FULL,
-    PAUSE_CONCURRENT,
     PAUSE_KINDS
 };
 
@@ -28,6 +27,12 @@ bool counters_classes(uint64_t *loaded_now, uint64_t *unloaded_ever);
 
 /* As of the latest GC. */
 bool counters_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
+
+/* All so far, of any purpose, and the time that it took to reach them. */
+bool counters_safepoints(uint64_t *count, uint64_t *reaching_ns);
+
+/* "No GC" outside one; NULL if unknown. */
+const char *counters_current_cause(void);
 
 /* The cause of the pause that is finishing; empty if unknown. */
 void counters_cause(char *cause, size_t size);

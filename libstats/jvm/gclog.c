@@ -1,16 +1,22 @@
 #include "gclog.h"
 
 #include "heap.h"
+#include "threads.h"
 #include "vmstructs.h"
+#include "warn.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LOG_NAME "vmctop-gc-log"
 
 enum {
     RELEASE_STEP = 64 << 10
@@ -19,6 +25,7 @@ enum {
 /* A memfd, never a pipe: one that fills up hangs the JVM or makes it complain on stderr. */
 static struct {
     _Atomic int fd; /* set last: the reading thread already runs */
+    int writer_fd;
     struct stat identity;
     off_t read_offset, released_offset;
     size_t begin, end;
@@ -28,13 +35,59 @@ static struct {
 typedef jstring JNICALL execute_command(JNIEnv *, jstring);
 typedef execute_command *const *JNICALL get_management(jint version);
 
-static execute_command *find_executor(void *libjvm, const struct jdk *jdk) {
-    get_management *get = (get_management *)dlsym(libjvm, "JVM_GetManagement");
-    execute_command *const *interface = get ? get(jdk->management_version) : NULL;
-    return interface ? interface[jdk->command_slot] : NULL;
+static JavaVM *jvm;
+static execute_command *execute;
+static char selection[128];
+
+static bool has_file_size_limit(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-static bool run_command(JNIEnv *jni, execute_command *execute, const char *command) {
+const char *gclog_prepare(JavaVM *running, void *libjvm, const struct jdk *jdk) {
+    jvm = running;
+    if (jdk && !jdk->management_version)
+        return "this JDK has no unified log";
+    get_management *get = jdk ? (get_management *)dlsym(libjvm, "JVM_GetManagement") : NULL;
+    execute_command *const *interface = get ? get(jdk->management_version) : NULL;
+    execute = interface ? interface[jdk->command_slot] : NULL;
+    if (!execute)
+        return "this JDK release is not supported";
+    if (access("/proc/self/fd", X_OK) != 0)
+        return "/proc is not mounted";
+    /* The file's size only grows, and at the limit the JVM would complain on stdout. */
+    return has_file_size_limit() ? "a file size limit is set (ulimit -f)" : NULL;
+}
+
+/* Asynchronous logs share one buffer, and our many lines would push out the user's. */
+static bool must_be_brief(void) {
+    return vmstructs_has_argument("-Xlog:async");
+}
+
+bool gclog_has_tables(void) {
+    return !must_be_brief();
+}
+
+/* One tag that the JVM does not know would have it refuse them all. */
+static void select_tags(struct collector collector, const struct agent_options *options) {
+    const char *sizes = ",gc+heap,gc+metaspace";
+    if (collector.kind == COLLECTOR_Z) {
+        sizes = gclog_has_tables() ? ",gc+start,gc+phases,gc+heap" : ",gc+start,gc+phases";
+    } else if (collector.kind == COLLECTOR_SHENANDOAH) {
+        sizes = ",gc+metaspace";
+    } else if (collector.kind == COLLECTOR_G1) {
+        /* Every line lengthens the pause. Sizes are wanted from the log only between the
+         * collections of one pair, which G1 never has, or where the callbacks cannot read them. */
+        struct vmc_gauges readable = heap_measure(MOMENT_RUNNING);
+        sizes = options->jvmti && VMC_KNOWS(&readable, VMC_GAUGE_META_USED_BYTES) ? ""
+                                                                                  : ",gc+metaspace";
+    }
+    const char *counts = collector_is_concurrent(collector) ? ",gc+ref" : ",gc+phases+ref=debug";
+    snprintf(selection, sizeof selection, "gc,safepoint%s%s", sizes,
+             options->references && !must_be_brief() ? counts : "");
+}
+
+static bool run_command(JNIEnv *jni, const char *command) {
     jstring request = (*jni)->NewStringUTF(jni, command);
     jstring answer = request ? execute(jni, request) : NULL;
     bool threw = (*jni)->ExceptionCheck(jni);
@@ -43,53 +96,85 @@ static bool run_command(JNIEnv *jni, execute_command *execute, const char *comma
     return !threw && answer && (*jni)->GetStringLength(jni, answer) == 0;
 }
 
-const char *gclog_start(JNIEnv *jni, void *libjvm, const struct jdk *jdk, bool references) {
-    execute_command *execute = jdk ? find_executor(libjvm, jdk) : NULL;
-    if (!execute)
-        return "this JDK release is not supported";
-    /* The file's size only grows, and at the limit the JVM would complain on stdout. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
-        return "a file size limit is set (ulimit -f)";
-    int fd = memfd_create("vmctop-gc-log", MFD_CLOEXEC);
+/* Native code may have closed a descriptor, and its number may now be one of the program's. */
+static bool is_the_log(int fd) {
+    struct stat now;
+    return fstat(fd, &now) == 0 && now.st_ino == file.identity.st_ino &&
+           now.st_dev == file.identity.st_dev;
+}
+
+/* The descriptor that the JVM writes through, or -1. By name, since a stat of the program's files
+ * could hang on a dead file server. */
+static int find_writer(int own_fd) {
+    DIR *descriptors = opendir("/proc/self/fd");
+    int found = -1;
+    for (struct dirent *entry; descriptors && found < 0 && (entry = readdir(descriptors));) {
+        char target[64] = "";
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0 &&
+            strstr(target, "memfd:" LOG_NAME) && fd != own_fd && is_the_log(fd))
+            found = fd;
+    }
+    if (descriptors)
+        closedir(descriptors);
+    return found;
+}
+
+static const char *open_log(JNIEnv *jni) {
+    int fd = memfd_create(LOG_NAME, MFD_CLOEXEC);
     if (fd < 0)
         return "memfd_create failed";
-    /* Asynchronous logs share one buffer, and our many lines would push out the user's. */
-    references = references && !vmstructs_has_argument("-Xlog:async");
-    /* Every line lengthens the pause. Sizes are wanted from the log only between the collections
-     * of one pair, which G1 never has, or where the callbacks cannot read them. */
-    bool shares_pairs = heap_collector() != COLLECTOR_G1;
-    struct vmc_gauges readable = heap_measure(MOMENT_RUNNING);
-    bool metaspace = shares_pairs || !VMC_KNOWS(&readable, VMC_GAUGE_META_USED_BYTES);
     char command[256];
     snprintf(command, sizeof command,
-             "VM.log output=/proc/self/fd/%d output_options=filecount=0 decorators=tn "
-             "what=gc,safepoint%s%s%s",
-             fd, shares_pairs ? ",gc+heap" : "", metaspace ? ",gc+metaspace" : "",
-             references ? ",gc+phases+ref=debug" : "");
-    if (fstat(fd, &file.identity) != 0 || !run_command(jni, execute, command)) {
+             "VM.log output=/proc/self/fd/%d output_options=filecount=0 decorators=tn what=%s", fd,
+             selection);
+    if (fstat(fd, &file.identity) != 0 || !run_command(jni, command)) {
         close(fd);
         return "the JVM refused VM.log";
     }
+    file.writer_fd = find_writer(fd);
     file.fd = fd;
     return NULL;
+}
+
+const char *gclog_start(JNIEnv *jni, struct collector collector,
+                        const struct agent_options *options) {
+    select_tags(collector, options);
+    return open_log(jni);
 }
 
 bool gclog_is_on(void) {
     return file.fd >= 0;
 }
 
-/* Native code may have closed our descriptor, and its number may now be one of the program's. */
-static bool is_still_ours(void) {
-    struct stat now;
-    return fstat(file.fd, &now) == 0 && now.st_ino == file.identity.st_ino &&
-           now.st_dev == file.identity.st_dev;
+bool gclog_was_removed(void) {
+    return gclog_is_on() && file.writer_fd >= 0 && !is_the_log(file.writer_fd);
+}
+
+static void *reopen_log(void *unused) {
+    (void)unused;
+    JNIEnv *jni = has_file_size_limit() ? NULL : threads_enter_java(jvm);
+    const char *problem = jni ? open_log(jni) : "it cannot be started again";
+    if (jni)
+        (*jvm)->DetachCurrentThread(jvm);
+    if (problem)
+        warn_once("the GC log was switched off, and %s", problem);
+    return NULL;
+}
+
+void gclog_restart(void) {
+    if (is_the_log(file.fd))
+        close(file.fd);
+    file.fd = -1;
+    file.read_offset = file.released_offset = 0;
+    file.begin = file.end = 0;
+    threads_start(reopen_log);
 }
 
 static bool refill(void) {
     if (file.fd < 0)
         return false;
-    if (!is_still_ours()) {
+    if (!is_the_log(file.fd)) {
         file.fd = -1;
         return false;
     }

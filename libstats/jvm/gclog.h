@@ -2,17 +2,33 @@
 #ifndef AGENT_GCLOG_H
 #define AGENT_GCLOG_H
 
+#include "collector.h"
 #include "jdk.h"
+#include "options.h"
 
 #include <jni.h>
 #include <stdbool.h>
 
+/* Returns NULL, or why there can be no log. */
+const char *gclog_prepare(JavaVM *jvm, void *libjvm, const struct jdk *jdk);
+
+/* Whether the log of ZGC will say how much each cycle reclaimed. */
+bool gclog_has_tables(void);
+
 /* Returns NULL, or why there will be no log. */
-const char *gclog_start(JNIEnv *jni, void *libjvm, const struct jdk *jdk, bool references);
+const char *gclog_start(JNIEnv *jni, struct collector collector,
+                        const struct agent_options *options);
+
+/* The rest is for the reading thread. */
 
 bool gclog_is_on(void);
 
 /* The next whole line, without its newline, or NULL. Valid until the next call. */
 const char *gclog_next_line(void);
+
+/* Whether the JVM has closed our output, as `jcmd VM.log disable` has it do. */
+bool gclog_was_removed(void);
+/* Starts a new log, in the background. What is unread of the old one is lost. */
+void gclog_restart(void);
 
 #endif

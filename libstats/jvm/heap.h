@@ -2,14 +2,9 @@
 #ifndef AGENT_HEAP_H
 #define AGENT_HEAP_H
 
-#include <vmc/figures.h>
+#include "collector.h"
 
-enum collector {
-    COLLECTOR_OTHER,
-    COLLECTOR_SERIAL,
-    COLLECTOR_PARALLEL,
-    COLLECTOR_G1
-};
+#include <vmc/figures.h>
 
 enum moment {
     MOMENT_RUNNING, /* from any thread */
@@ -17,19 +12,20 @@ enum moment {
     MOMENT_PAUSE_END
 };
 
-void heap_init(void);
-enum collector heap_collector(void);
-/* NULL if unknown. */
-const char *heap_collector_name(void);
+void heap_init(struct collector collector);
 
 /* Sizes, limits and the class count: all that can be told at this moment. */
 struct vmc_gauges heap_measure(enum moment moment);
+
+/* Odd while a stop-the-world collection runs, and different after each. Needs no JVMTI. */
+uint64_t heap_epoch(void);
 
 /* Serial and Parallel retry the failed allocation before JVMTI hears that the pause is over. This
  * takes that object, which the collection did not leave, out of the sizes again. */
 void heap_discount(struct vmc_gauges *sizes, uintptr_t address, uint64_t bytes);
 
-/* The part of G1's old generation that was allocated there, and not promoted. Else 0. */
-uint64_t heap_humongous_bytes(void);
+/* The part of G1's old generation that was allocated there, and not promoted. Else 0. It is not
+ * `exact` where G1 leaves the rest of an object's last region out of its count. */
+uint64_t heap_humongous_bytes(bool *exact);
 
 #endif

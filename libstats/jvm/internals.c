@@ -9,47 +9,80 @@ enum symbol {
     NEXT_GC_ID,
     VM_THREAD,
     CURRENT_OPERATION,
-    SERIAL_ALLOCATION,
-    PARALLEL_ALLOCATION,
-    G1_ALLOCATION,
+    ANY_ALLOCATION,
+    FIRST_ALLOCATION,
+    LAST_ALLOCATION = FIRST_ALLOCATION + 5,
+    CMS_STATE,
+    CMS_USED,
     G1_USED,
-    META_USED_WORDS,
+    G1_PAUSE_TYPE,
+    Z_SIZES, /* these three are pairs: used, then committed */
+    PLAIN_Z_SIZES = Z_SIZES + 2,
+    SHENANDOAH_SIZES = PLAIN_Z_SIZES + 2,
+    META_USED_WORDS = SHENANDOAH_SIZES + 2,
     META_COMMITTED_WORDS,
-    SYMBOLS
+    META_BY_TYPE_8, /* pairs too: an array of words used, and a getter of bytes committed */
+    META_BY_TYPE_11 = META_BY_TYPE_8 + 2,
+    SYMBOLS = META_BY_TYPE_11 + 2
 };
 
+/* The functions are getters that take no lock and write nothing. */
 static const char *const names[SYMBOLS] = {
     [NEXT_GC_ID] = "_ZN4GCId8_next_idE",
     [VM_THREAD] = "_ZN8VMThread10_vm_threadE",
     [CURRENT_OPERATION] = "_ZN8VMThread17_cur_vm_operationE",
-    [SERIAL_ALLOCATION] = "_ZTV26VM_GenCollectForAllocation",
-    [PARALLEL_ALLOCATION] = "_ZTV29VM_ParallelGCFailedAllocation",
-    [G1_ALLOCATION] = "_ZTV25VM_G1CollectForAllocation",
-    /* These three are getters that take no lock and write nothing. */
+    [ANY_ALLOCATION] = "_ZTV23VM_CollectForAllocation",
+    [FIRST_ALLOCATION] = "_ZTV26VM_GenCollectForAllocation",
+    "_ZTV29VM_SerialCollectForAllocation",
+    "_ZTV29VM_ParallelGCFailedAllocation",
+    "_ZTV31VM_ParallelCollectForAllocation",
+    "_ZTV23VM_G1IncCollectionPause",
+    "_ZTV25VM_G1CollectForAllocation",
+    [CMS_STATE] = "_ZN12CMSCollector15_collectorStateE",
+    [CMS_USED] = "_ZNK24CompactibleFreeListSpace4usedEv",
     [G1_USED] = "_ZNK15G1CollectedHeap4usedEv",
+    [G1_PAUSE_TYPE] = "_ZN15G1CollectedHeap7yc_typeEv",
+    [Z_SIZES] = "_ZNK14ZCollectedHeap4usedEv",
+    "_ZNK14ZCollectedHeap8capacityEv",
+    [PLAIN_Z_SIZES] = "_ZNK14XCollectedHeap4usedEv",
+    "_ZNK14XCollectedHeap8capacityEv",
+    [SHENANDOAH_SIZES] = "_ZNK14ShenandoahHeap4usedEv",
+    "_ZNK14ShenandoahHeap9committedEv",
     [META_USED_WORDS] = "_ZN14MetaspaceUtils10used_wordsEv",
-    [META_COMMITTED_WORDS] = "_ZN14MetaspaceUtils15committed_wordsEv",
+    [META_COMMITTED_WORDS] = "_ZN9metaspace15RunningCounters15committed_wordsEv",
+    [META_BY_TYPE_8] = "_ZN12MetaspaceAux11_used_wordsE",
+    "_ZN12MetaspaceAux15committed_bytesEN9Metaspace12MetadataTypeE",
+    [META_BY_TYPE_11] = "_ZN14MetaspaceUtils11_used_wordsE",
+    "_ZN14MetaspaceUtils15committed_bytesEN9Metaspace12MetadataTypeE",
 };
 
 enum {
     HEAP_WORD = sizeof(void *),
     /* An object's vtable pointer skips the offset-to-top and the type info. */
-    VTABLE_PREFIX = 2 * sizeof(void *)
+    VTABLE_PREFIX = 2 * sizeof(void *),
+    CMS_SWEEPING = 8, /* in CMSCollector::CollectorState */
+    G1_MIXED = 3      /* in G1YCType */
 };
 
 static union {
     uint64_t values[SYMBOLS];
     const char *data[SYMBOLS];
     size_t (*getter[SYMBOLS])(void);
+    size_t (*getter_by_type[SYMBOLS])(int);
     size_t (*method[SYMBOLS])(const void *);
+    int (*enum_method[SYMBOLS])(const void *);
 } found;
 
+static const void *heap;
+static bool has_both_zgcs;
 static size_t word_size_offset, thread_gc_id_offset;
 
 void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *libjvm_base) {
-    if (!jdk)
+    heap = vmstructs_heap();
+    if (!jdk || !heap)
         return;
     word_size_offset = jdk->word_size_offset;
+    has_both_zgcs = vmstructs_flag("ZGenerational");
     symbols_find(libjvm_path, libjvm_base, names, found.values, SYMBOLS);
     /* NamedThread::_gc_id is not described, but it is the one field after this one. */
     ptrdiff_t before = vmstructs_offset("NamedThread", "_processed_thread");
@@ -58,11 +91,41 @@ void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *
 }
 
 bool internals_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes) {
-    if (!found.getter[META_USED_WORDS] || !found.getter[META_COMMITTED_WORDS])
+    if (found.getter[META_USED_WORDS] && found.getter[META_COMMITTED_WORDS]) {
+        *used_bytes = found.getter[META_USED_WORDS]() * HEAP_WORD;
+        *committed_bytes = found.getter[META_COMMITTED_WORDS]() * HEAP_WORD;
+        return true;
+    }
+    int pair = found.data[META_BY_TYPE_8] ? META_BY_TYPE_8 : META_BY_TYPE_11;
+    const volatile size_t *used_words = (const volatile size_t *)found.data[pair];
+    if (!used_words || !found.getter_by_type[pair + 1])
         return false;
-    *used_bytes = found.getter[META_USED_WORDS]() * HEAP_WORD;
-    *committed_bytes = found.getter[META_COMMITTED_WORDS]() * HEAP_WORD;
+    *used_bytes = (used_words[0] + used_words[1]) * HEAP_WORD;
+    *committed_bytes = found.getter_by_type[pair + 1](0) + found.getter_by_type[pair + 1](1);
     return true;
+}
+
+bool internals_heap(struct collector collector, uint64_t *used_bytes, uint64_t *committed_bytes) {
+    /* A JDK that has both ZGCs calls the plain one X. */
+    bool renamed = !collector.generational && has_both_zgcs;
+    int pair = collector.kind == COLLECTOR_SHENANDOAH ? SHENANDOAH_SIZES
+               : renamed                              ? PLAIN_Z_SIZES
+                                                      : Z_SIZES;
+    if (!found.method[pair] || !found.method[pair + 1])
+        return false;
+    *used_bytes = found.method[pair](heap);
+    *committed_bytes = found.method[pair + 1](heap);
+    return true;
+}
+
+bool internals_cms_used(const void *space, uint64_t *bytes) {
+    if (found.method[CMS_USED])
+        *bytes = found.method[CMS_USED](space);
+    return found.method[CMS_USED];
+}
+
+bool internals_cms_is_sweeping(void) {
+    return found.data[CMS_STATE] && *(const volatile int *)found.data[CMS_STATE] == CMS_SWEEPING;
 }
 
 bool internals_next_gc_id(uint32_t *id) {
@@ -83,7 +146,8 @@ bool internals_current_gc_id(uint32_t *id) {
 bool internals_failed_allocation(struct allocation *allocation) {
     const char *operation = vmstructs_follow(found.data[CURRENT_OPERATION]);
     const char *vtable = vmstructs_follow(operation);
-    for (int kind = SERIAL_ALLOCATION; kind <= G1_ALLOCATION; kind++)
+    /* Early updates of JDK 8 lack the common base class, whose layout the offset is of. */
+    for (int kind = FIRST_ALLOCATION; found.data[ANY_ALLOCATION] && kind <= LAST_ALLOCATION; kind++)
         if (found.data[kind] && vtable == found.data[kind] + VTABLE_PREFIX) {
             const size_t *size_and_result = (const size_t *)(operation + word_size_offset);
             *allocation = (struct allocation){size_and_result[0] * HEAP_WORD, size_and_result[1]};
@@ -93,8 +157,14 @@ bool internals_failed_allocation(struct allocation *allocation) {
     return false;
 }
 
-bool internals_g1_used(const void *heap, uint64_t *bytes) {
+bool internals_g1_used(uint64_t *bytes) {
     if (found.method[G1_USED])
         *bytes = found.method[G1_USED](heap);
     return found.method[G1_USED];
+}
+
+bool internals_g1_is_mixed(bool *mixed) {
+    if (found.enum_method[G1_PAUSE_TYPE])
+        *mixed = found.enum_method[G1_PAUSE_TYPE](heap) == G1_MIXED;
+    return found.enum_method[G1_PAUSE_TYPE];
 }

@@ -2,6 +2,7 @@
 #ifndef AGENT_INTERNALS_H
 #define AGENT_INTERNALS_H
 
+#include "collector.h"
 #include "jdk.h"
 
 #include <stdbool.h>
@@ -10,10 +11,15 @@
 void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *libjvm_base);
 
 bool internals_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
+/* Of ZGC or Shenandoah. */
+bool internals_heap(struct collector collector, uint64_t *used_bytes, uint64_t *committed_bytes);
+bool internals_cms_used(const void *space, uint64_t *bytes);
+bool internals_cms_is_sweeping(void);
+bool internals_next_gc_id(uint32_t *id);
 
 /* The rest may only be called by the VM thread, in a pause. */
-bool internals_next_gc_id(uint32_t *id);
-/* G1 has its id before JVMTI hears of the pause; Serial and Parallel do not. */
+
+/* Known where the GC has its id before JVMTI hears of the pause, and never on JDK 8. */
 bool internals_current_gc_id(uint32_t *id);
 
 struct allocation {
@@ -24,6 +30,8 @@ struct allocation {
 bool internals_failed_allocation(struct allocation *allocation);
 
 /* Unlike G1's counters, this includes the region that is being filled. */
-bool internals_g1_used(const void *heap, uint64_t *bytes);
+bool internals_g1_used(uint64_t *bytes);
+/* As the pause starts. Known on JDK 8, which has no log to say so. */
+bool internals_g1_is_mixed(bool *mixed);
 
 #endif

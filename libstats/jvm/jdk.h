@@ -7,7 +7,7 @@
 
 struct jdk {
     int version;
-    int management_version;  /* the only one that JVM_GetManagement accepts */
+    int management_version;  /* the only one that JVM_GetManagement accepts; 0 if it has no log */
     int command_slot;        /* of ExecuteDiagnosticCommand in that interface */
     size_t word_size_offset; /* in VM_CollectForAllocation, where _result follows it */
 };

@@ -5,95 +5,48 @@
 #include <string.h>
 
 void join_init(struct join *join, const struct join_ports *ports) {
-    *join =
-        (struct join){.ports = *ports,
-                      .allocation_known = VMC_KNOWS(&ports->at_start, VMC_GAUGE_HEAP_USED_BYTES),
-                      .heap_after_bytes = ports->at_start.value[VMC_GAUGE_HEAP_USED_BYTES]};
+    *join = (struct join){.ports = *ports, .next_span_id = ports->first_id};
+    tally_init(&join->tally, ports->collector, &ports->at_start);
 }
 
-static void publish(struct join *join, struct vmc_cycle *cycle, const uint64_t *pause_ns,
-                    size_t pauses) {
+void join_publish(struct join *join, struct vmc_cycle *cycle, const uint64_t *pause_ns,
+                  size_t pauses) {
     VMC_COPY(cycle, VMC_HEAP_MAX_BYTES, &join->ports.at_start, VMC_GAUGE_HEAP_MAX_BYTES);
     VMC_COPY(cycle, VMC_OLD_MAX_BYTES, &join->ports.at_start, VMC_GAUGE_OLD_MAX_BYTES);
     vmc_publish_cycle(join->ports.vm, cycle, pause_ns, pauses);
     pool_link_note_cycle(cycle, pause_ns, pauses);
 }
 
-static void close_marking(struct join *join) {
-    struct vmc_cycle *cycle = &join->marking.cycle;
-    if (!join->marking.open)
-        return;
-    pause_derive(cycle, 0);
-    publish(join, cycle, join->marking.pause_ns, join->marking.pauses);
-    join->marking.open = false;
-}
-
-/* Makes the open marking cycle the one that `part`, a line or a pause of it, belongs to. */
-static void open_marking(struct join *join, const struct vmc_cycle *part) {
-    struct vmc_cycle *cycle = &join->marking.cycle;
-    if (join->marking.open && (!VMC_KNOWS(part, VMC_GC_ID) || vmc_same_gc_id(cycle, part)))
-        return;
-    close_marking(join);
-    *cycle = (struct vmc_cycle){
-        .size = sizeof *cycle, .type = VMC_TYPE_CONCURRENT, .start_ns = part->start_ns};
-    VMC_COPY(cycle, VMC_GC_ID, part, VMC_GC_ID);
-    /* The log names no cause for marking; it is that of the pause which started it. */
-    memcpy(cycle->cause, join->marking.next_cause, sizeof cycle->cause);
-    join->marking.next_cause[0] = '\0';
-    join->marking.open = true;
-    join->marking.logged = false;
-    join->marking.pauses = 0;
-}
-
-static void add_marking_pause(struct join *join, const struct vmc_cycle *pause) {
-    open_marking(join, pause);
-    struct vmc_cycle *cycle = &join->marking.cycle;
-    if (join->marking.pauses == 0) {
-        for (int figure = 0; figure < VMC_CYCLE_FIGURES; figure++)
-            if (figure != VMC_WALL_NS)
-                VMC_COPY(cycle, figure, pause, figure);
-    } else {
-        vmc_merge_pause(cycle, pause);
-    }
-    join->marking.pause_ns[join->marking.pauses++] = pause->value[VMC_WALL_NS];
-    /* Without the log, Remark and Cleanup are all that is ever seen of it. */
-    if (join->marking.pauses >= (join->marking.logged ? JOIN_MAX_MARKING_PAUSES : 2))
-        close_marking(join);
-}
-
-static void count_allocation(struct join *join, const struct vmc_cycle *pause) {
-    uint64_t before = vmc_figure_or_zero(pause, VMC_HEAP_BEFORE_BYTES);
-    if (before > join->heap_after_bytes)
-        join->allocated_bytes += before - join->heap_after_bytes;
-    if (VMC_KNOWS(pause, VMC_HEAP_AFTER_BYTES))
-        join->heap_after_bytes = pause->value[VMC_HEAP_AFTER_BYTES];
-    else
-        join->heap_after_bytes = UINT64_MAX; /* the next collection of the same pair follows */
-}
-
-static void finish_pause(struct join *join, struct vmc_cycle *pause, uint64_t humongous_freed) {
-    count_allocation(join, pause);
+static void finish_pause(struct join *join, struct vmc_cycle *pause, const struct pause *pair) {
+    if (!collector_is_concurrent(join->ports.collector))
+        tally_add_pause(&join->tally, pause);
     if (pause->type == VMC_TYPE_CONCURRENT) {
-        add_marking_pause(join, pause);
+        join_add_part(join, pause, pair);
         return;
     }
-    pause_derive(pause, humongous_freed);
-    publish(join, pause, &pause->value[VMC_WALL_NS], 1);
+    /* G1 logs no generations, but its full GC leaves only the old one. */
+    if (pause->type == VMC_TYPE_FULL && join->ports.collector.kind == COLLECTOR_G1 && !pair)
+        VMC_COPY(pause, VMC_OLD_AFTER_BYTES, pause, VMC_HEAP_AFTER_BYTES);
+    pause_derive(pause, pair ? pair->humongous_freed_bytes : 0);
+    if (pause->type == VMC_TYPE_FULL)
+        join_note_full_gc(join);
+    join_publish(join, pause, &pause->value[VMC_WALL_NS], 1);
 }
 
 static void finish_without_log(struct join *join, const struct pause *pair) {
     struct vmc_cycle drafts[PAUSE_MAX_DRAFTS];
+    if (collector_is_concurrent(join->ports.collector))
+        return;
     size_t count = pause_drafts(pair, drafts);
-    if (count && !VMC_KNOWS(&pair->whole, VMC_HEAP_BEFORE_BYTES))
-        join->allocation_known = false;
-    for (size_t i = 0; i < count; i++)
-        finish_pause(join, &drafts[i], pair->humongous_freed_bytes);
     /* The log has fallen silent, so the line that ends a marking cycle may never come. */
     if (count) {
         join->log_is_silent = true;
-        join->marking.logged = false;
-        join->marking.next_cause[0] = '\0';
+        join_note_missed_lines(join);
     }
+    if (count && !VMC_KNOWS(&pair->whole, VMC_HEAP_BEFORE_BYTES))
+        join->tally.known = false;
+    for (size_t i = 0; i < count; i++)
+        finish_pause(join, &drafts[i], pair);
     join->published_until_ns = vmc_cycle_end_ns(&pair->whole);
 }
 
@@ -102,14 +55,15 @@ static void finish_waiting(struct join *join, size_t count, const struct pause *
         struct vmc_cycle *logged = &join->waiting[i];
         /* Serial logs no generations for a young GC that it gave up before moving anything. */
         bool moved_nothing =
-            i + 1 < count && !VMC_KNOWS(logged, VMC_OLD_AFTER_BYTES) &&
+            i + 1 < count && logged->type == VMC_TYPE_YOUNG &&
+            !VMC_KNOWS(logged, VMC_OLD_BEFORE_BYTES) &&
             logged->value[VMC_HEAP_BEFORE_BYTES] == logged->value[VMC_HEAP_AFTER_BYTES];
         if (pair)
             pause_share(pair, i, count, logged);
         if (moved_nothing)
             for (int space = 0; space < VMC_SPACES; space++)
                 VMC_COPY(logged, VMC_AFTER(space), logged, VMC_BEFORE(space));
-        finish_pause(join, logged, pair ? pair->humongous_freed_bytes : 0);
+        finish_pause(join, logged, pair);
     }
     join->waiting_count -= count;
     memmove(join->waiting, join->waiting + count, join->waiting_count * sizeof *join->waiting);
@@ -122,19 +76,26 @@ static size_t waiting_that_start_before(const struct join *join, uint64_t time_n
     return count;
 }
 
+static const struct pause *peek_before(const struct join *join, uint64_t time_ns) {
+    const struct pause *pair = join->ports.peek_pause();
+    return pair && vmc_cycle_end_ns(&pair->whole) < time_ns ? pair : NULL;
+}
+
 void join_give_up_before(struct join *join, uint64_t time_ns) {
-    for (const struct pause *pair; (pair = join->ports.peek_pause()); join->ports.take_pause()) {
-        uint64_t end_ns = vmc_cycle_end_ns(&pair->whole);
-        if (end_ns >= time_ns)
-            break;
-        while (join->waiting_count && vmc_cycle_end_ns(&join->waiting[0]) < pair->whole.start_ns)
+    for (const struct pause *next; (next = peek_before(join, time_ns));) {
+        struct pause pair = *next;
+        join->ports.take_pause();
+        while (join->waiting_count && vmc_cycle_end_ns(&join->waiting[0]) < pair.whole.start_ns)
             finish_waiting(join, 1, NULL);
-        size_t overlapping = waiting_that_start_before(join, end_ns);
+        /* A line can be stamped so late that a short pause seems to start after its pair. */
+        size_t overlapping = waiting_that_start_before(
+            join, peek_before(join, time_ns) ? vmc_cycle_end_ns(&pair.whole) : time_ns);
         if (overlapping)
-            finish_waiting(join, overlapping, pair);
+            finish_waiting(join, overlapping, &pair);
         else
-            finish_without_log(join, pair);
+            finish_without_log(join, &pair);
     }
+    join_close_spans(join, true);
 }
 
 static void settle_before(struct join *join, uint64_t time_ns) {
@@ -142,15 +103,46 @@ static void settle_before(struct join *join, uint64_t time_ns) {
     finish_waiting(join, join->waiting_count, NULL);
 }
 
+/* The young GC's lines tell how the full GC left the generations, and not how it did itself. */
+static void hand_over_sizes(struct vmc_cycle *young, const struct vmc_cycle *first_full,
+                            struct vmc_cycle *last_full) {
+    for (int space = 0; space < VMC_SPACES; space++) {
+        VMC_COPY(last_full, VMC_AFTER(space), young, VMC_AFTER(space));
+        VMC_COPY(last_full, VMC_COMMITTED(space), young, VMC_COMMITTED(space));
+        VMC_FORGET(young, VMC_AFTER(space));
+        VMC_FORGET(young, VMC_COMMITTED(space));
+    }
+    VMC_COPY(young, VMC_HEAP_AFTER_BYTES, first_full, VMC_HEAP_BEFORE_BYTES);
+}
+
+/* JDK 11 logs a young GC around the full GC that it led to, and CMS a Remark around a young GC.
+ * The outer one comes last in the log, with the time of both. */
+static void add_waiting(struct join *join, struct vmc_cycle pause) {
+    struct vmc_cycle *end = join->waiting + join->waiting_count++, *place = end;
+    while (place > join->waiting && place[-1].value[VMC_GC_ID] > pause.value[VMC_GC_ID] &&
+           vmc_cycle_end_ns(&place[-1]) > pause.start_ns &&
+           place[-1].value[VMC_WALL_NS] <= pause.value[VMC_WALL_NS] &&
+           !collector_is_concurrent(join->ports.collector)) {
+        place--;
+        pause.value[VMC_WALL_NS] -= place->value[VMC_WALL_NS];
+    }
+    if (place < end && pause.type == VMC_TYPE_YOUNG)
+        hand_over_sizes(&pause, place, end - 1);
+    memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
+    *place = pause;
+}
+
 static void on_pause(struct join *join, const struct log_event *event) {
     if (event->cycle.start_ns < join->published_until_ns)
         return;
     join->log_is_silent = false;
     if (event->starts_marking)
-        memcpy(join->marking.next_cause, event->cycle.cause, sizeof event->cycle.cause);
+        memcpy(join->next_marking_cause, event->cycle.cause, sizeof event->cycle.cause);
     if (join->waiting_count == JOIN_MAX_WAITING)
         settle_before(join, event->cycle.start_ns);
-    join->waiting[join->waiting_count++] = event->cycle;
+    if (event->cycle.type == VMC_TYPE_CONCURRENT)
+        join_note_progress(join, event);
+    add_waiting(join, event->cycle);
 }
 
 static void on_safepoint(struct join *join, const struct log_event *event) {
@@ -161,11 +153,12 @@ static void on_safepoint(struct join *join, const struct log_event *event) {
     settle_before(join, event->time_ns);
 }
 
-static void on_marking_end(struct join *join, const struct log_event *event) {
-    open_marking(join, &event->cycle);
-    join->marking.cycle.start_ns = event->cycle.start_ns;
-    VMC_COPY(&join->marking.cycle, VMC_WALL_NS, &event->cycle, VMC_WALL_NS);
-    close_marking(join);
+static void on_progress(struct join *join, const struct log_event *event) {
+    /* A cycle's end can overtake the line that ends its last safepoint. */
+    if (event->progress.ends && join->waiting_count &&
+        vmc_same_gc_id(&join->waiting[0], &event->progress.news))
+        settle_before(join, event->time_ns);
+    join_note_progress(join, event);
 }
 
 void join_event(struct join *join, const struct log_event *event) {
@@ -176,12 +169,11 @@ void join_event(struct join *join, const struct log_event *event) {
     case LOG_SAFEPOINT:
         on_safepoint(join, event);
         break;
-    case LOG_CONCURRENT_BEGIN:
-        open_marking(join, &event->cycle);
-        join->marking.logged = true;
+    case LOG_PROGRESS:
+        on_progress(join, event);
         break;
-    case LOG_CONCURRENT_END:
-        on_marking_end(join, event);
+    case LOG_GAP:
+        join_note_missed_lines(join);
         break;
     case LOG_NOTHING:
         break;
@@ -190,14 +182,9 @@ void join_event(struct join *join, const struct log_event *event) {
 
 void join_flush(struct join *join) {
     settle_before(join, UINT64_MAX);
-    if (join->marking.pauses)
-        close_marking(join);
+    join_close_spans(join, false);
 }
 
 bool join_has_backlog(const struct join *join) {
     return join->waiting_count || join->ports.peek_pause();
-}
-
-bool join_expects_lines(const struct join *join) {
-    return join->marking.next_cause[0] || (join->marking.open && join->marking.logged);
 }

@@ -1,79 +1,25 @@
+/* What all collectors log, and the lines of Serial, Parallel, CMS and G1. */
 #include "logparse.h"
+
+#include "scan.h"
 
 #include <string.h>
 
-/* Each take_* moves *at past what it matched, and leaves it alone otherwise. */
-
-static bool take(const char **at, const char *literal) {
-    size_t length = strlen(literal);
-    if (strncmp(*at, literal, length) != 0)
+bool log_take_timing(const char *at, struct log_event *event) {
+    uint64_t wall_ns;
+    if (!final_duration(at, &wall_ns))
         return false;
-    *at += length;
+    VMC_SET(&event->cycle, VMC_WALL_NS, wall_ns);
+    event->cycle.start_ns = event->progress.news.start_ns = event->time_ns - wall_ns;
     return true;
 }
 
-static bool take_through(const char **at, const char *literal) {
-    const char *found = strstr(*at, literal);
-    if (found)
-        *at = found + strlen(literal);
-    return found;
-}
-
-static bool is_digit(char letter) {
-    return letter >= '0' && letter <= '9';
-}
-
-static bool take_number(const char **at, uint64_t *number) {
-    if (!is_digit(**at))
-        return false;
-    for (*number = 0; is_digit(**at); ++*at)
-        *number = *number * 10 + (uint64_t)(**at - '0');
-    return true;
-}
-
-static bool take_bytes(const char **at, uint64_t *bytes) {
-    if (!take_number(at, bytes))
-        return false;
-    int shift = take(at, "K") ? 10 : take(at, "M") ? 20 : 0;
-    *bytes <<= shift;
-    return shift;
-}
-
-/* "5.608ms", or "5,608ms": the JVM formats it in the program's locale. */
-static bool take_duration(const char **at, uint64_t *ns) {
-    if (!take_number(at, ns))
-        return false;
-    *ns *= 1000000;
-    while (**at && !is_digit(**at) && **at != 'm')
-        ++*at;
-    for (uint64_t place = 100000; is_digit(**at); ++*at, place /= 10)
-        *ns += place * (uint64_t)(**at - '0');
-    return take(at, "ms");
-}
-
-/* "17M->4M(61M)", or "503K(43712K)->1921K(43712K)". */
-static bool take_change(const char **at, struct vmc_cycle *cycle, enum vmc_space space) {
-    uint64_t before, after, committed;
-    if (!take_bytes(at, &before) || !take_through(at, "->") || !take_bytes(at, &after) ||
-        !take(at, "(") || !take_bytes(at, &committed) || !take(at, ")"))
-        return false;
-    VMC_SET(cycle, VMC_BEFORE(space), before);
-    VMC_SET(cycle, VMC_AFTER(space), after);
-    VMC_SET(cycle, VMC_COMMITTED(space), committed);
-    return true;
-}
-
-/* "(System.gc()) ": a cause may hold brackets of its own. */
-static void take_cause(const char **at, struct vmc_cycle *cycle) {
-    size_t length = 0;
-    for (int depth = 0; (*at)[length] && (length == 0 || depth > 0); length++)
-        depth += ((*at)[length] == '(') - ((*at)[length] == ')');
-    if (**at != '(' || length < 2)
-        return;
-    memcpy(cycle->cause, *at + 1,
-           length - 2 < sizeof cycle->cause ? length - 2 : sizeof cycle->cause - 1);
-    *at += length;
-    take(at, " ");
+int log_take_reference_kind(const char **at) {
+    static const char *const kinds[] = {"Soft", "Weak", "Final", "Phantom"};
+    for (int kind = 0; kind < 4; kind++)
+        if (take(at, kinds[kind]))
+            return VMC_SOFT_DISCOVERED + 2 * kind;
+    return 0;
 }
 
 static bool take_pause_type(const char **at, struct log_event *event) {
@@ -85,22 +31,23 @@ static bool take_pause_type(const char **at, struct log_event *event) {
         take(at, "(Prepare Mixed) ");
     } else if (take(at, "Full ")) {
         cycle->type = VMC_TYPE_FULL;
-    } else if (take(at, "Remark ") || take(at, "Cleanup ")) {
-        cycle->type = VMC_TYPE_CONCURRENT;
+    } else {
+        event->progress.begins = take(at, "Initial Mark ");
+        if (event->progress.begins || take(at, "Remark ") || take(at, "Cleanup "))
+            cycle->type = VMC_TYPE_CONCURRENT;
     }
     return cycle->type != VMC_TYPE_UNKNOWN;
 }
 
 /* The generations' lines are in kilobytes, the summary only in megabytes. But after a young GC
  * that failed, Serial's full GC logs the generations as they were before both. */
-static void sum_generations(struct vmc_cycle *cycle) {
+static void sum_generations(struct vmc_cycle *cycle, const struct log_details *details) {
     static const uint64_t megabyte = 1 << 20, rounding = 3 << 10;
-    if (!VMC_KNOWS(cycle, VMC_SURVIVOR_BEFORE_BYTES) || !VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES))
+    if (!details->has_young || !VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES))
         return;
     for (int moment = 0; moment < 3; moment++) {
-        uint64_t sum = 0, *heap = &cycle->value[VMC_BEFORE(VMC_HEAP) + moment];
-        for (int space = VMC_EDEN; space <= VMC_OLD; space++)
-            sum += cycle->value[VMC_BEFORE(space) + moment];
+        uint64_t *heap = &cycle->value[VMC_BEFORE(VMC_HEAP) + moment];
+        uint64_t sum = details->young_bytes[moment] + cycle->value[VMC_BEFORE(VMC_OLD) + moment];
         if (sum + rounding >= *heap && sum < *heap + megabyte)
             *heap = sum > *heap ? sum : *heap;
         else
@@ -109,91 +56,124 @@ static void sum_generations(struct vmc_cycle *cycle) {
     }
 }
 
-static enum log_event_kind timed(const char *at, struct log_event *event,
-                                 enum log_event_kind kind) {
-    uint64_t wall_ns;
-    if (!take(&at, " ") || !take_duration(&at, &wall_ns))
-        return LOG_NOTHING;
-    VMC_SET(&event->cycle, VMC_WALL_NS, wall_ns);
-    event->cycle.start_ns = event->time_ns - wall_ns;
-    return kind;
-}
-
-static enum log_event_kind parse_pause(const char *at, struct log_event *event) {
+static enum log_event_kind parse_pause(const char *at, const struct log_details *details,
+                                       struct log_event *event) {
+    event->cycle = details->cycle;
     if (!take_pause_type(&at, event))
         return LOG_NOTHING;
     take_cause(&at, &event->cycle);
-    if (!take_change(&at, &event->cycle, VMC_HEAP))
+    if (take(&at, "(Evacuation Failure"))
+        take_through(&at, ") ");
+    if (!take_change(&at, &event->cycle, VMC_HEAP) || !log_take_timing(at, event))
         return LOG_NOTHING;
-    sum_generations(&event->cycle);
-    return timed(at, event, LOG_PAUSE);
+    sum_generations(&event->cycle, details);
+    return LOG_PAUSE;
 }
 
-static void parse_reference_line(struct log_parser *parser, const char *at) {
-    static const char *const kinds[] = {
-        "SoftReference:", "WeakReference:", "FinalReference:", "PhantomReference:"};
-    struct vmc_cycle *details = &parser->details;
-    int discovered = parser->reference_figure;
+/* One line a kind from JDK 21 on, and three before. */
+static void parse_reference_line(struct log_details *details, const char *at) {
+    struct vmc_cycle *cycle = &details->cycle;
+    int kind = log_take_reference_kind(&at);
+    if (kind && take(&at, "Reference"))
+        details->reference_figure = kind;
+    int discovered = details->reference_figure;
     uint64_t count;
-    for (int kind = 0; kind < 4; kind++)
-        if (strcmp(at, kinds[kind]) == 0)
-            parser->reference_figure = VMC_SOFT_DISCOVERED + 2 * kind;
     if (!discovered)
         return;
+    take(&at, " ");
     if (take(&at, "Discovered: ") && take_number(&at, &count))
-        VMC_SET(details, discovered, count);
-    /* What the JVM calls cleared was taken off its list because the referent is alive. */
-    else if (take(&at, "Cleared: ") && take_number(&at, &count) && VMC_KNOWS(details, discovered) &&
-             count <= details->value[discovered])
-        VMC_SET(details, discovered + 1, details->value[discovered] - count);
+        VMC_SET(cycle, discovered, count);
+    /* What the JVM calls cleared or dropped was taken off its list because the referent lives. */
+    if ((take(&at, "Cleared: ") || take(&at, ", Dropped: ")) && take_number(&at, &count) &&
+        VMC_KNOWS(cycle, discovered) && count <= cycle->value[discovered])
+        VMC_SET(cycle, discovered + 1, cycle->value[discovered] - count);
 }
 
-static void parse_detail(struct log_parser *parser, const char *at) {
-    struct vmc_cycle *details = &parser->details;
-    if (*at == ' ')
-        parse_reference_line(parser, at + strspn(at, " "));
-    else if (take(&at, "Tenured: ") || take(&at, "ParOldGen: "))
-        take_change(&at, details, VMC_OLD);
-    else if (take(&at, "Metaspace: "))
-        take_change(&at, details, VMC_META);
-    else if (take_through(&at, " Eden: ") && take_change(&at, details, VMC_EDEN) &&
-             take(&at, " From: "))
-        take_change(&at, details, VMC_SURVIVOR);
+static void parse_detail(struct log_details *details, const char *at) {
+    struct vmc_cycle *cycle = &details->cycle;
+    if (*at == ' ') {
+        parse_reference_line(details, at + strspn(at, " "));
+    } else if (take(&at, "Tenured: ") || take(&at, "ParOldGen: ") || take(&at, "PSOldGen: ") ||
+               take(&at, "CMS: ")) {
+        take_change(&at, cycle, VMC_OLD);
+    } else if (take(&at, "Metaspace: ")) {
+        take_change(&at, cycle, VMC_META);
+    } else if (take(&at, "DefNew: ") || take(&at, "PSYoungGen: ") || take(&at, "ParNew: ")) {
+        details->has_young = take_sizes(&at, details->young_bytes);
+        if (take(&at, " Eden: ") && take_change(&at, cycle, VMC_EDEN) && take(&at, " From: "))
+            take_change(&at, cycle, VMC_SURVIVOR);
+    }
+}
+
+static enum log_event_kind parse_concurrent_phase(const char *at, struct log_event *event) {
+    struct log_progress *progress = &event->progress;
+    bool timed = log_take_timing(at, event);
+    if (take(&at, "Mark Cycle") || take(&at, "Undo Cycle") || take(&at, "Cycle")) {
+        progress->begins = !*at;
+        progress->ends = timed;
+        VMC_COPY(&progress->news, VMC_WALL_NS, &event->cycle, VMC_WALL_NS);
+        return LOG_PROGRESS;
+    }
+    /* CMS logs only its phases. */
+    progress->lasts = true;
+    progress->ends = take(&at, "Reset");
+    return timed ? LOG_PROGRESS : LOG_NOTHING;
 }
 
 static enum log_event_kind parse_gc_line(struct log_parser *parser, const char *at,
                                          struct log_event *event) {
     /* The marking thread's lines fall among a pause's, and must not disturb them. */
-    if (take(&at, "Concurrent ")) {
-        event->cycle.type = VMC_TYPE_CONCURRENT;
-        if (!take(&at, "Mark Cycle") && !take(&at, "Undo Cycle"))
-            return LOG_NOTHING;
-        return *at ? timed(at, event, LOG_CONCURRENT_END) : LOG_CONCURRENT_BEGIN;
-    }
-    if (!vmc_same_gc_id(&parser->details, &event->cycle))
-        *parser = (struct log_parser){.details = event->cycle};
+    if (take(&at, "Concurrent "))
+        return parse_concurrent_phase(at, event);
+    if (take(&at, "Old: "))
+        return LOG_NOTHING;
+    size_t slots = sizeof parser->details / sizeof *parser->details;
+    struct log_details *details = &parser->details[event->cycle.value[VMC_GC_ID] % slots];
+    if (!vmc_same_gc_id(&details->cycle, &event->cycle))
+        *details = (struct log_details){.cycle = event->cycle};
     if (!take(&at, "Pause ")) {
-        parse_detail(parser, at);
+        parse_detail(details, at);
         return LOG_NOTHING;
     }
-    event->cycle = parser->details;
-    *parser = (struct log_parser){0};
-    return parse_pause(at, event);
+    enum log_event_kind kind = parse_pause(at, details, event);
+    *details = (struct log_details){0};
+    return kind;
+}
+
+static bool take_time_to_safepoint(const char *at, uint64_t *ns) {
+    if (take(&at, "Safepoint \""))
+        return take_through(&at, "Reaching safepoint: ") && take_number(&at, ns);
+    return take(&at, "Total time ") && take_through(&at, "Stopping threads took: ") &&
+           take_duration(&at, ns);
+}
+
+static enum log_event_kind parse_message(struct log_parser *parser, const char *at,
+                                         struct log_event *event) {
+    uint64_t number;
+    bool has_id = take(&at, "GC(") && take_number(&at, &number) && take(&at, ") ");
+    if (has_id) {
+        VMC_SET(&event->cycle, VMC_GC_ID, number);
+    } else if (take_time_to_safepoint(at, &number)) {
+        VMC_SET(&event->cycle, VMC_SAFEPOINT_NS, number);
+        return LOG_SAFEPOINT;
+    } else if (strstr(at, "messages dropped")) {
+        *parser = (struct log_parser){.collector = parser->collector};
+        return LOG_GAP;
+    }
+    event->progress.news = event->cycle;
+    if (parser->collector.kind == COLLECTOR_SHENANDOAH)
+        return log_parse_shenandoah(parser, at, event);
+    if (!has_id)
+        return LOG_NOTHING;
+    return parser->collector.kind == COLLECTOR_Z ? log_parse_z(parser, at, event)
+                                                 : parse_gc_line(parser, at, event);
 }
 
 bool log_parse_line(struct log_parser *parser, const char *line, struct log_event *event) {
     *event = (struct log_event){.cycle.size = sizeof event->cycle};
-    uint64_t number;
     if (!take(&line, "[") || !take_number(&line, &event->time_ns) || !take_through(&line, "] "))
         return false;
     event->cycle.start_ns = event->time_ns;
-    if (take(&line, "GC(") && take_number(&line, &number) && take(&line, ") ")) {
-        VMC_SET(&event->cycle, VMC_GC_ID, number);
-        event->kind = parse_gc_line(parser, line, event);
-    } else if (take(&line, "Safepoint \"") && take_through(&line, "Reaching safepoint: ") &&
-               take_number(&line, &number)) {
-        VMC_SET(&event->cycle, VMC_SAFEPOINT_NS, number);
-        event->kind = LOG_SAFEPOINT;
-    }
+    event->kind = parse_message(parser, line, event);
     return event->kind != LOG_NOTHING;
 }

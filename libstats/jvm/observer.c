@@ -2,6 +2,7 @@
 
 #include "heap.h"
 #include "internals.h"
+#include "vmstructs.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -10,37 +11,64 @@
 #include <vmc/segment.h>
 
 enum {
-    QUEUE_LENGTH = 512
+    QUEUE_LENGTH = 512,
+    MANY_THREADS = 256
 };
 
 struct reading {
     uint64_t time_ns, cpu_ns;
-    bool has_usage, has_next_id, has_classes;
+    bool has_usage, has_next_id, has_classes, humongous_is_exact;
     struct rusage usage;
     uint32_t next_id;
-    uint64_t loaded_classes, unloaded_classes, humongous_bytes;
+    uint64_t loaded_classes, unloaded_classes, humongous_bytes, heap_epoch;
     struct collector_counts counts;
     struct vmc_gauges sizes;
 };
 
-static vmc_vm *publisher;
+static struct observer_setup setup;
+static const volatile int *java_threads;
+
+/* What can only be told as the pause starts. */
 static struct reading at_start;
+static struct { bool is_part, knows_mixed, is_mixed, counts_costs; } started;
+
 static uint64_t last_marking_ns;
 static _Atomic uint64_t epoch, young_only_ns, overflow;
 
 static struct pause queue[QUEUE_LENGTH];
 static _Atomic uint64_t queued, taken;
 
-void observer_init(vmc_vm *vm) {
-    publisher = vm;
+void observer_init(const struct observer_setup *wanted) {
+    setup = *wanted;
+    java_threads = vmstructs_static("Threads", "_number_of_threads");
+    /* A G1 that has run for a while may be among its mixed GCs. */
+    last_marking_ns = setup.first_id != 0;
     /* Touched now, or the queue's page faults would be counted as the collector's. */
     explicit_bzero(queue, sizeof queue);
 }
 
+static bool runs(enum collector_kind kind) {
+    return setup.collector.kind == kind;
+}
+
+static bool cause_starts_with(const char *text) {
+    const char *cause = counters_current_cause();
+    return cause && strncmp(cause, text, strlen(text)) == 0;
+}
+
+/* The kernel adds up a process's usage thread by thread. Other pauses grow with the threads too,
+ * but those of a concurrent cycle do not, and would be many times as long. */
+static bool costs_are_worth_reading(void) {
+    return !collector_is_concurrent(setup.collector) || !java_threads ||
+           *java_threads <= MANY_THREADS ||
+           (runs(COLLECTOR_SHENANDOAH) && cause_starts_with("Allocation Failure"));
+}
+
 static void read_cost(struct reading *reading) {
     /* Serial collects on this thread alone, so it need not be charged for compiler threads. */
-    bool alone = heap_collector() == COLLECTOR_SERIAL;
-    reading->has_usage = getrusage(alone ? RUSAGE_THREAD : RUSAGE_SELF, &reading->usage) == 0;
+    bool alone = runs(COLLECTOR_SERIAL);
+    reading->has_usage = started.counts_costs &&
+                         getrusage(alone ? RUSAGE_THREAD : RUSAGE_SELF, &reading->usage) == 0;
     /* For one thread, getrusage's times are only as fresh as the last timer tick. */
     reading->cpu_ns =
         alone ? vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID) : vmci_usage_cpu_ns(&reading->usage);
@@ -49,17 +77,25 @@ static void read_cost(struct reading *reading) {
 static void read_jvm(struct reading *reading, enum moment moment) {
     reading->has_next_id = internals_next_gc_id(&reading->next_id);
     reading->has_classes = counters_classes(&reading->loaded_classes, &reading->unloaded_classes);
-    reading->humongous_bytes = heap_humongous_bytes();
-    reading->counts = counters_collectors();
+    reading->humongous_bytes = heap_humongous_bytes(&reading->humongous_is_exact);
+    reading->heap_epoch = heap_epoch();
+    if (!collector_is_concurrent(setup.collector))
+        reading->counts = counters_collectors();
     reading->sizes = heap_measure(moment);
 }
 
 void observer_pause_started(void) {
     atomic_fetch_add(&epoch, 1);
+    started.is_part = collector_is_concurrent(setup.collector) ||
+                      (runs(COLLECTOR_G1) && cause_starts_with("No GC")) ||
+                      (runs(COLLECTOR_CMS) && (cause_starts_with("CMS Initial Mark") ||
+                                               cause_starts_with("CMS Final Remark")));
+    started.knows_mixed = runs(COLLECTOR_G1) && internals_g1_is_mixed(&started.is_mixed);
+    started.counts_costs = costs_are_worth_reading();
     read_jvm(&at_start, MOMENT_PAUSE_START);
     read_cost(&at_start);
     at_start.time_ns = vmc_now();
-    vmc_pause_begin(publisher, at_start.time_ns);
+    vmc_pause_begin(setup.vm, at_start.time_ns);
 }
 
 static void describe_sizes(struct vmc_cycle *whole, const struct vmc_gauges *after) {
@@ -85,32 +121,65 @@ static void describe_costs(struct vmc_cycle *whole, const struct reading *end) {
     }
 }
 
-static void identify(struct pause *pause, const struct reading *end) {
-    uint32_t id;
-    if (heap_collector() != COLLECTOR_G1 && end->has_next_id) {
-        VMC_SET(&pause->whole, VMC_GC_ID, at_start.next_id);
-        pause->gc_ids = end->next_id - at_start.next_id;
-    } else if (internals_current_gc_id(&id)) {
-        VMC_SET(&pause->whole, VMC_GC_ID, id);
-        pause->gc_ids = 1;
-    }
-    counters_cause(pause->whole.cause, sizeof pause->whole.cause);
+/* The counter covers all safepoints, so it serves only if no other came since the last pause. */
+static void describe_safepoint(struct vmc_cycle *whole) {
+    static uint64_t count_before = UINT64_MAX / 2, reaching_before_ns;
+    uint64_t count, reaching_ns;
+    if (counters_safepoints(&count, &reaching_ns) && count - count_before <= 1)
+        VMC_SET(whole, VMC_SAFEPOINT_NS, reaching_ns - reaching_before_ns);
+    count_before = count;
+    reaching_before_ns = reaching_ns;
+}
+
+static void classify(struct pause *pause, const struct reading *end) {
     pause->counts = end->counts;
     for (int kind = 0; kind < PAUSE_KINDS; kind++) {
         pause->counts.pauses[kind] -= at_start.counts.pauses[kind];
         pause->counts.time_ns[kind] -= at_start.counts.time_ns[kind];
     }
-    /* G1 counts Remark and Cleanup before JVMTI hears of them. */
-    static uint64_t marking_pauses_seen;
-    pause->counts.pauses[PAUSE_CONCURRENT] =
-        end->counts.pauses[PAUSE_CONCURRENT] - marking_pauses_seen;
-    marking_pauses_seen = end->counts.pauses[PAUSE_CONCURRENT];
-    /* Only the log says "Mixed". They come after marking, and a full GC calls them off. */
-    if (pause->counts.pauses[PAUSE_CONCURRENT])
+    bool collected_nothing = end->heap_epoch / 2 == at_start.heap_epoch / 2;
+    pause->is_part = started.is_part || (!counters_current_cause() && collected_nothing &&
+                                         (runs(COLLECTOR_G1) || runs(COLLECTOR_CMS)));
+    if (!(pause->is_part && runs(COLLECTOR_G1)))
+        counters_cause(pause->whole.cause, sizeof pause->whole.cause);
+    /* Mixed GCs come after marking, and a full GC calls them off. */
+    if (pause->is_part)
         last_marking_ns = end->time_ns;
     else if (pause->counts.pauses[PAUSE_FULL])
         last_marking_ns = 0;
-    pause->may_be_mixed = last_marking_ns > atomic_load(&young_only_ns);
+    pause->young_type = started.is_mixed ? VMC_TYPE_MIXED : VMC_TYPE_YOUNG;
+    if (runs(COLLECTOR_G1) && !started.knows_mixed && last_marking_ns > atomic_load(&young_only_ns))
+        pause->young_type = VMC_TYPE_UNKNOWN;
+}
+
+/* False for a pause of a cycle that began before the agent did. */
+static bool identify(struct pause *pause, const struct reading *end) {
+    static uint64_t marking_id = UINT64_MAX; /* for JDK 8, where no thread holds it */
+    if (!end->has_next_id)
+        return true;
+    uint32_t current;
+    uint64_t id = at_start.next_id - 1;
+    pause->gc_ids = 1;
+    pause->enclosed_id = at_start.next_id;
+    /* A young GC inside Remark that took no id was given up at once. */
+    if (pause->is_part && end->next_id == at_start.next_id)
+        pause->counts.pauses[PAUSE_YOUNG] = 0;
+    if (!pause->is_part && !runs(COLLECTOR_G1)) {
+        id = at_start.next_id;
+        pause->gc_ids = end->next_id - at_start.next_id;
+    } else if (internals_current_gc_id(&current)) {
+        id = current;
+    } else if (!pause->is_part) {
+        marking_id = end->next_id != at_start.next_id ? at_start.next_id : marking_id;
+    } else if (strcmp(pause->whole.cause, "CMS Initial Mark") == 0) {
+        marking_id = id;
+    } else if (runs(COLLECTOR_CMS) && !*pause->whole.cause) {
+        return true;
+    } else if (!collector_is_concurrent(setup.collector)) {
+        id = marking_id;
+    }
+    VMC_SET(&pause->whole, VMC_GC_ID, id);
+    return !pause->is_part || (id != UINT64_MAX && id >= setup.first_id);
 }
 
 static void enqueue(const struct pause *pause, size_t collections) {
@@ -124,6 +193,27 @@ static void enqueue(const struct pause *pause, size_t collections) {
     atomic_store_explicit(&queued, position + 1, memory_order_release);
 }
 
+/* A concurrent draft is replaced only by a concurrent cycle, and needs an id to join its fellows.
+ */
+static bool is_draftable(const struct pause *pause) {
+    return !collector_is_concurrent(setup.collector) ||
+           (runs(COLLECTOR_Z) && !setup.collector.generational &&
+            VMC_KNOWS(&pause->whole, VMC_GC_ID));
+}
+
+/* The JVM may be gone before the agent's thread runs again. Returns the pause's collections. */
+static size_t leave_drafts(const struct pause *pause) {
+    struct vmc_cycle drafts[PAUSE_MAX_DRAFTS];
+    size_t count = pause_drafts(pause, drafts);
+    for (size_t i = 0; is_draftable(pause) && i < count; i++) {
+        /* These collectors unload classes between their pauses. */
+        if (collector_is_concurrent(setup.collector))
+            VMC_FORGET(&drafts[i], VMC_CLASSES_UNLOADED);
+        vmc_publish_draft(setup.vm, &drafts[i]);
+    }
+    return count;
+}
+
 void observer_pause_finished(void) {
     /* Events were switched on in mid-pause. */
     if (observer_epoch() % 2 == 0)
@@ -131,8 +221,12 @@ void observer_pause_finished(void) {
     struct reading end = {.time_ns = vmc_now()};
     read_cost(&end);
     read_jvm(&end, MOMENT_PAUSE_END);
+    uint64_t humongous_freed = at_start.humongous_bytes - end.humongous_bytes;
     struct pause pause = {.whole = {.size = sizeof pause.whole, .start_ns = at_start.time_ns},
-                          .humongous_freed_bytes = at_start.humongous_bytes - end.humongous_bytes};
+                          .humongous_freed_bytes = humongous_freed && !end.humongous_is_exact
+                                                       ? PAUSE_UNKNOWN_BYTES
+                                                       : humongous_freed,
+                          .classes_unloaded_before = at_start.unloaded_classes};
     struct allocation failed;
     if (internals_failed_allocation(&failed)) {
         VMC_SET(&pause.whole, VMC_REQUESTED_BYTES, failed.bytes);
@@ -140,15 +234,11 @@ void observer_pause_finished(void) {
     }
     describe_sizes(&pause.whole, &end.sizes);
     describe_costs(&pause.whole, &end);
-    identify(&pause, &end);
-
-    /* The JVM may be gone before the agent's thread runs again. */
-    struct vmc_cycle drafts[PAUSE_MAX_DRAFTS];
-    size_t count = pause_drafts(&pause, drafts);
-    for (size_t i = 0; i < count; i++)
-        vmc_publish_draft(publisher, &drafts[i]);
-    vmc_pause_end(publisher);
-    enqueue(&pause, count);
+    describe_safepoint(&pause.whole);
+    classify(&pause, &end);
+    if (identify(&pause, &end))
+        enqueue(&pause, leave_drafts(&pause));
+    vmc_pause_end(setup.vm);
     atomic_fetch_add(&epoch, 1);
 }
 

@@ -2,9 +2,16 @@
 #ifndef AGENT_OBSERVER_H
 #define AGENT_OBSERVER_H
 
+#include "collector.h"
 #include "pause.h"
 
-void observer_init(vmc_vm *vm);
+struct observer_setup {
+    vmc_vm *vm;
+    struct collector collector;
+    uint64_t first_id; /* as in join_ports */
+};
+
+void observer_init(const struct observer_setup *setup);
 
 /* The VM thread calls these with the world stopped: they only read and copy numbers. */
 void observer_pause_started(void);

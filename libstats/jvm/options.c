@@ -21,9 +21,12 @@ static const char *apply(const char *key, const char *value, struct agent_option
                  : strcmp(key, "segment") == 0 ? options->segment
                  : strcmp(key, "group") == 0   ? options->group
                                                : NULL;
-    bool history = strcmp(key, "history") == 0, references = strcmp(key, "refs") == 0;
-    if (!text && !history && !references)
-        return "the options are name, segment, history, refs and group";
+    bool *toggle = strcmp(key, "refs") == 0    ? &options->references
+                   : strcmp(key, "jvmti") == 0 ? &options->jvmti
+                                               : NULL;
+    bool history = strcmp(key, "history") == 0;
+    if (!text && !toggle && !history)
+        return "the options are name, segment, history, refs, jvmti and group";
     if (!*value)
         return "it needs =VALUE";
     if (history)
@@ -31,14 +34,14 @@ static const char *apply(const char *key, const char *value, struct agent_option
     if (text)
         vmci_copy_text(text, VMC_NAME_SIZE, value);
     else if (strcmp(value, "on") == 0 || strcmp(value, "off") == 0)
-        options->references = strcmp(value, "on") == 0;
+        *toggle = strcmp(value, "on") == 0;
     else
-        return "refs is on or off";
+        return "it is on or off";
     return NULL;
 }
 
 void options_parse(const char *text, struct agent_options *options, char *problem, size_t size) {
-    *options = (struct agent_options){.references = true};
+    *options = (struct agent_options){.references = true, .jvmti = true};
     *problem = '\0';
     while (text && *text) {
         int length = (int)strcspn(text, ",");

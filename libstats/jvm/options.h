@@ -10,7 +10,7 @@ struct agent_options {
     char segment[VMC_NAME_SIZE];
     char group[VMC_NAME_SIZE];
     uint32_t history;
-    bool references;
+    bool references, jvmti;
 };
 
 /* Takes every good option. `problem` says what is wrong with the first bad one, or is empty. */

@@ -20,6 +20,8 @@ void pause_share(const struct pause *pause, size_t index, size_t count, struct v
                                   VMC_CLASSES_LOADED, VMC_CLASSES_UNLOADED};
     const struct vmc_cycle *whole = &pause->whole;
     bool first = index == 0, last = index + 1 == count;
+    if (!*cycle->cause)
+        memcpy(cycle->cause, whole->cause, sizeof cycle->cause);
     for (size_t i = 0; i < sizeof of_all / sizeof *of_all; i++)
         VMC_COPY(cycle, of_all[i], whole, of_all[i]);
     for (size_t i = 0; last && i < sizeof of_last / sizeof *of_last; i++)
@@ -47,7 +49,7 @@ void pause_derive(struct vmc_cycle *cycle, uint64_t humongous_freed_bytes) {
         cycle->flags |= VMC_CYCLE_EXPLICIT;
     /* A mixed or full GC also frees and moves old objects, which hides what it promoted. */
     if (cycle->type == VMC_TYPE_YOUNG && VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES) &&
-        VMC_KNOWS(cycle, VMC_OLD_AFTER_BYTES)) {
+        VMC_KNOWS(cycle, VMC_OLD_AFTER_BYTES) && humongous_freed_bytes != PAUSE_UNKNOWN_BYTES) {
         uint64_t before = cycle->value[VMC_OLD_BEFORE_BYTES];
         uint64_t after = cycle->value[VMC_OLD_AFTER_BYTES] + humongous_freed_bytes;
         VMC_SET(cycle, VMC_PROMOTED_BYTES, after > before ? after - before : 0);
@@ -56,22 +58,30 @@ void pause_derive(struct vmc_cycle *cycle, uint64_t humongous_freed_bytes) {
 
 static enum vmc_cycle_type type_of_whole(const struct pause *pause) {
     const uint64_t *pauses = pause->counts.pauses;
+    if (pause->is_part)
+        return VMC_TYPE_CONCURRENT;
     if (pauses[PAUSE_FULL])
         return VMC_TYPE_FULL;
-    if (pauses[PAUSE_CONCURRENT])
-        return VMC_TYPE_CONCURRENT;
-    return pauses[PAUSE_YOUNG] && !pause->may_be_mixed ? VMC_TYPE_YOUNG : VMC_TYPE_UNKNOWN;
+    return pauses[PAUSE_YOUNG] ? pause->young_type : VMC_TYPE_UNKNOWN;
 }
 
 /* The counters time one young GC and two full ones apart, which is all an allocation can cause. */
 static size_t split(const struct pause *pause, enum vmc_cycle_type *types, uint64_t *lengths) {
     const struct collector_counts *counts = &pause->counts;
     uint64_t young = counts->pauses[PAUSE_YOUNG], full = counts->pauses[PAUSE_FULL];
-    if (young > 1 || full > 2 || young + full < 2) {
-        types[0] = type_of_whole(pause);
-        lengths[0] = pause->whole.value[VMC_WALL_NS];
-        return 1;
+    types[0] = type_of_whole(pause);
+    lengths[0] = pause->whole.value[VMC_WALL_NS];
+    if (pause->is_part && young == 1 && counts->time_ns[PAUSE_YOUNG] < lengths[0]) {
+        types[1] = VMC_TYPE_YOUNG;
+        lengths[1] = counts->time_ns[PAUSE_YOUNG];
+        lengths[0] -= lengths[1];
+        return 2;
     }
+    /* CMS on JDK 8 counts a young GC that it gave up at once, but gives it no id. */
+    if (young == 1 && full && pause->gc_ids == full)
+        young = 0;
+    if (pause->is_part || young > 1 || full > 2 || young + full < 2)
+        return 1;
     size_t count = 0;
     if (young) {
         types[count] = VMC_TYPE_YOUNG;
@@ -89,9 +99,22 @@ static size_t split(const struct pause *pause, enum vmc_cycle_type *types, uint6
 /* A pair in which the collector declined to run, as it does while JNI code pins the heap. */
 static bool is_empty(const struct pause *pause) {
     const uint64_t *pauses = pause->counts.pauses;
+    if (pause->is_part)
+        return false;
     if (pause->counts.known)
-        return pauses[PAUSE_YOUNG] + pauses[PAUSE_FULL] + pauses[PAUSE_CONCURRENT] == 0;
+        return pauses[PAUSE_YOUNG] + pauses[PAUSE_FULL] == 0;
     return VMC_KNOWS(&pause->whole, VMC_GC_ID) && pause->gc_ids == 0;
+}
+
+static void identify_draft(const struct pause *pause, size_t index, size_t count,
+                           struct vmc_cycle *draft) {
+    if (!VMC_KNOWS(&pause->whole, VMC_GC_ID))
+        return;
+    uint64_t first = pause->whole.value[VMC_GC_ID];
+    if (pause->is_part)
+        VMC_SET(draft, VMC_GC_ID, index == 0 ? first : pause->enclosed_id);
+    else if (pause->gc_ids >= count)
+        VMC_SET(draft, VMC_GC_ID, first + pause->gc_ids - count + index);
 }
 
 size_t pause_drafts(const struct pause *pause, struct vmc_cycle drafts[PAUSE_MAX_DRAFTS]) {
@@ -106,13 +129,12 @@ size_t pause_drafts(const struct pause *pause, struct vmc_cycle drafts[PAUSE_MAX
         *draft = (struct vmc_cycle){.size = sizeof *draft, .type = types[i], .start_ns = start_ns};
         start_ns += lengths[i];
         VMC_SET(draft, VMC_WALL_NS, lengths[i]);
-        if (pause->gc_ids >= count)
-            VMC_SET(draft, VMC_GC_ID, whole->value[VMC_GC_ID] + pause->gc_ids - count + i);
+        identify_draft(pause, i, count, draft);
+        if (VMC_KNOWS(whole, VMC_SAFEPOINT_NS))
+            VMC_SET(draft, VMC_SAFEPOINT_NS, i == 0 ? whole->value[VMC_SAFEPOINT_NS] : 0);
         if (policy_chose && types[i] == VMC_TYPE_FULL) {
             strcpy(draft->cause, "Ergonomics");
             policy_chose = false;
-        } else if (types[i] != VMC_TYPE_CONCURRENT) {
-            memcpy(draft->cause, whole->cause, sizeof draft->cause);
         }
         pause_share(pause, i, count, draft);
         pause_derive(draft, pause->humongous_freed_bytes);

@@ -6,6 +6,8 @@
 
 #include <vmc/figures.h>
 
+#define PAUSE_UNKNOWN_BYTES UINT64_MAX
+
 enum {
     PAUSE_MAX_DRAFTS = 3
 };
@@ -14,8 +16,11 @@ struct pause {
     struct vmc_cycle whole;         /* the pair as if it were one cycle; its id is the first */
     struct collector_counts counts; /* what the pair added to them */
     uint32_t gc_ids;                /* how many it used; 0 if unknown */
-    bool may_be_mixed;
-    uint64_t humongous_freed_bytes;
+    bool is_part;                   /* of a longer cycle, whose id `whole` has */
+    uint32_t enclosed_id;           /* of the young GC that CMS may run inside its Remark */
+    enum vmc_cycle_type young_type; /* unknown if G1 may be doing mixed GCs */
+    uint64_t humongous_freed_bytes; /* or PAUSE_UNKNOWN_BYTES */
+    uint64_t classes_unloaded_before;
 };
 
 /* Gives collection `index` of the pair's `count` its part of what was measured. Costs cannot be

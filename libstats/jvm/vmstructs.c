@@ -46,13 +46,21 @@ const void *vmstructs_follow(const void *pointer_address) {
     return pointer_address ? *(const void *const *)pointer_address : NULL;
 }
 
+static bool is_one_of(const char *name, const char *choices) {
+    for (size_t length; *choices; choices += length + (choices[length] == '|')) {
+        length = strcspn(choices, "|");
+        if (strncmp(name, choices, length) == 0 && !name[length])
+            return true;
+    }
+    return false;
+}
+
 static const char *find_field(const char *type, const char *field, bool is_static) {
     for (const char *entry = fields.entries; entry; entry += fields.stride) {
         const char *entry_type = vmstructs_follow(entry + fields.type);
         if (!entry_type)
             break;
-        if (strcmp(entry_type, type) == 0 &&
-            strcmp(vmstructs_follow(entry + fields.name), field) == 0)
+        if (is_one_of(entry_type, type) && is_one_of(vmstructs_follow(entry + fields.name), field))
             return (*(const int32_t *)(entry + fields.is_static) != 0) == is_static ? entry : NULL;
     }
     return NULL;
@@ -68,7 +76,7 @@ size_t vmstructs_size(const char *type) {
         const char *name = vmstructs_follow(entry + types.name);
         if (!name)
             break;
-        if (strcmp(name, type) == 0)
+        if (is_one_of(name, type))
             return *(const size_t *)(entry + types.size);
     }
     return 0;
@@ -84,17 +92,22 @@ const void *vmstructs_field(const void *object, const char *type, const char *fi
     return offset < 0 ? NULL : (const char *)object + offset;
 }
 
+const void *vmstructs_heap(void) {
+    return vmstructs_follow(vmstructs_static("Universe", "_collectedHeap"));
+}
+
 const void *vmstructs_flag(const char *name) {
-    const char *flag = vmstructs_follow(vmstructs_static("JVMFlag", "flags"));
-    const size_t *count = vmstructs_static("JVMFlag", "numFlags");
-    size_t stride = vmstructs_size("JVMFlag");
-    ptrdiff_t name_at = vmstructs_offset("JVMFlag", "_name");
+    static const char flag_type[] = "JVMFlag|Flag";
+    const char *flag = vmstructs_follow(vmstructs_static(flag_type, "flags"));
+    const size_t *count = vmstructs_static(flag_type, "numFlags");
+    size_t stride = vmstructs_size(flag_type);
+    ptrdiff_t name_at = vmstructs_offset(flag_type, "_name");
     if (!flag || !count || !stride || name_at < 0)
         return NULL;
     for (size_t i = 0; i < *count; i++, flag += stride) {
         const char *flag_name = vmstructs_follow(flag + name_at);
         if (flag_name && strcmp(flag_name, name) == 0)
-            return vmstructs_follow(vmstructs_field(flag, "JVMFlag", "_addr"));
+            return vmstructs_follow(vmstructs_field(flag, flag_type, "_addr"));
     }
     return NULL;
 }
@@ -110,6 +123,11 @@ bool vmstructs_has_argument(const char *argument) {
 }
 
 int vmstructs_jdk_version(void) {
+    /* The VM of JDK 8 calls itself 25. */
+    const unsigned char *release =
+        vmstructs_field(vmstructs_static("JDK_Version", "_current"), "JDK_Version", "_major");
+    if (release)
+        return *release;
     const int *major = vmstructs_static("Abstract_VM_Version", "_vm_major_version");
     return major ? *major : 0;
 }

@@ -9,6 +9,8 @@
 /* False if this libjvm has none. Every look-up then finds nothing. */
 bool vmstructs_init(void *libjvm);
 
+/* A type or field that releases name differently is given as "one|other". */
+
 /* -1 if unknown. */
 ptrdiff_t vmstructs_offset(const char *type, const char *field);
 /* 0 if unknown. */
@@ -18,6 +20,9 @@ size_t vmstructs_size(const char *type);
 const void *vmstructs_static(const char *type, const char *field);
 const void *vmstructs_field(const void *object, const char *type, const char *field);
 const void *vmstructs_follow(const void *pointer_address);
+
+/* The CollectedHeap. */
+const void *vmstructs_heap(void);
 
 /* Where a -XX flag's value is. */
 const void *vmstructs_flag(const char *name);

@@ -2,13 +2,14 @@
 
 #include "gclog.h"
 #include "heap.h"
+#include "internals.h"
 #include "join.h"
 #include "observer.h"
+#include "threads.h"
+#include "vmstructs.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 #include <vmc/layout.h>
@@ -17,13 +18,15 @@ enum {
     /* A pause's last lines are written just after it, so reading at once would be too early. */
     SETTLE_NS = 1000000,
     POLL_NS = 10000000,
+    LOG_ONLY_POLL_NS = 50000000,
+    FIRST_MEASURE_WAIT_NS = 2000000000,
     LINES_OVERDUE_NS = 500000000,
     /* With the log switched off, more would outgrow the drafts that stand in for them. */
     PAUSES_AWAITING_LINES = 16,
     EXIT_WAIT_NS = 200000000
 };
 
-static vmc_vm *publisher;
+static struct worker_setup setup;
 static pid_t owner;
 static sem_t pause_ended;
 
@@ -32,7 +35,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool finished;
 static struct log_parser parser;
 static struct join join;
-static uint64_t allocated_bytes;
 
 static struct timespec deadline_in(uint64_t ns) {
     uint64_t at = vmc_now() + ns;
@@ -55,26 +57,58 @@ static void publish_cycles(void) {
                                : overtaken_ns > overdue_ns ? overtaken_ns
                                                            : overdue_ns);
     uint64_t unqueued = observer_take_overflow();
-    if (!gclog_is_on() || join.log_is_silent)
-        vmc_count_dropped(publisher, unqueued);
+    if ((!gclog_is_on() || join.log_is_silent) && !collector_is_concurrent(setup.collector))
+        vmc_count_dropped(setup.vm, unqueued);
 }
 
-static void publish_gauges(void) {
-    uint64_t epoch = observer_epoch();
-    struct vmc_gauges gauges = heap_measure(MOMENT_RUNNING);
-    bool up_to_date = !join_has_backlog(&join);
-    atomic_thread_fence(memory_order_acquire); /* the sizes are read before the epoch is again */
-    if (epoch % 2 || observer_epoch() != epoch)
+static void restart_log(void) {
+    join_event(&join, &(struct log_event){.kind = LOG_GAP});
+    parser = (struct log_parser){.collector = setup.collector};
+    gclog_restart();
+}
+
+/* False if a collection may have changed the sizes while they were read. */
+static bool measure(struct vmc_gauges *gauges) {
+    uint64_t paused = observer_epoch(), collected = heap_epoch();
+    atomic_thread_fence(memory_order_acquire); /* the sizes are read between the epochs */
+    *gauges = heap_measure(MOMENT_RUNNING);
+    atomic_thread_fence(memory_order_acquire);
+    gauges->time_ns = vmc_now();
+    return (paused | collected) % 2 == 0 && observer_epoch() == paused && heap_epoch() == collected;
+}
+
+/* `epochs_when_read` is from before the cycles were published. */
+static void publish_gauges(uint64_t epochs_when_read) {
+    struct vmc_gauges gauges;
+    if (!measure(&gauges))
         return;
-    gauges.time_ns = vmc_now();
-    if (join.allocation_known) {
-        uint64_t used = gauges.value[VMC_GAUGE_HEAP_USED_BYTES], total = join.allocated_bytes;
-        if (up_to_date && used > join.heap_after_bytes)
-            total += used - join.heap_after_bytes;
-        allocated_bytes = total > allocated_bytes ? total : allocated_bytes;
-        VMC_SET(&gauges, VMC_GAUGE_ALLOCATED_BYTES, allocated_bytes);
-    }
-    vmc_publish_gauges(publisher, &gauges);
+    bool up_to_date =
+        epochs_when_read == observer_epoch() + heap_epoch() && !join_has_backlog(&join);
+    tally_fill(&join.tally, &gauges, up_to_date);
+    vmc_publish_gauges(setup.vm, &gauges);
+}
+
+static void publish_all(void) {
+    uint64_t epochs = observer_epoch() + heap_epoch();
+    publish_cycles();
+    publish_gauges(epochs);
+}
+
+/* Without JVMTI a pause is seen only if it is running when the worker looks. */
+static void show_running_pause(void) {
+    static uint64_t shown_epoch;
+    uint64_t epoch = heap_epoch();
+    if (epoch % 2 == 0)
+        vmc_pause_end(setup.vm);
+    else if (epoch != shown_epoch)
+        vmc_pause_begin(setup.vm, vmc_now());
+    shown_epoch = epoch;
+}
+
+static uint64_t wait_after(uint64_t until_heartbeat_ns) {
+    if (join_has_backlog(&join) || join_expects_lines(&join))
+        return POLL_NS;
+    return setup.sees_cycles && !setup.hears_pauses ? LOG_ONLY_POLL_NS : until_heartbeat_ns;
 }
 
 /* Returns how long to wait for the next pause, or 0 once the JVM has ended. */
@@ -83,15 +117,18 @@ static uint64_t work_once(void) {
     uint64_t wait_ns = 0;
     pthread_mutex_lock(&lock);
     if (!finished) {
-        publish_cycles();
-        publish_gauges();
+        bool log_is_over = gclog_was_removed();
+        publish_all();
+        if (log_is_over)
+            restart_log();
+        if (setup.sees_cycles && !setup.hears_pauses)
+            show_running_pause();
         uint64_t now = vmc_now();
         if (now >= next_heartbeat_ns) {
-            vmc_heartbeat(publisher);
+            vmc_heartbeat(setup.vm);
             next_heartbeat_ns = now + VMC_NS_PER_S;
         }
-        bool expecting = join_has_backlog(&join) || join_expects_lines(&join);
-        wait_ns = expecting ? POLL_NS : next_heartbeat_ns - now;
+        wait_ns = wait_after(next_heartbeat_ns - now);
     }
     pthread_mutex_unlock(&lock);
     return wait_ns;
@@ -111,46 +148,68 @@ static void *work(void *unused) {
     return NULL;
 }
 
-int worker_start(vmc_vm *vm) {
-    publisher = vm;
-    owner = getpid();
+/* An attach can come in the middle of a collection. */
+static struct vmc_gauges measure_between_collections(void) {
+    struct vmc_gauges sizes;
+    for (uint64_t deadline_ns = vmc_now() + FIRST_MEASURE_WAIT_NS; !measure(&sizes);) {
+        if (vmc_now() > deadline_ns) {
+            VMC_FORGET(&sizes, VMC_GAUGE_HEAP_USED_BYTES);
+            break;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = SETTLE_NS}, NULL);
+    }
+    return sizes;
+}
+
+int worker_start(const struct worker_setup *wanted) {
+    setup = *wanted;
     sem_init(&pause_ended, 0, 0);
+    parser = (struct log_parser){.collector = setup.collector};
+    /* G1 on JDK 8 does not report its Cleanup pause. */
+    bool remark_only = setup.collector.kind == COLLECTOR_G1 && vmstructs_jdk_version() == 8;
     join_init(&join, &(struct join_ports){.peek_pause = observer_peek,
                                           .take_pause = observer_take,
-                                          .vm = vm,
-                                          .at_start = heap_measure(MOMENT_RUNNING)});
-    publish_gauges();
-    /* Signals are the program's: none may be delivered to this thread. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, work, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error)
-        pthread_detach(thread);
-    return -error;
+                                          .count_classes = counters_classes,
+                                          .is_sweeping = internals_cms_is_sweeping,
+                                          .vm = setup.vm,
+                                          .collector = setup.collector,
+                                          .marking_pauses = remark_only ? 1 : 2,
+                                          .first_id = setup.first_id,
+                                          .at_start = measure_between_collections()});
+    if (!setup.sees_cycles || (setup.collector.kind == COLLECTOR_Z && !gclog_has_tables()))
+        join.tally.known = false;
+    publish_all();
+    int error = threads_start(work);
+    owner = error ? 0 : getpid();
+    return error;
 }
 
 void worker_wake(void) {
     sem_post(&pause_ended);
 }
 
-void worker_finish(bool orderly) {
-    /* A forked child runs the exit handlers too, perhaps with the lock taken for good. */
-    if (!publisher || owner != getpid())
-        return;
+/* A forked child runs the exit handlers too, perhaps with the lock taken for good. */
+static bool lock_for_exit(void) {
     struct timespec deadline = deadline_in(EXIT_WAIT_NS);
-    if (pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline) == 0) {
-        publish_cycles();
-        join_flush(&join);
-        if (orderly)
-            publish_gauges();
+    return owner == getpid() && pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+void worker_say_goodbye(void) {
+    if (lock_for_exit()) {
+        publish_all();
         finished = true;
         pthread_mutex_unlock(&lock);
     }
-    if (orderly)
-        vmc_goodbye(publisher);
-    else
-        vmc_heartbeat(publisher);
+    if (owner == getpid())
+        vmc_goodbye(setup.vm);
+}
+
+void worker_flush(void) {
+    if (!lock_for_exit())
+        return;
+    publish_cycles();
+    join_flush(&join);
+    finished = true;
+    pthread_mutex_unlock(&lock);
+    vmc_heartbeat(setup.vm);
 }

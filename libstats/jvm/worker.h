@@ -3,17 +3,28 @@
 #ifndef AGENT_WORKER_H
 #define AGENT_WORKER_H
 
-#include <stdbool.h>
+#include "collector.h"
+
+#include <stdint.h>
 #include <vmc/stats.h>
 
+struct worker_setup {
+    vmc_vm *vm;
+    struct collector collector;
+    bool sees_cycles;
+    bool hears_pauses; /* through JVMTI; else it looks for them in the log at intervals */
+    uint64_t first_id; /* as in join_ports */
+};
+
 /* 0 or a negative errno. */
-int worker_start(vmc_vm *vm);
+int worker_start(const struct worker_setup *setup);
 
 /* Safe inside a pause. */
 void worker_wake(void);
 
-/* Publishes what is left, in bounded time, and may be called again. Only an `orderly` end, in
- * which the JVM is still intact, reads it once more and says goodbye. */
-void worker_finish(bool orderly);
+/* These two take bounded time. The first is for an orderly end, and reads the JVM a last time.
+ * The second is for the end of the process, and publishes the cycles that are still open. */
+void worker_say_goodbye(void);
+void worker_flush(void);
 
 #endif

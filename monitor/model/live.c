@@ -64,7 +64,7 @@ static void follow_marking(struct live *live, const struct cycle_row *cycle) {
         live->last_reclaim_time = cycle->time;
     if (!is_young)
         live->youngs_since_marking =
-            is_marking && cycle->pauses >= 2 && live->last_reclaim_time < cycle->time ? 0 : -1;
+            is_marking && cycle->pauses >= 1 && live->last_reclaim_time < cycle->time ? 0 : -1;
 }
 
 void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole_heap) {

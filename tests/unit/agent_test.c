@@ -23,13 +23,25 @@ static void take_pair(void) {
     pairs_taken++;
 }
 
-static void start(void) {
+static bool never(void) {
+    return false;
+}
+
+static void start_with(enum collector_kind kind, uint64_t first_id) {
     bench_open(&bench);
-    parser = (struct log_parser){0};
+    parser = (struct log_parser){.collector = {.kind = kind, .generational = true}};
     pairs_added = pairs_taken = 0;
     join_init(&join, &(struct join_ports){.peek_pause = peek_pair,
                                           .take_pause = take_pair,
+                                          .is_sweeping = never,
+                                          .collector = parser.collector,
+                                          .marking_pauses = 2,
+                                          .first_id = first_id,
                                           .vm = bench_start_vm(&bench, (struct vmc_options){0})});
+}
+
+static void start(void) {
+    start_with(COLLECTOR_G1, 0);
 }
 
 static void end(void) {
@@ -37,12 +49,13 @@ static void end(void) {
     bench_close(&bench);
 }
 
-static struct pause *add_pair(double start_ms, double ms, uint64_t id, enum pause_kind kind) {
+static struct pause *add_pair(double start_ms, double ms, uint64_t id, enum vmc_cycle_type type) {
     struct pause *pair = &pairs[pairs_added++];
     *pair = (struct pause){.whole = cycle_of(VMC_TYPE_UNKNOWN, id, MS(start_ms), MS(ms)),
                            .counts.known = true,
                            .gc_ids = 1};
-    pair->counts.pauses[kind] = 1;
+    pair->is_part = type == VMC_TYPE_CONCURRENT;
+    pair->counts.pauses[type == VMC_TYPE_FULL ? PAUSE_FULL : PAUSE_YOUNG] = !pair->is_part;
     VMC_SET(&pair->whole, VMC_CPU_NS, MS(ms));
     return pair;
 }
@@ -91,7 +104,7 @@ TEST(pause_gathers_its_lines_and_counts_the_dead_referents) {
 
 TEST(collections_in_one_pair_count_its_cost_once) {
     start();
-    add_pair(10, 15, 0, PAUSE_FULL);
+    add_pair(10, 15, 0, VMC_TYPE_FULL);
     log_at(11, "GC(0) Pause Young (Allocation Failure) 58M->58M(61M) 0.057ms");
     log_at(24.9, "GC(1) Pause Full (Allocation Failure) 58M->26M(61M) 13.800ms");
     safepoint_at(25.1);
@@ -102,10 +115,10 @@ TEST(collections_in_one_pair_count_its_cost_once) {
 
 TEST(remark_and_cleanup_are_one_concurrent_cycle) {
     start();
-    add_pair(10, 1, 0, PAUSE_YOUNG);
-    add_pair(20, 3, 1, PAUSE_CONCURRENT);
-    add_pair(25, 1, 2, PAUSE_YOUNG);
-    add_pair(30, 0.5, 1, PAUSE_CONCURRENT);
+    add_pair(10, 1, 0, VMC_TYPE_YOUNG);
+    add_pair(20, 3, 1, VMC_TYPE_CONCURRENT);
+    add_pair(25, 1, 2, VMC_TYPE_YOUNG);
+    add_pair(30, 0.5, 1, VMC_TYPE_CONCURRENT);
     log_at(11,
            "GC(0) Pause Young (Concurrent Start) (G1 Humongous Allocation) 9M->8M(64M) 1.000ms");
     safepoint_at(11.1);
@@ -130,7 +143,7 @@ TEST(remark_and_cleanup_are_one_concurrent_cycle) {
 
 TEST(pair_without_lines_is_published_once_even_if_they_come_late) {
     start();
-    add_pair(10, 2, 5, PAUSE_YOUNG)->may_be_mixed = true;
+    add_pair(10, 2, 5, VMC_TYPE_YOUNG)->young_type = VMC_TYPE_UNKNOWN;
     join_give_up_before(&join, MS(11));
     CU_ASSERT(join_has_backlog(&join));
     join_give_up_before(&join, MS(500));
@@ -138,6 +151,48 @@ TEST(pair_without_lines_is_published_once_even_if_they_come_late) {
     safepoint_at(12.1);
     CU_ASSERT(published(0, 1)->gc_id == 5 && published(0, 1)->pause_us == 2000);
     CU_ASSERT_PTR_NULL(published(0, 1)->type);
+    end();
+}
+
+TEST(marking_that_began_before_an_attach_is_left_out) {
+    start_with(COLLECTOR_G1, UINT64_MAX);
+    add_pair(30, 0.5, 7, VMC_TYPE_CONCURRENT);
+    log_at(30.5, "GC(7) Pause Cleanup 10M->10M(64M) 0.400ms");
+    safepoint_at(30.6);
+    log_at(40, "GC(7) Concurrent Mark Cycle 28.000ms");
+    log_at(50, "GC(9) Concurrent Undo Cycle");
+    log_at(51, "GC(9) Concurrent Undo Cycle 1.000ms");
+    CU_ASSERT_EQUAL(published(0, 1)->gc_id, 9);
+    end();
+}
+
+TEST(a_minor_cycle_inside_a_major_one_keeps_its_own_pauses) {
+    start_with(COLLECTOR_Z, 0);
+    log_at(10, "GC(2) Major Collection (Warmup)");
+    log_at(11, "GC(3) Minor Collection (Allocation Rate)");
+    add_pair(12, 0.01, 2, VMC_TYPE_CONCURRENT);
+    log_at(12.5, "GC(2) O: Pause Mark End 0.067ms");
+    safepoint_at(12.6);
+    log_at(13, "GC(3) y: Pause Mark End 0.074ms");
+    safepoint_at(13.1);
+    log_at(14, "GC(3) Minor Collection (Allocation Rate) 32M(50%)->30M(47%) 0.003s");
+    log_at(30, "GC(2) Major Collection (Warmup) 8M(12%)->28M(44%) 0.020s");
+    CU_ASSERT_STRING_EQUAL(published(0, 2)->type, "young");
+    CU_ASSERT(published(0, 2)->pause_us == 74 && published(0, 2)->wall_us == 3000);
+    CU_ASSERT(published(1, 2)->pause_us == 67 && published(1, 2)->cpu_us == 10);
+    CU_ASSERT_EQUAL(bench_only_vm(&bench)->row.live_bytes, MB(28));
+    end();
+}
+
+TEST(cycles_that_lost_lines_are_counted_and_not_shown) {
+    start_with(COLLECTOR_Z, 0);
+    log_at(10, "GC(0) Garbage Collection (Warmup)");
+    log_at(11, "    42 messages dropped due to async logging");
+    log_at(20, "GC(1) Garbage Collection (Warmup) 8M(12%)->6M(9%)");
+    log_at(30, "GC(2) Garbage Collection (Warmup)");
+    log_at(40, "GC(2) Garbage Collection (Warmup) 8M(12%)->6M(9%)");
+    CU_ASSERT_EQUAL(published(0, 1)->gc_id, 2);
+    CU_ASSERT_EQUAL(bench_only_vm(&bench)->row.lost_records, 2);
     end();
 }
 

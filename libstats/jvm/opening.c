@@ -1,0 +1,73 @@
+#include "opening.h"
+
+#include "pool_link.h"
+#include "vmstructs.h"
+#include "warn.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vmc/segment.h>
+
+/* The caller frees it. Without JVMTI it is `otherwise`. NULL if the JVM does not have it. */
+static char *get_property(jvmtiEnv *jvmti, const char *key, const char *otherwise) {
+    char *value;
+    if (!jvmti || (*jvmti)->GetSystemProperty(jvmti, key, &value) != JVMTI_ERROR_NONE)
+        return otherwise ? strdup(otherwise) : NULL;
+    char *copy = strdup(value);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
+    return copy;
+}
+
+static void choose_name(jvmtiEnv *jvmti, struct agent_options *options) {
+    const char *inherited = getenv("VMC_NAME");
+    if (*options->name || (inherited && *inherited))
+        return;
+    char *command = get_property(jvmti, "sun.java.command",
+                                 vmstructs_follow(vmstructs_static("Arguments", "_java_command")));
+    char *class_path = get_property(jvmti, "java.class.path", NULL);
+    options_default_name(command, class_path, options->name, sizeof options->name);
+    free(command);
+    free(class_path);
+}
+
+static const char *unless_empty(const char *text) {
+    return *text ? text : NULL;
+}
+
+static void warn_of_open_failure(const struct agent_options *options, int error) {
+    const char *segment = vmci_segment_or_default(unless_empty(options->segment));
+    if (!vmci_segment_is_valid(segment))
+        warn_once("monitoring is off: a segment's name is " VMC_SEGMENT_RULE ", not '%s'", segment);
+    else if (error == -ESRCH)
+        warn_once("monitoring is off: the group is not in /etc/group; give its number instead");
+    else if (error == -EFBIG)
+        warn_once("monitoring is off: the file size limit (ulimit -f) is too low");
+    else
+        warn_once("monitoring is off: cannot create an object in " VMC_SHM_DIR ": %s",
+                  strerror(-error));
+}
+
+vmc_vm *opening_open_vm(jvmtiEnv *jvmti, struct agent_options *options, struct collector collector,
+                        bool sees_cycles) {
+    choose_name(jvmti, options);
+    char *version =
+        get_property(jvmti, "java.vm.version",
+                     vmstructs_follow(vmstructs_static("Abstract_VM_Version", "_s_vm_release")));
+    struct vmc_options wanted = {.size = sizeof wanted,
+                                 .flags = sees_cycles ? 0 : VMC_NO_CYCLES,
+                                 .segment = unless_empty(options->segment),
+                                 .name = unless_empty(options->name),
+                                 .group = unless_empty(options->group),
+                                 .runtime = vmstructs_heap() ? "hotspot" : "jvm",
+                                 .version = version,
+                                 .collector = collector.name,
+                                 .history = options->history};
+    vmc_vm *vm;
+    int error = vmc_open(&wanted, &vm);
+    free(version);
+    if (error)
+        warn_of_open_failure(options, error);
+    pool_link_init(vm, wanted.segment, wanted.group);
+    return vm;
+}
