@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import pairs
 from harness import JDK, ROOT, major_version
 
 globals().update({name: value for name, value in runpy.run_path(ROOT / "tests/system/conftest.py").items()
@@ -20,3 +21,11 @@ HOMES.sort(key=major_version)
 @pytest.fixture(params=HOMES, ids=lambda home: f"jdk{major_version(home)}")
 def jdk(request):
     return request.param
+
+
+@pytest.fixture(params=[(home, collector) for home in HOMES for collector in pairs.candidates(home)],
+                ids=lambda pair: f"jdk{major_version(pair[0])}-{pair[1]}")
+def pair(request):
+    """A JDK and one of its collectors, as keywords for java_command."""
+    pairs.require(*request.param)
+    return dict(zip(("jdk", "collector"), request.param))

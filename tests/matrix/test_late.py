@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
+import gc_log
 from harness import AGENT, java_command, major_version
+from pairs import is_concurrent, log_flags
 
 
 def load(host, jdk, jvm, options, file="libvmcagent.so"):
@@ -28,3 +30,19 @@ def test_only_a_failed_attach_is_tried_again(host, jdk):
     vm = host.only_vm()
     assert (vm["name"], vm["full_cycles"], vm["state"]) == ("first", 1, "exited")
     assert b"twice" not in jvm.stderr.read()
+
+
+def test_a_busy_jvm_shows_only_whole_cycles(host, pair):
+    if major_version(pair["jdk"]) == 8:
+        pytest.skip("the jcmd of JDK 8 cannot load agents")
+    jvm = host.java("gc", "wait", "busy", "churn=100", "sleep=100", "gc", agent=None,
+                    flags=log_flags(**pair), **pair).resume()
+    load(host, pair["jdk"], jvm, "history=8192")
+    assert jvm.resume().wait() == 0
+    rows, vm = host.show("cycles"), host.only_vm()
+    logged = (gc_log.read_concurrent if is_concurrent(pair["collector"]) else gc_log.read)(host.folder)
+    assert len({row["gc_id"] for row in rows}) == len(rows) > 0 and rows[0]["gc_id"] > 0
+    for row in rows:
+        assert row["pauses"] == len(logged[row["gc_id"]].pauses_us), row
+        assert row["type"] in (logged[row["gc_id"]].type, None)
+    assert vm["uptime_s"] > vm["window_s"] and vm["lost_records"] == 0

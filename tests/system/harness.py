@@ -36,10 +36,18 @@ def major_version(jdk):
     return int(re.search(r'version "(?:1\.)?(\d+)', said.stderr)[1])
 
 
+def collector_flags(collector):
+    unlock = ["-XX:+UnlockExperimentalVMOptions"] if collector in ("Z", "Epsilon") else []
+    return {"CMS": ["-XX:+UseConcMarkSweepGC"],
+            "GenerationalZ": ["-XX:+UseZGC", "-XX:+ZGenerational"],
+            "GenerationalShenandoah": ["-XX:+UseShenandoahGC", "-XX:ShenandoahGCMode=generational"],
+            }.get(collector, [*unlock, f"-XX:+Use{collector}GC"])
+
+
 def java_command(*steps, collector="G1", flags=(), agent="", jdk=JDK):
     """`agent` is its options, or None for a JVM without it."""
     load = [] if agent is None else [f"-agentpath:{AGENT}" + (f"={agent}" if agent else "")]
-    return [jdk / "bin/java", *load, f"-XX:+Use{collector}GC", "-Xmx64m", *flags,
+    return [jdk / "bin/java", *load, *collector_flags(collector), "-Xmx64m", *flags,
             "-cp", BUILD / "workloads", "Workload", *steps]
 
 

@@ -10,35 +10,13 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("comparison")
+
 import gc_log
+from comparison import assert_all_match_log, assert_concurrent_match_log
 from harness import COLLECTORS, MB, java_command
 
 each_collector = pytest.mark.parametrize("collector", COLLECTORS)
-
-
-def assert_matches_log(row, logged):
-    assert row["type"] == logged.type
-    assert row["cause"] == logged.cause or logged.type == "concurrent"
-    assert row["wall_us"] == logged.wall_us
-    assert row["pauses"] == len(logged.pauses_us)
-    assert row["pause_us"] == sum(logged.pauses_us)
-    assert row["pause_max_us"] == max(logged.pauses_us, default=0)
-    if logged.pauses_us:
-        assert row["safepoint_us"] == pytest.approx(logged.safepoint_ns / 1000, abs=0.501)
-    assert {key: row[key] // MB for key in logged.heap_mb} == logged.heap_mb
-    for key, kilobytes in logged.kilobytes.items():
-        assert row[key] is None if logged.is_stale(key) else row[key] // 1024 == kilobytes
-    assert {key: row[key] for key in logged.references} == logged.references
-
-
-def assert_all_match_log(host):
-    logged = gc_log.read(host.folder)
-    rows = host.show("cycles")
-    assert [row["gc_id"] for row in rows] == sorted(logged)
-    assert sorted(row["seq"] for row in rows) == list(range(len(rows)))
-    for row in rows:
-        assert_matches_log(row, logged[row["gc_id"]])
-    return rows, logged
 
 
 def unix_time(text):
@@ -250,3 +228,17 @@ def test_system_gc_calls_are_diagnosed(host, collector):
     host.java("gc=7", "wait", collector=collector)
     vm = host.vm_when(lambda vm: vm["full_cycles"] == 7)
     assert vm["why"].startswith("System.gc() calls: 7 in")
+
+
+@pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
+def test_concurrent_cycles_match_the_log(host, collector):
+    host.output(java_command("references=100", "gc", "drop", "churn=600", "gc", collector=collector,
+                             flags=[gc_log.CONCURRENT_FLAG, "-Xmx128m"], agent="history=4096"))
+    assert_concurrent_match_log(host)
+
+
+@pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
+def test_short_pauses_are_not_measured_among_many_threads(host, collector):
+    host.output(java_command("gc", "threads=300", "gc", collector=collector, flags=["-Xmx512m"]))
+    few, many = [row for row in host.show("cycles") if row["cause"] == "System.gc()"]
+    assert few["cpu_us"] is not None and many["cpu_us"] is many["minor_faults"] is None

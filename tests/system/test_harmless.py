@@ -8,9 +8,15 @@ from pathlib import Path
 import pytest
 
 import gc_log
-from harness import AGENT, COLLECTORS, JDK, java_command, wait_for
+from harness import AGENT, COLLECTORS, JDK, java_command, major_version, wait_for
 
 STEPS = ["churn=100", "gc", "report", "exit=7"]
+
+
+@pytest.fixture
+def jdk():
+    """tests/matrix runs the tests that take this on every JDK."""
+    return JDK
 
 
 def unharmed(host, prefix=(), steps=STEPS, warning=None, **options):
@@ -36,8 +42,8 @@ def test_all_is_silent_when_all_is_well(host, collector):
 @pytest.mark.parametrize("options", ["colour=red,name=kept", "history=lots,refs=2,name=kept",
                                      "=,\033[2J,name=kept", "x" * 5000 + ",name=kept"],
                          ids=["unknown", "values", "odd", "long"])
-def test_bad_options(host, options):
-    unharmed(host, agent=options, warning="ignored the agent option")
+def test_bad_options(host, jdk, options):
+    unharmed(host, jdk=jdk, agent=options, warning="ignored the agent option")
     assert host.only_vm()["name"] == "kept"
 
 
@@ -49,20 +55,20 @@ def test_options_that_switch_monitoring_off(host, options, warning):
 
 
 @pytest.mark.parametrize("as_copy", [False, True])
-def test_agent_named_twice(host, as_copy):
+def test_agent_named_twice(host, jdk, as_copy):
     second = shutil.copy(AGENT, host.folder) if as_copy else AGENT
-    unharmed(host, agent="name=first", flags=[f"-agentpath:{second}=name=second"], warning="twice")
+    unharmed(host, jdk=jdk, agent="name=first", flags=[f"-agentpath:{second}=name=second"], warning="twice")
     assert host.only_vm()["name"] == "first"
 
 
 @pytest.mark.parametrize("mount, warning", [("size=64k", "No space left"), ("ro", "Read-only")])
-def test_unusable_shared_memory(host, own_mounts, mount, warning):
+def test_unusable_shared_memory(host, jdk, own_mounts, mount, warning):
     prefix = [*own_mounts, "sh", "-c", f'mount -t tmpfs -o {mount} none /dev/shm && exec "$@"', "-"]
-    assert unharmed(host, prefix, warning=warning).returncode == 7
+    assert unharmed(host, prefix, jdk=jdk, warning=warning).returncode == 7
 
 
-def test_file_size_limit_below_the_object(host):
-    unharmed(host, ["prlimit", "--fsize=100000"], warning="ulimit -f")
+def test_file_size_limit_below_the_object(host, jdk):
+    unharmed(host, ["prlimit", "--fsize=100000"], jdk=jdk, warning="ulimit -f")
     assert not host.objects()
 
 
@@ -82,38 +88,41 @@ def test_file_size_limit_leaves_the_cycles_without_the_log(host, collector):
 
 @pytest.mark.parametrize("flag", ["-XX:-UsePerfData", "-XX:+PerfDisableSharedMem", "-Xlog:async",
                                   "-Xlog:disable", "-Xrs", "-Xcheck:jni", "-Xshare:off"])
-def test_unusual_flags(host, flag):
-    unharmed(host, flags=[flag, "-Xlog:gc:file=gc.log:none:filecount=0"])
-    assert [row["gc_id"] for row in host.show("cycles")] == sorted(gc_log.read(host.folder))
+def test_unusual_flags(host, jdk, flag):
+    if major_version(jdk) < {"-Xlog:async": 17, "-Xlog:disable": 11}.get(flag, 8):
+        pytest.skip(f"this JDK has no {flag}")
+    if major_version(jdk) == 8:
+        unharmed(host, jdk=jdk, flags=[flag, *gc_log.JDK_8_FLAGS])
+        logged = {stop[0] for stop in gc_log.read_jdk_8(host.folder)}
+    else:
+        unharmed(host, jdk=jdk, flags=[flag, "-Xlog:gc:file=gc.log:none:filecount=0"])
+        logged = gc_log.read(host.folder)
+    assert [row["gc_id"] for row in host.show("cycles")] == sorted(logged)
 
 
-def test_exhausted_metaspace(host):
-    plain = unharmed(host, steps=["classes=100000"], flags=["-XX:MaxMetaspaceSize=8m"])
-    assert "Metaspace" in plain.stderr
+def test_exhausted_metaspace(host, jdk):
+    plain = unharmed(host, jdk=jdk, steps=["classes=100000"], flags=["-XX:MaxMetaspaceSize=8m"])
+    assert re.search("Metaspace|Compressed class space", plain.stderr)
     assert any("Metadata GC" in (row["cause"] or "") for row in host.show("cycles"))
 
 
-def test_many_threads(host):
-    unharmed(host, steps=["threads=2000", *STEPS])
+def test_many_threads(host, jdk):
+    unharmed(host, jdk=jdk, steps=["threads=2000", *STEPS])
     assert host.only_vm()["full_cycles"] >= 1
 
 
-@pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
-def test_other_collectors_show_unknown_cycles(host, collector):
-    unharmed(host, collector=collector, flags=["-Xmx256m"], warning="cycles are not shown")
+@pytest.mark.parametrize("collector, prefix", [("Epsilon", []), ("Z", ["prlimit", "--fsize=10000000000"])])
+def test_cycles_that_cannot_be_seen_are_unknown(host, collector, prefix):
+    unharmed(host, prefix, collector=collector, flags=["-Xmx256m", "-Xlog:disable"], warning="cycles are not shown")
     vm = host.only_vm()
     assert vm["collector"].startswith(collector) and vm["heap_max_bytes"] == 256 << 20
-    assert vm["cycles"] is vm["gc_time_pct"] is vm["old_after_gc_pct"] is vm["pause_total_us"] is None
+    assert vm["cycles"] is vm["gc_time_pct"] is vm["old_after_gc_pct"] is vm["alloc_bytes"] is None
 
 
-def test_other_jdk_releases(host):
-    homes = [release.parent for release in Path("/usr/lib/jvm").glob("*/release")
-             if re.search(r'JAVA_VERSION="(1[89]|[2-9]\d)', release.read_text())]
-    if not homes:
-        pytest.skip("no JDK newer than 17 is installed")
-    unharmed(host, jdk=homes[0], flags=[gc_log.FLAG], warning="release is not supported")
-    fulls = [cycle for cycle in gc_log.read(host.folder).values() if cycle.type == "full"]
-    assert host.only_vm()["full_cycles"] == len(fulls) > 0
+def test_a_file_size_limit_costs_only_the_log(host, jdk):
+    unharmed(host, ["prlimit", "--fsize=100000000"], jdk=jdk,
+             warning="ulimit -f" if major_version(jdk) > 8 else None)
+    assert host.only_vm()["full_cycles"] >= 1
 
 
 def test_stripped_libjvm(host):
@@ -131,13 +140,17 @@ def test_stripped_libjvm(host):
     assert {row["requested_bytes"] for row in rows} == {None}
 
 
-def test_log_switched_off_by_jcmd(host):
-    jvm = host.java("gc", "wait", "gc=3", "wait")
-    host.jcmd(jvm, "VM.log", "disable")
+def test_log_comes_back_after_jcmd_switched_it_off(host, jdk):
+    if major_version(jdk) == 8:
+        pytest.skip("JDK 8 has no unified log")
+    jvm = host.java("gc", "wait", "gc=3", "wait", "gc", jdk=jdk)
+    host.jcmd(jvm, "VM.log", "disable", jdk=jdk)
     jvm.resume().until_waiting()
-    host.vm_when(lambda vm: vm["cycles"] == 4)
-    assert [(row["gc_id"], row["cause"]) for row in host.show("cycles")] == [
-        (gc_id, "System.gc()") for gc_id in range(4)]
+    wait_for(lambda: "/proc/self/fd/" in host.jcmd(jvm, "VM.log", "list", jdk=jdk), "a new log")
+    assert jvm.resume().wait() == 0
+    rows = host.show("cycles")
+    assert [(row["gc_id"], row["cause"]) for row in rows] == [(gc_id, "System.gc()") for gc_id in range(5)]
+    assert rows[-1]["weak_discovered"] is not None
 
 
 def test_no_cycle_of_a_storm_goes_uncounted_without_the_log(host):
@@ -150,8 +163,8 @@ def test_no_cycle_of_a_storm_goes_uncounted_without_the_log(host):
     assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 - first > 5000
 
 
-def test_child_process_does_not_keep_a_dead_vm_alive(host):
-    jvm = host.java("child=5", "wait")
+def test_child_process_does_not_keep_a_dead_vm_alive(host, jdk):
+    jvm = host.java("child=5", "wait", jdk=jdk)
     jvm.kill_and_wait()
     assert host.only_vm()["state"] == "died"
 

@@ -106,6 +106,12 @@ public final class Workload {
         case "churn":
             churn(number);
             break;
+        case "busy":
+            // Churns until a line comes, as `wait` would take it.
+            for (; !input.ready(); Thread.sleep(5))
+                churn(10);
+            input.readLine();
+            break;
         case "garbage":
             for (int i = 0; i < number * 1000; i++)
                 sink = new byte[1000];

@@ -1,0 +1,37 @@
+"""What SIGKILL leaves of the cycles that the agent's thread never got to."""
+import os
+
+import pytest
+
+import gc_log
+from harness import major_version
+from pairs import is_concurrent, label, log_flags
+from test_accuracy import freeze_agent_thread
+
+
+def logged_pauses(host, jdk, collector):
+    if major_version(jdk) == 8:
+        return {stop[0]: None for stop in gc_log.read_jdk_8(host.folder) if "cleanup" not in stop[1]}
+    cycles = (gc_log.read_concurrent if is_concurrent(collector) else gc_log.read)(host.folder)
+    return {gc_id: len(cycle.pauses_us) for gc_id, cycle in cycles.items() if cycle.pauses_us}
+
+
+def test_each_cycle_is_there_once(host, pair):
+    jvm = host.java("churn=150", "gc", "wait", "churn=60", "gc", "sleep=200", "wait", flags=log_flags(**pair), **pair)
+    host.vm_when(lambda vm: vm["old_after_gc_bytes"] or vm["live_basis"] and is_concurrent(pair["collector"]))
+    tid = freeze_agent_thread(jvm.pid)
+    try:
+        jvm.resume().until_waiting()
+    finally:
+        jvm.kill()
+        while os.WIFSTOPPED(os.waitpid(tid, 0x40000000)[1]):
+            pass
+    jvm.wait()
+    rows, vm, logged = host.show("cycles"), host.only_vm(), logged_pauses(host, **pair)
+    by_id, expected = {row["gc_id"]: row for row in rows}, set(logged)
+    if is_concurrent(pair["collector"]) and label(**pair) != "ZGC":
+        expected = {gc_id for gc_id in expected if gc_id in by_id}  # these leave no drafts
+    assert len(by_id) == len(rows) == vm["cycles"] and expected <= set(by_id)
+    assert all(logged[gc_id] in (None, by_id[gc_id]["pauses"]) for gc_id in expected)
+    assert vm["state"] == "died" and 0 < vm["live_bytes"] <= vm["heap_max_bytes"]
+    assert vm["pause_total_us"] == pytest.approx(sum(row["pause_us"] for row in rows), abs=len(rows))
