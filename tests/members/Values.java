@@ -3,6 +3,7 @@ import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
+import java.nio.file.StandardOpenOption;
 import java.time.LocalDate;
 import java.time.ZonedDateTime;
 import java.util.ArrayDeque;
@@ -12,6 +13,7 @@ import java.util.Collections;
 import java.util.Date;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.GregorianCalendar;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Hashtable;
@@ -41,6 +43,14 @@ public final class Values {
     private static final class Link implements Serializable {
         private static final long serialVersionUID = 1;
         Link next;
+    }
+
+    private static final class Symbol implements Serializable {
+        private static final long serialVersionUID = 1;
+
+        private Object readResolve() {
+            return "0";
+        }
     }
 
     public static void main(String[] arguments) {
@@ -147,6 +157,10 @@ public final class Values {
             LocalDate.of(2026, 12, 25),
             ZonedDateTime.now(),
             UUID.randomUUID(),
+            new GregorianCalendar(),
+            int.class,
+            StandardOpenOption.READ,
+            new EnumMap<>(TimeUnit.class),
             new Date(),
             TimeUnit.DAYS,
             ODD_TEXTS,
@@ -170,7 +184,11 @@ public final class Values {
         POOL.create("value", Collections.singletonList(new Basket("figs")));
         refused(SharedPoolException.class, "model.Basket is not on the allow-list",
                 () -> POOL.copy("value"));
-        SharedPool trusting = SharedPool.open("values").allow("model.*");
+        POOL.create("symbols", new Object[] {"first", new Symbol[0], new Symbol()});
+        refused(SharedPoolException.class, "class Values$Symbol is not",
+                () -> POOL.copy("symbols"));
+        SharedPool trusting = SharedPool.open("values").allow("model.*", "Values$Symbol");
+        same("0", ((Object[])trusting.copy("symbols"))[2]);
         same("[LARGE basket of [figs]]", trusting.copy("value").toString());
         refused(SharedPoolException.class, "allow-list", () -> POOL.copy("value"));
     }
@@ -183,6 +201,8 @@ public final class Values {
         refused(bad, "value[\"orders\"][1].goods[0] is a java.lang.Thread",
                 () -> POOL.create("kept", nested));
         refused(bad, "value is a java.lang.Object", () -> POOL.create("kept", new Object()));
+        refused(bad, "value.comparator() is",
+                () -> POOL.create("kept", new TreeSet<String>((a, b) -> 0)));
         refused(bad, "null", () -> POOL.create("kept", null));
         Link chain = new Link();
         Link last = chain;

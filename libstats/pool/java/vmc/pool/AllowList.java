@@ -16,11 +16,15 @@ final class AllowList {
         "java.lang.StringBuffer", "java.lang.StringBuilder", "java.math.*", "java.net.URI",
         "java.sql.Date", "java.sql.Time", "java.sql.Timestamp", "java.time.**", "java.util.BitSet",
         "java.util.Currency", "java.util.Date", "java.util.Locale", "java.util.UUID",
+        "java.io.File", "java.net.InetAddress", "java.net.Inet4Address", "java.net.Inet6Address",
+        "java.util.Calendar", "java.util.GregorianCalendar", "java.util.TimeZone",
+        "java.util.SimpleTimeZone", "sun.util.calendar.ZoneInfo", "java.util.concurrent.atomic.*",
+        "java.util.regex.Pattern",
         // What collections write in their own place, or as their parts.
         "java.util.CollSer", "java.util.EnumSet$SerializationProxy",
         "java.util.concurrent.ConcurrentHashMap$Segment", "java.util.concurrent.locks.*");
     private static final List<Class<?>> JDK_KINDS =
-        Arrays.asList(Collection.class, Map.class, Map.Entry.class, Comparator.class, Enum.class);
+        Arrays.asList(Collection.class, Map.class, Map.Entry.class, Comparator.class);
 
     private final List<String> patterns = new CopyOnWriteArrayList<>(JDK_VALUES);
 
@@ -35,13 +39,10 @@ final class AllowList {
         patterns.add(pattern);
     }
 
-    /** Judges by the name as a stream has it, before any class but the JDK's is loaded. */
+    /** Judges by name, before any class but the JDK's is loaded. */
     boolean allows(String name) {
-        if (name.startsWith("["))
-            return !name.endsWith(";") ||
-                allows(name.substring(name.indexOf('L') + 1, name.length() - 1));
         return patterns.stream().anyMatch(pattern -> matches(pattern, name)) ||
-            isJdkContainer(name);
+            isHarmlessKind(name);
     }
 
     private static boolean matches(String pattern, String name) {
@@ -52,14 +53,15 @@ final class AllowList {
             (pattern.endsWith("**") || name.indexOf('.', prefix.length()) < 0);
     }
 
-    private static boolean isJdkContainer(String name) {
-        if (!name.matches("java\\.(io|lang|util|util\\.concurrent)\\.[^.]+"))
+    private static boolean isHarmlessKind(String name) {
+        if (!name.startsWith("java."))
             return false;
         try {
             Class<?> type = Class.forName(name, false, null);
             // An interface can only be an array's element type.
-            return type.isInterface() ||
-                JDK_KINDS.stream().anyMatch(kind -> kind.isAssignableFrom(type));
+            return type.isInterface() || type.isEnum() ||
+                name.matches("java\\.(lang|util|util\\.concurrent)\\.[^.]+") &&
+                    JDK_KINDS.stream().anyMatch(kind -> kind.isAssignableFrom(type));
         } catch (ClassNotFoundException absent) {
             return false;
         }

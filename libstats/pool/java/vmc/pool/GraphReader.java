@@ -6,9 +6,15 @@ import java.io.InvalidClassException;
 import java.io.ObjectInputStream;
 import java.io.ObjectStreamClass;
 import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /** Reads what GraphWriter wrote. */
 final class GraphReader extends ObjectInputStream {
+    private static final Class<?>[] PRIMITIVES = {boolean.class, byte.class,   char.class,
+                                                  short.class,   int.class,    long.class,
+                                                  float.class,   double.class, void.class};
+
     private final Item item;
     private final Strings strings;
     private final AllowList allowed;
@@ -43,7 +49,8 @@ final class GraphReader extends ObjectInputStream {
                     "; add it to the class path, or create the closure with a shared jar",
                 absent);
         } catch (IOException failure) {
-            throw new SharedPoolException(failed + failure.getMessage(), failure);
+            throw new SharedPoolException(
+                failed + Objects.toString(failure.getMessage(), "" + failure), failure);
         } catch (StackOverflowError tooDeep) {
             throw new SharedPoolException(failed + "it is nested too deeply; raise -Xss", null);
         }
@@ -52,10 +59,18 @@ final class GraphReader extends ObjectInputStream {
     @Override
     protected Class<?> resolveClass(ObjectStreamClass type)
         throws IOException, ClassNotFoundException {
-        if (!allowed.allows(type.getName()))
-            throw new InvalidClassException("the class " + type.getName() +
+        String name = type.getName(), element = name.replaceAll("^\\[+L?|;$", "");
+        Class<?> primitive = Stream.of(PRIMITIVES)
+                                 .filter(known -> known.getName().equals(name))
+                                 .findAny()
+                                 .orElse(null);
+        if (primitive != null)
+            return primitive;
+        boolean isPrimitiveArray = name.startsWith("[") && !name.endsWith(";");
+        if (!isPrimitiveArray && !allowed.allows(element))
+            throw new InvalidClassException("the class " + element +
                                             " is not on the allow-list; see SharedPool.allow");
-        return Class.forName(type.getName(), false, loader);
+        return Class.forName(name, false, loader);
     }
 
     @Override
@@ -65,8 +80,9 @@ final class GraphReader extends ObjectInputStream {
 
     @Override
     protected Object resolveObject(Object object) {
-        if (!(object instanceof String))
+        if (!(object instanceof String && ((String)object).startsWith(GraphWriter.INDEX_MARK)))
             return object;
-        return strings.textAt(item.refAt(Integer.parseInt((String)object, Character.MAX_RADIX)));
+        String index = ((String)object).substring(GraphWriter.INDEX_MARK.length());
+        return strings.textAt(item.refAt(Integer.parseInt(index, Character.MAX_RADIX)));
     }
 }

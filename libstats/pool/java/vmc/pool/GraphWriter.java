@@ -13,8 +13,11 @@ import java.util.Map;
 
 /** Serialises a graph with an index in place of each string, so that the pool can intern them. */
 final class GraphWriter extends ObjectOutputStream {
+    /** Tells an index from a string that some readResolve method returns. */
+    static final String INDEX_MARK = "\u0001";
+
     private final List<String> strings;
-    private final Map<String, String> indexes = new HashMap<>();
+    private final Map<String, Integer> indexes = new HashMap<>();
     private Object offender;
 
     private GraphWriter(OutputStream out, List<String> strings) throws IOException {
@@ -48,14 +51,18 @@ final class GraphWriter extends ObjectOutputStream {
         }
     }
 
+    private int indexOf(String string) {
+        return indexes.computeIfAbsent(string, added -> {
+            strings.add(added);
+            return strings.size() - 1;
+        });
+    }
+
     @Override
     protected Object replaceObject(Object object) throws IOException {
         // The index is a string too, so it fits wherever the original did.
         if (object instanceof String)
-            return indexes.computeIfAbsent((String)object, string -> {
-                strings.add(string);
-                return Integer.toString(strings.size() - 1, Character.MAX_RADIX);
-            });
+            return INDEX_MARK + Integer.toString(indexOf((String)object), Character.MAX_RADIX);
         if (object == null ||
             object instanceof Serializable && !Proxy.isProxyClass(object.getClass()))
             return object;

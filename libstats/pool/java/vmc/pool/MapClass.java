@@ -1,6 +1,7 @@
 package vmc.pool;
 
 import java.io.Serializable;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Hashtable;
 import java.util.IdentityHashMap;
@@ -36,6 +37,7 @@ enum MapClass {
         Class<?> type = map.getClass();
         boolean isUsersOwn = type.getClassLoader() != null && !type.isAnonymousClass();
         if (isUsersOwn && map instanceof Serializable || map instanceof IdentityHashMap ||
+            map instanceof EnumMap ||
             map instanceof SortedMap && ((SortedMap<?, ?>)map).comparator() != null ||
             map instanceof Properties &&
                 ((Properties)map).stringPropertyNames().size() > map.size())

@@ -8,6 +8,8 @@ import java.util.Collection;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** Finds the shortest way from a value to an object in it, written like {@code value[2].owner}. */
@@ -63,6 +65,10 @@ final class PathFinder {
         } else if (object instanceof AtomicReference) {
             reach(object, ".get()", ((AtomicReference<?>)object).get());
         }
+        if (object instanceof SortedMap)
+            reach(object, ".comparator()", ((SortedMap<?, ?>)object).comparator());
+        if (object instanceof SortedSet)
+            reach(object, ".comparator()", ((SortedSet<?>)object).comparator());
         // Not the JDK's own fields: opening those is refused, or warned of on stderr.
         for (Class<?> type = object.getClass(); type != null && !AllowList.isOfJdk(type.getName());
              type = type.getSuperclass())
