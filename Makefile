@@ -65,7 +65,8 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 
 $(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
 
-$(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
+# A JVM without the agent is named by the agent's own rule.
+$(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH) $(call objects,libstats/jvm/options.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(MONITOR_LIBS) -o $@
 

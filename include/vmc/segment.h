@@ -34,8 +34,8 @@ bool vmci_is_object_file(const char *file, const char *segment, const char *kind
  * anything but a regular file. */
 int vmci_open_untrusted(int directory, const char *file, struct stat *status);
 
-/* 1 while a VM maps the object, 0 once none does, or a negative errno. */
-int vmci_is_alive(int fd);
+/* 1 while a publisher maps the object, 0 once none does, or a negative errno. */
+int vmci_is_alive(int fd, bool is_shared_heap);
 
 struct vmci_sweep {
     const char *segment;  /* NULL: all */

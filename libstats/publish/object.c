@@ -81,7 +81,8 @@ int vmci_object_init(struct vmci_object *object, const char *segment, const char
     segment = vmci_segment_or_default(segment);
     if (!vmci_segment_is_valid(segment))
         return -EINVAL;
-    *object = (struct vmci_object){.size = header->object_size, .mode = S_IRUSR};
+    *object = (struct vmci_object){.size = header->object_size,
+                                   .is_shared = header->kind == VMC_OBJECT_SHARED_HEAP};
     vmci_copy_text(object->segment, sizeof object->segment, segment);
     return resolve_group(group, &object->group);
 }
@@ -93,7 +94,8 @@ void vmci_object_name(struct vmci_object *object, const char *kind_prefix, uint6
 
 int vmci_object_map(struct vmci_object *object, int fd) {
     struct stat status;
-    if (fstat(fd, &status) != 0)
+    struct flock alive = {.l_type = object->is_shared ? F_RDLCK : F_WRLCK, .l_whence = SEEK_SET};
+    if (fstat(fd, &status) != 0 || fcntl(fd, F_OFD_SETLK, &alive) != 0)
         return -errno;
     object->inode = status.st_ino;
     /* Populated now, or the first records would add page faults to the pauses they measure. */
@@ -111,9 +113,6 @@ int vmci_object_map(struct vmci_object *object, int fd) {
 }
 
 static int prepare_file(const struct vmci_object *object, int fd) {
-    struct flock alive = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(fd, F_OFD_SETLK, &alive) != 0)
-        return -errno;
     /* With ftruncate alone, a full tmpfs would be a SIGBUS at some later store. */
     while (fallocate(fd, 0, 0, (off_t)object->size) != 0)
         if (errno != EINTR)
@@ -121,7 +120,9 @@ static int prepare_file(const struct vmci_object *object, int fd) {
     bool grouped = object->group != NO_GROUP;
     if (grouped && fchown(fd, (uid_t)-1, object->group) != 0)
         return -errno;
-    return fchmod(fd, object->mode | (grouped ? S_IRGRP : 0)) == 0 ? 0 : -errno;
+    return fchmod(fd, S_IRUSR | (object->is_shared ? S_IWUSR : 0) | (grouped ? S_IRGRP : 0)) == 0
+               ? 0
+               : -errno;
 }
 
 int vmci_object_create(struct vmci_object *object) {

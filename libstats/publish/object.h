@@ -12,7 +12,7 @@ struct vmci_object {
     char path[VMC_FILE_NAME_SIZE];
     char hidden_path[VMC_FILE_NAME_SIZE];
     size_t size;
-    mode_t mode;
+    bool is_shared; /* a shared heap's, which each member writes and locks */
     gid_t group;
     ino_t inode;
     void *base;
@@ -34,6 +34,7 @@ int vmci_object_create(struct vmci_object *object);
 int vmci_object_reveal(const struct vmci_object *object);
 /* Removes an object that was never revealed. */
 void vmci_object_abandon(const struct vmci_object *object);
+/* Takes the lock that means "alive" too. */
 int vmci_object_map(struct vmci_object *object, int fd);
 
 /* Zeroed memory that a forked child sees zeroed again, which is how its handles go dead. */

@@ -47,8 +47,8 @@ int vmci_open_untrusted(int directory, const char *file, struct stat *status) {
     return fd;
 }
 
-int vmci_is_alive(int fd) {
-    struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+int vmci_is_alive(int fd, bool is_shared_heap) {
+    struct flock probe = {.l_type = is_shared_heap ? F_WRLCK : F_RDLCK, .l_whence = SEEK_SET};
     if (fcntl(fd, F_OFD_GETLK, &probe) != 0)
         return -errno;
     return probe.l_type != F_UNLCK;

@@ -69,7 +69,6 @@ static int attach(vmc_shared *heap, const struct vmc_shared_options *options) {
     int error = vmci_object_init(&heap->object, options->segment, options->group, &header);
     if (error)
         return error;
-    heap->object.mode |= S_IWUSR;
     vmci_object_name(&heap->object, VMC_HEAP_PREFIX, options->pool_id);
     error = join_existing(&heap->object, &header);
     if (error == -ENOENT)

@@ -52,7 +52,8 @@ static bool inspect_if_dead(const struct vmci_sweep *sweep, int directory, const
     int fd = vmci_open_untrusted(directory, file, &status);
     if (fd < 0)
         return false;
-    bool dead = (sweep->all_owners || status.st_uid == geteuid()) && vmci_is_alive(fd) == 0 &&
+    bool dead = (sweep->all_owners || status.st_uid == geteuid()) &&
+                vmci_is_alive(fd, false) == 0 &&
                 !(temporary && time(NULL) - status.st_ctime < TEMPORARY_GRACE_S);
     struct vmc_status last;
     if (dead) {

@@ -85,13 +85,20 @@ static void print_all_performance(const struct list *alarms, const struct fleet_
     list_free(&measured);
 }
 
+static bool sees_any_heap(const struct fleet *fleet) {
+    for (size_t i = 0; i < fleet->vms.count; i++)
+        if (compare_texts(((const struct vm *)fleet->vms.items[i])->row.source, "process") != 0)
+            return true;
+    return false;
+}
+
 static int check(const struct arguments *arguments) {
     arguments_refuse_operands(arguments->operands);
     struct feed feed = {.alarms.is_one_shot = true};
     feed_open(&feed, arguments);
     feed_refresh(&feed);
     /* OK would be a lie if the VMs are only hidden from this user. */
-    if (*feed.fleet.trouble && feed.fleet.vms.count == 0)
+    if (*feed.fleet.trouble && !sees_any_heap(&feed.fleet))
         fail(NAGIOS_UNKNOWN, "%s", feed.fleet.trouble);
     struct list *all = &feed.alarms.all, raised = {0};
     if (all->count)

@@ -134,8 +134,9 @@ const struct table vms_table = {
     .fields = vm_fields,
     .field_count = COUNT_OF(vm_fields),
     .row_size = sizeof(struct vm_row),
-    .brief_keys = "name,pid,state,alarm,collector,live_bytes,heap_max_bytes,old_after_gc_pct,"
-                  "gc_time_pct,cycles,pause_max_us,rss_bytes,why",
+    .brief_keys =
+        "name,pid,source,state,alarm,collector,live_bytes,heap_max_bytes,old_after_gc_pct,"
+        "gc_time_pct,cycles,pause_max_us,rss_bytes,why",
     .compare = worst_first,
     .show = show_upper_bound};
 

@@ -75,7 +75,7 @@ enum presence object_probe(const struct object *object, int directory) {
     int fd = vmci_open_untrusted(directory, object->file, &status);
     if (fd < 0)
         return fd == -ENOENT || fd == -EINVAL ? PRESENCE_UNLINKED : PRESENCE_UNCLEAR;
-    int alive = vmci_is_alive(fd);
+    int alive = vmci_is_alive(fd, object->header.kind == VMC_OBJECT_SHARED_HEAP);
     close(fd);
     if (status.st_ino != object->inode)
         return PRESENCE_UNLINKED;

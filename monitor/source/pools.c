@@ -164,6 +164,9 @@ static void read_done(const struct reading *reading) {
     patience_note(&watch->patience, ring, reading->done_head, vmc_now());
     while (vmc_ring_next(ring, reading->done_head, &watch->next_done, &overwritten, &record,
                          sizeof record)) {
+        /* Whoever finishes a dead member's cycle may report it a second time. */
+        if (plausible(record.cycle.shared_id) == watch->pool->latest->shared_id)
+            continue;
         struct shared_row *row = convert(reading, &record);
         if (!sum_contributions(reading, row) && may_wait(reading, &record)) {
             watch->next_done--;
@@ -193,6 +196,13 @@ static void read_pool(void *context) {
     pool->row.time = reading->fleet->time;
     pool->row.phase = pool->open ? pool->open->phase : pool->latest->phase;
     read_fill(&pool->row, &reading->watch->object.rings[VMC_PART_FILL]);
+    /* The last to die could not say so. Its cycle is finished by the next to come. */
+    if (reading->watch->is_deserted)
+        pool->row.vms = 0;
+    if (reading->watch->is_deserted && pool->open) {
+        pool->open->wall_us = NAN;
+        pool->open->waiting_for = NULL;
+    }
 }
 
 static void read_contributions(void *context) {

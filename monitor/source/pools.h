@@ -18,6 +18,7 @@ struct pool_watch {
     struct pool *pool;
     uint64_t next_done, open_head;
     struct patience patience;
+    bool is_deserted; /* no process has it open; set before each read */
 };
 
 /* Takes over `object`, and makes the pool. */

@@ -57,8 +57,8 @@ struct segment *segment_open(struct fleet *fleet) {
     return segment;
 }
 
-static bool is_unlinked(const struct object *object) {
-    return object_probe(object, dirfd(object->place->directory)) == PRESENCE_UNLINKED;
+static enum presence probe(const struct object *object) {
+    return object_probe(object, dirfd(object->place->directory));
 }
 
 static pid_t live_pid(const struct watch *watch) {
@@ -115,7 +115,7 @@ static void drop_pool(struct segment *segment, struct pool_watch *watch) {
 static void adopt(struct segment *segment, struct object *object) {
     struct object *earlier = holdings_twin(&segment->holdings, object);
     /* A VM has replaced an object that was unlinked. */
-    if (earlier && object->header.kind == VMC_OBJECT_VM && is_unlinked(earlier)) {
+    if (earlier && object->header.kind == VMC_OBJECT_VM && probe(earlier) == PRESENCE_UNLINKED) {
         holdings_release(&segment->holdings, earlier);
         *earlier = *object;
         ((struct watch *)earlier)->unlinked_ns = 0;
@@ -236,8 +236,10 @@ static void read_members(struct segment *segment, bool (*read)(struct watch *, s
 static void read_pools(struct segment *segment) {
     for (size_t i = segment->pools.count; i-- > 0;) {
         struct pool_watch *watch = segment->pools.items[i];
+        enum presence presence = probe(&watch->object);
+        watch->is_deserted = presence == PRESENCE_DEAD;
         if (!pool_watch_read(watch, segment->fleet, &segment->sharers) ||
-            is_unlinked(&watch->object) || place_has_expired(watch->object.place))
+            presence == PRESENCE_UNLINKED || place_has_expired(watch->object.place))
             drop_pool(segment, watch);
     }
 }
