@@ -54,19 +54,19 @@ static bool is_ripe(const vmc_pool *pool) {
 }
 
 static bool has_rested(const vmc_pool *pool, uint64_t ns) {
-    return unix_ns() - pool->header->finished_cycle.end_unix_ns >= ns;
+    return unix_ns() - pool->header->idle_since_unix_ns >= ns;
 }
 
-static bool is_over_watermark(const vmc_pool *pool) {
+static bool is_over_watermark(const vmc_pool *pool, uint64_t used_bytes) {
     const struct pool_header *header = pool->header;
-    uint64_t used_bytes = census_used_bytes(&header->census);
     return used_bytes >= pool->geometry.watermark_bytes &&
            (used_bytes >= header->trigger_bytes ||
             (header->garbage_waits && has_rested(pool, REST_NS)));
 }
 
 bool cycle_needs_attention(const vmc_pool *pool) {
-    return cycle_is_open(pool) ? is_ripe(pool) : is_over_watermark(pool);
+    return cycle_is_open(pool) ? is_ripe(pool)
+                               : is_over_watermark(pool, pool->header->settled_bytes);
 }
 
 bool cycle_may_help(const vmc_pool *pool) {
@@ -100,7 +100,7 @@ static int list_members(vmc_pool *pool) {
     for (unsigned slot = 0; slot < MAX_MEMBERS; slot++)
         if (!pool->header->members[slot].joined || !pool->header->members[slot].has_collector)
             set_remove(&cycle->listed, slot);
-    cycle->pending = cycle->listed;
+    set_assign(&cycle->pending, &cycle->listed);
     cycle->missed_garbage = 0;
     STEP("start.listed");
     cycle->stage = STAGE_CONTRIBUTION;
@@ -150,6 +150,7 @@ static void finish(vmc_pool *pool) {
     bool fruitless = used_bytes == census_used_bytes(&header->cycle.before);
     header->fruitless_cycles = fruitless ? header->fruitless_cycles + 1 : 0;
     header->trigger_bytes = next_trigger_bytes(pool, used_bytes);
+    header->idle_since_unix_ns = header->cycle.end_unix_ns;
     header->finished_cycle = header->cycle;
     report_fill(pool);
     report_cycle(pool);
@@ -190,7 +191,8 @@ int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self) 
     cycle->start_unix_ns = unix_ns();
     cycle->due_unix_ns = cycle->start_unix_ns + pool->timeout_ns;
     cycle->before = header->census;
-    cycle->listed = cycle->pending = (struct member_set){0};
+    cycle->listed = (struct member_set){0};
+    set_assign(&cycle->pending, &cycle->listed);
     if (lists_self)
         set_add(&cycle->listed, pool->slot);
     STEP("start.prepared");
@@ -199,7 +201,9 @@ int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self) 
 }
 
 int cycle_start_if_over_watermark(vmc_pool *pool) {
-    return is_over_watermark(pool) ? cycle_start(pool, VMC_REASON_WATERMARK, false) : 0;
+    return is_over_watermark(pool, census_used_bytes(&pool->header->census))
+               ? cycle_start(pool, VMC_REASON_WATERMARK, false)
+               : 0;
 }
 
 void cycle_excuse(vmc_pool *pool, unsigned slot) {

@@ -140,7 +140,8 @@ struct pool_header {
     _Atomic uint32_t contended;     /* a futex: someone waits for the lock */
     uint64_t last_closure_id;
     uint64_t fruitless_cycles;
-    uint64_t trigger_bytes;
+    _Atomic uint64_t trigger_bytes, idle_since_unix_ns;
+    _Atomic uint64_t settled_bytes;        /* in use as the lock was last let go */
     uint64_t reported_bytes, reported_vms; /* what the monitor was last told */
     struct cycle cycle, finished_cycle;
     struct census census;              /* derived */
@@ -151,6 +152,6 @@ struct pool_header {
 
 _Static_assert(sizeof(struct block) == GRANULE, "any remainder of a split must hold a block");
 _Static_assert(sizeof(struct item) == 112, "items are part of the format");
-_Static_assert(offsetof(struct pool_header, buckets) == 25544, "the header is part of the format");
+_Static_assert(offsetof(struct pool_header, buckets) == 25560, "the header is part of the format");
 
 #endif

@@ -63,25 +63,26 @@ int guard_enter(vmc_pool *pool) {
     return error ? guard_leave(pool, error) : 0;
 }
 
-/* Whether anyone was waiting. */
-static bool unlock(vmc_pool *pool) {
+static void unlock(vmc_pool *pool) {
     STEP("lock.clean");
     range_unlock(pool, RANGE_OF_POOL);
     pthread_mutex_unlock(&pool->turn);
-    if (!pool->header->contended)
-        return false;
-    pool->header->contended = 0;
-    word_wake(&pool->header->contended, UINT32_MAX);
-    return true;
 }
 
+/* Whether anyone was woken. */
 static bool leave(vmc_pool *pool, int result) {
     /* Out of memory, a cycle may have been left in the middle of a phase. */
     if (result != -EUCLEAN && result != -ENOMEM) {
         report_fill(pool);
+        pool->header->settled_bytes = census_used_bytes(&pool->header->census);
         pool->header->dirty = 0;
     }
-    return unlock(pool);
+    unlock(pool);
+    if (result == -EUCLEAN || !pool->header->contended)
+        return false;
+    pool->header->contended = 0;
+    word_wake(&pool->header->contended, UINT32_MAX);
+    return true;
 }
 
 void guard_leave_untouched(vmc_pool *pool) {

@@ -85,6 +85,12 @@ static inline void set_remove(struct member_set *set, unsigned slot) {
     set->words[slot / 64] &= ~(UINT64_C(1) << slot % 64);
 }
 
+/* Word by word, for those who read it without the lock. */
+static inline void set_assign(struct member_set *set, const struct member_set *from) {
+    for (int word = 0; word < MEMBER_WORDS; word++)
+        set->words[word] = from->words[word];
+}
+
 static inline unsigned set_count(const struct member_set *set) {
     unsigned count = 0;
     for (int word = 0; word < MEMBER_WORDS; word++)
