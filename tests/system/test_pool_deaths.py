@@ -203,6 +203,19 @@ def test_members_are_killed_and_stopped(host, first):
     print(f" from round {first}: {dict(arena.tally)}")
 
 
+@pytest.mark.parametrize("step", ["map.found", "hold.taken"])
+def test_a_map_that_is_overtaken_keeps_what_it_found(host, step):
+    other = Member(host, "eager")
+    other.do("replace-all")
+    mapper = Member(host, "eager", trap=[f"{step}:1:stop"], timeout_ms=LONG_TIMEOUT_MS).tell("map lasting/b")
+    wait_for(mapper.is_halted, f"step {step} to be hit")
+    for command in ("delete-all", "collect"):
+        other.tell(command).answer()  # each may time out, or free all that is not held
+    mapper.process.send_signal(signal.SIGCONT)
+    assert mapper.answer()[0] > 0 and mapper.do("check") == 1
+    assert_all_memory_comes_back(host, [other, mapper])
+
+
 def stopped_holder_of_garbage(host):
     straggler = Member(host, "lazy", name="straggler", timeout_ms=LONG_TIMEOUT_MS)
     straggler.do("replace-all")
