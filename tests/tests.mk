@@ -48,7 +48,7 @@ $(BUILD)/workloads/Workload.class: $(wildcard tests/workloads/*.java)
 	$(JAVAC) -source 8 -target 8 -Xlint:-options -d $(@D) $^
 
 # All but the entry points and what needs a JVM or a terminal.
-UNDER_TEST := $(PUBLISH) $(call objects,$(patsubst %,monitor/%/*.c,model source output alarm config plan record) \
+UNDER_TEST := $(PUBLISH) $(POOL) $(call objects,$(patsubst %,monitor/%/*.c,model source output alarm config plan record) \
     monitor/console/layout.c $(AGENT_UNDER_TEST))
 
 $(BUILD)/tests/unit: $(call objects,tests/unit/*.c) $(UNDER_TEST)
