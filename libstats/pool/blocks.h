@@ -73,7 +73,7 @@ struct vmc_bytes block_key(const struct block *block);
 
 /* For a pool that reach_verify has passed; a bad block ends the walk. */
 #define FOR_EACH_BLOCK(pool, block)                                                                \
-    for (struct block *block = block_at(pool, (pool)->geometry.first); block;                      \
+    for (struct block * (block) = block_at(pool, (pool)->geometry.first); block;                   \
          (block) = block_at(pool, ref_of(pool, block) + block_granules(block)))
 
 /* The rest need the pool's lock. */

@@ -106,7 +106,7 @@ static void check_allocated(pool_ref ref) {
 
 static uint32_t check_table(const vmc_view *view) {
     struct vmc_entry entry;
-    struct strings strings;
+    struct strings strings = {0};
     EXPECT(vmc_view_entry(view, 0, &entry) == 0);
     uint32_t seed = seed_in(entry.key);
     make_strings(seed, &strings);

@@ -15,10 +15,10 @@ enum fate {
 };
 
 static struct place {
-    _Atomic int fate;
     vmc_view *view;
     uint64_t version;
     uint32_t seed;
+    _Atomic int fate;
 } places[PLACES];
 
 static void check(const struct place *place) {
