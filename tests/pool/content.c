@@ -106,12 +106,12 @@ static void check_allocated(pool_ref ref) {
 
 static uint32_t check_table(const vmc_view *view) {
     struct vmc_entry entry;
-    struct strings strings = {0};
+    struct strings strings;
     EXPECT(vmc_view_entry(view, 0, &entry) == 0);
     uint32_t seed = seed_in(entry.key);
     make_strings(seed, &strings);
     EXPECT(vmc_view_count(view) == strings.count / 2);
-    for (size_t i = 0; i < strings.count; i += 2) {
+    for (size_t i = 0; i + 1 < strings.count; i += 2) {
         struct vmc_bytes key = strings.each[i], value;
         EXPECT(vmc_view_find(view, key.data, key.size, &value) == 0);
         EXPECT(are_equal(value, strings.each[i + 1]));
