@@ -59,7 +59,7 @@ static void start_watching(jvmtiEnv *jvmti, JNIEnv *jni, struct collector collec
     /* That JDK 8 has no log is nothing that its user could mend. */
     if (no_log && vmstructs_jdk_version() != 8)
         warn_once("some figures are not shown: %s", no_log);
-    if (options.jvmti) {
+    if (jvmti && options.jvmti) {
         enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
         enable(jvmti, JVMTI_EVENT_GARBAGE_COLLECTION_START);
     }
@@ -84,7 +84,7 @@ static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni, bool late) {
     opening = false;
     if (!publishing)
         return false;
-    if (options.jvmti)
+    if (jvmti && options.jvmti)
         enable(jvmti, JVMTI_EVENT_VM_DEATH);
     if (*option_problem)
         warn_once("%s", option_problem);

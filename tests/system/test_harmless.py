@@ -101,7 +101,7 @@ def test_unusual_flags(host, jdk, flag):
 
 
 def test_exhausted_metaspace(host, jdk):
-    plain = unharmed(host, jdk=jdk, steps=["classes=100000"], flags=["-XX:MaxMetaspaceSize=8m"])
+    plain = unharmed(host, jdk=jdk, steps=["classes=100000"], flags=["-XX:MaxMetaspaceSize=16m"])
     assert re.search("Metaspace|Compressed class space", plain.stderr)
     assert any("Metadata GC" in (row["cause"] or "") for row in host.show("cycles"))
 
