@@ -156,7 +156,9 @@ def test_a_heap_on_disk_shows_as_major_faults(host):
         vm = host.vm_when(lambda vm: vm["full_cycles"] >= done)
         if vm["gc_major_faults"] >= 100:
             break
-    assert vm["gc_major_faults"] <= vm["major_faults"]
+    assert 0 < vm["gc_major_faults"] <= vm["major_faults"]
+    if vm["uptime_s"] > 59:
+        pytest.skip("the faults came too slowly to fall in one window")
     assert vm["why"] == "major faults during GC: heap larger than memory allows"
 
 
