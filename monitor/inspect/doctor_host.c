@@ -45,7 +45,7 @@ static void check_pid_namespace(const struct checkup *checkup) {
 static void check_sources(const struct checkup *checkup) {
     const char *sources = getenv("VMC_SOURCES");
     if (sources && *sources)
-        doctor_missing(checkup, "`unset VMC_SOURCES`", "any source that VMC_SOURCES=%s leaves out",
+        doctor_missing(checkup, "`unset VMC_SOURCES`", "JVMs without the agent: VMC_SOURCES is %s",
                        sources);
 }
 

@@ -12,6 +12,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static const char from_counters[] = "GC counts and times and heap sizes, from its hsperfdata";
+
 struct look {
     struct target target;
     int object_error;
@@ -68,7 +70,7 @@ static void check_counters(const struct checkup *checkup) {
         [HSPERF_DAMAGED] = "its hsperfdata is damaged",
         [HSPERF_STUCK] = "the file system of its hsperfdata does not answer"};
     if (target->perf == HSPERF_OK)
-        doctor_visible(checkup, "GC counts and times and heap sizes, from its hsperfdata");
+        doctor_visible(checkup, "%s", from_counters);
     else if (flags[FLAG_PERF_PRIVATE] == ANSWER_YES)
         doctor_missing(checkup, "attach the agent, or restart it without that flag or cause",
                        "GC counts and heap: perf data is private. HotSpot does that if it cannot "
@@ -170,7 +172,9 @@ void doctor_check_jvm(const struct checkup *checkup) {
                    target->vitals.is_stopped ? ", stopped" : "");
     doctor_visible(checkup, "memory, CPU and threads, from /proc");
     if (!target->jvm.is_verified) {
-        doctor_missing(checkup, FIX_BE_ROOT ", or as that user",
+        if (target->perf == HSPERF_OK)
+            doctor_visible(checkup, "%s", from_counters);
+        doctor_missing(checkup, target_fix_permission(),
                        "all else, unless its agent publishes for a group of yours: no permission "
                        "to look into it");
         return;

@@ -19,7 +19,7 @@ struct door door_of(const struct target *target) {
 
 bool door_may_approach(const struct target *target, struct problem *problem) {
     if (!target->jvm.is_verified)
-        return problem_set(problem, FIX_BE_ROOT ", or with the JVM's user and group",
+        return problem_set(problem, target_fix_permission(),
                            "no permission: it runs as uid %u and gid %u", target->jvm.process.uid,
                            target->jvm.process.gid);
     if (target->settings.flags[FLAG_DISABLE_ATTACH] == ANSWER_YES)

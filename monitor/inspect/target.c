@@ -48,6 +48,11 @@ bool target_find(pid_t pid, struct target *target, struct problem *problem) {
     return true;
 }
 
+const char *target_fix_permission(void) {
+    return geteuid() == 0 ? "run vmctop on the host, or give it CAP_SYS_PTRACE"
+                          : FIX_BE_ROOT ", or with the JVM's user and group";
+}
+
 bool target_is_alive(const struct target *target) {
     struct identity now;
     return identity_read(target->jvm.process.pid, &now) &&

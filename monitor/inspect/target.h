@@ -10,9 +10,9 @@ struct target {
     struct jvm jvm;
     char name[VMC_NAME_SIZE]; /* not cleaned */
     bool is_contained;        /* it has mounts of its own */
+    enum hsperf_result perf;
 
     /* The rest is empty unless jvm.is_verified. */
-    enum hsperf_result perf;
     struct mapped mapped;
     struct settings settings;
     struct vitals vitals;
@@ -20,6 +20,9 @@ struct target {
 };
 
 bool target_find(pid_t pid, struct target *target, struct problem *problem);
+
+/* The fix for a JVM that is not verified. */
+const char *target_fix_permission(void);
 
 /* False once the process has ended, also if another has its pid. */
 bool target_is_alive(const struct target *target);
