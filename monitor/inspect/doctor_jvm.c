@@ -55,9 +55,11 @@ static void check_counters(const struct checkup *checkup) {
     const struct target *target = checkup->target;
     const enum answer *flags = target->settings.flags;
     if (flags[FLAG_PERF_DATA] == ANSWER_NO) {
-        doctor_missing(
-            checkup, "restart it without that flag", "%s: perf data is off, by -XX:-UsePerfData",
-            attach_is_done(target) ? "class counts" : "GC counts, heap and class counts");
+        doctor_missing(checkup, "restart it without that flag",
+                       "%s: perf data is off, by -XX:-UsePerfData",
+                       !attach_is_done(target)         ? "GC counts, heap and class counts"
+                       : target->settings.release == 8 ? "class counts, and GC types and causes"
+                                                       : "class counts");
         return;
     }
     if (attach_is_done(target) && strcmp(target->mapped.segment, checkup->segment) == 0)
@@ -106,8 +108,8 @@ static void check_file_size_limit(const struct checkup *checkup) {
     double limit = room_file_size_limit(checkup->target->jvm.process.pid);
     if (isfinite(limit))
         doctor_missing(checkup, "restart it with `ulimit -f unlimited` or LimitFSIZE=infinity",
-                       "references and time to safepoint: the agent takes no GC log under a "
-                       "file-size limit, here %s",
+                       "references, and ZGC's and Shenandoah's cycles: the agent takes no GC log "
+                       "under a file-size limit, here %s",
                        unit_for_people(UNIT_BYTES, limit).text);
 }
 
@@ -153,7 +155,9 @@ static void check_release(const struct checkup *checkup) {
                        "references and mixed GCs: JDK 8 has no log that an agent can turn on");
     else if (release && !jdk_find(release))
         doctor_missing(checkup, "use a long-term release, or upgrade vmctop",
-                       "references and requested bytes: the agent does not know JDK %d", release);
+                       "references, requested bytes, and ZGC's and Shenandoah's cycles: the agent "
+                       "does not know JDK %d",
+                       release);
 }
 
 void doctor_check_jvm(const struct checkup *checkup) {

@@ -17,7 +17,7 @@ def test_attach_twice(host, jdk, flags):
     assert_unharmed(jvm)
     assert all(line.startswith("WARNING: ") for line in jvm.stderr.read().decode().splitlines())
     vm = host.only_vm()
-    assert (vm["name"], vm["pid"], vm["full_cycles"]) == ("late", jvm.pid, 2)
+    assert (vm["name"], vm["pid"], vm["cycles"]) == ("late", jvm.pid, 2)
 
 
 def test_from_its_first_moment(host, jdk):
