@@ -9,6 +9,8 @@ enum {
     EMPTY_READS_AT_END = 100
 };
 
+static const double attach_poll_s = 0.05;
+
 static void travel(struct console *console, struct recording *recording, struct travel wish) {
     double moment = wish.step < 0   ? recording->previous
                     : wish.step > 0 ? recording->next
@@ -30,8 +32,10 @@ static void interact(struct console *console, struct feed *feed, double interval
         if (changed)
             console_draw(console);
         bool runs = feed->segment && !console_is_frozen(console);
-        enum wakening woken =
-            stop_wait(runs ? refresh_at - stop_now_s() : INFINITY, STDIN_FILENO, true);
+        double wait_s = runs ? refresh_at - stop_now_s() : INFINITY;
+        if (console_is_attaching(console))
+            wait_s = fmin(wait_s, attach_poll_s);
+        enum wakening woken = stop_wait(wait_s, STDIN_FILENO, true);
         if (woken == WAKE_HUNG_UP)
             return;
         struct travel wish;
@@ -43,6 +47,10 @@ static void interact(struct console *console, struct feed *feed, double interval
             return;
         changed |= input != INPUT_NONE;
         empty_reads = woken == WAKE_READABLE && !changed ? empty_reads + 1 : 0;
+        if (console_finish_attach(console)) {
+            refresh_at = 0;
+            changed = true;
+        }
         if (!feed->segment || console_is_frozen(console) || stop_now_s() < refresh_at)
             continue;
         feed_refresh(feed);

@@ -235,6 +235,7 @@ const struct binding bindings[] = {
     {{'+', '-'}, "+ -", NULL, "Open or close all rows that have others inside", SCOPE_TREES, open_all},
     {{'S'}, "S", "Shared", "The pools and their shared GCs", SCOPE_POOLS, go_to_screen},
     {{'C'}, "C", "Closures", "What VMs did with shared closures", SCOPE_POOLS, go_to_screen},
+    {{'A'}, "A", "Attach", "Load the agent into the selected JVM, after asking", SCOPE_ATTACH, attach_ask},
     {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
     {{'a'}, "a", "Alarms", "The alarms", SCOPE_EVERYWHERE, go_to_screen},
     {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, show_plan},

@@ -23,6 +23,7 @@ static const struct screen *const screens[SCREENS] = {[SCREEN_VMS] = &vms_screen
                                                           &shared_detail_screen,
                                                       [SCREEN_CLOSURES] = &closures_screen,
                                                       [SCREEN_VM_CLOSURES] = &vm_closures_screen,
+                                                      [SCREEN_ATTACH] = &attach_screen,
                                                       [SCREEN_HELP] = &help_screen,
                                                       [SCREEN_COLUMNS] = &columns_screen,
                                                       [SCREEN_SORT] = &sort_screen};

@@ -1,4 +1,4 @@
-/* The interactive console. It shows a fleet, and never changes it. */
+/* The interactive console. It shows a fleet, and touches a VM only to attach on request. */
 #ifndef CONSOLE_CONSOLE_H
 #define CONSOLE_CONSOLE_H
 
@@ -38,5 +38,9 @@ __attribute__((format(printf, 3, 4))) void console_notify(struct console *consol
 
 /* While it is, the fleet must not be refreshed. */
 bool console_is_frozen(const struct console *console);
+
+/* While it is, ask console_finish_attach often. That is true once, when the result is there. */
+bool console_is_attaching(const struct console *console);
+bool console_finish_attach(struct console *console);
 
 #endif

@@ -29,6 +29,8 @@ static bool applies(const struct console *console, const struct binding *binding
         return screen == &closures_screen || screen == &vm_closures_screen;
     case SCOPE_TREES:
         return screen->grid && screen->grid->children;
+    case SCOPE_ATTACH:
+        return !console->fleet->recording && (screen == &vms_screen || screen == &cycles_screen);
     case SCOPE_LISTS:
         return screen->grid;
     case SCOPE_TABLES:
@@ -99,6 +101,7 @@ static const struct binding *walk_bar(struct console *console, struct area bar, 
     int at = 0, kept_for_quit = text_width("q Quit ");
     for (const struct binding *binding = bindings; binding->names; binding++) {
         if (!binding->label || !applies(console, binding) ||
+            (binding->scope == SCOPE_ATTACH && !attach_is_offered(console)) ||
             (binding->scope == SCOPE_POOLS && !console->fleet->pools.count))
             continue;
         const char *label =

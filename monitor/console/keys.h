@@ -9,6 +9,7 @@ enum scope {
     SCOPE_LIVE,
     SCOPE_REPLAY,
     SCOPE_BELOW_TOP, /* wherever there is a screen to go back to */
+    SCOPE_ATTACH,    /* on the bar only for a VM without the agent */
     SCOPE_OPENABLE,
     SCOPE_POOLS, /* everywhere, but on the bar only if there is a pool */
     SCOPE_CLOSURES,

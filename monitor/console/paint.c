@@ -5,6 +5,7 @@
 #include <curses.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 static attr_t attributes[STYLES];
 
@@ -57,6 +58,18 @@ int paint_format(struct area area, int y, int x, enum style style, const char *f
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     return paint_text(area, y, x, style, text);
+}
+
+int paint_wrapped(struct area area, int y, int x, const char *text) {
+    size_t width = area.width - x > 16 ? (size_t)(area.width - x) : 16;
+    while (*text) {
+        size_t length = strlen(text);
+        const char *gap = length > width ? memrchr(text, ' ', width + 1) : NULL;
+        length = gap ? (size_t)(gap - text) : length;
+        paint_format(area, y++, x, STYLE_PLAIN, "%.*s", (int)length, text);
+        text += length + (gap != NULL);
+    }
+    return y;
 }
 
 void paint_cell(struct area area, int y, int x, int width, bool right, enum style style,

@@ -32,6 +32,9 @@ __attribute__((format(printf, 5, 6))) int paint_format(struct area area, int y, 
 void paint_cell(struct area area, int y, int x, int width, bool right, enum style style,
                 const char *text);
 
+/* Wraps at spaces, counting a column for each byte. Returns the line after it. */
+int paint_wrapped(struct area area, int y, int x, const char *text);
+
 void paint_fill(struct area area, int y, enum style style);
 /* A line across the area, to put a title on. */
 void paint_rule(struct area area, int y);

@@ -11,19 +11,6 @@ enum {
     FIELD_NAMES_WIDTH = 33
 };
 
-/* Wraps at spaces; the help is ASCII. Returns the line after it. */
-static int draw_wrapped(struct area area, int y, int x, const char *text) {
-    size_t width = area.width - x > 16 ? (size_t)(area.width - x) : 16;
-    while (*text) {
-        size_t length = strlen(text);
-        const char *gap = length > width ? memrchr(text, ' ', width + 1) : NULL;
-        length = gap ? (size_t)(gap - text) : length;
-        paint_format(area, y++, x, STYLE_PLAIN, "%.*s", (int)length, text);
-        text += length + (gap != NULL);
-    }
-    return y;
-}
-
 static int draw_section(struct area area, int y, const char *prefix, const char *title) {
     paint_rule(area, y);
     paint_format(area, y, 2, STYLE_TITLE, " %s%s ", prefix, title);
@@ -34,10 +21,10 @@ static int draw_keys(struct area area, int y) {
     y = draw_section(area, y, "", "Keys");
     for (const struct binding *binding = bindings; binding->names; binding++) {
         paint_text(area, y, 0, STYLE_LABEL, binding->names);
-        y = draw_wrapped(area, y, KEY_NAMES_WIDTH, binding->help);
+        y = paint_wrapped(area, y, KEY_NAMES_WIDTH, binding->help);
     }
     paint_text(area, y, 0, STYLE_LABEL, "Mouse");
-    return draw_wrapped(
+    return paint_wrapped(
         area, y, KEY_NAMES_WIDTH,
         "Click a heading to sort, a row to select it and again to open it, or a key "
         "on the bottom line. The wheel scrolls.");
@@ -49,7 +36,7 @@ static int draw_fields(struct area area, int y, const struct table *table) {
          field++) {
         paint_text(area, y, 0, STYLE_TITLE, field->heading);
         paint_text(area, y, HEADING_WIDTH, STYLE_LABEL, field->key);
-        y = draw_wrapped(area, y, FIELD_NAMES_WIDTH, field->help);
+        y = paint_wrapped(area, y, FIELD_NAMES_WIDTH, field->help);
     }
     return y;
 }

@@ -22,7 +22,7 @@ static const struct grid_spec vms_grid = {
                "heap_max_bytes old_after_gc_pct gc_time_pct cycles:3 full_cycles:5 "
                "pause_mean_us:13 pause_p99_us:7 pause_max_us:1 alloc_bytes_per_s:6 "
                "promoted_bytes_per_s:14 meta_used_bytes:15 rss_bytes:2 swap_bytes:17 cpu_pct:10 "
-               "threads:16 gc_major_faults:11 classes_loaded:18 lost_records:19 why",
+               "threads:16 gc_major_faults:11 classes_loaded:18 lost_records:19 source why",
     .identity = "vm",
     .style = style_of_vm};
 

@@ -4,6 +4,7 @@
 
 #include "console/console.h"
 #include "console/grid.h"
+#include "console/screen_attach.h"
 
 enum screen_id {
     SCREEN_VMS,
@@ -17,6 +18,7 @@ enum screen_id {
     SCREEN_SHARED_DETAIL,
     SCREEN_CLOSURES,
     SCREEN_VM_CLOSURES,
+    SCREEN_ATTACH,
     SCREEN_HELP,
     SCREEN_COLUMNS,
     SCREEN_SORT,
@@ -38,7 +40,7 @@ struct screen {
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
     alarms_screen, plan_screen, detail_screen, shared_screen, shared_detail_screen, closures_screen,
-    vm_closures_screen, help_screen, columns_screen, sort_screen;
+    vm_closures_screen, attach_screen, help_screen, columns_screen, sort_screen;
 
 enum prompt {
     PROMPT_NONE,
@@ -62,6 +64,7 @@ struct console {
     char subject[256];        /* the id of the VM that the current screen is about */
     struct cycle_row *detail; /* a copy, since the history moves on */
     struct shared_row *shared_detail;
+    struct attaching attaching;
 
     enum prompt prompt;
     char search[GRID_TEXT_SIZE], typed_time[GRID_TEXT_SIZE];
