@@ -6,7 +6,7 @@
 
 static struct collector collector;
 static struct vmc_gauges limits;
-static const volatile uint32_t *collections;
+static const volatile uint32_t *collections, *full_collections;
 static const volatile bool *collecting;
 
 /* Serial, Parallel and CMS. The survivors swap at each GC, so their pointers are followed anew. */
@@ -103,6 +103,8 @@ void heap_init(struct collector running) {
         VMC_SET(&limits, VMC_GAUGE_HEAP_MAX_BYTES, *max_bytes);
     const void *heap = vmstructs_heap();
     collections = vmstructs_field(heap, "CollectedHeap", "_total_collections");
+    /* Not described, but it is the next field. */
+    full_collections = collections && vmstructs_jdk_version() == 8 ? collections + 1 : NULL;
     collecting = vmstructs_field(heap, "CollectedHeap", "_is_gc_active|_is_stw_gc_active");
     if (collector.kind == COLLECTOR_SERIAL || collector.kind == COLLECTOR_CMS)
         find_generations(heap);
@@ -117,6 +119,11 @@ void heap_init(struct collector running) {
 
 uint64_t heap_epoch(void) {
     return collections && collecting ? 2 * (uint64_t)*collections + *collecting : 0;
+}
+
+bool heap_full_collections(uint32_t *count) {
+    *count = full_collections ? *full_collections : 0;
+    return full_collections;
 }
 
 static void add_space(struct vmc_gauges *sizes, int space, uint64_t used, uint64_t committed) {

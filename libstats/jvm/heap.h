@@ -20,6 +20,9 @@ struct vmc_gauges heap_measure(enum moment moment);
 /* Odd while a stop-the-world collection runs, and different after each. Needs no JVMTI. */
 uint64_t heap_epoch(void);
 
+/* For JDK 8 without counters, which has no other way to tell a full GC. */
+bool heap_full_collections(uint32_t *count);
+
 /* Serial and Parallel retry the failed allocation before JVMTI hears that the pause is over. This
  * takes that object, which the collection did not leave, out of the sizes again. */
 void heap_discount(struct vmc_gauges *sizes, uintptr_t address, uint64_t bytes);

@@ -17,9 +17,9 @@ enum {
 
 struct reading {
     uint64_t time_ns, cpu_ns;
-    bool has_usage, has_next_id, has_classes, humongous_is_exact;
+    bool has_usage, has_next_id, has_classes, has_full_collections, humongous_is_exact;
     struct rusage usage;
-    uint32_t next_id;
+    uint32_t next_id, full_collections;
     uint64_t loaded_classes, unloaded_classes, humongous_bytes, heap_epoch;
     struct collector_counts counts;
     struct vmc_gauges sizes;
@@ -79,6 +79,7 @@ static void read_jvm(struct reading *reading, enum moment moment) {
     reading->has_classes = counters_classes(&reading->loaded_classes, &reading->unloaded_classes);
     reading->humongous_bytes = heap_humongous_bytes(&reading->humongous_is_exact);
     reading->heap_epoch = heap_epoch();
+    reading->has_full_collections = heap_full_collections(&reading->full_collections);
     if (!collector_is_concurrent(setup.collector))
         reading->counts = counters_collectors();
     reading->sizes = heap_measure(moment);
@@ -138,6 +139,10 @@ static void classify(struct pause *pause, const struct reading *end) {
         pause->counts.time_ns[kind] -= at_start.counts.time_ns[kind];
     }
     bool collected_nothing = end->heap_epoch / 2 == at_start.heap_epoch / 2;
+    if (!end->counts.known && end->has_full_collections && !collected_nothing) {
+        bool full = end->full_collections != at_start.full_collections;
+        pause->counts.pauses[full ? PAUSE_FULL : PAUSE_YOUNG] = 1;
+    }
     pause->is_part = started.is_part || (!counters_current_cause() && collected_nothing &&
                                          (runs(COLLECTOR_G1) || runs(COLLECTOR_CMS)));
     if (!(pause->is_part && runs(COLLECTOR_G1)))

@@ -16,4 +16,5 @@ def test_every_collector_without_counters_and_with_an_asynchronous_log(host, pai
     assert (result.returncode, result.stdout) == (7, "") and "vmctop" not in result.stderr
     rows = host.show("cycles")
     assert len({row["gc_id"] for row in rows}) == len(rows) > 0
+    assert host.only_vm()["full_cycles"] >= 1 or is_concurrent(pair["collector"])
     assert {row["classes_loaded"] for row in rows} == {None}
