@@ -14,17 +14,21 @@
 
 static int hold_named(vmc_pool *pool, const struct key *key, unsigned shapes, vmc_view **view) {
     static const char *const words[SHAPES] = {
-        "a byte[]",  "a char[]",   "a short[]",        "an int[]",         "a long[]",
-        "a float[]", "a double[]", "a map of strings", "a map of byte[]s", "a Java object graph"};
+        "a byte[]",         "a char[]",
+        "a short[]",        "an int[]",
+        "a long[]",         "a float[]",
+        "a double[]",       "a map of strings",
+        "a map of byte[]s", "a Java object graph, not an array or a plain map of strings"};
     struct item *item;
     int error = directory_find_named(pool, key, &item);
     if (error)
         return error;
     STEP("map.found");
     if (!(shapes >> item->shape & 1))
-        return POOL_FAIL(EINVAL, "closure '%s' is %s, which this call cannot give%s",
-                         (const char *)key->bytes.data, words[item->shape],
-                         item->shape == SHAPE_GRAPH ? "; only Java's copy can" : "");
+        return POOL_FAIL(EINVAL, "closure '%s' is %s; %s", (const char *)key->bytes.data,
+                         words[item->shape],
+                         item->shape == SHAPE_GRAPH ? "only Java's copy can give it"
+                                                    : "map it as that, or copy it in Java");
     return holds_take(pool, item, view);
 }
 
@@ -34,6 +38,23 @@ int closure_hold(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **v
     if (!error)
         error = guard_enter(pool);
     return error ? error : guard_leave(pool, hold_named(pool, &key, shapes, view));
+}
+
+int closure_begin_copy(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **view) {
+    int error = closure_hold(pool, name, shapes, view);
+    if (!error)
+        (*view)->item->copies++;
+    return error;
+}
+
+void closure_end_copy(vmc_view *view, bool succeeded) {
+    if (succeeded)
+        holds_count(view, VMC_CLOSURE_COPIED);
+    /* First, lest a creator see neither the copy nor the garbage that it leaves, and give up. */
+    if (view->item->state != ITEM_NAMED)
+        view->pool->header->garbage_waits = 1;
+    view->item->copies--;
+    vmc_view_release(view);
 }
 
 int closure_hold_loader(const vmc_view *graph, vmc_view **loader) {
@@ -136,7 +157,6 @@ static int64_t copy_held(vmc_view *view, void **data, size_t *size) {
         return POOL_OUT_OF_MEMORY();
     memcpy(*data, item_data(item), item->data_bytes);
     *size = item->data_bytes;
-    holds_count(view, VMC_CLOSURE_COPIED);
     return (int64_t)item->version;
 }
 
@@ -146,11 +166,11 @@ int64_t vmc_pool_copy(vmc_pool *pool, const char *name, void **data, size_t *siz
     *data = NULL;
     *size = 0;
     vmc_view *view;
-    int error = closure_hold(pool, name, ARRAY_SHAPES, &view);
+    int error = closure_begin_copy(pool, name, ARRAY_SHAPES, &view);
     if (error)
         return error;
     int64_t version = copy_held(view, data, size);
-    vmc_view_release(view);
+    closure_end_copy(view, version > 0);
     return version;
 }
 

@@ -14,8 +14,10 @@
 
 enum {
     QUORUM_PCT = 80,
-    /* Others cannot see that a VM has dropped a view, so a fruitless cycle may be retried once. */
-    PROMPT_FRUITLESS_CYCLES = 2
+    /* Others cannot see that a VM has dropped a view, so a create may be retried once. */
+    PROMPT_VAIN_COLLECTIONS = 2,
+    /* After this many timeouts, holders that kept their garbage are asked again. */
+    TIMEOUTS_TO_ASK_AGAIN = 6
 };
 
 /* Members may live in different time namespaces, which share only this clock. */
@@ -25,8 +27,24 @@ static uint64_t unix_ns(void) {
     return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
 }
 
+static uint64_t on_own_clock(uint64_t moment_unix_ns) {
+    return vmc_now() - (unix_ns() - moment_unix_ns);
+}
+
 uint64_t cycle_start_ns(const struct cycle *cycle) {
-    return vmc_now() - (unix_ns() - cycle->start_unix_ns);
+    return on_own_clock(cycle->start_unix_ns);
+}
+
+void cycle_note_garbage(vmc_pool *pool) {
+    if (!pool->header->garbage_waits)
+        pool->header->garbage_since_unix_ns = unix_ns();
+    pool->header->garbage_waits = 1;
+    pool->header->cycle.missed_garbage = 1;
+}
+
+bool cycle_garbage_came_after(const vmc_pool *pool, uint64_t moment_ns) {
+    return pool->header->garbage_waits &&
+           (int64_t)(on_own_clock(pool->header->garbage_since_unix_ns) - moment_ns) > 0;
 }
 
 bool cycle_is_open(const vmc_pool *pool) {
@@ -69,12 +87,18 @@ bool cycle_needs_attention(const vmc_pool *pool) {
                                : is_over_watermark(pool, pool->header->settled_bytes);
 }
 
-bool cycle_may_help(const vmc_pool *pool) {
-    uint64_t fruitless = pool->header->fruitless_cycles;
-    if (pool->header->garbage_waits || fruitless < PROMPT_FRUITLESS_CYCLES)
+bool cycle_may_ask_all(const vmc_pool *pool) {
+    uint64_t vain = pool->header->vain_collections;
+    if (vain < PROMPT_VAIN_COLLECTIONS)
         return true;
-    uint64_t rest_ns = (fruitless - PROMPT_FRUITLESS_CYCLES + 1) * REST_NS;
-    return has_rested(pool, rest_ns < pool->timeout_ns ? rest_ns : pool->timeout_ns);
+    uint64_t rest_ns = (vain - PROMPT_VAIN_COLLECTIONS + 1) * REST_NS;
+    return unix_ns() - pool->header->vain_unix_ns >=
+           (rest_ns < pool->timeout_ns ? rest_ns : pool->timeout_ns);
+}
+
+void cycle_note_asking_all(vmc_pool *pool, bool made_room) {
+    pool->header->vain_collections = made_room ? 0 : pool->header->vain_collections + 1;
+    pool->header->vain_unix_ns = unix_ns();
 }
 
 static void announce(vmc_pool *pool) {
@@ -89,17 +113,39 @@ static void hurry(vmc_pool *pool) {
     announce(pool);
 }
 
+/* A VM that still held a view when it was asked probably still does, or is still stopped. */
+static int list_holders(vmc_pool *pool) {
+    struct pool_header *header = pool->header;
+    struct cycle *cycle = &header->cycle;
+    if (cycle->listing == LIST_NOBODY)
+        return 0;
+    if (unix_ns() - header->listed_all_unix_ns >= TIMEOUTS_TO_ASK_AGAIN * pool->timeout_ns)
+        cycle->listing = LIST_ALL_HOLDERS;
+    struct member_set spared = {0};
+    int error = reach_garbage_holders(
+        pool, &cycle->listed, cycle->listing == LIST_ALL_HOLDERS ? &cycle->listed : &spared);
+    for (unsigned slot = 0; slot < MAX_MEMBERS; slot++) {
+        /* One with no collector releases its views by hand, and has nothing more to give. */
+        bool can_give = header->members[slot].joined && header->members[slot].has_collector;
+        if (!can_give)
+            set_remove(&cycle->listed, slot);
+        if (!can_give || set_has(&cycle->listed, slot))
+            set_remove(&spared, slot);
+    }
+    if (set_count(&spared) == 0) {
+        cycle->listing = LIST_ALL_HOLDERS;
+        header->listed_all_unix_ns = unix_ns();
+    }
+    return error;
+}
+
 static int list_members(vmc_pool *pool) {
     struct cycle *cycle = &pool->header->cycle;
     report_cycle(pool);
     STEP("start.begun");
-    int error = reach_garbage_holders(pool, &cycle->listed);
+    int error = list_holders(pool);
     if (error)
         return error;
-    /* One with no collector releases its views by hand, and has nothing more to give. */
-    for (unsigned slot = 0; slot < MAX_MEMBERS; slot++)
-        if (!pool->header->members[slot].joined || !pool->header->members[slot].has_collector)
-            set_remove(&cycle->listed, slot);
     set_assign(&cycle->pending, &cycle->listed);
     cycle->missed_garbage = 0;
     STEP("start.listed");
@@ -147,8 +193,6 @@ static uint64_t next_trigger_bytes(const vmc_pool *pool, uint64_t used_bytes) {
 static void finish(vmc_pool *pool) {
     struct pool_header *header = pool->header;
     uint64_t used_bytes = census_used_bytes(&header->cycle.after);
-    bool fruitless = used_bytes == census_used_bytes(&header->cycle.before);
-    header->fruitless_cycles = fruitless ? header->fruitless_cycles + 1 : 0;
     header->trigger_bytes = next_trigger_bytes(pool, used_bytes);
     header->idle_since_unix_ns = header->cycle.end_unix_ns;
     header->finished_cycle = header->cycle;
@@ -179,14 +223,16 @@ int cycle_advance(vmc_pool *pool) {
     return error;
 }
 
-int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self) {
+int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, enum listing listing,
+                bool lists_self) {
     struct pool_header *header = pool->header;
     struct cycle *cycle = &header->cycle;
     if (cycle_is_open(pool))
         return 0;
     members_reap(pool);
     cycle->id = header->finished_cycle.id + 1;
-    cycle->reason = reason;
+    cycle->reason = (uint16_t)reason;
+    cycle->listing = (uint16_t)listing;
     cycle->started_by = pool->reporter.token;
     cycle->start_unix_ns = unix_ns();
     cycle->due_unix_ns = cycle->start_unix_ns + pool->timeout_ns;
@@ -202,7 +248,7 @@ int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, bool lists_self) 
 
 int cycle_start_if_over_watermark(vmc_pool *pool) {
     return is_over_watermark(pool, census_used_bytes(&pool->header->census))
-               ? cycle_start(pool, VMC_REASON_WATERMARK, false)
+               ? cycle_start(pool, VMC_REASON_WATERMARK, LIST_NEW_HOLDERS, false)
                : 0;
 }
 
@@ -230,9 +276,9 @@ int cycle_contribute(vmc_pool *pool, const struct vmc_contribution *contribution
     return cycle_advance(pool);
 }
 
-int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason) {
+int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason, enum listing listing) {
     struct pool_header *header = pool->header;
-    int error = cycle_start(pool, reason, false);
+    int error = cycle_start(pool, reason, listing, false);
     hurry(pool);
     /* It ends at most one timeout from now, whoever contributes. */
     for (uint64_t id = header->cycle.id; !error && cycle_is_open(pool) && header->cycle.id == id;) {
@@ -262,9 +308,9 @@ int vmc_pool_collect(vmc_pool *pool, struct vmc_shared_cycle *result) {
     int error = guard_enter(pool);
     /* One that began before the request may not have listed all who hold garbage now. */
     if (!error && cycle_is_open(pool))
-        error = cycle_run(pool, VMC_REASON_EXPLICIT);
+        error = cycle_run(pool, VMC_REASON_EXPLICIT, LIST_ALL_HOLDERS);
     if (!error)
-        error = cycle_run(pool, VMC_REASON_EXPLICIT);
+        error = cycle_run(pool, VMC_REASON_EXPLICIT, LIST_ALL_HOLDERS);
     if (error)
         return error;
     if (result)

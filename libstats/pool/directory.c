@@ -1,6 +1,7 @@
 #include "directory.h"
 
 #include "blocks.h"
+#include "cycle.h"
 #include "hash.h"
 
 #include <string.h>
@@ -128,9 +129,7 @@ static struct key key_of_block(const struct block *block) {
 }
 
 void directory_retire(vmc_pool *pool, struct item *item) {
-    struct pool_header *header = pool->header;
-    header->garbage_waits = 1;
-    header->cycle.missed_garbage = 1;
+    cycle_note_garbage(pool);
     item->state = ITEM_RETIRED;
     STEP("name.withdrawn");
     struct key key = key_of_block(&item->block);

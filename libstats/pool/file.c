@@ -29,8 +29,7 @@ int file_name(vmc_pool *pool, const char *segment, const char *name) {
         return POOL_FAIL(EINVAL, "a pool's name is 1 to 64 letters, digits, -, _ or ., not '%s'",
                          name ? name : "");
     snprintf(pool->name, sizeof pool->name, "%s", name);
-    snprintf(pool->path, sizeof pool->path, VMC_SHM_DIR "/" VMC_FILE_PREFIX "%s.pool.%s", segment,
-             name);
+    snprintf(pool->path, sizeof pool->path, VMC_POOL_PATH_FORMAT, segment, name);
     return 0;
 }
 

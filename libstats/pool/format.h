@@ -75,7 +75,9 @@ enum shape {
 struct item {
     struct block block;
     struct member_set holders;
-    _Atomic uint32_t state;
+    _Atomic uint8_t state;
+    uint8_t was_listed;      /* its holders have been asked for it */
+    _Atomic uint16_t copies; /* in progress; a hint, which a death leaves too high */
     uint16_t shape;
     uint16_t map_class; /* what Java copies a table into */
     uint64_t closure_id, version;
@@ -119,10 +121,17 @@ enum stage {
     STAGES
 };
 
+/* Which holders of garbage a cycle asks to collect. */
+enum listing {
+    LIST_NOBODY,
+    LIST_NEW_HOLDERS,
+    LIST_ALL_HOLDERS
+};
+
 /* A shared GC. The atomics are also read without the lock. */
 struct cycle {
     _Atomic uint32_t stage;
-    uint32_t reason;
+    uint16_t reason, listing;
     _Atomic uint64_t id, start_unix_ns;
     _Atomic uint64_t due_unix_ns; /* from when members are forced to collect */
     uint64_t started_by;
@@ -139,7 +148,9 @@ struct pool_header {
     _Atomic uint32_t news;          /* a futex: a cycle changed */
     _Atomic uint32_t contended;     /* a futex: someone waits for the lock */
     uint64_t last_closure_id;
-    uint64_t fruitless_cycles;
+    uint64_t vain_collections, vain_unix_ns; /* by creates that asked all holders, in a row */
+    uint64_t listed_all_unix_ns;
+    _Atomic uint64_t garbage_since_unix_ns;
     _Atomic uint64_t trigger_bytes, idle_since_unix_ns;
     _Atomic uint64_t settled_bytes;        /* in use as the lock was last let go */
     uint64_t reported_bytes, reported_vms; /* what the monitor was last told */
@@ -152,6 +163,6 @@ struct pool_header {
 
 _Static_assert(sizeof(struct block) == GRANULE, "any remainder of a split must hold a block");
 _Static_assert(sizeof(struct item) == 112, "items are part of the format");
-_Static_assert(offsetof(struct pool_header, buckets) == 25560, "the header is part of the format");
+_Static_assert(offsetof(struct pool_header, buckets) == 25584, "the header is part of the format");
 
 #endif

@@ -63,7 +63,8 @@ void vmc_view_release(vmc_view *view) {
     if (is_last) {
         tdelete(view, &pool->holds, compare_items);
         /* Read first: without the bit, the item may be freed at once. */
-        bool is_garbage = view->item->state != ITEM_NAMED;
+        bool is_garbage =
+            view->item->state != ITEM_NAMED && block_kind(&view->item->block) != BLOCK_LOCK;
         set_remove(&view->item->holders, pool->slot);
         if (is_garbage)
             pool->header->garbage_waits = 1;

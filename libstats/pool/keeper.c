@@ -123,7 +123,8 @@ static void follow_local_cycle(struct keeper *keeper, const struct local_cycle *
         guard_enter(pool) != 0)
         return;
     bool starts = pool->header->garbage_waits && !cycle_is_open(pool);
-    int error = starts ? cycle_start(pool, VMC_REASON_LOCAL_FULL_GC, garbage.dropped) : 0;
+    int error =
+        starts ? cycle_start(pool, VMC_REASON_LOCAL_FULL_GC, LIST_NEW_HOLDERS, garbage.dropped) : 0;
     if (starts && cycle_waits_for_us(pool))
         owe(keeper, pool->header->cycle.id, local->cost);
     guard_leave(pool, error);
@@ -147,7 +148,7 @@ static void tend(struct keeper *keeper) {
         bool has_collected = take_local_cycle(keeper, &local);
         if (cycle_waits_for_us(pool))
             prepare_contribution(keeper, has_collected ? &local : NULL);
-        else if (has_collected)
+        else if (has_collected && !cycle_garbage_came_after(pool, local.cost.time_ns))
             follow_local_cycle(keeper, &local);
     }
     if ((keeper->owed.size || cycle_needs_attention(pool) || members_next_is_dead(pool)) &&

@@ -99,18 +99,19 @@ int reach_verify(vmc_pool *pool) {
     return error;
 }
 
-int reach_garbage_holders(vmc_pool *pool, struct member_set *holders) {
+int reach_garbage_holders(vmc_pool *pool, struct member_set *fresh, struct member_set *known) {
     uint64_t *named;
     int error = survey(pool, NAMES, &named);
     if (error)
         return error;
     FOR_EACH_BLOCK (pool, block) {
-        const struct item *item = (const struct item *)block;
+        struct item *item = (struct item *)block;
         if (!block_is_item(block) || item->state != ITEM_RETIRED ||
             bit_has(named, ref_of(pool, block)))
             continue;
         for (int word = 0; word < MEMBER_WORDS; word++)
-            holders->words[word] |= item->holders.words[word];
+            (item->was_listed ? known : fresh)->words[word] |= item->holders.words[word];
+        item->was_listed = 1;
     }
     free(named);
     return 0;

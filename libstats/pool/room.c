@@ -3,6 +3,7 @@
 #include "blocks.h"
 #include "cycle.h"
 #include "guard.h"
+#include "ranges.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,30 +13,86 @@ enum {
     MAX_CYCLES = 8
 };
 
+#define COPY_POLL_NS (2 * NS_PER_MS)
+
+/* What one allocation has tried so far. */
+struct effort {
+    int cycles;
+    bool has_collected, has_asked_all;
+    uint64_t began_ns;
+};
+
 static int fail_full(const vmc_pool *pool, uint64_t needed_bytes) {
     return POOL_FAIL(ENOSPC,
-                     "pool '%s' is full, also after a shared GC: %" PRIu64
-                     " bytes are needed in one piece, the largest free one has %" PRIu64
-                     ", and %" PRIu64 " of %" PRIu64 " are in use; delete closures, drop views of "
-                     "old versions, or make a larger pool",
-                     pool->name, needed_bytes, blocks_largest_free_bytes(pool),
-                     census_used_bytes(&pool->header->census), pool_bytes(pool));
+                     "pool '%s' is full, also after a shared GC: %" PRIu64 " of its %" PRIu64
+                     " bytes are in use, counting what this call had stored; it needs %" PRIu64
+                     " more in one piece, and the largest free one has %" PRIu64
+                     "; delete closures, "
+                     "drop views of old versions, or make a larger pool",
+                     pool->name, census_used_bytes(&pool->header->census), pool_bytes(pool),
+                     needed_bytes, blocks_largest_free_bytes(pool));
+}
+
+static bool is_garbage_being_copied(const vmc_pool *pool) {
+    FOR_EACH_BLOCK (pool, block) {
+        const struct item *item = (const struct item *)block;
+        if (block_is_item(block) && item->state == ITEM_RETIRED && item->copies &&
+            set_count(&item->holders))
+            return true;
+    }
+    return false;
+}
+
+static int collect(vmc_pool *pool, struct effort *effort, enum listing listing) {
+    bool is_own = !cycle_is_open(pool);
+    int error = cycle_run(pool, VMC_REASON_ALLOCATION_FAILED, listing);
+    effort->cycles++;
+    if (!error && is_own) {
+        effort->has_collected = true;
+        effort->has_asked_all |=
+            listing != LIST_NEW_HOLDERS || pool->header->finished_cycle.listing == LIST_ALL_HOLDERS;
+    }
+    return error;
+}
+
+/* Does the least harmful thing that may still make room. Like guard_enter, it has the lock only if
+ * it succeeds. */
+static int try_for_room(vmc_pool *pool, struct effort *effort, uint64_t needed_bytes) {
+    bool may_ask_all = !effort->has_asked_all && cycle_may_ask_all(pool);
+    if (needed_bytes > pool_bytes(pool)) {
+        /* The monitor shows the failure, but no VM pays for what cannot succeed. */
+        if (may_ask_all && !cycle_is_open(pool))
+            return collect(pool, effort, LIST_NOBODY);
+    } else if (effort->cycles < MAX_CYCLES) {
+        bool awaits_copy = is_garbage_being_copied(pool);
+        bool is_worthwhile = cycle_is_open(pool) || pool->header->garbage_waits;
+        if (awaits_copy && !is_worthwhile && vmc_now() - effort->began_ns < pool->timeout_ns) {
+            guard_leave(pool, 0);
+            sleep_ns(COPY_POLL_NS);
+            return guard_enter(pool);
+        }
+        if (may_ask_all && (effort->has_collected || !is_worthwhile))
+            return collect(pool, effort, LIST_ALL_HOLDERS);
+        if (is_worthwhile)
+            return collect(pool, effort, LIST_NEW_HOLDERS);
+    }
+    if (effort->has_asked_all)
+        cycle_note_asking_all(pool, false);
+    return guard_leave(pool, fail_full(pool, needed_bytes));
 }
 
 int room_find(vmc_pool *pool, room_attempt *attempt, void *context) {
+    struct effort effort = {.began_ns = vmc_now()};
     int error = guard_enter(pool);
-    bool has_collected = false;
-    for (int cycles = 0; !error; cycles++) {
+    while (!error) {
         uint64_t needed_bytes = 0;
         error = attempt(pool, context, &needed_bytes);
-        if (error != -ENOSPC)
+        if (error != -ENOSPC) {
+            if (effort.has_asked_all)
+                cycle_note_asking_all(pool, true);
             return guard_leave_and_yield(pool, error);
-        bool is_open = cycle_is_open(pool);
-        bool is_worthwhile = has_collected ? pool->header->garbage_waits : cycle_may_help(pool);
-        if (cycles == MAX_CYCLES || !(is_open || is_worthwhile))
-            return guard_leave(pool, fail_full(pool, needed_bytes));
-        has_collected |= !is_open;
-        error = cycle_run(pool, VMC_REASON_ALLOCATION_FAILED);
+        }
+        error = try_for_room(pool, &effort, needed_bytes);
     }
     return error;
 }

@@ -96,6 +96,9 @@ static void destroy(const struct library *library, struct vmc_pool_options *opti
     int error = library->remove(options->segment, options->name);
     if ((!error || error == -ENOENT) && remove_orphans(options))
         error = 0;
+    if (error == -ENOENT)
+        fail(STATUS_FAILED, "there is no pool '%s' in segment %s; `vmctop show pools` lists them",
+             options->name, options->segment);
     check(library, error);
     printf("removed pool %s from segment %s\n", options->name, options->segment);
 }

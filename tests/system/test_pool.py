@@ -117,6 +117,29 @@ def test_a_full_pool_loses_nothing_and_recovers(host):
         ["shared allocation failed", 0], ["shared allocation failed", 1]]
 
 
+def test_a_vm_that_keeps_its_view_is_not_asked_again_and_again(host):
+    host.vmctop("pool", "create", "prices", "--size", "1M", "--watermark", "100%")
+    writer, keeper = Member(host, "writer"), Member(host, "keeper")
+    writer.does("bytes small 100 1")
+    keeper.does("map small")
+    writer.does("delete small", *["bytes blob 200000 2", "lock update 0", "unlock"] * 40)
+    assert len(host.show("shared")) > 5 and len(host.show("cycles", "--vm", "keeper")) == 1
+    began = time.monotonic()
+    for line in ["table big 30000 v", f"bytes big {2 * MB} 3"] * 10:
+        assert "SharedPoolFullException" in writer(line)
+    assert len(host.show("cycles", "--vm", "keeper")) <= 3 + time.monotonic() - began
+
+
+def test_a_create_waits_for_copies_of_the_old_version(host):
+    host.vmctop("pool", "create", "prices", "--size", "20M")
+    writer, readers = Member(host, "writer"), [Member(host, "reader"), Member(host, "reader")]
+    writer.does(f"bytes blob {8 * MB} 1")
+    for reader in readers:
+        reader.send("copy blob\ndrop\n" * 200 + "drop")
+    writer.does(*[f"bytes blob {8 * MB} 1"] * 40)
+    assert not [row for row in host.show("cycles") if row["cause"] == "requested by shared GC"]
+
+
 def test_a_stopped_vm_is_the_straggler_and_keeps_its_view(host, pool_file):
     writer, reader = Member(host, "writer", env={"VMC_POOL_TIMEOUT_MS": "4000"}), Member(host, "sleeper")
     writer.does("bytes held 1000 1", "bytes loose 1000 2")

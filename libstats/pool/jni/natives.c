@@ -85,15 +85,32 @@ static void delete_item(JNIEnv *jni, jclass natives, jlong pool, jboolean is_jar
     checked(jni, natives, closure_delete(pointer(pool), kind, name_of(jni, name).text));
 }
 
+static int check_size(const vmc_view *view) {
+    if (item_body_bytes(view->item) <= INT32_MAX)
+        return 0;
+    return POOL_FAIL(EFBIG, "the closure is over 2 GiB, more than a Java buffer can show");
+}
+
 static jlong hold(JNIEnv *jni, jclass natives, jlong pool, jbyteArray name, jint shapes) {
     vmc_view *view = NULL;
     int error = closure_hold(pointer(pool), name_of(jni, name).text, (unsigned)shapes, &view);
-    if (!error && item_body_bytes(view->item) > INT32_MAX) {
+    if (!error && (error = check_size(view)))
         vmc_view_release(view);
-        error = POOL_FAIL(EFBIG, "the closure is over 2 GiB, more than a Java buffer can show");
-    }
-    checked(jni, natives, error);
-    return (intptr_t)view;
+    return error ? checked(jni, natives, error) : (intptr_t)view;
+}
+
+static jlong begin_copy(JNIEnv *jni, jclass natives, jlong pool, jbyteArray name) {
+    vmc_view *view = NULL;
+    int error = closure_begin_copy(pointer(pool), name_of(jni, name).text, ~0u, &view);
+    if (!error && (error = check_size(view)))
+        closure_end_copy(view, false);
+    return error ? checked(jni, natives, error) : (intptr_t)view;
+}
+
+static void end_copy(JNIEnv *jni, jclass natives, jlong view, jboolean succeeded) {
+    (void)jni;
+    (void)natives;
+    closure_end_copy(pointer(view), succeeded);
 }
 
 static jlong hold_loader(JNIEnv *jni, jclass natives, jlong graph) {
@@ -125,11 +142,9 @@ static jobject map(JNIEnv *jni, jclass natives, jlong view) {
     return buffer;
 }
 
-static void release(JNIEnv *jni, jclass natives, jlong view, jboolean was_copied) {
+static void release(JNIEnv *jni, jclass natives, jlong view) {
     (void)jni;
     (void)natives;
-    if (was_copied)
-        holds_count(pointer(view), VMC_CLOSURE_COPIED);
     vmc_view_release(pointer(view));
 }
 
@@ -217,7 +232,9 @@ cycle_listener *vmcpool_jni_link(JNIEnv *jni, jclass natives, const struct repor
                                               {"verify", "(J)V", verify},
                                               {"borrow", "(J)" BUFFER, borrow},
                                               {"map", "(J)" BUFFER, map},
-                                              {"release", "(JZ)V", release},
+                                              {"release", "(J)V", release},
+                                              {"beginCopy", "(J[B)J", begin_copy},
+                                              {"endCopy", "(JZ)V", end_copy},
                                               {"begin", "(JZ[BIIII[B)J", begin},
                                               {"dataOfDraft", "(J)" BUFFER, data_of_draft},
                                               {"addStrings", "(J[B[II)V", add_strings},

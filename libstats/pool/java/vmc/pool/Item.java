@@ -38,7 +38,7 @@ final class Item {
             facts = factsOf(hold);
         } finally {
             if (facts == null)
-                Native.release(hold, false);
+                Native.release(hold);
         }
         return new Item(facts, Native.map(hold));
     }

@@ -63,7 +63,12 @@ final class Native {
     /** Its refs and data, valid while the buffer is reachable. Ends the hold, also if it throws. */
     static native ByteBuffer map(long hold);
 
-    static native void release(long hold, boolean wasCopied);
+    static native void release(long hold);
+
+    /** Holds a version of any shape, until {@link #endCopy}. */
+    static native long beginCopy(long pool, byte[] name);
+
+    static native void endCopy(long hold, boolean succeeded);
 
     /** Makes a draft, which {@link #finish} must end. */
     static native long begin(long pool, boolean isJar, byte[] name, int shape, int mapClass,

@@ -104,7 +104,7 @@ public final class SharedPool {
      * @throws java.util.NoSuchElementException if there is no such closure
      */
     public Object copy(String name) {
-        long hold = Native.hold(pool, Text.encode(name), ~0);
+        long hold = Native.beginCopy(pool, Text.encode(name));
         boolean wasCopied = false;
         try {
             Native.verify(hold);
@@ -112,7 +112,7 @@ public final class SharedPool {
             wasCopied = true;
             return copy;
         } finally {
-            Native.release(hold, wasCopied);
+            Native.endCopy(hold, wasCopied);
         }
     }
 
