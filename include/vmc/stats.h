@@ -140,7 +140,8 @@ int vmc_publish_cycle(vmc_vm *vm, const struct vmc_cycle *cycle, const uint64_t 
 /* For publishers that finish their records later, on another thread: leaves what is known of one
  * pause, whose length is VMC_WALL_NS. If the VM ends first, readers show the draft as a cycle.
  * A published cycle replaces the drafts of its own and earlier pauses: a concurrent one the
- * concurrent drafts, any other the rest. Concurrent drafts with one VMC_GC_ID are one cycle. */
+ * concurrent drafts, any other the rest. Concurrent drafts with one VMC_GC_ID are one cycle, which
+ * a published cycle with that id replaces; so are drafts with no type and no heap size after. */
 int vmc_publish_draft(vmc_vm *vm, const struct vmc_cycle *draft);
 
 /* Reports cycles that happened but will never be published. */

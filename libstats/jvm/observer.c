@@ -198,24 +198,26 @@ static void enqueue(const struct pause *pause, size_t collections) {
     atomic_store_explicit(&queued, position + 1, memory_order_release);
 }
 
-/* A concurrent draft is replaced only by a concurrent cycle, and needs an id to join its fellows.
- */
-static bool is_draftable(const struct pause *pause) {
-    return !collector_is_concurrent(setup.collector) ||
-           (runs(COLLECTOR_Z) && !setup.collector.generational &&
-            VMC_KNOWS(&pause->whole, VMC_GC_ID));
+/* Only the log says whether a pause of these collectors is of a young, concurrent or full cycle. */
+static void leave_draft_of_part(struct vmc_cycle *draft) {
+    bool surely_concurrent = !setup.collector.generational &&
+                             (runs(COLLECTOR_Z) || strcmp(draft->cause, "Concurrent GC") == 0);
+    if (!surely_concurrent)
+        draft->type = VMC_TYPE_UNKNOWN;
+    VMC_FORGET(draft, VMC_CLASSES_UNLOADED); /* they unload between their pauses */
+    if (VMC_KNOWS(draft, VMC_GC_ID))
+        vmc_publish_draft(setup.vm, draft);
 }
 
 /* The JVM may be gone before the agent's thread runs again. Returns the pause's collections. */
 static size_t leave_drafts(const struct pause *pause) {
     struct vmc_cycle drafts[PAUSE_MAX_DRAFTS];
     size_t count = pause_drafts(pause, drafts);
-    for (size_t i = 0; is_draftable(pause) && i < count; i++) {
-        /* These collectors unload classes between their pauses. */
+    for (size_t i = 0; i < count; i++)
         if (collector_is_concurrent(setup.collector))
-            VMC_FORGET(&drafts[i], VMC_CLASSES_UNLOADED);
-        vmc_publish_draft(setup.vm, &drafts[i]);
-    }
+            leave_draft_of_part(&drafts[i]);
+        else
+            vmc_publish_draft(setup.vm, &drafts[i]);
     return count;
 }
 

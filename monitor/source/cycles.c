@@ -151,7 +151,30 @@ static void count_last_cycle(const struct cycle_cursor *cursor, const struct obj
     }
 }
 
-static bool is_replaced(struct cycle_cursor *cursor, const struct vmc_cycle *draft) {
+/* One pause of a cycle that may have more. */
+static bool is_part(const struct vmc_cycle *draft) {
+    return draft->type == VMC_TYPE_CONCURRENT ||
+           (draft->type == VMC_TYPE_UNKNOWN && VMC_KNOWS(draft, VMC_GC_ID) &&
+            !VMC_KNOWS(draft, VMC_HEAP_AFTER_BYTES));
+}
+
+static bool has_published_id(const struct cycle_cursor *cursor, const struct object *object,
+                             const struct vmc_cycle *draft) {
+    struct vmc_cycle_record record;
+    for (uint64_t back = 1; back <= MAX_DRAFTS && back <= cursor->next; back++)
+        if (vmc_ring_read(&object->rings[VMC_PART_CYCLES], cursor->next - back, &record,
+                          sizeof record) &&
+            vmc_same_gc_id(&record.cycle, draft))
+            return true;
+    return false;
+}
+
+static bool is_replaced(struct cycle_cursor *cursor, const struct object *object,
+                        const struct vmc_cycle *draft) {
+    /* Cycles of several pauses can overlap, so neither time nor order tells whose a pause is. */
+    if (is_part(draft) && VMC_KNOWS(draft, VMC_GC_ID))
+        return vmc_cycle_middle_ns(draft) < cursor->marking_start_ns ||
+               has_published_id(cursor, object, draft);
     if (draft->type != VMC_TYPE_CONCURRENT)
         return vmc_cycle_middle_ns(draft) < cursor->paused_until_ns;
     /* Counted rather than timed, since a concurrent cycle's end can be unknown. */
@@ -174,7 +197,6 @@ static void add_pause_to(struct vmc_cycle_record *cycle, const struct vmc_cycle_
 void cycles_read_remains(struct cycle_cursor *cursor, const struct object *object,
                          struct fleet *fleet, struct vm *vm, struct vmc_totals *totals) {
     static struct vmc_cycle_record remains[MAX_DRAFTS];
-    struct vmc_cycle_record *marking = NULL;
     const struct vmc_ring *ring = &object->rings[VMC_PART_DRAFTS];
     uint64_t head = vmc_ring_head(ring), next = 0, overwritten = 0;
     size_t count = 0;
@@ -186,16 +208,18 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     while (count < MAX_DRAFTS &&
            vmc_ring_next(ring, head, &next, &overwritten, &remains[count], sizeof *remains)) {
         struct vmc_cycle_record *draft = &remains[count];
-        if (is_replaced(cursor, &draft->cycle))
+        if (is_replaced(cursor, object, &draft->cycle))
             continue;
         count_pause(vm, totals, draft->summary.pause_ns);
-        if (draft->cycle.type == VMC_TYPE_CONCURRENT) {
+        if (is_part(&draft->cycle)) {
             VMC_FORGET(&draft->cycle, VMC_WALL_NS);
-            if (marking && vmc_same_gc_id(&marking->cycle, &draft->cycle)) {
-                add_pause_to(marking, draft);
+            struct vmc_cycle_record *earlier = remains;
+            while (earlier < draft && !vmc_same_gc_id(&earlier->cycle, &draft->cycle))
+                earlier++;
+            if (earlier < draft) {
+                add_pause_to(earlier, draft);
                 continue;
             }
-            marking = draft;
         }
         count++;
     }

@@ -5,7 +5,7 @@ import pytest
 
 import gc_log
 from harness import major_version
-from pairs import is_concurrent, label, log_flags
+from pairs import is_concurrent, log_flags
 from test_accuracy import freeze_agent_thread
 
 
@@ -29,8 +29,6 @@ def test_each_cycle_is_there_once(host, pair):
     jvm.wait()
     rows, vm, logged = host.show("cycles"), host.only_vm(), logged_pauses(host, **pair)
     by_id, expected = {row["gc_id"]: row for row in rows}, set(logged)
-    if is_concurrent(pair["collector"]) and label(**pair) != "ZGC":
-        expected = {gc_id for gc_id in expected if gc_id in by_id}  # these leave no drafts
     assert len(by_id) == len(rows) == vm["cycles"] and expected <= set(by_id)
     assert all(logged[gc_id] in (None, by_id[gc_id]["pauses"]) for gc_id in expected)
     assert vm["state"] == "died" and 0 < vm["live_bytes"] <= vm["heap_max_bytes"]
