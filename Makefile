@@ -31,7 +31,8 @@ AGENT := $(call objects,libstats/jvm/*.c)
 POOL := $(call objects,libstats/pool/*.c)
 POOL_JNI := $(call objects,libstats/pool/jni/*.c)
 POOL_JAVA := $(wildcard libstats/pool/java/vmc/pool/*.java)
-MONITOR := $(call objects,monitor/*/*.c)
+# With the agent's own rule for names, and its table of JDKs.
+MONITOR := $(call objects,monitor/*/*.c libstats/jvm/options.c libstats/jvm/jdk.c)
 
 PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1 lib/libvmcpool.so.1 \
     lib/vmc/libvmcpooljni.so
@@ -65,8 +66,7 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 
 $(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
 
-# A JVM without the agent is named by the agent's own rule.
-$(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH) $(call objects,libstats/jvm/options.c)
+$(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(MONITOR_LIBS) -o $@
 

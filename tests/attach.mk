@@ -1,9 +1,6 @@
-# The doctor asks the agent's own table which JDKs it knows.
-$(BUILD)/bin/vmctop: $(call objects,libstats/jvm/jdk.c)
-
 test-programs: $(BUILD)/tests/diagnose
 
-$(BUILD)/tests/libmonitor.a: $(MONITOR) $(PUBLISH) $(call objects,libstats/jvm/options.c)
+$(BUILD)/tests/libmonitor.a: $(MONITOR) $(PUBLISH)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) qcs $@ $^
 

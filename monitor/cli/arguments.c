@@ -30,6 +30,7 @@ static const struct {
     [OPTION_LISTEN] = {"listen", "ADDR:PORT", "where to listen (default: 127.0.0.1:9474)"},
     [OPTION_SIZE] = {"size", "SIZE", "of a new pool (default: 64M)"},
     [OPTION_WATERMARK] = {"watermark", "PCT", "the fill that starts a shared GC (default: 90%)"},
+    [OPTION_CLASS] = {"class", "NAME", "only this class, as in Java source; * matches anything"},
     [OPTION_CONFIG] = {"config", "FILE",
                        "alarms and defaults (default: vmctop.ini, see the manual)"},
     [OPTION_HELP] = {"help", NULL, "print this help"},

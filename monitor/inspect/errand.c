@@ -1,9 +1,10 @@
 #include "inspect/errand.h"
 
+#include "inspect/owner.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
@@ -41,10 +42,7 @@ static bool drop_capabilities(void) {
 static bool become(const struct identity *owner) {
     if (geteuid() == owner->uid && getegid() == owner->gid)
         return drop_capabilities();
-    /* Not dumpable, or that user could take what we have opened and read. */
-    return setgroups(0, NULL) == 0 && setresgid(owner->gid, owner->gid, owner->gid) == 0 &&
-           setresuid(owner->uid, owner->uid, owner->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
-           drop_capabilities();
+    return owner_become(owner->uid, owner->gid) && drop_capabilities();
 }
 
 static bool prepare(struct errand *errand, struct problem *problem) {

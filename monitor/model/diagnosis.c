@@ -14,6 +14,11 @@ enum {
     SHORTEST_WINDOW_S = 10
 };
 
+/* Pauses that a shared GC asked for are not the VM's fault. */
+static double own_gc_time_pct(const struct vm *vm) {
+    return vm->row.gc_time_pct - vm->sharing.forced_time_pct;
+}
+
 static bool is_starved(const struct vm *vm) {
     const struct vm_row *row = &vm->row;
     double exact = is_word(row->live_basis, basis_names[BASIS_EXACT]) ? row->live_bytes : NAN;
@@ -21,7 +26,7 @@ static bool is_starved(const struct vm *vm) {
     fill = fmax(fill, row->marked_full_pct);
     double forced = vm->activity.full_cycles - vm->activity.explicit_cycles;
     return fill >= FULL_PCT ||
-           (fill >= TIGHT_PCT && (forced >= REPEATED || row->gc_time_pct >= BUSY_PCT));
+           (fill >= TIGHT_PCT && (forced >= REPEATED || own_gc_time_pct(vm) >= BUSY_PCT));
 }
 
 /* Causes come before symptoms. Returns whether it found anything. */
@@ -42,7 +47,7 @@ static bool examine(const struct vm *vm, double growth, char *text, size_t size)
     if (vm->activity.explicit_cycles >= REPEATED)
         return snprintf(text, size, "System.gc() calls: %.0f in %.0fs",
                         vm->activity.explicit_cycles, ceil(row->window_s));
-    return row->gc_time_pct >= BUSY_PCT && row->window_s >= SHORTEST_WINDOW_S &&
+    return own_gc_time_pct(vm) >= BUSY_PCT && row->window_s >= SHORTEST_WINDOW_S &&
            snprintf(text, size, "paused %.0f%% of the time", row->gc_time_pct);
 }
 

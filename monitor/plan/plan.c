@@ -112,7 +112,8 @@ static void judge(struct vm *vm, struct draft *plan) {
         fmax(row->live_bytes, measured ? recent.typical_bytes : live->latest_cycle.heap_bytes);
     double advised = heap_for(vm, need);
     struct figure shown = unit_for_people(UNIT_BYTES, need);
-    bool busy = row->gc_time_pct >= BUSY_PCT && !(vm->activity.explicit_cycles > 0);
+    bool busy = row->gc_time_pct - vm->sharing.forced_time_pct >= BUSY_PCT &&
+                !(vm->activity.explicit_cycles > 0);
 
     if (trend.bytes_per_s > 0) {
         forecast(vm, trend, plan);

@@ -241,8 +241,7 @@ static void read_closures(void *context) {
     closures_read(sharer->object, &sharer->vm->sharing);
 }
 
-void sharers_read(const struct list *sharers, struct fleet *fleet) {
-    (void)fleet;
+void sharers_read(const struct list *sharers) {
     for (size_t i = 0; i < sharers->count; i++) {
         struct sharer *sharer = sharers->items[i];
         if (sharer->is_selected)

@@ -32,6 +32,6 @@ bool pool_watch_read(struct pool_watch *watch, struct fleet *fleet, const struct
 void pools_poll(const struct list *watches, struct fleet *fleet, const struct list *sharers);
 
 /* Brings the selected VMs' closures up to date. */
-void sharers_read(const struct list *sharers, struct fleet *fleet);
+void sharers_read(const struct list *sharers);
 
 #endif

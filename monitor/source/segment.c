@@ -271,7 +271,7 @@ void segment_refresh(struct segment *segment) {
     if (segment->fleet->lists_agentless)
         read_agentless(segment);
     read_pools(segment);
-    sharers_read(&segment->sharers, segment->fleet);
+    sharers_read(&segment->sharers);
 }
 
 void segment_poll_cycles(struct segment *segment) {

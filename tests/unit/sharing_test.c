@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include "model/closures.h"
+#include "model/diagnosis.h"
 #include "source/patience.h"
 
 #include <pthread.h>
@@ -184,4 +185,16 @@ TEST(patience_ends_after_a_second_or_before_the_ring_laps) {
     CU_ASSERT_FALSE(patience_allows(&patience, 39, now - MS(60000)));
     patience_note(&patience, &ring, 140, MS(2001));
     CU_ASSERT_FALSE(patience_allows(&patience, 39, now));
+}
+
+TEST(time_paused_for_a_shared_gc_is_no_finding) {
+    struct vm *vm = vm_new();
+    vm->row.cycles = vm->row.window_s = 60;
+    vm->row.gc_time_pct = 12;
+    diagnose(vm);
+    CU_ASSERT_STRING_EQUAL(vm->row.why, "paused 12% of the time");
+    vm->sharing.forced_time_pct = 5;
+    diagnose(vm);
+    CU_ASSERT_STRING_EQUAL(vm->row.why, calm_words[CALM_HEALTHY]);
+    vm_free(vm);
 }
