@@ -1,0 +1,72 @@
+/* What is in a JVM's heap and what holds it, from an HPROF dump. A heap is used by one thread at a
+ * time, which may be any. All text in rows is clean. */
+#ifndef HEAP_HEAP_H
+#define HEAP_HEAP_H
+
+#include "inspect/problem.h"
+#include "model/table.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define FIELD FIELD_MEMBER
+struct heap_class_row {
+#include "heap/class_fields.def"
+};
+
+/* The levels of the tree, and what `chain` says on each. */
+enum heap_level {
+    HEAP_CLASS,    /* class@loader #id */
+    HEAP_SHAPE,    /* every step, on one line */
+    HEAP_INSTANCE, /* class #id */
+    HEAP_STEP,     /* one step; `instances` is unknown */
+    HEAP_MORE      /* stands for the siblings that are not listed */
+};
+
+struct heap_chain_row {
+#include "heap/chain_fields.def"
+    enum heap_level level;
+    size_t position; /* among its siblings: the table's natural order */
+};
+#undef FIELD
+
+extern const struct table heap_classes_table, heap_chains_table;
+
+struct heap_job {
+    /* Set by the caller. */
+    const char *path; /* NULL: dump `pid`, which pauses it */
+    pid_t pid;
+    bool wants_classes, wants_chains;
+    bool (*is_cancelled)(void); /* may be NULL */
+    /* May be NULL. `stage` is a literal; `done` runs from 0 to 1 in each, or is NAN. */
+    void (*on_progress)(void *context, const char *stage, double done);
+    void *context;
+
+    struct problem problem;
+    bool is_bad_input; /* the file is at fault */
+};
+
+/* The stage in which a live JVM is paused. */
+extern const char heap_stage_dumping[];
+
+struct heap;
+
+/* NULL on failure, with `problem` set. */
+struct heap *heap_analyse(struct heap_job *job);
+/* Frees every row too. Takes NULL. */
+void heap_free(struct heap *heap);
+
+/* What the user should know of the figures, or NULL. */
+const char *heap_caveat(const struct heap *heap);
+
+/* Of heap_class_row, largest retained size first. Empty unless wanted. */
+const struct list *heap_classes(const struct heap *heap);
+
+/* Of heap_chain_row at HEAP_CLASS, most instances first. Empty unless wanted. */
+const struct list *heap_chains(const struct heap *heap);
+
+/* Takes a row that this interface gave, not a copy. Children are made at the first call, which is
+ * quick, and stay until heap_free. Long lists are cut, and end in a HEAP_MORE row. */
+const struct list *heap_chain_children(const struct heap_chain_row *row);
+
+#endif
