@@ -22,7 +22,8 @@ def test_demo_without_a_terminal(host):
     before = set(Path("/dev/shm").glob("vmctop.demo-*"))
     text = host.output([*MAKE, "demo"])
     for line in (r"starved .* running .*heap too small", r"leaking .* running .*leak",
-                 r"healthy +\d+ (running|in_gc) +ok .*healthy", r"javac ", r" +TIME NAME"):
+                 r"healthy .* running +ok .*healthy", r"javac ", r" +TIME NAME",
+                 r"\S+ +prices +1 shared \w+ \w+ +done", r"prices/eu/today +\d+ prices"):
         assert re.search("^" + line.replace(" running ", " (running|in_gc) "), text, re.MULTILINE), text
     assert not demo_processes(host) and set(Path("/dev/shm").glob("vmctop.demo-*")) <= before
 

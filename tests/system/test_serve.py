@@ -105,7 +105,7 @@ def test_histogram_counts_each_pause(host):
 
 def test_unknown_is_absent(host):
     host.publisher("bare", "wait")
-    host.java("wait", collector="Z", agent="name=blind")
+    host.java("wait", collector="Epsilon", agent="name=blind")
     scrape = Server(host).scrape()
     assert scrape.value("vmctop_gc_pause_seconds_count", name="bare") == 0
     assert not [metric for metric in scrape.metrics(name="bare") if re.match("jvm_|vmctop_heap_(?!promoted)", metric)]
