@@ -1,4 +1,5 @@
 /* The JVMTI entry points. Whatever fails here, the JVM is told that all is well and runs on. */
+#include "counters.h"
 #include "gclog.h"
 #include "heap.h"
 #include "internals.h"
@@ -27,6 +28,7 @@ static char option_problem[256];
 static Dl_info libjvm_file;
 static void *libjvm;
 static atomic_bool opening, exiting;
+static bool was_attached;
 
 static void pause_briefly(void) {
     nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
@@ -42,7 +44,11 @@ static bool start_publishing(jvmtiEnv *jvmti, struct worker_setup setup, bool la
         return false;
     internals_init(jdk_find(vmstructs_jdk_version()), libjvm_file.dli_fname, libjvm_file.dli_fbase);
     uint32_t next_id;
-    setup.first_id = internals_next_gc_id(&next_id) ? next_id : late ? UINT64_MAX : 0;
+    bool has_ids = internals_next_gc_id(&next_id);
+    setup.first_id = has_ids ? next_id : late ? UINT64_MAX : 0;
+    /* Who names the agent at the start expects every GC, so those that came first are lost ones. */
+    if (!was_attached && setup.sees_cycles)
+        vmc_count_dropped(setup.vm, has_ids ? next_id : heap_epoch() / 2);
     observer_init(&(struct observer_setup){setup.vm, setup.collector, setup.first_id});
     int error = worker_start(&setup);
     if (error) {
@@ -71,7 +77,9 @@ static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni, bool late) {
     counters_init();
     heap_init(collector);
     const char *no_log = gclog_prepare(jvm, libjvm, jdk_find(vmstructs_jdk_version()));
-    bool needs_log = !options.jvmti || collector_is_concurrent(collector);
+    uint32_t full_collections;
+    bool tells_full_gcs = counters_collectors().known || heap_full_collections(&full_collections);
+    bool needs_log = !options.jvmti || collector_is_concurrent(collector) || !tells_full_gcs;
     const char *no_cycles = collector.kind == COLLECTOR_OTHER
                                 ? "the agent does not know this collector"
                             : needs_log ? no_log
@@ -207,6 +215,7 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *option_text, void *reser
     JNIEnv *jni;
     if ((*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK || !presence_claim())
         return JNI_OK;
+    was_attached = true;
     prepare(vm, option_text);
     jvmtiEnv *jvmti = shuns_jvmti() ? NULL : get_jvmti();
     if (jvmti || shuns_jvmti())

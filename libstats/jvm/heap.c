@@ -104,7 +104,7 @@ void heap_init(struct collector running) {
     const void *heap = vmstructs_heap();
     collections = vmstructs_field(heap, "CollectedHeap", "_total_collections");
     /* Not described, but it is the next field. */
-    full_collections = collections && vmstructs_jdk_version() == 8 ? collections + 1 : NULL;
+    full_collections = collections && jdk_find(vmstructs_jdk_version()) ? collections + 1 : NULL;
     collecting = vmstructs_field(heap, "CollectedHeap", "_is_gc_active|_is_stw_gc_active");
     if (collector.kind == COLLECTOR_SERIAL || collector.kind == COLLECTOR_CMS)
         find_generations(heap);

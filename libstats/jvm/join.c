@@ -6,6 +6,8 @@
 
 void join_init(struct join *join, const struct join_ports *ports) {
     *join = (struct join){.ports = *ports, .next_span_id = ports->first_id};
+    if (ports->read_cleanups)
+        join->cleanups = ports->read_cleanups();
     tally_init(&join->tally, ports->collector, &ports->at_start);
 }
 
@@ -85,6 +87,7 @@ void join_give_up_before(struct join *join, uint64_t time_ns) {
     for (const struct pause *next; (next = peek_before(join, time_ns));) {
         struct pause pair = *next;
         join->ports.take_pause();
+        join_note_cleanups(join, pair.cleanups_before);
         while (join->waiting_count && vmc_cycle_end_ns(&join->waiting[0]) < pair.whole.start_ns)
             finish_waiting(join, 1, NULL);
         /* A line can be stamped so late that a short pause seems to start after its pair. */
@@ -94,6 +97,12 @@ void join_give_up_before(struct join *join, uint64_t time_ns) {
             finish_waiting(join, overlapping, &pair);
         else
             finish_without_log(join, &pair);
+    }
+    if (join->ports.read_cleanups) {
+        /* Read first: with no pause queued after that, no Remark has come that is still unseen. */
+        struct cleanups so_far = join->ports.read_cleanups();
+        if (!join->ports.peek_pause())
+            join_note_cleanups(join, so_far);
     }
     join_close_spans(join, true);
 }

@@ -15,6 +15,7 @@ struct join_ports {
     void (*take_pause)(void);
     bool (*count_classes)(uint64_t *loaded_now, uint64_t *unloaded_ever);
     bool (*is_sweeping)(void);
+    struct cleanups (*read_cleanups)(void); /* NULL unless they are to be had no other way */
     vmc_vm *vm;
     struct collector collector;
     size_t marking_pauses;      /* how many of a marking cycle's pauses JVMTI reports */
@@ -35,6 +36,7 @@ struct join {
     char next_marking_cause[sizeof((struct vmc_cycle *)0)->cause];
     uint64_t next_span_id; /* UINT64_MAX if unknown */
     bool missed_lines;
+    struct cleanups cleanups; /* that are accounted for */
 
     struct tally tally;
 };
@@ -58,6 +60,7 @@ void join_publish(struct join *join, struct vmc_cycle *cycle, const uint64_t *pa
                   size_t pauses);
 void join_note_progress(struct join *join, const struct log_event *event);
 void join_add_part(struct join *join, const struct vmc_cycle *pause, const struct pause *pair);
+void join_note_cleanups(struct join *join, struct cleanups so_far);
 void join_note_full_gc(struct join *join);
 void join_note_missed_lines(struct join *join);
 void join_close_spans(struct join *join, bool finished_only);

@@ -79,7 +79,7 @@ void join_note_progress(struct join *join, const struct log_event *event) {
 /* Without the log, a marking cycle is over once its pauses have come, and CMS has swept. */
 static bool is_finished(const struct join *join, const struct span *span) {
     return !span->logged && span->pauses >= join->ports.marking_pauses &&
-           !join->ports.is_sweeping();
+           !join->ports.read_cleanups && !join->ports.is_sweeping();
 }
 
 void join_add_part(struct join *join, const struct vmc_cycle *pause, const struct pause *pair) {
@@ -95,6 +95,22 @@ void join_add_part(struct join *join, const struct vmc_cycle *pause, const struc
     span_add_pause(span, pause, pair);
     if (span->pauses == SPAN_MAX_PAUSES || is_finished(join, span))
         close_span(join, span, false);
+}
+
+void join_note_cleanups(struct join *join, struct cleanups so_far) {
+    struct cleanups before = join->cleanups;
+    struct span *span = &join->spans[0];
+    /* The JVM may be between writing the one and the other. */
+    if (so_far.count <= before.count || so_far.total_ns <= before.total_ns)
+        return;
+    join->cleanups = so_far;
+    if (span->open && so_far.count == before.count + 1) {
+        struct vmc_cycle cleanup = {.size = sizeof cleanup};
+        VMC_SET(&cleanup, VMC_WALL_NS, so_far.total_ns - before.total_ns);
+        VMC_SET(&cleanup, VMC_CLASSES_UNLOADED, 0);
+        span_add_pause(span, &cleanup, NULL);
+    }
+    close_span(join, span, false);
 }
 
 /* It ends a marking cycle, and only G1's log goes on to say so. */
@@ -128,5 +144,6 @@ void join_close_spans(struct join *join, bool finished_only) {
 bool join_expects_lines(const struct join *join) {
     const struct span *span = &join->spans[0];
     return join->next_marking_cause[0] || join->spans[1].open ||
-           (span->open && (span->logged || span->pauses >= join->ports.marking_pauses));
+           (span->open && (span->logged || join->ports.read_cleanups ||
+                           span->pauses >= join->ports.marking_pauses));
 }

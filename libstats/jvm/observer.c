@@ -233,6 +233,7 @@ void observer_pause_finished(void) {
                           .humongous_freed_bytes = humongous_freed && !end.humongous_is_exact
                                                        ? PAUSE_UNKNOWN_BYTES
                                                        : humongous_freed,
+                          .cleanups_before = cleanups_read(),
                           .classes_unloaded_before = at_start.unloaded_classes};
     struct allocation failed;
     if (internals_failed_allocation(&failed)) {

@@ -2,6 +2,7 @@
 #ifndef AGENT_PAUSE_H
 #define AGENT_PAUSE_H
 
+#include "cleanups.h"
 #include "counters.h"
 
 #include <vmc/figures.h>
@@ -20,6 +21,7 @@ struct pause {
     uint32_t enclosed_id;           /* of the young GC that CMS may run inside its Remark */
     enum vmc_cycle_type young_type; /* unknown if G1 may be doing mixed GCs */
     uint64_t humongous_freed_bytes; /* or PAUSE_UNKNOWN_BYTES */
+    struct cleanups cleanups_before;
     uint64_t classes_unloaded_before;
 };
 

@@ -7,6 +7,7 @@
 #include "observer.h"
 #include "threads.h"
 #include "vmstructs.h"
+#include "warn.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -165,12 +166,17 @@ int worker_start(const struct worker_setup *wanted) {
     setup = *wanted;
     sem_init(&pause_ended, 0, 0);
     parser = (struct log_parser){.collector = setup.collector};
-    /* G1 on JDK 8 does not report its Cleanup pause. */
-    bool remark_only = setup.collector.kind == COLLECTOR_G1 && vmstructs_jdk_version() == 8;
+    bool hides_cleanups =
+        setup.sees_cycles && setup.collector.kind == COLLECTOR_G1 && vmstructs_jdk_version() == 8;
+    bool remark_only = hides_cleanups && !cleanups_find();
+    if (remark_only)
+        warn_once("G1's Cleanup pauses are not counted: this build of JDK 8 is not known");
     join_init(&join, &(struct join_ports){.peek_pause = observer_peek,
                                           .take_pause = observer_take,
                                           .count_classes = counters_classes,
                                           .is_sweeping = internals_cms_is_sweeping,
+                                          .read_cleanups =
+                                              hides_cleanups && !remark_only ? cleanups_read : NULL,
                                           .vm = setup.vm,
                                           .collector = setup.collector,
                                           .marking_pauses = remark_only ? 1 : 2,

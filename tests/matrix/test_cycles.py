@@ -4,6 +4,7 @@ import statistics
 import pytest
 
 import field_table
+import gc_log
 from harness import MB, java_command, major_version
 from pairs import assert_matches_log, is_concurrent, log_flags
 
@@ -44,6 +45,17 @@ def test_figures_match_what_the_program_did(host, pair):
     if arrays:
         assert statistics.mode(row["requested_bytes"] for row in rows
                                if (row["requested_bytes"] or 0) % 1000 == 16) == size + 16
+
+
+def test_g1s_marking_has_remark_and_cleanup(host, jdk):
+    if major_version(jdk) > 8:
+        pytest.skip("only JDK 8 hides Cleanup")
+    host.output(java_command("churn=300", "sleep=300", jdk=jdk, flags=log_flags(jdk, "G1")))
+    markings = {row["gc_id"]: row for row in assert_matches_log(host, jdk, "G1") if row["type"] == "concurrent"}
+    cleanups = [(markings[gc_id], logged_us) for gc_id, headline, logged_us, _ in gc_log.read_jdk_8(host.folder)
+                if "cleanup" in headline]
+    # A marking's shorter pause is nearly always that one. The log's timer is around the JVM's other one.
+    assert 0.5 < statistics.median((row["pause_us"] - row["pause_max_us"]) / us for row, us in cleanups) <= 1.01
 
 
 def test_a_young_gc_inside_remark_is_a_cycle_of_its_own(host, jdk):

@@ -11,7 +11,7 @@ from test_accuracy import freeze_agent_thread
 
 def logged_pauses(host, jdk, collector):
     if major_version(jdk) == 8:
-        return {stop[0]: None for stop in gc_log.read_jdk_8(host.folder) if "cleanup" not in stop[1]}
+        return {stop[0]: None for stop in gc_log.read_jdk_8(host.folder)}
     cycles = (gc_log.read_concurrent if is_concurrent(collector) else gc_log.read)(host.folder)
     return {gc_id: len(cycle.pauses_us) for gc_id, cycle in cycles.items() if cycle.pauses_us}
 

@@ -80,7 +80,7 @@ def assert_all_match_jdk_8_log(host):
     """Its log has one entry for a young GC and the full GC that it led to."""
     rows = host.show("cycles")
     by_id = {row["gc_id"]: row for row in rows}
-    stops = [stop for stop in gc_log.read_jdk_8(host.folder) if "cleanup" not in stop[1]]
+    stops = gc_log.read_jdk_8(host.folder)
     ids, excess_us = {stop[0] for stop in stops}, []
     assert len(by_id) == len(rows) and ids <= set(by_id)
     assert all(row["type"] == "full" and gc_id - 1 in ids for gc_id, row in by_id.items() if gc_id not in ids)

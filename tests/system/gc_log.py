@@ -142,7 +142,7 @@ def read_jdk_8(folder):
             depth += {"[": 1, "]": -1}.get(text[end], 0)
             end += 1
         entry = text[start.start():end]
-        if "GC remark" in entry and "Finalize Marking" not in entry:
+        if "GC remark" in entry and "Finalize Marking" not in entry or "GC cleanup" in entry and "->" not in entry:
             continue  # a full GC came first, and it did nothing
         sizes = re.findall(r"(\d+)K->(\d+)K", entry.split("[Metaspace")[0])
         stops.append((int(start[1]), start[2], float(re.findall(r"([\d.]+) secs", entry)[-1]) * 1e6,

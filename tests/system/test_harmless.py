@@ -119,10 +119,20 @@ def test_cycles_that_cannot_be_seen_are_unknown(host, collector, prefix):
     assert vm["cycles"] is vm["gc_time_pct"] is vm["old_after_gc_pct"] is vm["alloc_bytes"] is None
 
 
-def test_a_file_size_limit_costs_only_the_log(host, jdk):
-    unharmed(host, ["prlimit", "--fsize=100000000"], jdk=jdk,
-             warning="ulimit -f" if major_version(jdk) > 8 else None)
-    assert host.only_vm()["full_cycles"] >= 1
+@pytest.mark.parametrize("collector, perf", [("G1", "+"), ("G1", "-"), ("Parallel", "-")])
+def test_full_gcs_are_counted_under_a_file_size_limit(host, jdk, collector, perf):
+    result = host.run(["prlimit", "--fsize=100000000", *java_command("garbage=100", "gc=2", "exit=7", jdk=jdk,
+                       collector=collector, flags=[f"-XX:{perf}UsePerfData"])])
+    assert (result.returncode, result.stdout) == (7, "")
+    assert ["ulimit -f" in line for line in result.stderr.splitlines()] == [True] * (major_version(jdk) > 8)
+    vm = host.only_vm()
+    assert vm["cycles"] > vm["full_cycles"] == 2 and vm["live_basis"] == "exact"
+
+
+def test_a_gc_before_the_agent_could_start_is_a_lost_one(host):
+    host.output(java_command("gc", collector="Serial", flags=["-Xmn256k", "-Xshare:off", gc_log.FLAG]))
+    vm = host.only_vm()
+    assert vm["lost_records"] > 0 and vm["cycles"] + vm["lost_records"] == len(gc_log.read(host.folder))
 
 
 def test_stripped_libjvm(host):
@@ -155,12 +165,11 @@ def test_log_comes_back_after_jcmd_switched_it_off(host, jdk):
 
 def test_no_cycle_of_a_storm_goes_uncounted_without_the_log(host):
     jvm = host.java("gc", "wait", "garbage=3000", "sleep=700", "wait", collector="Serial", flags=["-Xmn512k"])
-    first = wait_for(lambda: host.show("cycles"))[0]["gc_id"]  # one GC may precede the agent
     host.jcmd(jvm, "VM.log", "disable")
     jvm.resume().until_waiting()
     jvm.kill_and_wait()
     vm = host.only_vm()
-    assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 - first > 5000
+    assert vm["cycles"] + vm["lost_records"] == host.show("cycles")[-1]["gc_id"] + 1 > 5000
 
 
 def test_child_process_does_not_keep_a_dead_vm_alive(host, jdk):

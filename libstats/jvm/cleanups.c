@@ -1,0 +1,80 @@
+/* The marker keeps statistics of its phases. Nothing describes where, so they are known by their
+ * shape: the heap points to an object that points back, and that holds five series in a row. */
+#include "cleanups.h"
+
+#include "vmstructs.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SERIES = 5, /* initial mark, Remark, two parts of Remark, and Cleanup */
+    MARKER_WORDS = 256,
+    SMALLEST_PAGE = 4096
+};
+
+/* HotSpot's NumberSeq. */
+struct series {
+    const void *vtable;
+    int count;
+    double sum_ms, squares, decaying_mean, decaying_variance, decay, last_ms, longest_ms;
+};
+
+static const double usual_decay = 0.7;
+static const volatile struct series *cleanup_times;
+
+/* Through a pipe, so that a word that is no pointer gives an error and not a crash. */
+static size_t copy_readable(const int ends[2], const char *from, char *to, size_t size) {
+    size_t done = 0;
+    while (done < size) {
+        size_t in_page = SMALLEST_PAGE - (uintptr_t)(from + done) % SMALLEST_PAGE;
+        ssize_t sent = write(ends[1], from + done, in_page < size - done ? in_page : size - done);
+        if (sent <= 0 || read(ends[0], to + done, (size_t)sent) != sent)
+            break;
+        done += (size_t)sent;
+    }
+    return done;
+}
+
+static bool are_series(const struct series *first) {
+    for (int i = 0; i < SERIES; i++)
+        if (!first[i].vtable || first[i].vtable != first->vtable || first[i].decay != usual_decay)
+            return false;
+    return true;
+}
+
+static const struct series *find_in(const int ends[2], const char *marker, const void *heap) {
+    const void *words[MARKER_WORDS] = {0};
+    size_t size = copy_readable(ends, marker, (char *)words, sizeof words);
+    if (words[1] != heap)
+        return NULL;
+    for (size_t at = 0; at + SERIES * sizeof(struct series) <= size; at += sizeof *words) {
+        struct series found[SERIES];
+        memcpy(found, (const char *)words + at, sizeof found);
+        if (are_series(found))
+            return (const struct series *)(marker + at) + SERIES - 1;
+    }
+    return NULL;
+}
+
+bool cleanups_find(void) {
+    const char *const *heap = vmstructs_heap();
+    size_t words = heap ? vmstructs_size("G1CollectedHeap") / sizeof *heap : 0;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return false;
+    for (size_t i = 0; i < words && !cleanup_times; i++)
+        if (heap[i])
+            cleanup_times = find_in(ends, heap[i], heap);
+    close(ends[0]);
+    close(ends[1]);
+    return cleanup_times;
+}
+
+struct cleanups cleanups_read(void) {
+    if (!cleanup_times)
+        return (struct cleanups){0};
+    return (struct cleanups){(uint64_t)cleanup_times->count,
+                             (uint64_t)(cleanup_times->sum_ms * 1e6)};
+}
