@@ -58,7 +58,7 @@ static void check_counters(const struct checkup *checkup) {
         doctor_missing(checkup, "restart it without that flag",
                        "%s: perf data is off, by -XX:-UsePerfData",
                        !attach_is_done(target)         ? "GC counts, heap and class counts"
-                       : target->settings.release == 8 ? "class counts, and GC types and causes"
+                       : target->settings.release == 8 ? "class counts and GC causes"
                                                        : "class counts");
         return;
     }
@@ -152,7 +152,7 @@ static void check_release(const struct checkup *checkup) {
     int release = checkup->target->settings.release;
     if (release == 8)
         doctor_missing(checkup, "use JDK 11 or later",
-                       "references and mixed GCs: JDK 8 has no log that an agent can turn on");
+                       "references: JDK 8 has no log that an agent can turn on");
     else if (release && !jdk_find(release))
         doctor_missing(checkup, "use a long-term release, or upgrade vmctop",
                        "references, requested bytes, and ZGC's and Shenandoah's cycles: the agent "

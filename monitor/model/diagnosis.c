@@ -56,12 +56,19 @@ static const char *nothing_wrong(const struct vm *vm) {
         return vm->activity.died_in_pause ? "died in a GC pause" : "killed or crashed";
     if (is_word(vm->row.state, state_names[STATE_EXITED]))
         return calm_words[CALM_EXITED];
+    if (vm->activity.omits_marking)
+        return calm_words[CALM_MARKING_NOT_COUNTED];
     if (isnan(vm->row.cycles))
-        return calm_words[CALM_NOT_VISIBLE];
+        return calm_words[vm->row.pauses > 0 ? CALM_OLD_NOT_VISIBLE : CALM_NOT_VISIBLE];
+    if (vm->row.cycles == 0)
+        return calm_words[CALM_NO_GC];
+    /* Counters show the old generation only at a look that follows a full GC. */
+    if (is_word(vm->row.source, "counters") && isnan(vm->row.old_after_gc_bytes))
+        return calm_words[CALM_NO_OLD_GC];
     /* What young GCs leave may be garbage or not: it calls for neither alarm nor comfort. */
     if (!vm->live.point_count && vm->row.live_bytes > vm->row.heap_max_bytes / 2)
         return calm_words[CALM_NO_OLD_GC];
-    return calm_words[vm->row.cycles == 0 ? CALM_NO_GC : CALM_HEALTHY];
+    return calm_words[CALM_HEALTHY];
 }
 
 void diagnose(struct vm *vm) {
@@ -73,7 +80,8 @@ void diagnose(struct vm *vm) {
     vm->row.why = nothing_wrong(vm);
     if (!examine(vm, growth, finding, sizeof finding))
         return;
-    snprintf(vm->why, sizeof vm->why, "%s%s%s", dead ? vm->row.state : "", dead ? ": " : "",
-             finding);
+    bool omits = vm->activity.omits_marking;
+    snprintf(vm->why, sizeof vm->why, "%s%s%s%s%s", dead ? vm->row.state : "", dead ? ": " : "",
+             finding, omits ? "; " : "", omits ? calm_words[CALM_MARKING_NOT_COUNTED] : "");
     vm->row.why = vm->why;
 }

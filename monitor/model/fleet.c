@@ -25,7 +25,7 @@ struct vm *vm_new(void) {
 void vm_init(struct vm *vm) {
     vm->peak_heap_bytes = vm->footprint_bytes = vm->first_seq = NAN;
     table_clear_row(&vms_table, &vm->row);
-    vm->activity = (struct activity){NAN, NAN, false};
+    vm->activity = (struct activity){.full_cycles = NAN, .explicit_cycles = NAN};
     vm->detail = (struct vm_detail){
         {NAN, NAN, NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN}, NAN, NAN, NAN, NAN, NAN};
     live_reset(&vm->live);

@@ -13,6 +13,7 @@
 struct activity {
     double full_cycles, explicit_cycles;
     bool died_in_pause;
+    bool omits_marking; /* its counts and pause totals lack G1's Remark and Cleanup */
 };
 
 /* What exporters want of a live source beyond the row. NAN where unknown. */

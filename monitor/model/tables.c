@@ -7,8 +7,13 @@ const char *const state_names[STATES] = {"running", "in_gc", "stopped", "died", 
 const char *const level_names[LEVELS] = {"ok", "warning", "critical"};
 const char *const phase_names[PHASES] = {"start", "contribution", "release", "done"};
 const char *const verdict_names[VERDICTS] = {"leaking", "undersized", "oversized", "ok", "unknown"};
-const char *const calm_words[CALMS] = {"healthy", "no GC yet", "no old GC yet",
-                                       "its GCs are not visible", "exited"};
+const char *const calm_words[CALMS] = {"healthy",
+                                       "no GC seen yet",
+                                       "no old GC seen yet",
+                                       "its old GCs are not visible",
+                                       "totals omit G1's marking",
+                                       "its GCs are not visible",
+                                       "exited"};
 const char *const basis_names[BASES] = {"exact", "upper_bound"};
 const char *const type_names[CYCLE_TYPES] = {[VMC_TYPE_YOUNG] = "young",
                                              [VMC_TYPE_MIXED] = "mixed",

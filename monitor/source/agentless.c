@@ -33,10 +33,17 @@ static void drop(struct agentless *agentless, struct outsider *outsider, struct 
 }
 
 void agentless_give_way(struct agentless *agentless, struct fleet *fleet, pid_t pid,
-                        const char *id) {
+                        struct vm *heir, double agent_time) {
     for (size_t i = agentless->jvms.count; i-- > 0;) {
         struct outsider *outsider = agentless->jvms.items[i];
-        if (outsider->jvm.process.pid == pid || is_word(outsider->vm->row.vm, id))
+        struct live *seen = &outsider->vm->live;
+        bool is_same = is_word(outsider->vm->row.vm, heir->row.vm);
+        if (is_same && seen->latest_cycle.time < agent_time) {
+            struct live blank = heir->live;
+            heir->live = *seen;
+            *seen = blank;
+        }
+        if (is_same || outsider->jvm.process.pid == pid)
             drop(agentless, outsider, fleet);
     }
 }

@@ -118,6 +118,8 @@ static void fill_pauses(const struct look *look, struct vm *vm) {
     vm->detail.full_pause_us = tells_full ? tallies[FULL].paused_us : NAN;
     vm->detail.concurrent_cycles = tells_cycles ? floor(tallies[CONCURRENT].pauses / 2) : NAN;
     vm->detail.concurrent_pause_us = tells_cycles ? tallies[CONCURRENT].paused_us : NAN;
+    vm->activity.omits_marking = look->family == FAMILY_G1 && row->pauses > 0 &&
+                                 !hsperf_text(look->perf, "sun.gc.collector.2.name");
     row->cycles = tallies[YOUNG].pauses + row->full_cycles + vm->detail.concurrent_cycles;
 }
 
@@ -202,11 +204,14 @@ static void note_live_data(const struct look *look, struct counters_memory *memo
     /* If it has shrunk, an old collection has passed unseen, and left no more than this. */
     if (was_full || used[VMC_OLD] < memory->old_bytes)
         sample.old_after_gc_bytes = memory->old_bytes = used[VMC_OLD];
-    else if (row->full_cycles > memory->full_cycles)
+    /* Mixed GCs or a sweep follow a marking, and what they leave cannot be told. */
+    else if (row->full_cycles > memory->full_cycles ||
+             vm->detail.concurrent_cycles > memory->markings)
         vm->live.latest_old = (struct live_sample){NAN, NAN, NAN, false};
     live_add_snapshot(&vm->live, &sample);
     memory->pauses = row->pauses;
     memory->full_cycles = row->full_cycles;
+    memory->markings = vm->detail.concurrent_cycles;
 }
 
 void counters_fill(const struct hsperf *perf, struct counters_memory *memory, struct vm *vm) {

@@ -7,8 +7,8 @@
 
 /* What one look leaves for the next. Zero to start. */
 struct counters_memory {
-    double pauses, full_cycles; /* when live data was last looked at */
-    double old_bytes;           /* the least seen since a full GC was; 0 before */
+    double pauses, full_cycles, markings; /* when live data was last looked at */
+    double old_bytes;                     /* the least seen since a full GC was; 0 before */
 };
 
 /* Sets all that counters can give, to unknown if `perf` is empty. The row needs its time and

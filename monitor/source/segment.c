@@ -84,9 +84,11 @@ static void drop_retired(struct segment *segment) {
 
 static void adopt_vm(struct segment *segment, const struct object *object) {
     struct member *member = memory_zeroed(1, sizeof *member);
+    const struct vmc_header *header = &object->header;
     watch_init(&member->watch, object, segment->fleet, &segment->census);
     agentless_give_way(&segment->agentless, segment->fleet, live_pid(&member->watch),
-                       member->watch.vm->row.vm);
+                       member->watch.vm,
+                       unix_ms(header->start_unix_ns + header->opened_ns - header->start_ns));
     holdings_add(&segment->holdings, &member->watch.object);
     list_add(&segment->members, member);
     member->selected = fleet_selects(segment->fleet, &vms_table, &member->watch.vm->row);

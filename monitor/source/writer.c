@@ -1,5 +1,6 @@
 #include "source/writer.h"
 
+#include "source/bounded.h"
 #include "source/procfs.h"
 
 #include <errno.h>
@@ -8,6 +9,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum {
+    STUCK_REMEMBERED = 16
+};
+
 bool writer_is_foreign(const struct object *object) {
     static uint64_t own_namespace;
     if (!own_namespace)
@@ -15,7 +20,20 @@ bool writer_is_foreign(const struct object *object) {
     return object->header.pid_namespace != own_namespace;
 }
 
-static bool is_writer(const struct object *object, pid_t pid, struct identity *process) {
+enum mapping {
+    MAPPING_CLOSED, /* to us, or it does not answer */
+    MAPPING_OTHER,
+    MAPPING_SAME_NAME,
+    MAPPING_SAME_FILE
+};
+
+struct look {
+    struct object object;
+    pid_t pid;
+    enum mapping mapping;
+};
+
+static enum mapping find_mapping(const struct object *object, pid_t pid) {
     const struct vmc_header *header = &object->header;
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t end = header->map_address + (header->object_size + page - 1) / page * page;
@@ -23,22 +41,56 @@ static bool is_writer(const struct object *object, pid_t pid, struct identity *p
     snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, header->map_address,
              end);
     ssize_t length = readlink(path, target, sizeof target - 1);
-    bool is_closed = length < 0 && (errno == EACCES || errno == EPERM);
-    if ((length <= 0 && !is_closed) || !identity_read(pid, process))
-        return false;
-    /* Another user's mappings are closed to us. That user can then only name their own process. */
-    if (is_closed)
-        return process->uid == object->owner && process->inner_start_ticks == header->start_ticks;
+    if (length < 0)
+        return errno == EACCES || errno == EPERM ? MAPPING_CLOSED : MAPPING_OTHER;
     target[length] = '\0';
     struct stat link, file;
     /* The link's mode is the mapping's: readers map objects too. */
     if (strcmp(basename(target), object->file) != 0 || lstat(path, &link) != 0 ||
         !(link.st_mode & S_IWUSR))
-        return false;
+        return MAPPING_OTHER;
     /* Another /dev/shm can hold the same name. Only root may follow the link to tell. */
-    if (stat(path, &file) == 0)
-        return file.st_dev == object->device && file.st_ino == object->inode;
-    return process->uid == object->owner || object->owner == 0;
+    if (stat(path, &file) != 0)
+        return MAPPING_SAME_NAME;
+    return file.st_dev == object->device && file.st_ino == object->inode ? MAPPING_SAME_FILE
+                                                                         : MAPPING_OTHER;
+}
+
+static void look_at_mapping(void *data) {
+    struct look *look = data;
+    look->mapping = find_mapping(&look->object, look->pid);
+}
+
+/* Any number of objects may name a process that is stuck, so it is waited for only once. */
+static enum mapping find_mapping_in_time(const struct object *object, pid_t pid) {
+    static struct {
+        pid_t pid;
+        uint64_t until_ns;
+    } stuck[STUCK_REMEMBERED];
+    static size_t stuck_count;
+    for (size_t i = 0; i < STUCK_REMEMBERED; i++)
+        if (stuck[i].pid == pid && vmc_now() < stuck[i].until_ns)
+            return MAPPING_CLOSED;
+    struct look look = {*object, pid, MAPPING_CLOSED};
+    if (!bounded_run(look_at_mapping, &look, sizeof look)) {
+        size_t slot = stuck_count++ % STUCK_REMEMBERED;
+        stuck[slot].pid = pid;
+        stuck[slot].until_ns = vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S;
+    }
+    return look.mapping;
+}
+
+static bool is_writer(const struct object *object, pid_t pid, struct identity *process) {
+    /* Before the mapping, so that a pid that changes hands in between vouches for nobody. */
+    if (!identity_read(pid, process))
+        return false;
+    enum mapping mapping = find_mapping_in_time(object, pid);
+    /* Without the mappings, a user can still only name their own process. */
+    if (mapping == MAPPING_CLOSED)
+        return process->uid == object->owner &&
+               process->inner_start_ticks == object->header.start_ticks;
+    return mapping == MAPPING_SAME_FILE ||
+           (mapping == MAPPING_SAME_NAME && (process->uid == object->owner || object->owner == 0));
 }
 
 bool writer_find(const struct object *object, const struct census *census,

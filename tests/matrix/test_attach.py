@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from attaching import (assert_unharmed, attach, container, has_listener, plain_command, refusal, seen_by,
-                       start_contained, start_plain, without_ptrace)
+from attaching import (assert_unharmed, attach, has_listener, plain_command, refusal, start_contained, start_plain,
+                       without_ptrace)
+from container import within
 from harness import BUILD, VMCTOP, major_version, wait_for
 
 
@@ -27,11 +28,11 @@ def test_from_its_first_moment(host, jdk):
     assert_unharmed(jvm)
 
 
-def test_into_a_container(host, jdk, own_mounts):
-    jvm, pid = start_contained(host, container(own_mounts), setup="mount -t tmpfs -o noexec none /dev/shm", jdk=jdk)
+def test_into_a_container(host, jdk):
+    jvm, pid = start_contained(host, setup="mount -t tmpfs -o noexec none /dev/shm", jdk=jdk)
     attach(host, pid)
-    assert [path.name for path in seen_by(pid, "/tmp").glob(".*")] == [".java_pid1"]
-    assert len(list(seen_by(pid, "/dev/shm").glob(f"vmctop.{host.segment}.*"))) == 1
+    assert [path.name for path in within(pid, "/tmp").glob(".*")] == [".java_pid1"]
+    assert len(list(within(pid, "/dev/shm").glob(f"vmctop.{host.segment}.*"))) == 1
     assert_unharmed(jvm)
 
 

@@ -1,6 +1,5 @@
 """JVMs without the agent, in the places and states that attach and doctor have to cope with."""
 import ctypes
-import os
 import platform
 import shutil
 import struct
@@ -11,15 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from container import contained, host_pid
 from harness import AGENT, BUILD, JDK, VMCTOP, java_command
 
-NOBODY, STRANGER = 65534, 65533
 STEPS = ("wait", "gc=2", "exit=7")
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
-
-
-def as_user(uid):
-    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
 
 
 @contextmanager
@@ -45,22 +39,12 @@ def start_plain(host, *flags, prefix=(), env=(), **options):
     return host.start_waiting([*prefix, *plain_command(*flags, **options)], env=env, stderr=subprocess.PIPE)
 
 
-def start_contained(host, prefix, *flags, setup=":", tree=BUILD, **options):
-    """With a /tmp of its own and no sight of our library. `prefix` makes the namespaces."""
-    script = f'''set -e; cd "$0/workloads"; mount -t tmpfs none "$0/lib"
-        mount -t tmpfs none /tmp; mount -t tmpfs -o noexec none /var/tmp
-        mkdir /tmp/classes; cp Workload*.class /tmp/classes; cd /; {setup}; exec "$@"'''
-    jvm = start_plain(host, *flags, prefix=[*prefix, "sh", "-c", script, tree], classes="/tmp/classes", **options)
-    children = Path(f"/proc/{jvm.pid}/task/{jvm.pid}/children").read_text().split()
-    return jvm, int(children[0]) if children else jvm.pid
-
-
-def container(own_mounts):
-    return [*own_mounts, "--pid", "--net", "--ipc", "--fork", "--kill-child", "--mount-proc"]
-
-
-def seen_by(pid, path):
-    return Path(f"/proc/{pid}/root{path}")
+def start_contained(host, setup=":", jdk=JDK, pids=True, user=()):
+    """With no sight of our library. Returns the process to talk to, and the JVM's pid."""
+    hide = '[ ! -d "$0/lib" ] || mount -t tmpfs none "$0/lib"; mount -t tmpfs -o noexec none /var/tmp'
+    command = contained(plain_command(jdk=jdk), user, pids, own_shm=False, options=["--net"], first=f"{hide}; {setup}")
+    jvm = host.start_waiting(command, stderr=subprocess.PIPE)
+    return jvm, host_pid(jvm) if pids else jvm.pid
 
 
 def has_listener(pid):

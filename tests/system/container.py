@@ -8,8 +8,16 @@ import pytest
 from harness import BUILD, JDK, wait_for
 
 INSIDE = Path("/tmp/build")
-NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "--pdeathsig=keep"]
+NOBODY, STRANGER = 65534, 65533
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing users needs root")
+
+
+def as_user(uid):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "--pdeathsig=keep"]
+
+
+def as_root_of_its_own(uid):
+    return [*as_user(uid), "unshare", "--user", "--map-root-user"]
 
 
 def inside(command):

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from attaching import (NOBODY, STRANGER, as_user, assert_unharmed, attach, container, has_listener, needs_root,
-                       plain_command, public_copy, refusal, seen_by, start_contained, start_plain, without_ptrace)
+from attaching import (assert_unharmed, attach, has_listener, plain_command, public_copy, refusal, start_contained,
+                       start_plain, without_ptrace)
+from container import NOBODY, STRANGER, as_root_of_its_own, as_user, needs_root, within
 from harness import AGENT, BUILD, VMCTOP, wait_for
 
 DISABLE = "-XX:+DisableAttachMechanism"
@@ -26,7 +27,7 @@ def public():
 
 
 def leftovers(pid):
-    folders = [seen_by(pid, folder) for folder in ("/tmp", "/dev/shm", "/var/tmp")]
+    folders = [within(pid, folder) for folder in ("/tmp", "/dev/shm", "/var/tmp")]
     return [path.name for folder in folders for pattern in (".attach_pid*", "*libvmcagent*")
             for path in folder.glob(pattern)]
 
@@ -210,23 +211,22 @@ def test_across_users(host, public):
         assert_unharmed(jvm)
 
 
-def test_private_tmp(host, own_mounts):
-    jvm, pid = start_contained(host, own_mounts)
+def test_private_tmp(host):
+    jvm, pid = start_contained(host, pids=False)
     attach(host, pid)
-    assert not [name for name in os.listdir(seen_by(pid, "/tmp")) if "attach" in name or "libvmc" in name]
+    assert not [name for name in os.listdir(within(pid, "/tmp")) if "attach" in name or "libvmc" in name]
     assert_unharmed(jvm)
     assert host.only_vm()["full_cycles"] == 2
 
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
-def test_two_containers_whose_jvms_are_both_pid_1(host, own_mounts, public, user):
-    prefix = [*(as_user(user) if user else []), *container(own_mounts)]
+def test_two_containers_whose_jvms_are_both_pid_1(host, user):
     setups = ["mount -t tmpfs -o noexec none /dev/shm", "mount -t tmpfs none /dev/shm; mount -o remount,bind,noexec /tmp"]
-    started = [start_contained(host, prefix, setup=setup, tree=public) for setup in setups]
-    host.output([public / "bin/vmctop", "attach", *(str(pid) for _, pid in started)])
+    started = [start_contained(host, setup, user=as_root_of_its_own(user) if user else ()) for setup in setups]
+    attach(host, *(pid for _, pid in started))
     for jvm, pid in started:
-        assert seen_by(pid, "/tmp/.java_pid1").is_socket() and not leftovers(pid)
-        assert len(list(seen_by(pid, "/dev/shm").glob(f"vmctop.{host.segment}.*"))) == 1
+        assert within(pid, "/tmp/.java_pid1").is_socket() and not leftovers(pid)
+        assert len(list(within(pid, "/dev/shm").glob(f"vmctop.{host.segment}.*"))) == 1
         assert_unharmed(jvm)
 
 
@@ -235,18 +235,17 @@ def test_two_containers_whose_jvms_are_both_pid_1(host, own_mounts, public, user
     ("mount -t tmpfs none /dev/shm; mount -o remount,bind,ro /tmp", "/tmp is read-only"),
     ("mount -t tmpfs -o size=64k none /dev/shm", "/dev/shm is full"),
     ("mount -t tmpfs none /dev/shm; ulimit -f 200", "prlimit")])
-def test_containers_with_no_room(host, own_mounts, setup, words):
-    jvm, pid = start_contained(host, container(own_mounts), setup=setup)
+def test_containers_with_no_room(host, setup, words):
+    jvm, pid = start_contained(host, setup=setup)
     assert words in refusal(host, pid)
     assert not leftovers(pid) and not has_listener(pid)
     assert_unharmed(jvm)
 
 
-def test_a_link_in_a_container_does_not_lead_out(host, own_mounts):
+def test_a_link_in_a_container_does_not_lead_out(host):
     """Its /dev/shm names a folder that we have and it has not."""
     with public_copy() as outside:
-        jvm, pid = start_contained(host, container(own_mounts),
-                                   setup=f"mount -t tmpfs none /dev; ln -s {outside} /dev/shm")
+        jvm, pid = start_contained(host, setup=f"mount -t tmpfs none /dev; ln -s {outside} /dev/shm")
         assert "cannot open its /dev/shm" in refusal(host, pid)
     assert_unharmed(jvm)
 

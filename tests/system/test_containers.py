@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from container import NOBODY, contained, host_pid, needs_root, within
+from container import NOBODY, as_root_of_its_own, as_user, contained, host_pid, needs_root, within
 from harness import BUILD, MB, POOL_PUBLISHER, VMCTOP, java_command, wait_for
 from jstat import row_of, see_every_jvm
 from recorder import Recorder
 
-NOBODY_ID = 65534
 PID_OFFSET = 32  # in vmc_header
 
 
@@ -77,7 +76,7 @@ def test_ended_containers_leave_no_descriptor_open(host):
 @pytest.mark.parametrize("agent, source", [("", "agent"), (None, "counters")])
 def test_root_of_a_user_namespace_is_its_real_user(host, agent, source):
     pid = start(see_every_jvm(host), java_command("wait", agent=agent),
-                user=[*NOBODY, "unshare", "--user", "--map-root-user"])
+                user=as_root_of_its_own(NOBODY))
     vm = row_of(host, pid)
     assert (vm["user"], vm["source"]) == ("nobody", source)
 
@@ -124,9 +123,9 @@ def test_links_in_a_container_do_not_lead_root_to_its_own_files(host):
     [original] = host.objects()
     shutil.copy(original, hidden / f"vmctop.{host.segment}.abc")
     shutil.copy(f"/tmp/hsperfdata_root/{ours.pid}", hidden / "1")
-    pid = start(host, java_command("wait", agent=None), user=NOBODY, own_shm=False,
+    pid = start(host, java_command("wait", agent=None), user=as_user(NOBODY), own_shm=False,
                 first=f"mount -t tmpfs none /dev; ln -s {hidden} /dev/shm")
-    second = start(host, java_command("wait", agent=None), user=NOBODY)
+    second = start(host, java_command("wait", agent=None), user=as_user(NOBODY))
     within(second, f"/dev/shm/vmctop.{host.segment}.abc").symlink_to(hidden / f"vmctop.{host.segment}.abc")
     assert row_of(host, pid)["source"] == row_of(host, second)["source"] == "counters"
 
@@ -145,13 +144,13 @@ def test_another_users_object_cannot_claim_or_hide_a_process(host):
     ours = host.java("wait", agent="name=claimed")
     [original] = host.objects()
     # A live object that names the JVM with no agent.
-    theirs = start(host, ["env", "VMC_NAME=claimed", BUILD / "tests/publisher", "wait"], user=NOBODY)
+    theirs = start(host, ["env", "VMC_NAME=claimed", BUILD / "tests/publisher", "wait"], user=as_user(NOBODY))
     [path] = within(theirs, "/dev/shm").iterdir()
     with open(path, "r+b") as file:
         file.seek(PID_OFFSET)
         file.write(struct.pack("QQ", plain.pid, os.stat("/proc/self/ns/pid").st_ino))
     # And a copy, true in every byte and in its name.
-    os.chown(shutil.copy(original, path.parent), NOBODY_ID, NOBODY_ID)
+    os.chown(shutil.copy(original, path.parent), NOBODY, NOBODY)
 
     claims = [(vm["user"], vm["pid"], vm["rss_bytes"] is None) for vm in host.show("vms", "--vm", "claimed")]
     assert sorted(claims, key=str) == [("nobody", None, True)] * 2 + [("root", ours.pid, False)]
@@ -163,10 +162,30 @@ def test_another_users_hsperfdata_cannot_speak_for_a_jvm(host):
     java = " ".join(map(str, java_command("sleep=99000", agent=None, flags=["-XX:-UsePerfData"])))
     show = f"{VMCTOP} show vms --format=csv --fields=user,source"
     script = f"""{java} & victim=$!
-        {" ".join(NOBODY)} {java.replace("-XX:-Use", "-XX:+Use")} &
+        {" ".join(as_user(NOBODY))} {java.replace("-XX:-Use", "-XX:+Use")} &
         until {show} | grep -q nobody,counters && {show} | grep -q root; do sleep 0.05; done
         cp -a /tmp/hsperfdata_nobody /tmp/hsperfdata_root
         for user in root nobody; do cp -a /tmp/hsperfdata_nobody/$! /tmp/hsperfdata_$user/$victim; done
         {show} --sort user"""
     assert see_every_jvm(host).output(contained(["sh", "-c", script], user=["env"])).split()[1:] == \
         ["nobody,counters", "root,process"]
+
+
+def test_a_process_whose_mappings_do_not_answer_holds_nothing_up(host):
+    """The library stands in for the kernel, which waits for the lock on that process's memory."""
+    (host.folder / "stuck.c").write_text(r"""
+        #include <string.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        ssize_t readlink(const char *path, char *to, size_t size) {
+            while (strstr(path, "/map_files/") && write(2, "stuck\n", 6))
+                pause();
+            return syscall(SYS_readlinkat, -100, path, to, size);
+        }""")
+    host.output(["cc", "-shared", "-fPIC", "stuck.c", "-o", "stuck.so"])
+    publisher = host.publisher("slow", "wait")
+    [original] = host.objects()
+    shutil.copy(original, original.with_suffix(".abc"))
+    result = host.run([VMCTOP, "show", "vms", "--format=csv", "--fields=pid,state"], timeout=30,
+                      env={"LD_PRELOAD": str(host.folder / "stuck.so")})
+    assert f"{publisher.pid},running" in result.stdout.split() and result.stderr == "stuck\n"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from container import INSIDE, NOBODY, contained, needs_root, within
+from container import INSIDE, NOBODY, as_user, contained, needs_root, within
 from harness import BUILD, JDK, MB, VMCTOP, java_command, wait_for
 from jstat import check_against_jstat, row_of, see_every_jvm
 from recorder import Recorder
@@ -70,6 +70,38 @@ def test_row_keeps_its_id_and_stays_one_as_the_agent_arrives(everyone):
     rows = recorder.rows("vms")
     assert rows[0]["source"] == "counters"
     assert len({row["vm"] for row in rows}) == 1 and len({row["time"] for row in rows}) == len(rows)
+
+
+def test_attach_restarts_the_counts_and_keeps_live_data_and_its_alarm(everyone):
+    jvm = everyone.java("keep=38", "gc", "wait", "gc", "wait", agent=None, collector="Serial")
+    only = ["--vm", str(jvm.pid)]
+    recorder, server = Recorder(everyone, *only), Server(everyone, *only)
+    recorder.has("alarms", 1)
+    assert server.scrape().value("vmctop_gc_full_cycles_total") >= 1
+    everyone.vmctop("attach", str(jvm.pid))
+    wait_for(lambda: recorder.rows("vms")[-1]["source"] == "agent")
+    before, after = recorder.rows("vms")[0], recorder.rows("vms")[-1]
+    assert (before["source"], after["cycles"], after["why"]) == ("counters", "0", "heap too small")
+    for key in ["live_bytes", "live_time", "old_after_gc_pct"]:
+        assert before[key] == after[key] != ""
+    assert row_of(everyone, jvm.pid)["why"] == "no GC seen yet"
+    jvm.resume().until_waiting()
+    wait_for(lambda: server.scrape().value("vmctop_gc_full_cycles_total") == 1 and
+             recorder.rows("vms")[-1]["live_basis"] == "exact")
+    recorder.stop()
+    assert "ok" not in [row["level"] for row in recorder.rows("alarms") if row["alarm"] == "old-generation"]
+
+
+def test_it_is_healthy_only_while_its_old_generation_is_seen(everyone):
+    jvm = everyone.java("garbage=100", "wait", "gc", "wait", "keep=34", "garbage=300", "sleep=300", "garbage=100",
+                        "wait", agent=None)
+    assert row_of(everyone, jvm.pid)["why"] == "no old GC seen yet"
+    recorder = Recorder(everyone, "--vm", str(jvm.pid))
+    jvm.resume().until_waiting()
+    wait_for(lambda: [row["why"] for row in recorder.rows("vms")][-1:] == ["healthy"])
+    jvm.resume().until_waiting()
+    wait_for(lambda: int(recorder.rows("vms")[-1]["live_bytes"]) > 34e6)
+    assert recorder.rows("vms")[-1]["why"] != "healthy"
 
 
 def test_alarms_snapshots_and_serve_cover_it_and_its_end_is_no_death(everyone):
@@ -147,14 +179,14 @@ def test_damaged_file_is_skipped(everyone):
 
 @needs_root
 def test_root_sees_other_users_counters_and_they_see_only_its_process(everyone):
-    theirs = everyone.start_waiting(contained(java_command("gc", "wait", agent=None), user=NOBODY, pids=False))
+    theirs = everyone.start_waiting(contained(java_command("gc", "wait", agent=None), user=as_user(NOBODY), pids=False))
     vm = row_of(everyone, theirs.pid)
     assert (vm["source"], vm["user"], vm["full_cycles"]) == ("counters", "nobody", 1)
     assert within(theirs.pid, f"/tmp/hsperfdata_nobody/{theirs.pid}").exists()
 
     ours = everyone.java("wait")
     look = [INSIDE / "bin/vmctop", "show", "vms", "--format=json", "--vm", ours.pid]
-    seen = json.loads(everyone.output(contained(look, user=NOBODY, pids=False, own_shm=False),
+    seen = json.loads(everyone.output(contained(look, user=as_user(NOBODY), pids=False, own_shm=False),
                                       env={"XDG_CONFIG_HOME": "/tmp"}))
     assert (seen["source"], seen["user"], seen["name"]) == ("process", "root", "Workload")
     assert seen["vm"] == row_of(everyone, ours.pid)["vm"]
@@ -163,7 +195,7 @@ def test_root_sees_other_users_counters_and_they_see_only_its_process(everyone):
 @needs_root
 def test_root_that_may_not_trace_still_reads_counters(everyone):
     """As in a container with Docker's default capabilities."""
-    java = " ".join(map(str, [*NOBODY, *java_command("sleep=99000", agent=None)]))
+    java = " ".join(map(str, [*as_user(NOBODY), *java_command("sleep=99000", agent=None)]))
     script = f"""{java} &
         until {VMCTOP} show vms --fields=source | grep -q counters; do sleep 0.05; done
         setpriv --bounding-set=-sys_ptrace,-sys_admin,-perfmon {VMCTOP} show vms --format=csv --fields=user,source"""

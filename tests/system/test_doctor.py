@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from attaching import (NOBODY, as_user, assert_unharmed, container, has_listener, needs_root, public_copy,
-                       start_contained, start_plain)
+from attaching import assert_unharmed, has_listener, public_copy, start_contained, start_plain
+from container import NOBODY, as_user, needs_root
 from harness import JDK, VMCTOP
 
 
@@ -58,10 +58,9 @@ def test_an_agent_that_found_no_room(host, own_mounts, setup, words):
     assert "its agent could not start" in said and words in said
 
 
-def test_a_stripped_libjvm_in_a_container(host, own_mounts):
+def test_a_stripped_libjvm_in_a_container(host):
     libjvm = (JDK / "lib/server/libjvm.so").resolve()
-    _, pid = start_contained(host, container(own_mounts),
-                             setup=f"strip -o /tmp/stripped {libjvm}; mount --bind /tmp/stripped {libjvm}")
+    _, pid = start_contained(host, setup=f"strip -o /tmp/stripped {libjvm}; mount --bind /tmp/stripped {libjvm}")
     said = advice(host, pid)
     assert "pid 1 in its container" in said and "libjvm.so is stripped" in said
 
@@ -79,7 +78,7 @@ def test_skipped_objects(host):
 
 
 def test_the_hosts_own_shm(host, own_mounts):
-    said = host.output([*container(own_mounts), "sh", "-c", 'mount -t tmpfs -o size=4k none /dev/shm; "$0" doctor', VMCTOP])
+    said = host.output([*own_mounts, "--pid", "--fork", "--mount-proc", "sh", "-c", 'mount -t tmpfs -o size=4k none /dev/shm; "$0" doctor', VMCTOP])
     assert "problem: /dev/shm is full" in said and "PID namespace" in said and "No JVM is running" in said
 
 

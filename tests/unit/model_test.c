@@ -40,7 +40,7 @@ TEST(only_old_collections_tell_the_live_data) {
     add_cycle(vm, VMC_TYPE_YOUNG, 1, 92);
     add_cycle(vm, VMC_TYPE_CONCURRENT, 2, 95);
     CU_ASSERT(vm->row.live_bytes == MB(92) && isnan(vm->row.old_after_gc_pct));
-    CU_ASSERT(says(vm, "no old GC yet"));
+    CU_ASSERT(says(vm, "no old GC seen yet"));
     add_cycle(vm, VMC_TYPE_MIXED, 3, 60);
     add_cycle(vm, VMC_TYPE_MIXED, 4, 30);
     CU_ASSERT(isnan(vm->row.old_after_gc_pct));
@@ -61,7 +61,7 @@ TEST(a_leak_is_growth_that_goes_on) {
         add_cycle(cache, VMC_TYPE_FULL, second, fmin(second * 0.05, 50) + second % 7);
         add_cycle(leak, VMC_TYPE_FULL, second, 10 + fmax(second - 2000, 0) * 0.05 + second % 7);
     }
-    CU_ASSERT(says(promoting, "no old GC yet"));
+    CU_ASSERT(says(promoting, "no old GC seen yet"));
     CU_ASSERT(says(cache, "healthy"));
     CU_ASSERT(says(leak, "leak"));
     vm_free(promoting);
