@@ -4,6 +4,7 @@
 #include "inspect/attach.h"
 #include "inspect/room.h"
 #include "source/bounded.h"
+#include "source/counters.h"
 #include "source/procfs.h"
 #include "source/rooted.h"
 
@@ -17,6 +18,7 @@ static const char from_counters[] = "GC counts and times and heap sizes, from it
 struct look {
     struct target target;
     int object_error;
+    bool sees_cycles;
     enum answer has_symbols;
 };
 
@@ -26,8 +28,10 @@ static void look_at_object(void *data) {
     int shm = rooted_open(look->target.jvm.process.pid, VMC_SHM_DIR, O_PATH | O_DIRECTORY);
     look->object_error =
         shm < 0 ? shm : object_open(&object, shm, look->target.mapped.object, VMC_OBJECT_VM);
-    if (!look->object_error)
+    if (!look->object_error) {
+        look->sees_cycles = !(object.header.flags & VMC_NO_CYCLES);
         object_close(&object);
+    }
     if (shm >= 0)
         close(shm);
 }
@@ -46,8 +50,30 @@ static void check_agent(const struct checkup *checkup) {
                        "GC cycles: its object was removed from " VMC_SHM_DIR);
     else if (look.object_error)
         doctor_bad_object(checkup, target->mapped.object, look.object_error);
+    else if (!look.sees_cycles)
+        doctor_missing(checkup, "mend what its line on the JVM's stderr names, and restart it",
+                       "GC cycles: its agent cannot see them, with this collector, JDK or option");
     else
         doctor_visible(checkup, "GC cycles, from the agent");
+}
+
+static void check_what_counters_tell(const struct checkup *checkup) {
+    static const char fix[] = "attach the agent";
+    struct hsperf perf;
+    struct vm *vm = vm_new();
+    hsperf_read(&checkup->target->jvm, &perf);
+    counters_fill(&perf, &(struct counters_memory){0}, vm);
+    bool has_pauses = !isnan(vm->row.pauses);
+    doctor_visible(checkup, "%s", has_pauses ? from_counters : "heap sizes, from its hsperfdata");
+    if (!has_pauses)
+        doctor_missing(checkup, fix,
+                       "GC counts and times: its collector's counters do not tell them");
+    else if (vm->activity.omits_marking)
+        doctor_missing(
+            checkup, fix,
+            "G1's Remark and Cleanup, so its totals are short: JDK 8 has no counter for them");
+    hsperf_free(&perf);
+    vm_free(vm);
 }
 
 static void check_counters(const struct checkup *checkup) {
@@ -72,7 +98,7 @@ static void check_counters(const struct checkup *checkup) {
         [HSPERF_DAMAGED] = "its hsperfdata is damaged",
         [HSPERF_STUCK] = "the file system of its hsperfdata does not answer"};
     if (target->perf == HSPERF_OK)
-        doctor_visible(checkup, "%s", from_counters);
+        check_what_counters_tell(checkup);
     else if (flags[FLAG_PERF_PRIVATE] == ANSWER_YES)
         doctor_missing(checkup, "attach the agent, or restart it without that flag or cause",
                        "GC counts and heap: perf data is private. HotSpot does that if it cannot "

@@ -59,21 +59,6 @@ bool target_is_alive(const struct target *target) {
            now.start_ticks == target->jvm.process.start_ticks;
 }
 
-static int open_regular(pid_t pid, const char *path) {
-    /* Opening a device or a FIFO could have effects of its own. */
-    int place = rooted_open(pid, path, O_PATH);
-    if (place < 0)
-        return place;
-    struct stat status;
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", place);
-    int fd = fstat(place, &status) == 0 && S_ISREG(status.st_mode)
-                 ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-                 : -1;
-    close(place);
-    return fd < 0 ? -EINVAL : fd;
-}
-
 int target_open_mapped(const struct target *target, const char *path) {
     char link[32], root[PATH_MAX];
     snprintf(link, sizeof link, "/proc/%d/root", target->jvm.process.pid);
@@ -81,7 +66,7 @@ int target_open_mapped(const struct target *target, const char *path) {
     ssize_t length = readlink(link, root, sizeof root);
     if (length > 1 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/')
         path += length;
-    return open_regular(target->jvm.process.pid, path);
+    return rooted_read_regular(rooted_open(target->jvm.process.pid, path, O_PATH));
 }
 
 struct search {

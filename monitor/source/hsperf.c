@@ -139,14 +139,15 @@ static bool is_younger_than_process(const struct hsperf *perf, const struct jvm 
 static void fetch_file(void *data) {
     struct fetch *fetch = data;
     const struct jvm *jvm = &fetch->jvm;
-    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-    int fd = jvm->is_verified ? rooted_open(jvm->process.pid, jvm->perf_file, flags)
-                              : open_guess(fetch->guessed_path, flags);
+    int flags = O_PATH | O_NOFOLLOW;
+    int fd =
+        rooted_read_regular(jvm->is_verified ? rooted_open(jvm->process.pid, jvm->perf_file, flags)
+                                             : open_guess(fetch->guessed_path, flags));
     fetch->result = fd == -EACCES || !jvm->is_verified ? HSPERF_DENIED : HSPERF_DELETED;
     if (fd < 0)
         return;
     struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (fstat(fd, &status) == 0 &&
         (jvm->is_verified ? status.st_ino == jvm->perf_inode : status.st_uid == jvm->process.uid)) {
         size_t size = status.st_size < LARGEST_FILE ? (size_t)status.st_size : LARGEST_FILE;
         fetch->bytes = memory_resize(NULL, size + 1, 1);

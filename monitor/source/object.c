@@ -1,10 +1,13 @@
 #include "source/object.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <vmc/histogram.h>
 
@@ -43,9 +46,25 @@ static void find_parts(struct object *object) {
         object->histogram = (void *)((char *)object->base + histogram->offset);
 }
 
+/* A container can mount over a name: a device that root must not open, or a file whose server never
+ * answers. Before Linux 5.6 that cannot be told. */
+static int open_unless_mounted(int directory, const char *file, struct stat *status) {
+    struct open_how how = {.flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_XDEV};
+    int fd = (int)syscall(SYS_openat2, directory, file, &how, sizeof how);
+    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+        return vmci_open_untrusted(directory, file, status);
+    if (fd < 0)
+        return errno == EXDEV || errno == ELOOP || errno == ENXIO ? -EINVAL : -errno;
+    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode))
+        return fd;
+    close(fd);
+    return -EINVAL;
+}
+
 int object_open(struct object *object, int directory, const char *file, enum vmc_object_kind kind) {
     struct stat status;
-    int fd = vmci_open_untrusted(directory, file, &status);
+    int fd = open_unless_mounted(directory, file, &status);
     if (fd < 0)
         return fd;
     *object =
@@ -72,7 +91,7 @@ void object_close(struct object *object) {
 
 enum presence object_probe(const struct object *object, int directory) {
     struct stat status;
-    int fd = vmci_open_untrusted(directory, object->file, &status);
+    int fd = open_unless_mounted(directory, object->file, &status);
     if (fd < 0)
         return fd == -ENOENT || fd == -EINVAL ? PRESENCE_UNLINKED : PRESENCE_UNCLEAR;
     int alive = vmci_is_alive(fd, object->header.kind == VMC_OBJECT_SHARED_HEAP);

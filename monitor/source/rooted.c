@@ -62,3 +62,18 @@ int rooted_open(pid_t pid, const char *path, int flags) {
     close(root);
     return fd;
 }
+
+int rooted_read_regular(int place) {
+    if (place < 0)
+        return place;
+    struct stat status;
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", place);
+    int fd = -EINVAL;
+    if (fstat(place, &status) == 0 && S_ISREG(status.st_mode)) {
+        fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        fd = fd < 0 ? -errno : fd;
+    }
+    close(place);
+    return fd;
+}

@@ -11,4 +11,8 @@ int rooted_open(pid_t pid, const char *path, int flags);
 /* The same under `root`, an open directory. */
 int rooted_open_at(int root, const char *path, int flags);
 
+/* Turns an O_PATH descriptor, which it closes, into one for reading if it is of a regular file; an
+ * errno passes through. Merely opening a device, with our rights, can have effects. */
+int rooted_read_regular(int place);
+
 #endif

@@ -189,3 +189,18 @@ def test_a_process_whose_mappings_do_not_answer_holds_nothing_up(host):
     result = host.run([VMCTOP, "show", "vms", "--format=csv", "--fields=pid,state"], timeout=30,
                       env={"LD_PRELOAD": str(host.folder / "stuck.so")})
     assert f"{publisher.pid},running" in result.stdout.split() and result.stderr == "stuck\n"
+
+
+@pytest.mark.parametrize("place", ["/tmp/hsperfdata_root/1", "/dev/shm/vmctop.$VMC_SEGMENT.abc"])
+def test_what_a_container_mounts_over_a_file_is_not_opened(host, place):
+    """A FIFO stands in for a device: its writer waits until somebody opens it."""
+    meddling = f"(read go </tmp/go; touch {place}; mount --bind /tmp/device {place}; echo waiting; " \
+               "echo opened >/tmp/device) &"
+    container = see_every_jvm(host).start_waiting(contained(
+        java_command("wait", agent=None), first=f"mkfifo /tmp/go /tmp/device; {meddling} true"))
+    pid = host_pid(container)
+    within(pid, "/tmp/go").write_text("go\n")
+    container.until_waiting()
+    for _ in range(2):
+        assert row_of(host, pid)["source"] == ("process" if "hsperf" in place else "counters")
+    assert host.output(["cat", within(pid, "/tmp/device")], timeout=30) == "opened\n"

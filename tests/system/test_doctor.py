@@ -65,6 +65,14 @@ def test_a_stripped_libjvm_in_a_container(host):
     assert "pid 1 in its container" in said and "libjvm.so is stripped" in said
 
 
+def test_it_does_not_promise_what_is_not_shown(host):
+    blind = host.java("wait", collector="Epsilon", flags=["-Xlog:disable"])
+    said = advice(host, blind.pid)
+    assert "its agent cannot see them" in said and "visible: GC cycles" not in said
+    said = advice(host, host.java("wait", agent=None, collector="Shenandoah").pid)
+    assert "missing: GC counts and times" in said and "visible: GC counts" not in said
+
+
 def test_skipped_objects(host):
     publisher = host.publisher("native", "wait")
     [good] = host.objects()
