@@ -132,6 +132,15 @@ static void describe_safepoint(struct vmc_cycle *whole) {
     reaching_before_ns = reaching_ns;
 }
 
+/* For want of counters. G1 counts its Cleanup among the collections, but takes no id for it. */
+static bool seems_part(const struct reading *end, bool collected_nothing) {
+    static uint64_t next_id_before = UINT64_MAX;
+    bool took_no_id = end->has_next_id && end->next_id == next_id_before;
+    next_id_before = end->next_id;
+    return runs(COLLECTOR_G1) ? collected_nothing || took_no_id
+                              : runs(COLLECTOR_CMS) && collected_nothing;
+}
+
 static void classify(struct pause *pause, const struct reading *end) {
     pause->counts = end->counts;
     for (int kind = 0; kind < PAUSE_KINDS; kind++) {
@@ -139,13 +148,14 @@ static void classify(struct pause *pause, const struct reading *end) {
         pause->counts.time_ns[kind] -= at_start.counts.time_ns[kind];
     }
     bool collected_nothing = end->heap_epoch / 2 == at_start.heap_epoch / 2;
-    if (!end->counts.known && end->has_full_collections && !collected_nothing) {
+    pause->is_part =
+        started.is_part || (!counters_current_cause() && seems_part(end, collected_nothing));
+    bool is_g1_marking = pause->is_part && runs(COLLECTOR_G1);
+    if (!end->counts.known && end->has_full_collections && !collected_nothing && !is_g1_marking) {
         bool full = end->full_collections != at_start.full_collections;
         pause->counts.pauses[full ? PAUSE_FULL : PAUSE_YOUNG] = 1;
     }
-    pause->is_part = started.is_part || (!counters_current_cause() && collected_nothing &&
-                                         (runs(COLLECTOR_G1) || runs(COLLECTOR_CMS)));
-    if (!(pause->is_part && runs(COLLECTOR_G1)))
+    if (!is_g1_marking)
         counters_cause(pause->whole.cause, sizeof pause->whole.cause);
     /* Mixed GCs come after marking, and a full GC calls them off. */
     if (pause->is_part)

@@ -65,6 +65,8 @@ static const char *nothing_wrong(const struct vm *vm) {
     /* Counters show the old generation only at a look that follows a full GC. */
     if (is_word(vm->row.source, "counters") && isnan(vm->row.old_after_gc_bytes))
         return calm_words[CALM_NO_OLD_GC];
+    if (is_word(vm->row.runtime, "hotspot") && isnan(vm->row.live_bytes))
+        return calm_words[CALM_OLD_NOT_VISIBLE];
     /* What young GCs leave may be garbage or not: it calls for neither alarm nor comfort. */
     if (!vm->live.point_count && vm->row.live_bytes > vm->row.heap_max_bytes / 2)
         return calm_words[CALM_NO_OLD_GC];

@@ -10,7 +10,7 @@ const char *const verdict_names[VERDICTS] = {"leaking", "undersized", "oversized
 const char *const calm_words[CALMS] = {"healthy",
                                        "no GC seen yet",
                                        "no old GC seen yet",
-                                       "its old GCs are not visible",
+                                       "old generation not visible",
                                        "totals omit G1's marking",
                                        "its GCs are not visible",
                                        "exited"};

@@ -225,6 +225,7 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     }
     for (size_t i = 0; i < count; i++) {
         remains[i].summary.seq = cursor->next++;
+        cursor->has_untyped_remains |= remains[i].cycle.type == VMC_TYPE_UNKNOWN;
         vmc_totals_add_cycle(totals, &remains[i].cycle, remains[i].summary.pause_ns);
         deliver(cursor, &remains[i], fleet, vm);
     }

@@ -8,7 +8,7 @@
 
 /* Zero to start. */
 struct cycle_cursor {
-    bool started;
+    bool started, has_untyped_remains;
     uint64_t next, lost;
     uint64_t last_end_ns;
     /* How far published cycles have replaced the drafts. */

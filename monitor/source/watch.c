@@ -203,6 +203,9 @@ static void read_row(void *context) {
         const struct vmc_totals *totals = watch->has_remains ? &watch->all_totals : &published;
         fill_totals(vm, totals);
         window_fill_gc(&window, &published, totals, since_ns, vm);
+        /* Only the log, which died with it, could tell whether that one turned into a full GC. */
+        if (watch->cursor.has_untyped_remains && is_word(row->collector, "Shenandoah"))
+            row->full_cycles = NAN;
         contributions_excuse_forced(vm, window.start_ns);
     }
     fill_gauges(vm, object, &window);

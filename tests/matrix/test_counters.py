@@ -1,12 +1,11 @@
 """JVMs with no agent, on every JDK."""
 import pytest
 
-from jstat import COLLECTOR_FLAGS, check_against_jstat, row_of, see_every_jvm
+from jstat import check_against_jstat, row_of, see_every_jvm
 
 
-@pytest.mark.parametrize("collector", COLLECTOR_FLAGS)
-def test_counters_match_jstat(host, jdk, collector):
-    check_against_jstat(host, jdk, collector)
+def test_counters_match_jstat(host, pair):
+    check_against_jstat(host, pair["jdk"], pair["collector"])
 
 
 @pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])

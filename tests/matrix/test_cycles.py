@@ -58,6 +58,18 @@ def test_g1s_marking_has_remark_and_cleanup(host, jdk):
     assert 0.5 < statistics.median((row["pause_us"] - row["pause_max_us"]) / us for row, us in cleanups) <= 1.01
 
 
+def test_g1s_marking_is_one_cycle_with_neither_log_nor_counters(host, jdk):
+    if major_version(jdk) == 8:
+        pytest.skip("JDK 8 never has the log")
+    host.output(["prlimit", "--fsize=100000000",
+                 *java_command("churn=300", "gc", jdk=jdk, flags=["-XX:-UsePerfData", gc_log.FLAG])])
+    logged = {gc_id: cycle for gc_id, cycle in gc_log.read(host.folder).items() if cycle.pauses_us}
+    rows = host.show("cycles")
+    assert [(row["gc_id"], row["pauses"]) for row in rows] == [(i, len(logged[i].pauses_us)) for i in sorted(logged)]
+    assert all(row["type"] in (logged[row["gc_id"]].type, None) for row in rows)
+    assert "concurrent" in {row["type"] for row in rows}
+
+
 def test_a_young_gc_inside_remark_is_a_cycle_of_its_own(host, jdk):
     if major_version(jdk) > 11:
         pytest.skip("CMS is gone")

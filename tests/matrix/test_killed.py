@@ -31,5 +31,7 @@ def test_each_cycle_is_there_once(host, pair):
     by_id, expected = {row["gc_id"]: row for row in rows}, set(logged)
     assert len(by_id) == len(rows) == vm["cycles"] and expected <= set(by_id)
     assert all(logged[gc_id] in (None, by_id[gc_id]["pauses"]) for gc_id in expected)
+    may_hide_full_gc = "Shenandoah" in pair["collector"] and None in {row["type"] for row in rows}
+    assert vm["full_cycles"] == (None if may_hide_full_gc else sum(row["type"] == "full" for row in rows))
     assert vm["state"] == "died" and 0 < vm["live_bytes"] <= vm["heap_max_bytes"]
     assert vm["pause_total_us"] == pytest.approx(sum(row["pause_us"] for row in rows), abs=len(rows))

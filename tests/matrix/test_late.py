@@ -1,6 +1,7 @@
 """The agent loaded into a JVM that is already running."""
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -33,16 +34,18 @@ def test_only_a_failed_attach_is_tried_again(host, jdk):
 
 
 def test_a_busy_jvm_shows_only_whole_cycles(host, pair):
-    if major_version(pair["jdk"]) == 8:
-        pytest.skip("the jcmd of JDK 8 cannot load agents")
     jvm = host.java("gc", "wait", "busy", "churn=100", "sleep=100", "gc", agent=None,
                     flags=log_flags(**pair), **pair).resume()
-    load(host, pair["jdk"], jvm, "history=8192")
+    host.vmctop("attach", str(jvm.pid), "--agent-options", "history=8192")
     assert jvm.resume().wait() == 0
     rows, vm = host.show("cycles"), host.only_vm()
-    logged = (gc_log.read_concurrent if is_concurrent(pair["collector"]) else gc_log.read)(host.folder)
+    assert vm["uptime_s"] > vm["window_s"] and vm["lost_records"] == 0
     assert len({row["gc_id"] for row in rows}) == len(rows) > 0 and rows[0]["gc_id"] > 0
+    if major_version(pair["jdk"]) == 8:
+        stops = Counter(stop[0] for stop in gc_log.read_jdk_8(host.folder))
+        assert all(row["pauses"] == stops[row["gc_id"]] for row in rows if row["type"] != "full")
+        return
+    logged = (gc_log.read_concurrent if is_concurrent(pair["collector"]) else gc_log.read)(host.folder)
     for row in rows:
         assert row["pauses"] == len(logged[row["gc_id"]].pauses_us), row
         assert row["type"] in (logged[row["gc_id"]].type, None)
-    assert vm["uptime_s"] > vm["window_s"] and vm["lost_records"] == 0

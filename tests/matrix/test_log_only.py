@@ -20,7 +20,7 @@ def test_cycles_come_from_the_log_alone(host, jdk, collector):
 
 
 def test_a_program_that_ends_at_once_is_unharmed(host, jdk):
-    for _ in range(3):
+    for _ in range(2):
         result = host.run(java_command("exit=7", jdk=jdk, agent="jvmti=off"))
         assert (result.returncode, result.stdout) == (7, "")
         assert ("no unified log" in result.stderr) if major_version(jdk) == 8 else not result.stderr

@@ -3,21 +3,10 @@ import os
 import re
 import subprocess
 
-import pytest
 from pytest import approx
 
 from harness import MB, java_command, major_version, wait_for
 
-COLLECTOR_FLAGS = {
-    "Serial": ["-XX:+UseSerialGC"],
-    "Parallel": ["-XX:+UseParallelGC"],
-    "G1": ["-XX:+UseG1GC"],
-    "CMS": ["-XX:+UseConcMarkSweepGC"],
-    "ZGC": ["-XX:+UseZGC"],
-    "ZGC-generational": ["-XX:+UseZGC", "-XX:+ZGenerational"],
-    "Shenandoah": ["-XX:+UseShenandoahGC"],
-    "Shenandoah-generational": ["-XX:+UseShenandoahGC", "-XX:ShenandoahGCMode=generational"],
-}
 NEVER_KNOWN = ["pause_max_us", "pause_p50_us", "pause_p99_us", "pause_stddev_us", "alloc_bytes", "alloc_bytes_per_s",
                "promoted_bytes", "gc_major_faults", "weak_refs", "lost_records", "marked_full_pct"]
 KB = 1024
@@ -34,7 +23,8 @@ def row_of(host, pid):
 
 def jstat(host, jdk, option, pid):
     """Sizes in KiB and times in seconds. What the collector lacks is left out."""
-    names, values = host.output([jdk / "bin/jstat", option, str(pid)]).splitlines()
+    names, values = host.output([jdk / "bin/jstat", "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", option,
+                                 str(pid)]).splitlines()
     return {name: float(value) for name, value in zip(names.split(), values.split()) if value != "-"}
 
 
@@ -70,15 +60,12 @@ def check_pauses(vm, gc, collector, version, log):
 
 
 def check_against_jstat(host, jdk, variant):
-    version, collector = major_version(jdk), variant.split("-")[0]
-    flags = ["-XX:+UnlockExperimentalVMOptions", *COLLECTOR_FLAGS[variant], "-Xmx128m"]
-    if subprocess.run([jdk / "bin/java", *flags, "-version"], capture_output=True).returncode:
-        pytest.skip(f"JDK {version} has no {variant}")
+    version = major_version(jdk)
+    collector = {"Z": "ZGC"}.get(kind := variant.removeprefix("Generational"), kind)
     log = host.folder / "gc.log"
-    if version > 8:
-        flags.append(f"-Xlog:gc{',gc+phases' * (collector == 'ZGC')}:file={log}")
-    java, _, _, *program = java_command("churn=200", "gc=2", "report", "wait", agent=None, jdk=jdk)
-    jvm = see_every_jvm(host).start([java, *flags, *program], stderr=subprocess.DEVNULL)
+    flags = ["-Xmx128m", *[f"-Xlog:gc{',gc+phases' * (collector == 'ZGC')}:file={log}"] * (version > 8)]
+    jvm = see_every_jvm(host).start(java_command("churn=200", "gc=2", "report", "wait", agent=None, jdk=jdk,
+                                                 collector=variant, flags=flags), stderr=subprocess.DEVNULL)
     classes = int(jvm.until_waiting()[-1].split()[1])
     vm, gc = steady_look(host, jdk, jvm.pid)
 

@@ -26,7 +26,7 @@ def perf_file(pid):
     return Path(re.search(r"/tmp/hsperfdata_\S+", Path(f"/proc/{pid}/maps").read_text())[0])
 
 
-@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "ZGC", "Shenandoah"])
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "Z", "Shenandoah"])
 def test_figures_match_jstat(host, collector):
     check_against_jstat(host, JDK, collector)
 

@@ -39,11 +39,15 @@ def test_all_is_silent_when_all_is_well(host, collector):
     assert [path.stat().st_mode & 0o777 for path in host.objects()] == [0o400]
 
 
-@pytest.mark.parametrize("options", ["colour=red,name=kept", "history=lots,refs=2,name=kept",
-                                     "=,\033[2J,name=kept", "x" * 5000 + ",name=kept"],
-                         ids=["unknown", "values", "odd", "long"])
-def test_bad_options(host, jdk, options):
-    unharmed(host, jdk=jdk, agent=options, warning="ignored the agent option")
+@pytest.mark.parametrize("options", ["history=lots,refs=2,name=kept", "=,\033[2J,name=kept", "x" * 5000 + ",name=kept"],
+                         ids=["values", "odd", "long"])
+def test_bad_options(host, options):
+    unharmed(host, agent=options, warning="ignored the agent option")
+    assert host.only_vm()["name"] == "kept"
+
+
+def test_an_unknown_option(host, jdk):
+    unharmed(host, jdk=jdk, agent="colour=red,name=kept", warning="ignored the agent option")
     assert host.only_vm()["name"] == "kept"
 
 

@@ -54,6 +54,14 @@ TEST(only_old_collections_tell_the_live_data) {
     vm_free(vm);
 }
 
+TEST(a_jvm_whose_gcs_have_no_sizes_is_not_called_healthy) {
+    struct vm *vm = running_vm();
+    vm->row.runtime = "hotspot";
+    add_cycle(vm, VMC_TYPE_FULL, 1, NAN);
+    CU_ASSERT(says(vm, "old generation not visible"));
+    vm_free(vm);
+}
+
 TEST(a_leak_is_growth_that_goes_on) {
     struct vm *promoting = running_vm(), *cache = running_vm(), *leak = running_vm();
     for (int second = 0; second < 3000; second++) {
