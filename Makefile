@@ -28,6 +28,9 @@ JAVAC = $(JDK)/bin/javac -encoding UTF-8 -Xlint:all,-path,-options $(WERROR)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 PUBLISH := $(call objects,libstats/publish/*.c)
 AGENT := $(call objects,libstats/jvm/*.c)
+# With the agent's ways to start a thread and to tell which GC runs.
+PROFILE := $(call objects,libstats/profile/*.c \
+    $(patsubst %,libstats/jvm/%.c,threads collector internals jdk symbols vmstructs))
 POOL := $(call objects,libstats/pool/*.c)
 POOL_JNI := $(call objects,libstats/pool/jni/*.c)
 POOL_JAVA := $(wildcard libstats/pool/java/vmc/pool/*.java)
@@ -35,7 +38,7 @@ POOL_JAVA := $(wildcard libstats/pool/java/vmc/pool/*.java)
 MONITOR := $(call objects,monitor/*/*.c libstats/jvm/options.c libstats/jvm/jdk.c)
 
 PROGRAMS := bin/vmctop lib/libvmcagent.so lib/libvmcstats.so.1 lib/libvmcpool.so.1 \
-    lib/vmc/libvmcpooljni.so
+    lib/libvmcprofile.so lib/vmc/libvmcpooljni.so
 LINKS := lib/libvmcstats.so lib/libvmcpool.so
 DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
     lib/pkgconfig/vmcpool.pc include/vmc/pool.h share/java/vmc-pool.jar \
@@ -74,6 +77,11 @@ $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 $(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(PUBLISH)
 	@mkdir -p $(@D)
 	$(LINK_GUEST) -Wl,-z,nodelete,--version-script=$^ -ldl -o $@
+
+# Never unloaded, because an event may still be on its way. Later profiles find it by its soname.
+$(BUILD)/lib/libvmcprofile.so: libstats/profile/profile.map $(PROFILE)
+	@mkdir -p $(@D)
+	$(LINK_GUEST) -Wl,-z,nodelete,-soname,$(@F),--version-script=$^ -ldl -o $@
 
 $(BUILD)/lib/libvmcstats.so.1: libstats/publish/vmcstats.map $(PUBLISH)
 	@mkdir -p $(@D)

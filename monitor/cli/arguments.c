@@ -31,6 +31,12 @@ static const struct {
     [OPTION_SIZE] = {"size", "SIZE", "of a new pool (default: 64M)"},
     [OPTION_WATERMARK] = {"watermark", "PCT", "the fill that starts a shared GC (default: 90%)"},
     [OPTION_CLASS] = {"class", "NAME", "only this class, as in Java source; * matches anything"},
+    [OPTION_DURATION] = {"duration", "T", "how long to profile (default: 10s)"},
+    [OPTION_THREAD] = {"thread", "GLOB", "only the threads with this name"},
+    [OPTION_DEPTH] = {"depth", "N", "frames of a stack (default: table 3, folded 512, else 64)"},
+    [OPTION_CUTOFF] = {"cutoff", "PCT", "leave out smaller rows (default: table 0.5%, else 0)"},
+    [OPTION_AGE_LIMIT] = {"age-limit", "N", "ages: old has survived this many GCs (default: 4)"},
+    [OPTION_GC] = {"gc", "ID|-N|all", "ages: this GC, the Nth before the last, or every one"},
     [OPTION_CONFIG] = {"config", "FILE",
                        "alarms and defaults (default: vmctop.ini, see the manual)"},
     [OPTION_HELP] = {"help", NULL, "print this help"},
@@ -133,6 +139,18 @@ double arguments_quantity(const struct arguments *arguments, enum option_id opti
     if (cause)
         fail(STATUS_USAGE, "bad value '%s' for --%s: %s", text, options[option].name, cause);
     return otherwise;
+}
+
+int arguments_count(const struct arguments *arguments, enum option_id option, int highest,
+                    int otherwise) {
+    const char *text = arguments->values[option];
+    if (!text)
+        return otherwise;
+    long count = text[strspn(text, "0123456789")] ? 0 : strtol(text, NULL, 10);
+    if (count < 1 || count > highest)
+        fail(STATUS_USAGE, "bad value '%s' for --%s: use a whole number from 1 to %d", text,
+             options[option].name, highest);
+    return (int)count;
 }
 
 double arguments_interval(const struct arguments *arguments, double otherwise) {

@@ -4,6 +4,7 @@
 
 #include "model/units.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 enum exit_status {
@@ -32,13 +33,20 @@ enum option_id {
     OPTION_SIZE,
     OPTION_WATERMARK,
     OPTION_CLASS,
+    OPTION_DURATION,
+    OPTION_THREAD,
+    OPTION_DEPTH,
+    OPTION_CUTOFF,
+    OPTION_AGE_LIMIT,
+    OPTION_GC,
     OPTION_CONFIG,
     OPTION_HELP,
     OPTION_VERSION,
     OPTIONS
 };
 
-#define TAKES(option) (1u << OPTION_##option)
+#define TAKES(option) (UINT64_C(1) << OPTION_##option)
+_Static_assert(OPTIONS <= 64, "a command's options are one word");
 
 struct arguments {
     const char *values[OPTIONS]; /* NULL if not given; "" for a given flag */
@@ -47,7 +55,7 @@ struct arguments {
 
 struct command {
     const char *name, *operands, *purpose;
-    unsigned options;
+    uint64_t options;
     bool runs_a_program;                     /* its options end at the first operand */
     void (*on_failure)(const char *message); /* optional: may end the program in its own way */
     int (*run)(const struct arguments *arguments);
@@ -64,6 +72,8 @@ void arguments_print_options(const struct command *command, FILE *out);
 /* These end the program on a bad value. */
 double arguments_quantity(const struct arguments *arguments, enum option_id option, enum unit unit,
                           double otherwise);
+int arguments_count(const struct arguments *arguments, enum option_id option, int highest,
+                    int otherwise);
 double arguments_interval(const struct arguments *arguments, double otherwise);
 void arguments_refuse_operands(char *const *operands);
 

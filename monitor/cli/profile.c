@@ -1,9 +1,186 @@
+#include "cli/choices.h"
 #include "cli/commands.h"
+#include "cli/stop.h"
+#include "profile/ages.h"
+#include "profile/kinds.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_DURATION_S = 10,
+    /* More would not fit on a line. */
+    TABLE_DEPTH = 3,
+    MAX_AGE_LIMIT = 1000000
+};
+
+static const double poll_s = 0.05, table_cutoff_pct = 0.5;
+
+struct output {
+    bool is_folded;
+    struct printer printer;
+    struct order order;
+    struct profile_view view;
+    const char *gc; /* as typed; NULL for the last */
+};
+
+static const struct profile_kind *choose_kind(const char *name) {
+    const struct profile_kind *found = name ? profile_kind_find(name) : NULL;
+    if (found)
+        return found;
+    char names[128] = "";
+    for (const struct profile_kind *const *kind = profile_kinds; *kind; kind++) {
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", (*kind)->name);
+    }
+    if (name)
+        fail(STATUS_USAGE, "no profile '%s'; choose from %s", name, names);
+    fail(STATUS_USAGE, "profile needs a kind and a pid; choose from %s", names);
+}
+
+static struct profile_request choose_request(const struct arguments *arguments) {
+    char **operands = arguments->operands;
+    const struct profile_kind *kind = choose_kind(*operands++);
+    if (!*operands)
+        fail(STATUS_USAGE, "profile %s needs a JVM's pid; `vmctop show vms` lists them",
+             kind->name);
+    struct profile_request request = {
+        .kind = kind, .pid = read_pid(*operands++), .thread = arguments->values[OPTION_THREAD]};
+    if (kind->operand && !(request.operand = *operands++))
+        fail(STATUS_USAGE, "profile %s needs %s after the pid", kind->name, kind->operand);
+    arguments_refuse_operands(operands);
+    request.duration_s = arguments_quantity(arguments, OPTION_DURATION, UNIT_S, DEFAULT_DURATION_S);
+    if (request.duration_s <= 0)
+        fail(STATUS_USAGE, "--duration must be more than 0, such as 10s");
+    return request;
+}
+
+static void refuse_unless(bool applies, bool is_given, const char *option,
+                          const struct profile_kind *kind) {
+    if (is_given && !applies)
+        fail(STATUS_USAGE, "%s does not apply to the profile %s; leave it out", option, kind->name);
+}
+
+static bool is_gc_choice(const char *text) {
+    const char *digits = text + (*text == '-');
+    return strcmp(text, "all") == 0 || (*digits && !digits[strspn(digits, "0123456789")]);
+}
+
+static struct output choose_output(const struct arguments *arguments,
+                                   const struct profile_kind *kind) {
+    const char *const *values = arguments->values;
+    const char *format = values[OPTION_FORMAT], *keys = values[OPTION_FIELDS];
+    struct output output = {.is_folded = format && strcmp(format, "folded") == 0,
+                            .printer = {.out = stdout, .table = kind->table},
+                            .order = choices_order(kind->table, values[OPTION_SORT]),
+                            .gc = values[OPTION_GC]};
+    refuse_unless(kind->stack_table, output.is_folded, "--format folded", kind);
+    refuse_unless(kind->stack_table, values[OPTION_DEPTH], "--depth", kind);
+    refuse_unless(kind->table == &ages_table, values[OPTION_AGE_LIMIT], "--age-limit", kind);
+    refuse_unless(kind->table == &ages_table, output.gc, "--gc", kind);
+    if (output.is_folded && (keys || output.order.field))
+        fail(STATUS_USAGE, "folded stacks have no fields; leave out --fields and --sort");
+    if (output.gc && !is_gc_choice(output.gc))
+        fail(STATUS_USAGE, "bad value '%s' for --gc: use a gc_id, all, or -N to count back",
+             output.gc);
+    if (!output.is_folded)
+        output.printer.format = choices_format(format, kind->stack_table ? ", folded" : "");
+    bool is_for_people = !output.is_folded && output.printer.format == FORMAT_TABLE;
+    output.printer.fields =
+        choices_fields(kind->table, !keys && is_for_people ? kind->table->brief_keys : keys);
+    int depth = output.is_folded                                     ? PROFILE_MAX_DEPTH
+                : is_for_people && table_field(kind->table, "stack") ? TABLE_DEPTH
+                                                                     : PROFILE_DEFAULT_DEPTH;
+    output.view = (struct profile_view){
+        .cutoff_pct = arguments_quantity(arguments, OPTION_CUTOFF, UNIT_PCT,
+                                         is_for_people ? table_cutoff_pct : 0),
+        .depth = arguments_count(arguments, OPTION_DEPTH, PROFILE_MAX_DEPTH, depth),
+        .age_limit = arguments_count(arguments, OPTION_AGE_LIMIT, MAX_AGE_LIMIT, 0)};
+    if (output.view.cutoff_pct < 0 || output.view.cutoff_pct > 100)
+        fail(STATUS_USAGE, "--cutoff must be from 0 to 100%%");
+    return output;
+}
+
+static struct profile_status await_end(struct profile *profile) {
+    bool shows_progress = isatty(STDERR_FILENO);
+    int width = 0;
+    struct profile_status status;
+    while ((status = profile_poll(profile)).phase < PROFILE_DONE) {
+        if (shows_progress && status.phase == PROFILE_RUNNING)
+            width = fprintf(stderr, "\r%.0f of %g s, %.0f samples; Ctrl-C ends it early",
+                            floor(status.elapsed_s), status.duration_s, status.samples);
+        if (stop_is_requested())
+            profile_stop(profile);
+        usleep((useconds_t)(poll_s * 1e6));
+    }
+    if (width > 0)
+        fprintf(stderr, "\r%*s\r", width, "");
+    return status;
+}
+
+/* Sets the first and last profile_view.gc to print. False if the profile has no such GC. */
+static bool find_gcs(struct profile *profile, const char *choice, size_t *first, size_t *last) {
+    size_t count, found = 0;
+    struct ages_point *points = ages_series(profile, NULL, 0, &count);
+    double number = strtod(choice, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (*choice == '-' ? (double)(count - 1 - i) == -number : points[i].gc_id == number)
+            found = i + 1;
+    bool is_all = strcmp(choice, "all") == 0;
+    *first = is_all ? count > 0 : found;
+    *last = is_all ? count : found;
+    if (!is_all && !found && count)
+        complain("no GC %s among the %zu in this profile, with ids from %s to %s; this is the last",
+                 choice, count, unit_for_people(UNIT_ID, points[0].gc_id).text,
+                 unit_for_people(UNIT_ID, points[count - 1].gc_id).text);
+    free(points);
+    return is_all || found;
+}
+
+static void print_report(struct profile *profile, struct output *output, bool with_note) {
+    struct profile_report *report = profile_report(profile, &output->view);
+    char *folded = output->is_folded ? profile_fold(profile, &output->view) : NULL;
+    if (output->order.field)
+        table_sort(report->table, output->order, &report->rows);
+    if (folded ? fputs(folded, stdout) < 0 || fflush(stdout) != 0
+               : !printer_print(&output->printer, &report->rows))
+        fail(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
+    bool is_for_people = !folded && output->printer.format == FORMAT_TABLE;
+    if (with_note && *report->note &&
+        (is_for_people || !report->rows.count || profile_poll(profile).lost_samples))
+        complain("%s", report->note);
+    free(folded);
+    profile_report_free(report);
+}
 
 static int run(const struct arguments *arguments) {
-    (void)arguments;
-    fail(STATUS_FAILED, "this build has no such reports");
+    struct profile_request request = choose_request(arguments);
+    struct output output = choose_output(arguments, request.kind);
+    request.depth = output.view.depth;
+    stop_catch_signals();
+    struct profile *profile = profile_start(&request);
+    struct profile_status status = await_end(profile);
+    if (status.phase == PROFILE_FAILED)
+        fail(STATUS_FAILED, "cannot profile %d: %s; %s", request.pid, status.problem.cause,
+             status.problem.fix);
+    size_t last = 0;
+    bool has_gc = !output.gc || find_gcs(profile, output.gc, &output.view.gc, &last);
+    for (; output.view.gc <= last; output.view.gc++)
+        print_report(profile, &output, output.view.gc == last);
+    if (status.ended_early)
+        complain("the profile of %d was cut short after %.1f s: %s; %s", request.pid,
+                 status.elapsed_s, status.problem.cause, status.problem.fix);
+    profile_free(profile);
+    return has_gc && (!status.ended_early || status.jvm_has_ended) ? STATUS_OK : STATUS_FAILED;
 }
 
 const struct command profile_command = {
-    .name = "profile", .operands = "", .purpose = "", .run = run};
+    .name = "profile",
+    .operands = "KIND PID",
+    .purpose = "Profile a running JVM for a while; Ctrl-C ends it early.\n"
+               "Run it as root or as the JVM's user. When it ends, so does its cost. KIND is:\n"
+               "  alloc   which classes are allocated where, and how much of that is still live\n"
+               "  ages    each class's live objects by the number of GCs that they survived",
+    .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
+               TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC),
+    .run = run};

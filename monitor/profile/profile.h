@@ -41,6 +41,7 @@ struct profile_status {
     double elapsed_s, duration_s;
     double samples, lost_samples;
     bool ended_early;       /* done, but not by its time or by profile_stop */
+    bool jvm_has_ended;     /* which is one cause of that */
     struct problem problem; /* if it failed or ended early */
 };
 
@@ -75,6 +76,9 @@ struct profile_report {
 /* What is known so far, in any phase. */
 struct profile_report *profile_report(struct profile *profile, const struct profile_view *view);
 void profile_report_free(struct profile_report *report);
+
+/* Folded stacks for a flame graph, which the caller frees. NULL for a kind without stacks. */
+char *profile_fold(struct profile *profile, const struct profile_view *view);
 
 /* Of any row of a report, but not of a copy. Never NULL. */
 const struct list *profile_children(const void *row);

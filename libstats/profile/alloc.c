@@ -1,0 +1,25 @@
+/* Allocation sites: samples with their stacks, and their deaths. */
+#include "clock.h"
+#include "kinds.h"
+#include "sampler.h"
+
+#include <stddef.h>
+
+enum {
+    SWEEP_EVERY_NS = 250000000,
+    SWEEP_PERCENT = 1
+};
+
+static bool start(void) {
+    return sampler_start(true, NULL);
+}
+
+static void tick(void) {
+    static uint64_t due_ns;
+    if (clock_ns(CLOCK_MONOTONIC) < due_ns || !sampler_may_sweep(SWEEP_PERCENT))
+        return;
+    sampler_sweep();
+    due_ns = clock_ns(CLOCK_MONOTONIC) + SWEEP_EVERY_NS;
+}
+
+const struct kind alloc_kind = {"alloc", start, tick, sampler_stop};

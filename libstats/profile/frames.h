@@ -1,0 +1,22 @@
+/* Stacks, and the names and line numbers that the monitor needs to read them. */
+#ifndef PROFILE_FRAMES_H
+#define PROFILE_FRAMES_H
+
+#include "wire.h"
+
+#include <jvmti.h>
+#include <stdbool.h>
+
+/* For the session. */
+bool frames_start(void);
+void frames_stop(void);
+
+/* The calling thread's stack, to the depth that the user asked for, with its methods described.
+ * JVMTI's frames are laid out as wire_frames. Gives their number, or -1 if the queue is full. */
+int frames_capture(JNIEnv *jni, jvmtiFrameInfo *frames);
+
+/* Tells the monitor of a method, unless it knows. Its class must still be loaded. False if the
+ * queue is full. */
+bool frames_describe(JNIEnv *jni, jmethodID method);
+
+#endif

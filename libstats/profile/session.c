@@ -1,0 +1,184 @@
+#include "session.h"
+
+#include "../jvm/threads.h"
+#include "frames.h"
+#include "kinds.h"
+#include "line.h"
+
+#include <fnmatch.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define THREAD_NAME "vmctop-profile"
+#define FIX_MORE_ROOM "check its limits on memory, threads and open files"
+#define FIX_USE_HOTSPOT "profile it on a HotSpot JDK from 11 on"
+
+enum {
+    TICK_MS = 50,
+    /* A profile that was just cancelled gets this long to tidy up. */
+    HANDOVER_MS = 500,
+    MAX_EVENTS = 16
+};
+
+struct session session;
+
+static atomic_bool is_busy;
+static int monitor, wake;
+static struct wire_end end;
+static jvmtiEvent events[MAX_EVENTS];
+static size_t event_count;
+
+bool session_refuse(const char *fix, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    vsnprintf(end.cause, sizeof end.cause, format, values);
+    va_end(values);
+    snprintf(end.fix, sizeof end.fix, "%s", fix);
+    return false;
+}
+
+bool session_acquire(const jvmtiCapabilities *capabilities, const char *what) {
+    jvmtiError error = (*session.jvmti)->AddCapabilities(session.jvmti, capabilities);
+    if (error == JVMTI_ERROR_NOT_AVAILABLE)
+        return session_refuse("stop the other profiler or agent first",
+                              "it cannot %s for us: another agent holds that capability", what);
+    return !error || session_refuse(FIX_USE_HOTSPOT, "it cannot %s (JVMTI error %d)", what, error);
+}
+
+bool session_enable(jvmtiEvent event) {
+    jvmtiEnv *jvmti = session.jvmti;
+    jvmtiError error =
+        event_count == MAX_EVENTS
+            ? JVMTI_ERROR_INTERNAL
+            : (*jvmti)->SetEventCallbacks(jvmti, &session.callbacks, sizeof session.callbacks);
+    if (!error)
+        error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+    if (error)
+        return session_refuse(FIX_USE_HOTSPOT, "it refuses event %d (JVMTI error %d)", event,
+                              error);
+    events[event_count++] = event;
+    return true;
+}
+
+void session_wake(void) {
+    eventfd_write(wake, 1);
+}
+
+void session_release(void *memory) {
+    if (memory)
+        (*session.jvmti)->Deallocate(session.jvmti, memory);
+}
+
+bool session_wants_thread(JNIEnv *jni, jthread thread) {
+    if (!*session.request.thread)
+        return true;
+    jvmtiThreadInfo info;
+    if ((*session.jvmti)->GetThreadInfo(session.jvmti, thread, &info))
+        return false;
+    bool matches = info.name && fnmatch(session.request.thread, info.name, 0) == 0;
+    session_release(info.name);
+    (*jni)->DeleteLocalRef(jni, info.thread_group);
+    (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+    return matches;
+}
+
+static void attend(const struct kind *kind) {
+    line_send(WIRE_STARTED, NULL, 0);
+    enum line_news news;
+    while ((news = line_listen(wake, TICK_MS)) == LINE_GO_ON) {
+        eventfd_read(wake, &(eventfd_t){0});
+        kind->tick();
+        line_flush();
+    }
+    if (news == LINE_SILENT)
+        session_refuse("leave vmctop running while it profiles",
+                       "it heard nothing from vmctop for %d s", WIRE_LEASE_MS / 1000);
+}
+
+static void run_kind(const struct kind *kind) {
+    jvmtiEnv *jvmti = session.jvmti;
+    session.callbacks = (jvmtiEventCallbacks){0};
+    if (frames_start() && kind->start())
+        attend(kind);
+    while (event_count)
+        (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, events[--event_count], NULL);
+    kind->stop();
+    frames_stop();
+    jvmtiCapabilities held;
+    if (!(*jvmti)->GetCapabilities(jvmti, &held))
+        (*jvmti)->RelinquishCapabilities(jvmti, &held);
+}
+
+static void run_in_java(const struct kind *kind) {
+    JavaVM *jvm = session.jvm;
+    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = THREAD_NAME};
+    if ((*jvm)->AttachCurrentThreadAsDaemon(jvm, (void **)&session.jni, &arguments) != JNI_OK) {
+        session_refuse("try again if it has free heap", "it takes no new thread");
+        return;
+    }
+    /* Never disposed of: that would race with events on their way. Idle, it holds nothing. */
+    if (session.jvmti || (*jvm)->GetEnv(jvm, (void **)&session.jvmti, JVMTI_VERSION_1_2) == JNI_OK)
+        run_kind(kind);
+    else
+        session_refuse(FIX_USE_HOTSPOT, "it has no JVMTI");
+    (*jvm)->DetachCurrentThread(jvm);
+}
+
+static void serve(void) {
+    if (!line_read_request(&session.request)) {
+        session_refuse("try again", "our request did not reach it");
+        return;
+    }
+    const struct kind *kind = kinds_find(session.request.kind);
+    if (session.request.version != WIRE_VERSION || !kind) {
+        session_refuse("use that vmctop, or restart the JVM",
+                       "it has loaded the profiler of another version of vmctop");
+    } else if ((wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
+        session_refuse(FIX_MORE_ROOM, "it can open no more files");
+    } else {
+        run_in_java(kind);
+        close(wake);
+    }
+}
+
+static void *run(void *unused) {
+    pthread_setname_np(pthread_self(), THREAD_NAME);
+    int socket = monitor;
+    bool can_write = true;
+    end = (struct wire_end){0};
+    if (line_open(socket)) {
+        serve();
+        can_write = line_close();
+    } else {
+        session_refuse(FIX_MORE_ROOM, "it has no memory to spare");
+    }
+    /* Free before the monitor hears of the end, since it may start the next profile at once. */
+    struct wire_end last = end;
+    is_busy = false;
+    line_hang_up(socket, can_write ? &last : NULL, WIRE_LEASE_MS);
+    return unused;
+}
+
+void session_begin(JavaVM *jvm, int socket) {
+    static const struct wire_end taken = {"another profile of it is running",
+                                          "wait for that one to end, or stop it"},
+                                 threadless = {"it can start no thread", FIX_MORE_ROOM};
+    for (int waited_ms = 0; atomic_exchange(&is_busy, true); waited_ms += TICK_MS) {
+        if (waited_ms >= HANDOVER_MS) {
+            line_hang_up(socket, &taken, 0);
+            return;
+        }
+        poll(NULL, 0, TICK_MS);
+    }
+    session.jvm = jvm;
+    monitor = socket;
+    if (threads_start(run) != 0) {
+        is_busy = false;
+        line_hang_up(socket, &threadless, 0);
+    }
+}

@@ -1,0 +1,30 @@
+/* The records of the kinds that sample allocations. */
+#ifndef PROFILE_WIRE_HEAP_H
+#define PROFILE_WIRE_HEAP_H
+
+#include "wire.h"
+
+enum {
+    WIRE_SAMPLE = WIRE_OWN, /* a wire_sample, its wire_frames, then its class with a NUL */
+    WIRE_DEATHS,            /* uint32_t slots, which are then free */
+    WIRE_CENSUS
+};
+
+enum {
+    WIRE_SLOTS = 256 << 10
+};
+
+struct wire_sample {
+    uint64_t size;
+    uint32_t interval; /* the mean of the bytes between samples */
+    uint32_t slot, frames;
+    uint32_t epoch; /* the GCs that the profile had seen begin */
+};
+
+/* Samples of earlier epochs that have not been called dead have survived this one's GC. */
+struct wire_census {
+    int64_t gc_id; /* negative if unknown */
+    uint64_t epoch;
+};
+
+#endif

@@ -1,0 +1,109 @@
+#include "profile/link.h"
+
+#include "../../libstats/profile/wire.h"
+#include "../../libstats/publish/object.h"
+#include "inspect/door.h"
+#include "inspect/library.h"
+#include "inspect/request.h"
+#include "source/bounded.h"
+#include "source/rooted.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+struct search {
+    pid_t pid;
+    bool is_found;
+};
+
+static void search_maps(void *data) {
+    struct search *search = data;
+    char path[64], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%d/maps", search->pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return;
+    for (size_t size = 0; !search->is_found && getline(&line, &size, maps) > 0;)
+        search->is_found = strstr(line, " r-xp ") && (strstr(line, PROFILE_LIBRARY "\n") ||
+                                                      strstr(line, PROFILE_LIBRARY " (deleted)\n"));
+    free(line);
+    fclose(maps);
+}
+
+static bool load(const struct target *target, const char *socket_path,
+                 const struct patience *patience, struct problem *problem) {
+    struct search search = {.pid = target->jvm.process.pid};
+    bounded_run(search_maps, &search, sizeof search);
+    /* By its soname, the dynamic linker finds the copy that it has, even if the file is gone. */
+    if (search.is_found && !target->mapped.is_musl)
+        return request_load(target, PROFILE_LIBRARY, socket_path, patience, problem);
+    char path[PATH_MAX];
+    if (!library_find(PROFILE_LIBRARY, path))
+        return problem_set(problem, "install vmctop again", "cannot read %s: %s", path,
+                           strerror(errno));
+    return library_load(target, path, socket_path, patience, problem);
+}
+
+/* Names our socket in the JVM's /tmp, for its user alone, until the errand is ended. */
+static void offer_socket(struct errand *errand) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, ".vmctop-profile-%016" PRIx64,
+             vmci_random());
+    struct errand_report report = {0};
+    snprintf(report.path, sizeof report.path, "/tmp/%s", address.sun_path);
+    umask(S_IRWXG | S_IRWXO);
+    int tmp = rooted_open_at(errand->root, "/tmp", O_PATH | O_DIRECTORY);
+    report.succeeded = tmp >= 0 && fchdir(tmp) == 0 &&
+                       bind(errand->given, (struct sockaddr *)&address, sizeof address) == 0;
+    if (!report.succeeded)
+        problem_set(&report.problem, "give it a writable /tmp",
+                    "cannot make a socket in its /tmp: %s", strerror(tmp < 0 ? -tmp : errno));
+    close(errand->given);
+    errand_send(errand, &report);
+    if (report.succeeded) {
+        errand_is_ended(errand, -1);
+        unlink(address.sun_path);
+    }
+}
+
+/* The library has connected before the JVM says that it is loaded. */
+static int accept_jvm(int listener, const struct target *target, struct problem *problem) {
+    for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;
+         close(fd)) {
+        struct ucred peer;
+        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+            peer.pid == target->jvm.process.pid)
+            return fd;
+    }
+    problem_set(problem, "try again", "its profiler did not connect to us: %s", strerror(errno));
+    return -1;
+}
+
+int link_open(const struct target *target, const struct patience *patience,
+              struct problem *problem) {
+    if (!door_check(target, problem))
+        return -1;
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), fd = -1;
+    if (listener < 0) {
+        problem_set(problem, "raise `ulimit -n`", "cannot make a socket: %s", strerror(errno));
+        return -1;
+    }
+    struct errand errand = {.work = offer_socket, .target = target, .given = listener};
+    struct errand_report report;
+    if (!errand_run(&errand, patience, &report))
+        *problem = report.problem;
+    else if (listen(listener, SOMAXCONN) != 0)
+        problem_set(problem, "try again", "cannot listen: %s", strerror(errno));
+    else if (load(target, report.path, patience, problem))
+        fd = accept_jvm(listener, target, problem);
+    errand_end(&errand);
+    close(listener);
+    return fd;
+}

@@ -1,0 +1,12 @@
+/* Gets the profiler library into a JVM, and a connection to it. */
+#ifndef PROFILE_LINK_H
+#define PROFILE_LINK_H
+
+#include "inspect/patience.h"
+#include "inspect/target.h"
+
+/* Gives a non-blocking socket whose other end is known to be that very process, or -1. */
+int link_open(const struct target *target, const struct patience *patience,
+              struct problem *problem);
+
+#endif

@@ -1,0 +1,34 @@
+/* When each sample was born and which GCs it outlived: enough for any age limit and any GC. */
+#ifndef PROFILE_LIVES_H
+#define PROFILE_LIVES_H
+
+#include "profile/samples.h"
+
+struct census {
+    double gc_id, elapsed_s;
+    uint64_t epoch;
+};
+
+struct life {
+    struct sample sample;
+    size_t end; /* the first census that it did not live to see */
+};
+
+/* Zero to start. */
+struct lives {
+    struct samples live;
+    struct list ended;    /* those that a census had counted */
+    struct list censuses; /* by rising epoch */
+};
+
+/* As profile_kind's functions, for findings whose `own` is the lives. */
+bool lives_take(struct findings *findings, uint32_t type, struct payload *payload);
+void lives_free(void *lives);
+
+/* Goes through them all; `cursor` starts as 0. */
+bool lives_next(const struct lives *lives, size_t *cursor, struct life *life);
+
+/* The first census at which it had survived this many GCs, or else its end. */
+size_t lives_reached(const struct lives *lives, const struct life *life, uint64_t age);
+
+#endif

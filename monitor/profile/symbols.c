@@ -1,0 +1,139 @@
+#include "profile/symbols.h"
+
+#include "model/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    NAME_SIZE = 1024,
+    MAX_DIMENSIONS = 255
+};
+
+struct method {
+    const char *name, *file;
+    size_t line_count;
+    struct wire_line lines[];
+};
+
+/* The JVM writes a character beyond 16 bits as two surrogates of three bytes each. */
+static size_t join_surrogates(const unsigned char *from, char *to) {
+    if (from[0] != 0xed || (from[1] & 0xf0) != 0xa0 || !from[2] || from[3] != 0xed ||
+        (from[4] & 0xf0) != 0xb0 || !from[5])
+        return 0;
+    unsigned code = 0x10000 + ((from[1] & 15u) << 16 | (from[2] & 63u) << 10 |
+                               (from[4] & 15u) << 6 | (from[5] & 63u));
+    to[0] = (char)(0xf0 | code >> 18);
+    for (int i = 1; i < 4; i++)
+        to[i] = (char)(0x80 | (code >> (18 - 6 * i) & 63));
+    return 4;
+}
+
+const char *symbols_text(struct symbols *symbols, const char *text) {
+    char utf8[NAME_SIZE], clean[NAME_SIZE];
+    size_t length = 0;
+    while (*text && length + 4 < sizeof utf8) {
+        size_t joined = join_surrogates((const unsigned char *)text, utf8 + length);
+        if (!joined)
+            utf8[length] = (char)(strchr(";\n\t", *text) ? '?' : *text);
+        length += joined ? joined : 1;
+        text += joined ? 6 : 1;
+    }
+    utf8[length] = '\0';
+    text_clean(clean, sizeof clean, utf8, length);
+    return catalog_text(&symbols->texts, clean);
+}
+
+const char *symbols_class(struct symbols *symbols, const char *signature) {
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const primitives[] = {"byte", "char", "double", "float",
+                                             "int",  "long", "short",  "boolean"};
+    size_t dimensions = strspn(signature, "[");
+    const char *element = signature + dimensions;
+    const char *letter = *element && !element[1] ? strchr(letters, *element) : NULL;
+    element = letter ? primitives[letter - letters] : element + (*element == 'L');
+    char name[NAME_SIZE + 2 * MAX_DIMENSIONS], *end = name;
+    /* A hidden class has a dot where Class.getName has a slash. */
+    for (; *element && *element != ';' && end < name + NAME_SIZE - 1; element++)
+        *end++ = (char)(*element == '/' ? '.' : *element == '.' ? '/' : *element);
+    *end = '\0';
+    for (size_t i = 0; i < dimensions && i < MAX_DIMENSIONS; i++)
+        end = stpcpy(end, "[]");
+    return symbols_text(symbols, name);
+}
+
+bool symbols_take_method(struct symbols *symbols, struct payload *payload) {
+    struct wire_method record;
+    if (!payload_take(payload, &record, sizeof record) ||
+        record.lines > payload->size / sizeof(struct wire_line))
+        return false;
+    size_t lines_size = record.lines * sizeof(struct wire_line);
+    struct payload texts = {payload->bytes + lines_size, payload->size - lines_size};
+    const char *class = payload_text(&texts), *name = payload_text(&texts);
+    const char *file = payload_text(&texts);
+    if (!class || !name || !file)
+        return false;
+    if (!*name || catalog_find(&symbols->methods, &record.id, sizeof record.id))
+        return true;
+    struct method *method =
+        catalog_get(&symbols->methods, &record.id, sizeof record.id, sizeof *method + lines_size);
+    char *full = memory_format("%s.%s", symbols_class(symbols, class), symbols_text(symbols, name));
+    method->name = catalog_text(&symbols->texts, full);
+    free(full);
+    method->file = *file ? symbols_text(symbols, file) : NULL;
+    method->line_count = record.lines;
+    return payload_take(payload, method->lines, lines_size);
+}
+
+/* A compiler may list the lines in any order. */
+static const struct wire_line *line_at(const struct method *method, int64_t bytecode) {
+    const struct wire_line *best = NULL;
+    for (const struct wire_line *line = method->lines; line < method->lines + method->line_count;
+         line++)
+        if (line->first_bytecode <= bytecode &&
+            (!best || line->first_bytecode > best->first_bytecode))
+            best = line;
+    return best;
+}
+
+static const struct frame *make_frame(struct symbols *symbols, const struct wire_frame *at) {
+    static const struct method unknown = {.name = "[unknown]"};
+    const struct method *method = catalog_find(&symbols->methods, &at->method, sizeof at->method);
+    method = method ? method : &unknown;
+    const struct wire_line *line = line_at(method, at->bytecode);
+    char *place = !method->file ? memory_copy_text(method->name)
+                  : line ? memory_format("%s(%s:%u)", method->name, method->file, line->number)
+                         : memory_format("%s(%s)", method->name, method->file);
+    struct frame *frame = catalog_get(&symbols->frames, place, strlen(place) + 1, sizeof *frame);
+    *frame = (struct frame){method->name, catalog_key(frame, NULL)};
+    free(place);
+    return frame;
+}
+
+bool symbols_take_stack(struct symbols *symbols, struct payload *payload, size_t depth,
+                        struct stack *stack) {
+    if (depth > WIRE_MAX_DEPTH)
+        return false;
+    for (stack->depth = 0; stack->depth < depth; stack->depth++) {
+        struct wire_frame at;
+        if (!payload_take(payload, &at, sizeof at))
+            return false;
+        const struct frame **frame = catalog_get(&symbols->places, &at, sizeof at, sizeof(void *));
+        if (!*frame)
+            *frame = make_frame(symbols, &at);
+        stack->frames[stack->depth] = *frame;
+    }
+    return true;
+}
+
+size_t symbols_bytes(const struct symbols *symbols) {
+    return symbols->texts.bytes + symbols->methods.bytes + symbols->places.bytes +
+           symbols->frames.bytes;
+}
+
+void symbols_free(struct symbols *symbols) {
+    catalog_free(&symbols->texts);
+    catalog_free(&symbols->methods);
+    catalog_free(&symbols->places);
+    catalog_free(&symbols->frames);
+}
