@@ -63,7 +63,7 @@ static int open_unless_mounted(int directory, const char *file, struct stat *sta
 }
 
 int object_open(struct object *object, int directory, const char *file, enum vmc_object_kind kind) {
-    struct stat status;
+    struct stat status = {0};
     int fd = open_unless_mounted(directory, file, &status);
     if (fd < 0)
         return fd;
@@ -90,7 +90,7 @@ void object_close(struct object *object) {
 }
 
 enum presence object_probe(const struct object *object, int directory) {
-    struct stat status;
+    struct stat status = {0};
     int fd = open_unless_mounted(directory, object->file, &status);
     if (fd < 0)
         return fd == -ENOENT || fd == -EINVAL ? PRESENCE_UNLINKED : PRESENCE_UNCLEAR;

@@ -134,7 +134,7 @@ def test_full_gcs_are_counted_under_a_file_size_limit(host, jdk, collector, perf
 
 
 def test_a_gc_before_the_agent_could_start_is_a_lost_one(host):
-    host.output(java_command("gc", collector="Serial", flags=["-Xmn256k", "-Xshare:off", gc_log.FLAG]))
+    host.output(java_command("gc", collector="Serial", flags=["-Xmn1m", "--add-modules=ALL-SYSTEM", gc_log.FLAG]))
     vm = host.only_vm()
     assert vm["lost_records"] > 0 and vm["cycles"] + vm["lost_records"] == len(gc_log.read(host.folder))
 
