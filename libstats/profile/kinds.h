@@ -8,7 +8,7 @@
 struct kind {
     const char *name;
     bool (*start)(void); /* false by way of session_refuse */
-    void (*tick)(void);  /* every 50 ms, and after session_wake */
+    void (*tick)(void);  /* every 50 ms, after session_wake, and once at the end */
     /* Also after a start that failed. Events are off by then, but callbacks may still be running:
      * see gate.h. It may send last records. The session gives back the capabilities. */
     void (*stop)(void);

@@ -95,7 +95,9 @@ static void attend(const struct kind *kind) {
         kind->tick();
         line_flush();
     }
-    if (news == LINE_SILENT)
+    if (news == LINE_STOP)
+        kind->tick();
+    else
         session_refuse("leave vmctop running while it profiles",
                        "it heard nothing from vmctop for %d s", WIRE_LEASE_MS / 1000);
 }

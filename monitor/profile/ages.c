@@ -35,7 +35,7 @@ const struct table ages_table = {.name = "ages",
 
 struct tally {
     struct ages_row row;
-    double old_samples, old_objects_at[CHECKPOINTS];
+    double old_samples, old_bytes_at[CHECKPOINTS];
 };
 
 /* The census that is viewed, and those that lead up to it. */
@@ -67,7 +67,7 @@ static void count_life(const struct lives *lives, const struct life *life,
     size_t old_from = lives_reached(lives, life, at->limit);
     for (size_t i = 0; at->has_trend && i < CHECKPOINTS; i++)
         if (old_from <= at->checkpoints[i] && at->checkpoints[i] < life->end)
-            tally->old_objects_at[i] += sample->objects;
+            tally->old_bytes_at[i] += sample->bytes;
     if (at->census >= life->end || at->census < lives_reached(lives, life, 1))
         return;
     bool is_old = old_from <= at->census;
@@ -77,8 +77,9 @@ static void count_life(const struct lives *lives, const struct life *life,
     tally->row.samples++;
 }
 
+/* Bytes rise just as objects do, but for arrays of mixed sizes their estimate is far steadier. */
 static const char *trend_of(const struct tally *tally) {
-    const double *old = tally->old_objects_at;
+    const double *old = tally->old_bytes_at;
     /* A cache that has filled up rises too, but no longer at anything like its mean rate. */
     double least_step = fmax(0, (old[CHECKPOINTS - 1] - old[0]) / (CHECKPOINTS - 1) / 4);
     for (size_t i = 1; i < CHECKPOINTS; i++)

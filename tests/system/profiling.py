@@ -1,8 +1,13 @@
 """Runs tests/profiled/Allocator.java, and profiles it."""
+import contextlib
 import json
+import os
+import re
 import signal
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from harness import BUILD, JDK, PATIENCE_S, VMCTOP, collector_flags, wait_for
 
@@ -22,10 +27,10 @@ def step(jvm, name, count=0):
 
 
 def assert_unharmed(jvm):
-    """From JDK 21 the JVM itself warns of any agent that is loaded late."""
+    """From JDK 21 the JVM itself warns of any agent that is loaded late, and 11 warns of CMS."""
     output, errors = jvm.communicate(timeout=PATIENCE_S)
     assert (output, jvm.returncode) == (b"", 7)
-    assert [line for line in errors.splitlines() if not line.startswith(b"WARNING: ")] == []
+    assert [line for line in errors.splitlines() if not re.search(b"^WARNING: |was deprecated", line)] == [], errors
 
 
 def profiler_thread(pid):
@@ -43,7 +48,8 @@ def let_profiler_work(pid):
     naps = set()
 
     def has_napped_thrice():
-        if "poll" in (task / "wchan").read_text():
+        # A kernel without symbols says 0.
+        if re.search("poll|^0$", (task / "wchan").read_text()):
             naps.add((task / "status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
         return len(naps) >= 3
     wait_for(has_napped_thrice, "the profiler to nap")
@@ -73,3 +79,71 @@ def finish_rows(profile, **options):
 
 def total(rows, key, name):
     return sum(row[key] for row in rows if row["class"] == name)
+
+
+def refusal(host, *arguments, status=1):
+    result = host.run([VMCTOP, "profile", *map(str, arguments)])
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    return result.stderr
+
+
+def check_allocated_bytes(host, jvm):
+    """The limit is nearly four standard deviations of the estimate."""
+    profile = start_profile(host, "alloc", jvm.pid)
+    counted = step(jvm, "small", 12_000_000) + step(jvm, "medium", 6000)
+    big = step(jvm, "big", 100)
+    rows = finish_rows(profile)
+    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=0.05)
+    assert total(rows, "alloc_bytes", "long[]") == pytest.approx(big, rel=0.05)
+    return rows
+
+
+def live_through_gcs(host, jvm, *options):
+    """Ten full GCs. Kept is made once, Leaked before each, and Recent outlives just one."""
+    profile = start_profile(host, "ages", jvm.pid, *options)
+    step(jvm, "small", 1_000_000)
+    step(jvm, "keep", 100_000)
+    for _ in range(10):
+        step(jvm, "leak", 40_000)
+        step(jvm, "recent", 100_000)
+        step(jvm, "gc")
+        let_profiler_work(jvm.pid)
+    return finish_rows(profile)
+
+
+def check_ages(rows):
+    """Of the last GC, with the default limit. Each bound is over four standard deviations."""
+    by_class = {row["class"]: row for row in rows}
+    leaked, kept, recent = (by_class[f"Allocator${name}"] for name in ("Leaked", "Kept", "Recent"))
+    assert rows[0] is leaked and (leaked["trend"], kept["trend"], recent["trend"]) == ("rising", "steady", None)
+    assert leaked["old_objects"] == pytest.approx(7 * 40_000, rel=0.2)
+    assert leaked["young_objects"] == pytest.approx(3 * 40_000, rel=0.3)
+    assert (kept["young_objects"], kept["old_objects"]) == (0, pytest.approx(100_000, rel=0.33))
+    assert (recent["young_objects"], recent["old_objects"]) == (pytest.approx(100_000, rel=0.33), 0)
+    assert "Allocator$Garbage" not in by_class
+    assert all(row["total_bytes"] == row["young_bytes"] + row["old_bytes"] for row in rows)
+
+
+# So roomy that only the GCs that a test asks for happen.
+NO_OTHER_GCS = ("-Xms1g", "-Xmx1g", "-Xmn600m")
+
+
+def logged_gcs(log):
+    return sorted({int(number) for number in re.findall(r"GC\((\d+)\)", log.read_text())})
+
+
+def shop_command(folder, leaked_bytes, *flags):
+    jars = [f"/usr/share/java/{name}.jar" for name in ("tomcat10-embed-core", "jakarta-annotation-api")]
+    return [JDK / "bin/java", *flags, "-cp", ":".join([str(BUILD / "demo"), *jars]), "Shop", folder, str(leaked_bytes)]
+
+
+def listening_port(pid):
+    """None until it has one."""
+    sockets = set()
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            sockets.add(os.readlink(fd))
+    for table in Path(f"/proc/{pid}/net").glob("tcp*"):
+        for words in map(str.split, table.read_text().splitlines()[1:]):
+            if words[3] == "0A" and f"socket:[{words[9]}]" in sockets:
+                return int(words[1].rsplit(":", 1)[1], 16)

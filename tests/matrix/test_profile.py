@@ -1,0 +1,40 @@
+"""Allocation sites and ages on every JDK and collector."""
+import pytest
+
+pytest.register_assert_rewrite("profiling")
+
+import pairs
+from harness import major_version
+from profiling import (NO_OTHER_GCS, assert_unharmed, check_ages, check_allocated_bytes, finish_rows, live_through_gcs,
+                       logged_gcs, refusal, start_allocator, start_profile, step, total)
+
+
+def test_alloc(host, jdk):
+    jvm = start_allocator(host, jdk=jdk)
+    if major_version(jdk) == 8:
+        assert "needs JDK 11 or later" in refusal(host, "alloc", jvm.pid)
+    else:
+        assert check_allocated_bytes(host, jvm)[0]["site"].startswith("Allocator.small(Allocator.java:")
+    if major_version(jdk) >= 21:
+        profile = start_profile(host, "alloc", jvm.pid)
+        step(jvm, "virtual", 4000)
+        assert total(finish_rows(profile), "alloc_objects", "int[]") == pytest.approx(4000, rel=0.1)
+    assert_unharmed(jvm)
+
+
+def test_ages(host, pair):
+    if major_version(pair["jdk"]) == 8:
+        pytest.skip("ages need JDK 11")
+    log = host.folder / "gc.log"
+    flags = {"Parallel": ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-ScavengeBeforeFullGC"]}.get(pair["collector"], [])
+    jvm = start_allocator(host, *NO_OTHER_GCS, *flags, f"-Xlog:gc*:{log}", "-Xlog:gc=off", **pair)
+    rows = live_through_gcs(host, jvm)
+    if rows[0]["gc_id"] is None:
+        # A cycle of these has several collections of the young generation, and each is a GC survived.
+        assert "generational" in pairs.label(**pair)
+        assert (rows[0]["class"], rows[0]["trend"]) == ("Allocator$Leaked", "rising")
+        assert rows[0]["total_objects"] == pytest.approx(400_000, rel=0.2)
+    else:
+        check_ages(rows)
+        assert rows[0]["gc_id"] == max(logged_gcs(log))
+    assert_unharmed(jvm)

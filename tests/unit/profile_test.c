@@ -1,0 +1,107 @@
+/* The monitor's half of a profile, fed with made-up records. */
+#include "harness.h"
+
+#include "profile/ages.h"
+#include "profile/alloc.h"
+#include "profile/samples.h"
+#include "profile/session.h"
+
+#include <stdlib.h>
+
+struct stream {
+    char bytes[4096];
+    size_t size;
+};
+
+static void put(struct stream *stream, const void *bytes, size_t size) {
+    memcpy(stream->bytes + stream->size, bytes, size);
+    stream->size += size;
+}
+
+static void put_record(struct stream *stream, uint32_t type, const void *payload, uint32_t size) {
+    put(stream, &(struct wire_header){type, size}, sizeof(struct wire_header));
+    put(stream, payload, size);
+}
+
+/* So large that it stands for itself alone. */
+static void put_sample(struct stream *stream, uint32_t slot, uint32_t epoch, const char *class) {
+    struct stream sample = {0};
+    put(&sample, &(struct wire_sample){1000, 1, slot, 2, epoch}, sizeof(struct wire_sample));
+    put(&sample, (struct wire_frame[]){{7, 12}, {8, 0}}, 2 * sizeof(struct wire_frame));
+    put(&sample, class, strlen(class) + 1);
+    put_record(stream, WIRE_SAMPLE, sample.bytes, (uint32_t)sample.size);
+}
+
+static struct stream example(bool with_gcs) {
+    static const char names[] = "Lx/Y$$Lambda.0x1;\0run\xed\xa0\xbd\xed\xb8\x80\0Y;\033.java";
+    struct stream stream = {0}, method = {0};
+    put_record(&stream, WIRE_STARTED, "", 0);
+    put(&method, &(struct wire_method){7, 3}, sizeof(struct wire_method));
+    put(&method, (struct wire_line[]){{13, 3}, {10, 2}, {0, 1}}, 3 * sizeof(struct wire_line));
+    put(&method, names, sizeof names);
+    put_record(&stream, WIRE_METHOD, method.bytes, (uint32_t)method.size);
+    for (uint32_t epoch = 0; epoch < 5; epoch++) {
+        put_sample(&stream, epoch, epoch, "[[B");
+        if (epoch == 4)
+            put_record(&stream, WIRE_DEATHS, &(uint32_t){0}, sizeof(uint32_t));
+        struct wire_census census = {100 + epoch, epoch + 1};
+        if (with_gcs)
+            put_record(&stream, WIRE_CENSUS, &census, sizeof census);
+    }
+    return stream;
+}
+
+static struct profile *fed(const char *kind, const struct stream *stream) {
+    struct profile *profile = session_new(profile_kind_find(kind));
+    session_take(profile, stream->bytes, stream->size);
+    return profile;
+}
+
+TEST(a_class_opens_to_stacks_and_a_stack_to_clean_frames) {
+    struct stream stream = example(false);
+    struct profile *profile = fed("alloc", &stream);
+    struct profile_report *report = profile_report(profile, &(struct profile_view){0});
+    profile_free(profile);
+    REQUIRE(report->roots.count == 1 && report->rows.count == 1);
+    const struct alloc_row *root = report->roots.items[0];
+    CU_ASSERT_STRING_EQUAL(root->class, "byte[][]");
+    CU_ASSERT(root->alloc_bytes == 5000 && root->live_objects == 4 && !root->stack);
+    const struct list *frames = profile_children(profile_children(root)->items[0]);
+    REQUIRE(frames->count == 2);
+    const struct alloc_row *inner = frames->items[0], *outer = frames->items[1];
+    CU_ASSERT_STRING_EQUAL(inner->site, "x.Y$$Lambda/0x1.run\xf0\x9f\x98\x80(Y??.java:2)");
+    CU_ASSERT_STRING_EQUAL(outer->site, "[unknown]");
+    profile_report_free(report);
+}
+
+TEST(objects_move_through_the_bands_until_they_die) {
+    static const double expected[][AGE_BANDS] = {
+        {1, 0, 0}, {1, 1, 0}, {1, 2, 0}, {1, 2, 1}, {1, 2, 1}};
+    struct stream stream = example(true);
+    struct profile *profile = fed("ages", &stream);
+    size_t count;
+    struct ages_point *points = ages_series(profile, "byte[][]", 4, &count);
+    REQUIRE(count == COUNT_OF(expected));
+    for (size_t i = 0; i < count; i++) {
+        CU_ASSERT_EQUAL(points[i].gc_id, 100 + i);
+        for (int band = 0; band < AGE_BANDS; band++)
+            CU_ASSERT_EQUAL(points[i].objects[band], expected[i][band]);
+    }
+    free(points);
+    profile_free(profile);
+}
+
+TEST(damaged_records_end_a_profile_and_nothing_else) {
+    uint64_t seed = 1;
+    int noticed = 0;
+    for (int round = 0; round < 4000; round++) {
+        struct stream stream = example(round % 2);
+        stream.bytes[next_random(&seed) % stream.size] = (char)next_random(&seed);
+        struct profile *profile = fed(round % 2 ? "ages" : "alloc", &stream);
+        noticed += strstr(profile_poll(profile).problem.cause, "damaged") != NULL;
+        profile_report_free(profile_report(profile, &(struct profile_view){0}));
+        free(profile_fold(profile, &(struct profile_view){0}));
+        profile_free(profile);
+    }
+    CU_ASSERT(noticed > 400);
+}
