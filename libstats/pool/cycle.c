@@ -2,50 +2,20 @@
 
 #include "guard.h"
 #include "members.h"
+#include "pacing.h"
 #include "ranges.h"
 #include "reach.h"
 #include "report.h"
 
 #include <string.h>
-#include <time.h>
 
-#define REST_NS (1000 * NS_PER_MS)
 #define WAITER_POLL_NS (20 * NS_PER_MS)
 
 enum {
     QUORUM_PCT = 80,
-    /* Others cannot see that a VM has dropped a view, so a create may be retried once. */
-    PROMPT_VAIN_COLLECTIONS = 2,
     /* After this many timeouts, holders that kept their garbage are asked again. */
     TIMEOUTS_TO_ASK_AGAIN = 6
 };
-
-/* Members may live in different time namespaces, which share only this clock. */
-static uint64_t unix_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
-}
-
-static uint64_t on_own_clock(uint64_t moment_unix_ns) {
-    return vmc_now() - (unix_ns() - moment_unix_ns);
-}
-
-uint64_t cycle_start_ns(const struct cycle *cycle) {
-    return on_own_clock(cycle->start_unix_ns);
-}
-
-void cycle_note_garbage(vmc_pool *pool) {
-    if (!pool->header->garbage_waits)
-        pool->header->garbage_since_unix_ns = unix_ns();
-    pool->header->garbage_waits = 1;
-    pool->header->cycle.missed_garbage = 1;
-}
-
-bool cycle_garbage_came_after(const vmc_pool *pool, uint64_t moment_ns) {
-    return pool->header->garbage_waits &&
-           (int64_t)(on_own_clock(pool->header->garbage_since_unix_ns) - moment_ns) > 0;
-}
 
 bool cycle_is_open(const vmc_pool *pool) {
     return pool->header->cycle.stage != STAGE_IDLE;
@@ -56,49 +26,9 @@ bool cycle_waits_for_us(const vmc_pool *pool) {
     return cycle->stage == STAGE_CONTRIBUTION && set_has(&cycle->pending, pool->slot);
 }
 
-/* A date that was set back must not prolong a cycle. */
-static bool is_past(const struct cycle *cycle, uint64_t after_due_ns) {
-    uint64_t now = unix_ns();
-    return now >= cycle->due_unix_ns + after_due_ns || now < cycle->start_unix_ns;
-}
-
-bool cycle_is_due(const vmc_pool *pool) {
-    return is_past(&pool->header->cycle, 0);
-}
-
-static bool is_ripe(const vmc_pool *pool) {
-    const struct cycle *cycle = &pool->header->cycle;
-    return set_count(&cycle->pending) == 0 || is_past(cycle, pool->timeout_ns);
-}
-
-static bool has_rested(const vmc_pool *pool, uint64_t ns) {
-    return unix_ns() - pool->header->idle_since_unix_ns >= ns;
-}
-
-static bool is_over_watermark(const vmc_pool *pool, uint64_t used_bytes) {
-    const struct pool_header *header = pool->header;
-    return used_bytes >= pool->geometry.watermark_bytes &&
-           (used_bytes >= header->trigger_bytes ||
-            (header->garbage_waits && has_rested(pool, REST_NS)));
-}
-
 bool cycle_needs_attention(const vmc_pool *pool) {
-    return cycle_is_open(pool) ? is_ripe(pool)
-                               : is_over_watermark(pool, pool->header->settled_bytes);
-}
-
-bool cycle_may_ask_all(const vmc_pool *pool) {
-    uint64_t vain = pool->header->vain_collections;
-    if (vain < PROMPT_VAIN_COLLECTIONS)
-        return true;
-    uint64_t rest_ns = (vain - PROMPT_VAIN_COLLECTIONS + 1) * REST_NS;
-    return unix_ns() - pool->header->vain_unix_ns >=
-           (rest_ns < pool->timeout_ns ? rest_ns : pool->timeout_ns);
-}
-
-void cycle_note_asking_all(vmc_pool *pool, bool made_room) {
-    pool->header->vain_collections = made_room ? 0 : pool->header->vain_collections + 1;
-    pool->header->vain_unix_ns = unix_ns();
+    return cycle_is_open(pool) ? pacing_is_ripe(pool)
+                               : pacing_is_over_watermark(pool, pool->header->settled_bytes);
 }
 
 static void announce(vmc_pool *pool) {
@@ -107,9 +37,9 @@ static void announce(vmc_pool *pool) {
 }
 
 static void hurry(vmc_pool *pool) {
-    if (pool->header->cycle.stage != STAGE_CONTRIBUTION || cycle_is_due(pool))
+    if (pool->header->cycle.stage != STAGE_CONTRIBUTION || pacing_is_due(pool))
         return;
-    pool->header->cycle.due_unix_ns = unix_ns();
+    pool->header->cycle.due_unix_ns = pacing_unix_ns();
     announce(pool);
 }
 
@@ -119,7 +49,7 @@ static int list_holders(vmc_pool *pool) {
     struct cycle *cycle = &header->cycle;
     if (cycle->listing == LIST_NOBODY)
         return 0;
-    if (unix_ns() - header->listed_all_unix_ns >= TIMEOUTS_TO_ASK_AGAIN * pool->timeout_ns)
+    if (pacing_unix_ns() - header->listed_all_unix_ns >= TIMEOUTS_TO_ASK_AGAIN * pool->timeout_ns)
         cycle->listing = LIST_ALL_HOLDERS;
     struct member_set spared = {0};
     int error = reach_garbage_holders(
@@ -134,7 +64,7 @@ static int list_holders(vmc_pool *pool) {
     }
     if (set_count(&spared) == 0) {
         cycle->listing = LIST_ALL_HOLDERS;
-        header->listed_all_unix_ns = unix_ns();
+        header->listed_all_unix_ns = pacing_unix_ns();
     }
     return error;
 }
@@ -160,7 +90,7 @@ static int list_members(vmc_pool *pool) {
 static void begin_release(vmc_pool *pool) {
     struct cycle *cycle = &pool->header->cycle;
     cycle->before = pool->header->census;
-    cycle->release_unix_ns = unix_ns();
+    cycle->release_unix_ns = pacing_unix_ns();
     STEP("release.counted");
     cycle->stage = STAGE_RELEASE;
     STEP("release.begun");
@@ -175,25 +105,18 @@ static int release(vmc_pool *pool) {
     if (error)
         return error;
     header->cycle.after = header->census;
-    header->cycle.end_unix_ns = unix_ns();
+    header->cycle.end_unix_ns = pacing_unix_ns();
     STEP("release.swept");
     header->cycle.stage = STAGE_DONE;
     STEP("release.done");
     return 0;
 }
 
-/* A pool that stays near or over its watermark must not collect at every create. */
-static uint64_t next_trigger_bytes(const vmc_pool *pool, uint64_t used_bytes) {
-    uint64_t size = pool_bytes(pool);
-    return used_bytes + size / 100 +
-           (used_bytes >= pool->geometry.watermark_bytes ? (size - used_bytes) / 2 : 0);
-}
-
 /* After a death in here it is reported again, and readers keep one report of each id. */
 static void finish(vmc_pool *pool) {
     struct pool_header *header = pool->header;
     uint64_t used_bytes = census_used_bytes(&header->cycle.after);
-    header->trigger_bytes = next_trigger_bytes(pool, used_bytes);
+    header->trigger_bytes = pacing_next_trigger_bytes(pool, used_bytes);
     header->idle_since_unix_ns = header->cycle.end_unix_ns;
     header->finished_cycle = header->cycle;
     report_fill(pool);
@@ -211,7 +134,7 @@ int cycle_advance(vmc_pool *pool) {
     int error = cycle->stage == STAGE_START ? list_members(pool) : 0;
     if (cycle->stage == STAGE_CONTRIBUTION) {
         unsigned listed = set_count(&cycle->listed);
-        if (is_ripe(pool))
+        if (pacing_is_ripe(pool))
             begin_release(pool);
         else if (100 * (listed - set_count(&cycle->pending)) >= QUORUM_PCT * listed)
             hurry(pool);
@@ -234,7 +157,7 @@ int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, enum listing list
     cycle->reason = (uint16_t)reason;
     cycle->listing = (uint16_t)listing;
     cycle->started_by = pool->reporter.token;
-    cycle->start_unix_ns = unix_ns();
+    cycle->start_unix_ns = pacing_unix_ns();
     cycle->due_unix_ns = cycle->start_unix_ns + pool->timeout_ns;
     cycle->before = header->census;
     cycle->listed = (struct member_set){0};
@@ -247,7 +170,7 @@ int cycle_start(vmc_pool *pool, enum vmc_shared_reason reason, enum listing list
 }
 
 int cycle_start_if_over_watermark(vmc_pool *pool) {
-    return is_over_watermark(pool, census_used_bytes(&pool->header->census))
+    return pacing_is_over_watermark(pool, census_used_bytes(&pool->header->census))
                ? cycle_start(pool, VMC_REASON_WATERMARK, LIST_NEW_HOLDERS, false)
                : 0;
 }

@@ -22,13 +22,6 @@ void cycle_excuse(vmc_pool *pool, unsigned slot);
 /* Does not count if cycle `shared_id` has ended. */
 int cycle_contribute(vmc_pool *pool, const struct vmc_contribution *contribution);
 
-/* Whether a failed allocation may ask all holders: not again and again in vain. */
-bool cycle_may_ask_all(const vmc_pool *pool);
-void cycle_note_asking_all(vmc_pool *pool, bool made_room);
-
-/* A name is being withdrawn. */
-void cycle_note_garbage(vmc_pool *pool);
-
 /* Starts one, or hurries the one in progress, and waits for its end with the lock let go. Like
  * guard_enter, it has the lock only if it succeeds. */
 int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason, enum listing listing);
@@ -37,12 +30,7 @@ int cycle_run(vmc_pool *pool, enum vmc_shared_reason reason, enum listing listin
 
 bool cycle_is_open(const vmc_pool *pool);
 bool cycle_waits_for_us(const vmc_pool *pool);
-/* Whether members that have not collected by themselves must do so now. */
-bool cycle_is_due(const vmc_pool *pool);
 /* Whether cycle_advance or cycle_start_if_over_watermark has something to do. */
 bool cycle_needs_attention(const vmc_pool *pool);
-/* Both on this process's monotonic clock. */
-bool cycle_garbage_came_after(const vmc_pool *pool, uint64_t moment_ns);
-uint64_t cycle_start_ns(const struct cycle *cycle);
 
 #endif

@@ -1,8 +1,8 @@
 #include "directory.h"
 
 #include "blocks.h"
-#include "cycle.h"
 #include "hash.h"
+#include "pacing.h"
 
 #include <string.h>
 
@@ -129,7 +129,7 @@ static struct key key_of_block(const struct block *block) {
 }
 
 void directory_retire(vmc_pool *pool, struct item *item) {
-    cycle_note_garbage(pool);
+    pacing_note_garbage(pool);
     item->state = ITEM_RETIRED;
     STEP("name.withdrawn");
     struct key key = key_of_block(&item->block);

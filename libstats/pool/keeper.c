@@ -3,6 +3,7 @@
 #include "cycle.h"
 #include "guard.h"
 #include "members.h"
+#include "pacing.h"
 #include "ranges.h"
 
 #include <signal.h>
@@ -106,12 +107,12 @@ static void prepare_contribution(struct keeper *keeper, const struct local_cycle
     vmc_pool *pool = keeper->pool;
     uint64_t shared_id = pool->header->cycle.id;
     struct garbage_survey garbage = release_unreachable(pool);
-    uint64_t start_ns = cycle_start_ns(&pool->header->cycle);
+    uint64_t start_ns = pacing_start_ns(&pool->header->cycle);
     if (local && (!garbage.kept || (int64_t)(local->cost.time_ns - start_ns) >= 0))
         owe(keeper, shared_id, local->cost);
     else if (!garbage.kept) /* young collections were enough */
         owe(keeper, shared_id, at_no_cost());
-    else if (cycle_is_due(pool))
+    else if (pacing_is_due(pool))
         owe(keeper, shared_id, force(keeper));
 }
 
@@ -148,7 +149,7 @@ static void tend(struct keeper *keeper) {
         bool has_collected = take_local_cycle(keeper, &local);
         if (cycle_waits_for_us(pool))
             prepare_contribution(keeper, has_collected ? &local : NULL);
-        else if (has_collected && !cycle_garbage_came_after(pool, local.cost.time_ns))
+        else if (has_collected && !pacing_garbage_came_after(pool, local.cost.time_ns))
             follow_local_cycle(keeper, &local);
     }
     if ((keeper->owed.size || cycle_needs_attention(pool) || members_next_is_dead(pool)) &&

@@ -1,6 +1,6 @@
 #include "report.h"
 
-#include "cycle.h"
+#include "pacing.h"
 
 static void publish_fill(vmc_pool *pool) {
     struct pool_header *header = pool->header;
@@ -78,7 +78,7 @@ struct vmc_shared_cycle report_describe_cycle(const vmc_pool *pool, const struct
     struct vmc_shared_cycle report = {.size = sizeof report,
                                       .reason = (uint16_t)cycle->reason,
                                       .phase = (uint16_t)phases[cycle->stage % STAGES],
-                                      .start_ns = cycle_start_ns(cycle),
+                                      .start_ns = pacing_start_ns(cycle),
                                       .shared_id = cycle->id,
                                       .started_by = cycle->started_by};
     uint64_t used_bytes = census_used_bytes(&cycle->before);

@@ -3,6 +3,7 @@
 #include "blocks.h"
 #include "cycle.h"
 #include "guard.h"
+#include "pacing.h"
 #include "ranges.h"
 
 #include <inttypes.h>
@@ -58,7 +59,7 @@ static int collect(vmc_pool *pool, struct effort *effort, enum listing listing) 
 /* Does the least harmful thing that may still make room. Like guard_enter, it has the lock only if
  * it succeeds. */
 static int try_for_room(vmc_pool *pool, struct effort *effort, uint64_t needed_bytes) {
-    bool may_ask_all = !effort->has_asked_all && cycle_may_ask_all(pool);
+    bool may_ask_all = !effort->has_asked_all && pacing_may_ask_all(pool);
     if (needed_bytes > pool_bytes(pool)) {
         /* The monitor shows the failure, but no VM pays for what cannot succeed. */
         if (may_ask_all && !cycle_is_open(pool))
@@ -77,7 +78,7 @@ static int try_for_room(vmc_pool *pool, struct effort *effort, uint64_t needed_b
             return collect(pool, effort, LIST_NEW_HOLDERS);
     }
     if (effort->has_asked_all)
-        cycle_note_asking_all(pool, false);
+        pacing_note_asking_all(pool, false);
     return guard_leave(pool, fail_full(pool, needed_bytes));
 }
 
@@ -89,7 +90,7 @@ int room_find(vmc_pool *pool, room_attempt *attempt, void *context) {
         error = attempt(pool, context, &needed_bytes);
         if (error != -ENOSPC) {
             if (effort.has_asked_all)
-                cycle_note_asking_all(pool, true);
+                pacing_note_asking_all(pool, true);
             return guard_leave_and_yield(pool, error);
         }
         error = try_for_room(pool, &effort, needed_bytes);

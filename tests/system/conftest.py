@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +36,9 @@ def own_mounts():
     if subprocess.run([*prefix, "true"], capture_output=True).returncode:
         pytest.skip("user and mount namespaces are not allowed here")
     return prefix
+
+
+@pytest.fixture
+def pool_file(host):
+    host.vmctop("pool", "create", "prices", "--size", "4M", "--watermark", "50%")
+    return Path(f"/dev/shm/vmctop.{host.segment}.pool.prices")

@@ -5,6 +5,10 @@ POOL_JAR = BUILD / "share/java/vmc-pool.jar"
 MODEL_JAR = BUILD / "members/model.jar"
 
 
+def fields(row, keys):
+    return [row[key] for key in keys.split()]
+
+
 def member_command(*program, collector="Serial", flags=(), jdk=JDK, agent=AGENT, has_model=False):
     class_path = [BUILD / "members", POOL_JAR] + [MODEL_JAR] * has_model
     return [jdk / "bin/java", *([f"-agentpath:{agent}"] if agent else []), f"-XX:+Use{collector}GC", "-Xmx128m",
