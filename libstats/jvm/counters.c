@@ -4,6 +4,7 @@
 #include "vmstructs.h"
 
 #include <string.h>
+#include <vmc/perfdata.h>
 
 enum counter {
     PAUSES, /* one for each pause_kind */
@@ -44,31 +45,17 @@ static const char *const names[COUNTERS] = {
     [LAST_CAUSE] = "sun.gc.lastCause",
 };
 
-/* Version 2 of the format, which jstat reads too. */
-struct prologue {
-    uint32_t magic;
-    uint8_t byte_order, major, minor, accessible;
-    uint32_t used, overflow;
-    int64_t modified;
-    uint32_t first_entry, entries;
-};
-
-struct entry {
-    uint32_t length, name_offset, vector_length;
-    uint8_t type, flags, units, variability;
-    uint32_t data_offset;
-};
-
 static const void *addresses[COUNTERS];
 
 void counters_init(void) {
-    const struct prologue *prologue = vmstructs_follow(vmstructs_static("PerfMemory", "_prologue"));
+    const struct perf_prologue *prologue =
+        vmstructs_follow(vmstructs_static("PerfMemory", "_prologue"));
     if (!prologue || prologue->major != 2)
         return;
     uint64_t offset = prologue->first_entry, end = prologue->used;
-    while (offset + sizeof(struct entry) <= end) {
+    while (offset + sizeof(struct perf_entry) <= end) {
         const char *bytes = (const char *)prologue + offset;
-        const struct entry *entry = (const void *)bytes;
+        const struct perf_entry *entry = (const void *)bytes;
         if (entry->length < sizeof *entry || offset + entry->length > end)
             break;
         for (int counter = 0; counter < COUNTERS; counter++)

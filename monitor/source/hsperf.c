@@ -14,24 +14,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <vmc/perfdata.h>
 
 enum {
     /* The most that -XX:PerfDataMemorySize allows. */
     LARGEST_FILE = 2 << 20
-};
-
-/* Version 2 of the format, in the machine's byte order but for the magic. */
-struct prologue {
-    uint8_t magic[4], is_little_endian, major, minor, is_ready;
-    uint32_t used, overflow;
-    int64_t modified;
-    uint32_t first_entry, entries;
-};
-
-struct entry {
-    uint32_t length, name_offset, vector_length;
-    uint8_t type, flags, units, variability;
-    uint32_t data_offset;
 };
 
 struct hsperf_counter {
@@ -46,7 +33,7 @@ static int compare_names(const void *left, const void *right) {
 
 /* Gives the entry's length, or 0 if it does not hold together within `room`. */
 static size_t parse_entry(char *at, size_t room, struct hsperf_counter *counter) {
-    struct entry entry;
+    struct perf_entry entry;
     if (room < sizeof entry)
         return 0;
     memcpy(&entry, at, sizeof entry);
@@ -69,7 +56,7 @@ static size_t parse_entry(char *at, size_t room, struct hsperf_counter *counter)
 }
 
 static enum hsperf_result parse(struct hsperf *perf, size_t size) {
-    struct prologue prologue;
+    struct perf_prologue prologue;
     if (size < sizeof prologue)
         return HSPERF_DAMAGED;
     memcpy(&prologue, perf->bytes, sizeof prologue);
@@ -80,7 +67,7 @@ static enum hsperf_result parse(struct hsperf *perf, size_t size) {
     if (!prologue.is_ready)
         return HSPERF_STARTING;
     if (prologue.used > size || prologue.first_entry > prologue.used || !prologue.entries ||
-        prologue.entries > size / sizeof(struct entry))
+        prologue.entries > size / sizeof(struct perf_entry))
         return HSPERF_DAMAGED;
     perf->counters = memory_zeroed(prologue.entries, sizeof *perf->counters);
     for (size_t at = prologue.first_entry; perf->count < prologue.entries; perf->count++) {

@@ -55,6 +55,7 @@ static jlong checked(JNIEnv *jni, jclass natives, int64_t result) {
     if (bytes) {
         (*jni)->SetByteArrayRegion(jni, bytes, 0, (jsize)strlen(message), (const jbyte *)message);
         (*jni)->CallStaticVoidMethod(jni, natives, thrower, bytes);
+        (*jni)->ExceptionCheck(jni); /* -Xcheck:jni insists */
     }
     return result;
 }
