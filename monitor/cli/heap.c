@@ -1,8 +1,183 @@
-#include "cli/commands.h"
+#include "heap/heap.h"
 
-static int run(const struct arguments *arguments) {
-    (void)arguments;
-    fail(STATUS_FAILED, "this build has no such reports");
+#include "cli/commands.h"
+#include "cli/printing.h"
+#include "cli/stop.h"
+#include "model/text.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SHAPES_IN_OVERVIEW = 3
+};
+
+struct progress {
+    pid_t pid;
+    bool is_on_terminal;
+    int width; /* of the line that is showing */
+    double shown_at_s;
+};
+
+static void clear_progress(struct progress *progress) {
+    if (progress->width)
+        fprintf(stderr, "\r%*s\r", progress->width, "");
+    progress->width = 0;
 }
 
-const struct command heap_command = {.name = "heap", .operands = "", .purpose = "", .run = run};
+static void show_progress(void *context, const char *stage, double done) {
+    struct progress *progress = context;
+    if (stage == heap_stage_dumping)
+        complain("dumping the heap of %d: this pauses the JVM for a full GC and the dump",
+                 progress->pid);
+    if (!progress->is_on_terminal || isnan(done) || stop_now_s() < progress->shown_at_s + 0.25)
+        return;
+    clear_progress(progress);
+    progress->shown_at_s = stop_now_s();
+    progress->width = fprintf(stderr, "%s: %.0f%%", stage, 100 * done);
+}
+
+/* Only * is special: the brackets of byte[] are part of the name. */
+static char *make_pattern(const char *name) {
+    char *pattern = memory_zeroed(2 * strlen(name) + 1, 1);
+    for (char *end = pattern; *name; *end++ = *name++)
+        if (strchr("[?\\", *name))
+            *end++ = '\\';
+    return pattern;
+}
+
+static struct list select_rows(const struct table *table, const struct list *rows,
+                               const char *name) {
+    const struct field *class = table_field(table, "class");
+    char *pattern = make_pattern(name ? name : "*");
+    struct list chosen = {0};
+    for (size_t i = 0; i < rows->count; i++)
+        if (fnmatch(pattern, field_text(class, rows->items[i]), 0) == 0)
+            list_add(&chosen, rows->items[i]);
+    free(pattern);
+    if (name && !chosen.count)
+        complain("the heap has no instance of '%s'; give the name with its package, or try '*%s*'",
+                 name, name);
+    return chosen;
+}
+
+static void print_line(double instances, int indent, const char *text) {
+    char line[4096];
+    text_fit(line, sizeof line, text, INT_MAX);
+    printf("%9s  %*s%s\n", isnan(instances) ? "" : unit_for_programs(UNIT_COUNT, instances).text,
+           indent, "", line);
+}
+
+static void print_steps(const struct heap_chain_row *shape) {
+    char *steps = memory_copy_text(shape->chain);
+    for (char *step = steps, *end; step; step = end ? end + strlen(HEAP_STEP_SEPARATOR) : NULL) {
+        if ((end = strstr(step, HEAP_STEP_SEPARATOR)))
+            *end = '\0';
+        print_line(step == steps ? shape->instances : NAN, step == steps ? 2 : 4, step);
+    }
+    free(steps);
+}
+
+/* A chain is too long for a column. */
+static bool print_outline(const struct list *classes, size_t most_shapes) {
+    puts("INSTANCES  CLASS@LOADER, AND WHAT HOLDS THEM");
+    for (size_t i = 0; i < classes->count; i++) {
+        const struct heap_chain_row *class = classes->items[i];
+        const struct list *shapes = heap_chain_children(class);
+        double left = class->instances;
+        print_line(left, 0, class->chain);
+        for (size_t j = 0; j < shapes->count && j < most_shapes; j++) {
+            const struct heap_chain_row *shape = shapes->items[j];
+            print_steps(shape);
+            left -= shape->instances;
+        }
+        if (left > 0)
+            print_line(left, 2, "in other ways, which --class lists");
+    }
+    return fflush(stdout) == 0 && !ferror(stdout);
+}
+
+static bool print_shapes(struct printer *printer, const struct list *classes, struct order order) {
+    struct list rows = {0};
+    for (size_t i = 0; i < classes->count; i++) {
+        const struct list *shapes = heap_chain_children(classes->items[i]);
+        for (size_t j = 0; j < shapes->count; j++)
+            list_add(&rows, shapes->items[j]);
+    }
+    if (order.field)
+        table_sort(printer->table, order, &rows);
+    bool is_printed = printer_print(printer, &rows);
+    list_free(&rows);
+    return is_printed;
+}
+
+static struct heap_job choose_job(char *const *operands) {
+    if (!*operands)
+        fail(STATUS_USAGE, "heap needs a report; choose from classes, chains");
+    struct heap_job job = {.wants_classes = strcmp(*operands, "classes") == 0,
+                           .wants_chains = strcmp(*operands, "chains") == 0};
+    if (!job.wants_classes && !job.wants_chains)
+        fail(STATUS_USAGE, "no report '%s'; choose from classes, chains", *operands);
+    const char *source = operands[1];
+    if (!source)
+        fail(STATUS_USAGE, "heap needs a JVM's pid or an HPROF file; `vmctop show vms` lists pids");
+    arguments_refuse_operands(operands + 2);
+    if (source[strspn(source, "0123456789")])
+        job.path = source;
+    else
+        job.pid = read_pid(source);
+    return job;
+}
+
+/* No signal is caught: the dump is removed however we end. */
+static struct heap *analyse(struct heap_job job, const char *source) {
+    struct progress progress = {job.pid, isatty(STDERR_FILENO), 0, stop_now_s()};
+    job.on_progress = show_progress;
+    job.context = &progress;
+    struct heap *heap = heap_analyse(&job);
+    clear_progress(&progress);
+    if (!heap)
+        fail(job.is_bad_input ? STATUS_USAGE : STATUS_FAILED, "cannot analyse %s: %s; %s", source,
+             job.problem.cause, job.problem.fix);
+    if (heap_caveat(heap))
+        complain("%s", heap_caveat(heap));
+    return heap;
+}
+
+static int run(const struct arguments *arguments) {
+    const char *const *values = arguments->values;
+    struct heap_job job = choose_job(arguments->operands);
+    const struct table *table = job.wants_classes ? &heap_classes_table : &heap_chains_table;
+    struct printer printer = printing_choose_printer(table, arguments);
+    struct order order = printing_choose_order(table, arguments);
+    struct heap *heap = analyse(job, arguments->operands[1]);
+    struct list rows = select_rows(
+        table, job.wants_classes ? heap_classes(heap) : heap_chains(heap), values[OPTION_CLASS]);
+    bool is_printed;
+    if (job.wants_classes) {
+        table_sort(table, order, &rows);
+        is_printed = printer_print(&printer, &rows);
+    } else if (printer.format == FORMAT_TABLE && !values[OPTION_FIELDS] && !order.field) {
+        is_printed = print_outline(&rows, values[OPTION_CLASS] ? SIZE_MAX : SHAPES_IN_OVERVIEW);
+    } else {
+        is_printed = print_shapes(&printer, &rows, order);
+    }
+    if (!is_printed)
+        fail(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
+    list_free(&rows);
+    heap_free(heap);
+    return STATUS_OK;
+}
+
+const struct command heap_command = {
+    .name = "heap",
+    .operands = "classes|chains PID|FILE.hprof",
+    .purpose =
+        "Show what fills a JVM's heap, and what holds it.\n"
+        "classes: instances, shallow and retained bytes. chains: the references that lead\n"
+        "to a GC root. A live JVM is paused for a full GC and a dump. A file may be gzipped.",
+    .options = TAKES(CLASS) | TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT),
+    .run = run};

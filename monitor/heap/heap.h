@@ -23,6 +23,8 @@ enum heap_level {
     HEAP_MORE      /* stands for the siblings that are not listed */
 };
 
+#define HEAP_STEP_SEPARATOR "; "
+
 struct heap_chain_row {
 #include "heap/chain_fields.def"
     enum heap_level level;
@@ -66,7 +68,7 @@ const struct list *heap_classes(const struct heap *heap);
 const struct list *heap_chains(const struct heap *heap);
 
 /* Takes a row that this interface gave, not a copy. Children are made at the first call, which is
- * quick, and stay until heap_free. Long lists are cut, and end in a HEAP_MORE row. */
+ * quick, and stay until heap_free. What is cut from a long list has a HEAP_MORE row. */
 const struct list *heap_chain_children(const struct heap_chain_row *row);
 
 #endif

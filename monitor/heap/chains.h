@@ -1,0 +1,24 @@
+/* The tree of rows that heap.h offers for chains. */
+#ifndef HEAP_CHAINS_H
+#define HEAP_CHAINS_H
+
+#include "heap/shapes.h"
+
+/* Set the first three; the rest starts as zero. It must not move. */
+struct chains {
+    const struct dump *dump;
+    const struct paths *paths;
+    char *const *loaders; /* by type */
+
+    struct shapes shapes;
+    uint32_t *members;      /* the objects by type, nearest to a root first */
+    uint32_t *first_member; /* by type */
+    uint32_t *tally;        /* by shape; all zero between uses */
+    struct list classes;
+    struct list nodes; /* every row made so far */
+};
+
+bool chains_build(struct chains *chains, struct heap_job *job);
+void chains_free(struct chains *chains);
+
+#endif

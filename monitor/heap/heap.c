@@ -1,0 +1,109 @@
+#include "heap/heap.h"
+
+#include "heap/chains.h"
+#include "heap/classes.h"
+#include "heap/live.h"
+#include "heap/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct heap {
+    struct dump dump;
+    struct layout layout;
+    const char *caveat;
+    char **loaders; /* by type, for those with instances */
+    struct paths paths;
+    struct chains chains;
+    struct list classes;
+};
+
+static int open_file(struct heap_job *job) {
+    struct stat status;
+    int fd = open(job->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        return fd;
+    job->is_bad_input = true;
+    problem_set(&job->problem, "name an HPROF file that you can read, or a JVM's pid", "%s",
+                fd < 0 ? strerror(errno) : "it is not a regular file");
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+static bool load(struct heap *heap, struct heap_job *job) {
+    struct dump *dump = &heap->dump;
+    int fd = job->path ? open_file(job) : live_dump(job, &heap->layout);
+    if (fd < 0)
+        return false;
+    bool is_mapped = dump_map(dump, fd, job);
+    close(fd);
+    if (!is_mapped || !dump_read_records(dump, job) || !dump_link_types(dump, job) ||
+        !dump_index_objects(dump, job))
+        return false;
+    heap->loaders = memory_zeroed(dump->type_count, sizeof(char *));
+    for (size_t i = 0; i < dump->type_count; i++)
+        if (dump->types[i].instances)
+            heap->loaders[i] = words_for_loader(dump, &dump->types[i]);
+    return true;
+}
+
+static bool measure_classes(struct heap *heap, struct heap_job *job) {
+    if (heap->layout.alignment)
+        layout_apply(&heap->layout, &heap->dump);
+    else if (!layout_infer(&heap->layout, &heap->dump))
+        heap->caveat = "the dump's addresses do not show how large its objects are; "
+                       "sizes assume HotSpot's default layout";
+    return classes_measure(&heap->classes, &heap->dump, &heap->layout, heap->paths.reach,
+                           heap->loaders, job);
+}
+
+static bool analyse(struct heap *heap, struct heap_job *job) {
+    if (!load(heap, job) || !paths_find(&heap->paths, &heap->dump, job))
+        return false;
+    if (!job->wants_chains)
+        paths_free_chains(&heap->paths);
+    heap->chains =
+        (struct chains){.dump = &heap->dump, .paths = &heap->paths, .loaders = heap->loaders};
+    return (!job->wants_classes || measure_classes(heap, job)) &&
+           (!job->wants_chains || chains_build(&heap->chains, job));
+}
+
+struct heap *heap_analyse(struct heap_job *job) {
+    struct heap *heap = memory_zeroed(1, sizeof *heap);
+    job->is_bad_input = false;
+    if (analyse(heap, job))
+        return heap;
+    job->is_bad_input &= job->path != NULL;
+    heap_free(heap);
+    return NULL;
+}
+
+void heap_free(struct heap *heap) {
+    if (!heap)
+        return;
+    chains_free(&heap->chains);
+    list_free_items(&heap->classes);
+    paths_free_chains(&heap->paths);
+    free(heap->paths.reach);
+    for (size_t i = 0; heap->loaders && i < heap->dump.type_count; i++)
+        free(heap->loaders[i]);
+    free(heap->loaders);
+    dump_close(&heap->dump);
+    free(heap);
+}
+
+const char *heap_caveat(const struct heap *heap) {
+    return heap->caveat;
+}
+
+const struct list *heap_classes(const struct heap *heap) {
+    return &heap->classes;
+}
+
+const struct list *heap_chains(const struct heap *heap) {
+    return &heap->chains.classes;
+}

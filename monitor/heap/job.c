@@ -1,0 +1,65 @@
+#include "heap/job.h"
+
+#include "source/procfs.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool job_report(struct heap_job *job, const char *stage, double done) {
+    if (job->on_progress)
+        job->on_progress(job->context, stage, done);
+    if (job->is_cancelled && job->is_cancelled())
+        return problem_set(&job->problem, "start it again for a result", "interrupted");
+    return true;
+}
+
+static bool out_of_memory(struct heap_job *job) {
+    return problem_set(&job->problem, "analyse a dump on a machine with more", "out of memory");
+}
+
+void *job_array(struct heap_job *job, size_t count, size_t size) {
+    void *array = calloc(count ? count : 1, size);
+    if (!array)
+        out_of_memory(job);
+    return array;
+}
+
+bool job_grow(struct heap_job *job, void *array, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity)
+        return true;
+    void *items;
+    memcpy(&items, array, sizeof items);
+    size_t larger = count + count / 2 + 64;
+    if (!(items = reallocarray(items, larger, size)))
+        return out_of_memory(job);
+    memcpy(array, &items, sizeof items);
+    *capacity = larger;
+    return true;
+}
+
+double job_available_memory(void) {
+    struct fleet host = {0};
+    procfs_read_host(&host);
+    return host.memory_available_bytes;
+}
+
+bool job_damaged(struct heap_job *job, uint64_t offset, const char *format, ...) {
+    char what[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    job->is_bad_input = true;
+    return problem_set(&job->problem, "copy it again, or take a new dump",
+                       "it is truncated or damaged at offset %" PRIu64 ": %s", offset, what);
+}
+
+bool job_over_limit(struct heap_job *job, uint64_t offset, uint64_t limit, const char *things) {
+    job->is_bad_input = true;
+    return problem_set(&job->problem, "take a new dump, of a smaller heap if this one is sound",
+                       "at offset %" PRIu64 " it passes the limit of %" PRIu64 " %s", offset, limit,
+                       things);
+}

@@ -1,0 +1,28 @@
+/* What every stage of an analysis needs: progress, cancelling, and failing without an exit. */
+#ifndef HEAP_JOB_H
+#define HEAP_JOB_H
+
+#include "heap/heap.h"
+
+/* False, with the problem set, if the job is cancelled. */
+bool job_report(struct heap_job *job, const char *stage, double done);
+
+/* The same for every turn of a loop, where it seldom does anything. */
+static inline bool job_tick(struct heap_job *job, const char *stage, size_t turn, size_t turns) {
+    return turn % 65536 || job_report(job, stage, (double)turn / (double)turns);
+}
+
+/* For arrays that grow with the dump. Zeroed; NULL with the problem set. */
+void *job_array(struct heap_job *job, size_t count, size_t size);
+/* Makes room for one more after `count`. `array` is the address of the pointer. */
+bool job_grow(struct heap_job *job, void *array, size_t count, size_t *capacity, size_t size);
+
+/* What the host has to spare; NAN if unknown. */
+double job_available_memory(void);
+
+/* These blame the file, and are always false. */
+__attribute__((format(printf, 3, 4))) bool job_damaged(struct heap_job *job, uint64_t offset,
+                                                       const char *format, ...);
+bool job_over_limit(struct heap_job *job, uint64_t offset, uint64_t limit, const char *things);
+
+#endif

@@ -1,0 +1,10 @@
+/* Has a running JVM dump its heap. */
+#ifndef HEAP_LIVE_H
+#define HEAP_LIVE_H
+
+#include "heap/layout.h"
+
+/* Gives the dump, open and already without a name, or -1. Sets `layout` if the JVM tells it. */
+int live_dump(struct heap_job *job, struct layout *layout);
+
+#endif

@@ -1,0 +1,14 @@
+/* Objects and chains in words. The caller frees each text. */
+#ifndef HEAP_WORDS_H
+#define HEAP_WORDS_H
+
+#include "heap/shapes.h"
+
+/* Needs the dump's index. */
+char *words_for_loader(const struct dump *dump, const struct type *type);
+char *words_for_object(const struct dump *dump, uint32_t object);
+/* With the holder's id. */
+char *words_for_step(const struct dump *dump, const struct paths *paths, uint32_t object);
+char *words_for_shape(const struct dump *dump, const struct shapes *shapes, uint32_t shape);
+
+#endif

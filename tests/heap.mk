@@ -1,0 +1,9 @@
+# Heap dumps: programs whose heaps are known, and what the unit tests need.
+
+test-programs: $(BUILD)/heaps/Known.class
+
+$(BUILD)/heaps/Known.class: $(wildcard tests/heaps/*.java)
+	$(JAVAC) -source 8 -target 8 -d $(@D) $^
+
+$(BUILD)/tests/unit: $(call objects,monitor/heap/*.c monitor/inspect/*.c libstats/jvm/options.c \
+    libstats/jvm/jdk.c)

@@ -1,0 +1,99 @@
+"""JVMs whose heaps are known, and the JVM's own account of them."""
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from harness import BUILD, JDK, collector_flags, major_version
+
+PRIMITIVES = dict(zip("ZCFDBSIJ", "boolean char float double byte short int long".split()))
+
+
+def known_command(*flags, links=1000, sessions=500, collector="Serial", jdk=JDK, classes=BUILD / "heaps"):
+    # The interpreter alone, so that no compiler thread adds objects between two looks.
+    quiet = ["-Xint"] if links + sessions < 100_000 else []
+    return [jdk / "bin/java", *collector_flags(collector), "-Xmx64m", *quiet, *flags, "-cp", classes, "Known",
+            str(links), str(sessions)]
+
+
+def start_known(host, *flags, prefix=(), **options):
+    return host.start_waiting([*prefix, *known_command(*flags, **options)], stderr=subprocess.PIPE)
+
+
+def dump(host, jvm, name="known.hprof", *options, jdk=JDK):
+    assert "created" in host.jcmd(jvm, "GC.heap_dump", *options, host.folder / name, jdk=jdk)
+    return host.folder / name
+
+
+def source_name(name):
+    inner = name.lstrip("[")
+    dimensions = len(name) - len(inner)
+    return (PRIMITIVES.get(inner) or inner[1:-1]) + "[]" * dimensions if dimensions else name
+
+
+def totals(rows):
+    """By name, since the histogram names no loaders. JDK 8 dumps lambdas without their number."""
+    counts, sizes = Counter(), Counter()
+    for name, instances, size in rows:
+        name = re.sub(r"/\d+$", "", name)
+        counts[name] += int(instances)
+        sizes[name] += int(size)
+    return {name: (counts[name], sizes[name]) for name in counts if name != "java.lang.Class"}
+
+
+def histogram(host, jvm, jdk=JDK):
+    rows = re.findall(r"^ *\d+: +(\d+) +(\d+) +(\S+)", host.jcmd(jvm, "GC.class_histogram", jdk=jdk), re.M)
+    # A dump has the collector's filler arrays as int[].
+    return totals(("int[]" if re.search("Filler(Array|Element)", name) else source_name(name), instances, size)
+                  for instances, size, name in rows)
+
+
+def classes(host, source):
+    return totals((row["class"], row["instances"], row["shallow_bytes"])
+                  for row in host.rows("heap", "classes", str(source)))
+
+
+def assert_equals_histogram(host, *flags, jdk=JDK, collector="Serial"):
+    """Both the live JVM, whose flags are asked, and a file, where they are inferred."""
+    # The archive has objects that a dump leaves out, and dead wood differs from GC to GC.
+    steady = ["-Xshare:off", "-XX:MarkSweepDeadRatio=0"]
+    jvm = start_known(host, *steady, *flags, jdk=jdk, collector=collector)
+    # Being attached to, and dumping, make a few objects of their own.
+    classes(host, jvm.pid)
+    before = histogram(host, jvm, jdk)
+    ours = [classes(host, jvm.pid), classes(host, dump(host, jvm, jdk=jdk))]
+    after = histogram(host, jvm, jdk)
+    unsteady = {name for name in {*before, *after} if before.get(name) != after.get(name)}
+    if major_version(jdk) >= 19:
+        unsteady |= {"int[]", "jdk.internal.vm.FillerObject"}
+    assert len(before) > 200 and len(unsteady) < 20 and before["Known$Session"][0] == 500
+    for found in ours:
+        assert {name: (found.get(name), before.get(name)) for name in {*found, *before} - unsteady
+                if found.get(name) != before.get(name)} == {}
+    return jvm
+
+
+def chains(host, source, name):
+    return [(row["instances"], row["chain"].split("; "))
+            for row in host.rows("heap", "chains", str(source), "--class", name)]
+
+
+def assert_known_chains(host, source):
+    found = {}
+    for row in host.rows("heap", "chains", str(source), "--class", "Known$*"):
+        found.setdefault(row["class"][len("Known$"):], []).append((row["instances"], row["chain"].split("; ")))
+        assert re.fullmatch(r".*AppClassLoader #0x[0-9a-f]+", row["loader"])
+    [(_, watched)] = found["Watched"]
+    assert watched[:3] == ["stored at index 5 in array java.lang.Object[]",
+                           "stored at index 0 in array java.lang.Object[][]", "stored in static field shelf of Known"]
+    assert watched[-1].startswith("a global root")
+    assert [(count, steps[0]) for count, steps in found["Link"]] == [
+        (999, "stored in field next of Known$Link (once or more)"), (1, "stored in static field head of Known")]
+    assert sum(count for count, _ in found["Session"]) == 500
+    assert all("stored in static field sessions of Known" in steps for _, steps in found["Session"])
+    assert found["Local"] == [(1, ["on a thread's stack"])]
+    assert found["Cached"][0][1][0] == "held only weakly, by java.lang.ref.SoftReference"
+
+
+def leftovers(*folders):
+    return [path for folder in folders for path in Path(folder).glob("vmctop-heap-*")]
