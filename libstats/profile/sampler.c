@@ -67,7 +67,7 @@ static uint32_t renew_interval(void) {
 }
 
 static void widen_interval(jvmtiEnv *jvmti, const struct wire_sample *sample) {
-    uint64_t total = allocated += sample->interval;
+    uint64_t total = atomic_fetch_add(&allocated, sample->interval);
     if (interval >= LAST_INTERVAL || atomic_flag_test_and_set(&is_widening))
         return;
     unsigned wider = 2 * interval;

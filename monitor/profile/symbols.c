@@ -52,11 +52,10 @@ const char *symbols_class(struct symbols *symbols, const char *signature) {
     const char *element = signature + dimensions;
     const char *letter = *element && !element[1] ? strchr(letters, *element) : NULL;
     element = letter ? primitives[letter - letters] : element + (*element == 'L');
-    char name[NAME_SIZE + 2 * MAX_DIMENSIONS], *end = name;
+    char name[NAME_SIZE + 2 * MAX_DIMENSIONS] = "", *end = name;
     /* A hidden class has a dot where Class.getName has a slash. */
     for (; *element && *element != ';' && end < name + NAME_SIZE - 1; element++)
         *end++ = (char)(*element == '/' ? '.' : *element == '.' ? '/' : *element);
-    *end = '\0';
     for (size_t i = 0; i < dimensions && i < MAX_DIMENSIONS; i++)
         end = stpcpy(end, "[]");
     return symbols_text(symbols, name);
