@@ -9,7 +9,7 @@ enum {
     EMPTY_READS_AT_END = 100
 };
 
-static const double attach_poll_s = 0.05;
+static const double background_poll_s = 0.05;
 
 static void travel(struct console *console, struct recording *recording, struct travel wish) {
     double moment = wish.step < 0   ? recording->previous
@@ -33,8 +33,8 @@ static void interact(struct console *console, struct feed *feed, double interval
             console_draw(console);
         bool runs = feed->segment && !console_is_frozen(console);
         double wait_s = runs ? refresh_at - stop_now_s() : INFINITY;
-        if (console_is_attaching(console))
-            wait_s = fmin(wait_s, attach_poll_s);
+        if (console_is_attaching(console) || console_is_inspecting(console))
+            wait_s = fmin(wait_s, background_poll_s);
         enum wakening woken = stop_wait(wait_s, STDIN_FILENO, true);
         if (woken == WAKE_HUNG_UP)
             return;
@@ -47,6 +47,7 @@ static void interact(struct console *console, struct feed *feed, double interval
             return;
         changed |= input != INPUT_NONE;
         empty_reads = woken == WAKE_READABLE && !changed ? empty_reads + 1 : 0;
+        changed |= console_follow_inspections(console);
         if (console_finish_attach(console)) {
             refresh_at = 0;
             changed = true;

@@ -1,5 +1,5 @@
 /* What each key does. */
-#include "console/keys.h"
+#include "console/inspection.h"
 
 #include "output/printer.h"
 
@@ -135,7 +135,7 @@ static void search(struct console *console, int key) {
     if (key == '/' || !*console->search) {
         *console->search = '\0';
         console->prompt = PROMPT_SEARCH;
-    } else if (!grid_search(grid, console->search, grid->selected + 1)) {
+    } else if (!grid_search(grid, console->search, true)) {
         console_notify(console, true, "not found: %s", console->search);
     }
 }
@@ -192,8 +192,11 @@ static void save(struct console *console, int key) {
     (void)key;
     const struct grid *grid = console_grid(console);
     const struct table *table = grid->spec->table;
-    char name[96];
-    struct printer printer = {.out = create_new_file(table->name, name, sizeof name),
+    char name[96], word[48];
+    snprintf(word, sizeof word, "%s", table->name);
+    for (char *gap = word; (gap = strchr(gap, ' '));)
+        *gap = '-';
+    struct printer printer = {.out = create_new_file(word, name, sizeof name),
                               .format = FORMAT_CSV,
                               .table = table,
                               .fields = table_all_fields(table)};
@@ -225,21 +228,24 @@ static void quit(struct console *console, int key) {
 /* clang-format off */
 const struct binding bindings[] = {
     {{KEY_F(1), 'h', '?'}, "F1 h ?", "Help", "This help", SCOPE_EVERYWHERE, show_help},
-    {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, every figure of a cycle and from there its shared GC, or a closure's versions", SCOPE_OPENABLE, open_row},
+    {{'\n', KEY_ENTER, ' '}, "Enter Space", "Open", "Open the row: a VM's cycles, every figure of a cycle and from there its shared GC, or the rows inside it", SCOPE_OPENABLE, open_row},
     {{CONTROL('['), KEY_BACKSPACE, 127}, "Esc Backspace", "Back", "Clear the filter, or else go back", SCOPE_BELOW_TOP, go_back},
+    {{'x'}, "x", "Stop", "Stop or cancel this inspection; on the first screen, all of them", SCOPE_WORKING, inspection_stop},
+    {{'r'}, "r", "Again", "Run this inspection anew", SCOPE_INSPECTION, inspection_repeat},
     {{','}, ",", "Earlier", "In a recording: the previous snapshot", SCOPE_REPLAY, step_in_time},
     {{'.'}, ".", "Later", "In a recording: the next snapshot", SCOPE_REPLAY, step_in_time},
     {{'[', ']'}, "[ ]", NULL, "In a recording: ten minutes back or on", SCOPE_REPLAY, step_in_time},
     {{'g'}, "g", "Go to", "In a recording: go to a time", SCOPE_REPLAY, ask_for_time},
     {{'u'}, "u", "Per VM/sum", "The closures per VM, or summed again", SCOPE_CLOSURES, toggle_per_vm},
     {{'+', '-'}, "+ -", NULL, "Open or close all rows that have others inside", SCOPE_TREES, open_all},
+    {{'i'}, "i", "Inspect", "Look inside the selected JVM, as for the cause of a leak: a menu of inspections and their costs", SCOPE_INSPECT, menu_open},
     {{'S'}, "S", "Shared", "The pools and their shared GCs", SCOPE_POOLS, go_to_screen},
     {{'C'}, "C", "Closures", "What VMs did with shared closures", SCOPE_POOLS, go_to_screen},
     {{'A'}, "A", "Attach", "Load the agent into the selected JVM, after asking", SCOPE_ATTACH, attach_ask},
     {{'m'}, "m", "Summary", "The selected VM's pauses by type and cause, and their histogram", SCOPE_OF_A_VM, show_summary},
-    {{'a'}, "a", "Alarms", "The alarms", SCOPE_EVERYWHERE, go_to_screen},
-    {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_EVERYWHERE, show_plan},
-    {{'/'}, "/", "Search", "Search the names, words and ids on screen", SCOPE_LISTS, search},
+    {{'a'}, "a", "Alarms", "The alarms", SCOPE_ELSEWHERE, go_to_screen},
+    {{'p'}, "p", "Plan", "What heap each VM needs, and when a leak runs out", SCOPE_ELSEWHERE, show_plan},
+    {{'/'}, "/", "Search", "Search the names, words and ids on screen, and inside closed rows", SCOPE_LISTS, search},
     {{KEY_F(3), 'n'}, "F3 n", NULL, "The next match", SCOPE_LISTS, search},
     {{KEY_F(4), '\\'}, "F4 \\", "Filter", "Show only the rows that match", SCOPE_LISTS, start_filter},
     {{KEY_F(6)}, "F6", "Sort", "Choose the field to sort by; again to reverse", SCOPE_TABLES, choose_sort},
@@ -247,7 +253,7 @@ const struct binding bindings[] = {
     {{'I'}, "I", NULL, "Reverse the order", SCOPE_TABLES, change_sort},
     {{'s'}, "s", "CSV", "Save the rows, with every field, as CSV in the current folder", SCOPE_TABLES, save},
     {{KEY_F(2), 'o'}, "F2 o", "Columns", "Choose the columns", SCOPE_TABLES, choose_columns},
-    {{'c'}, "c", "All cycles", "The cycles of all VMs", SCOPE_EVERYWHERE, go_to_screen},
+    {{'c'}, "c", "All cycles", "The cycles of all VMs", SCOPE_ELSEWHERE, go_to_screen},
     {{'v'}, "v", NULL, "The VMs", SCOPE_EVERYWHERE, go_to_screen},
     {{'t'}, "t", "Totals", "A row of totals: sums, or the highest where a sum means nothing", SCOPE_TABLES, toggle_totals},
     {{'Z', 'z'}, "Z z", "Freeze", "Freeze the data, or let it run again", SCOPE_LIVE, toggle_freeze},

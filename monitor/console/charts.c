@@ -7,6 +7,7 @@
 
 enum {
     AXIS_WIDTH = 5,
+    SERIES_AXIS_WIDTH = 7,
     BIN_LABEL_WIDTH = 14,
     BIN_COUNT_WIDTH = 7,
     MAX_BINS = 32
@@ -25,6 +26,12 @@ static const char *bar_piece(const char *const *blocks, double cells, int index)
     if (text_is_unicode())
         return blocks[(int)eighths - 1];
     return eighths > 4 ? "#" : ".";
+}
+
+static void draw_column(struct area plot, int x, double share) {
+    double cells = share * plot.height;
+    for (int y = 0; y < plot.height && bar_piece(rising, cells, y); y++)
+        paint_text(plot, plot.height - 1 - y, x, STYLE_CHART, bar_piece(rising, cells, y));
 }
 
 /* Marking starts long before its last pause, so it has no one place on a time axis. */
@@ -64,16 +71,42 @@ void chart_heap(struct area area, const struct vm *vm) {
                 latest = history_at(history, next)->heap_after_bytes;
                 least = fmin(least, latest);
             }
-        double cells = (isnan(least) ? latest : least) / top * plot.height;
-        for (int y = 0; y < plot.height && bar_piece(rising, cells, y); y++)
-            paint_text(plot, plot.height - 1 - y, x, STYLE_CHART, bar_piece(rising, cells, y));
+        draw_column(plot, x, (isnan(least) ? latest : least) / top);
     }
 }
 
-void chart_pauses(struct area area, const struct vm *vm) {
+struct area chart_series(struct area area, const double *values, size_t count, enum unit unit) {
+    struct area plot =
+        area_take_right(&area, area.width > SERIES_AXIS_WIDTH ? area.width - SERIES_AXIS_WIDTH : 0);
+    double top = NAN;
+    for (size_t i = 0; i < count; i++)
+        top = fmax(top, values[i]);
+    paint_cell(area, 0, 0, SERIES_AXIS_WIDTH - 1, true, STYLE_LABEL,
+               unit_for_people(unit, top).text);
+    if (area.height > 1)
+        paint_cell(area, area.height - 1, 0, SERIES_AXIS_WIDTH - 1, true, STYLE_LABEL, "0");
+    for (size_t x = 0, width = (size_t)plot.width; count && x < width; x++) {
+        /* The highest of those that share a column, so that no spike is lost. */
+        size_t first = x * count / width;
+        double highest = values[first];
+        for (size_t i = first; i < (x + 1) * count / width; i++)
+            highest = fmax(highest, values[i]);
+        draw_column(plot, (int)x, highest / top);
+    }
+    return plot;
+}
+
+void chart_progress(struct area area, double share) {
+    for (int x = 0; x < area.width; x++) {
+        const char *piece = bar_piece(widening, share * area.width, x);
+        paint_text(area, 0, x, STYLE_CHART, piece ? piece : text_is_unicode() ? "\u00b7" : ".");
+    }
+}
+
+void chart_histogram(struct area area, const uint64_t *histogram) {
     struct pause_bin bins[MAX_BINS];
     size_t limit = area.height < MAX_BINS ? (size_t)area.height : MAX_BINS;
-    size_t count = vm->pause_histogram ? pauses_bin(vm->pause_histogram, bins, limit) : 0;
+    size_t count = histogram ? pauses_bin(histogram, bins, limit) : 0;
     double most = 0;
     for (size_t i = 0; i < count; i++)
         most = fmax(most, (double)bins[i].count);

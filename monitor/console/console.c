@@ -1,4 +1,4 @@
-#include "console/keys.h"
+#include "console/inspection.h"
 
 #include "model/text.h"
 
@@ -11,22 +11,27 @@ enum {
     ESCAPE_DELAY_MS = 25
 };
 
-static const struct screen *const screens[SCREENS] = {[SCREEN_VMS] = &vms_screen,
-                                                      [SCREEN_CYCLES] = &cycles_screen,
-                                                      [SCREEN_ALL_CYCLES] = &all_cycles_screen,
-                                                      [SCREEN_SUMMARY] = &summary_screen,
-                                                      [SCREEN_ALARMS] = &alarms_screen,
-                                                      [SCREEN_PLAN] = &plan_screen,
-                                                      [SCREEN_DETAIL] = &detail_screen,
-                                                      [SCREEN_SHARED] = &shared_screen,
-                                                      [SCREEN_SHARED_DETAIL] =
-                                                          &shared_detail_screen,
-                                                      [SCREEN_CLOSURES] = &closures_screen,
-                                                      [SCREEN_VM_CLOSURES] = &vm_closures_screen,
-                                                      [SCREEN_ATTACH] = &attach_screen,
-                                                      [SCREEN_HELP] = &help_screen,
-                                                      [SCREEN_COLUMNS] = &columns_screen,
-                                                      [SCREEN_SORT] = &sort_screen};
+static const struct screen *const screens[SCREENS] = {
+    [SCREEN_VMS] = &vms_screen,
+    [SCREEN_CYCLES] = &cycles_screen,
+    [SCREEN_ALL_CYCLES] = &all_cycles_screen,
+    [SCREEN_SUMMARY] = &summary_screen,
+    [SCREEN_ALARMS] = &alarms_screen,
+    [SCREEN_PLAN] = &plan_screen,
+    [SCREEN_DETAIL] = &detail_screen,
+    [SCREEN_SHARED] = &shared_screen,
+    [SCREEN_SHARED_DETAIL] = &shared_detail_screen,
+    [SCREEN_CLOSURES] = &closures_screen,
+    [SCREEN_VM_CLOSURES] = &vm_closures_screen,
+    [SCREEN_ATTACH] = &attach_screen,
+    [SCREEN_HELP] = &help_screen,
+    [SCREEN_COLUMNS] = &columns_screen,
+    [SCREEN_SORT] = &sort_screen,
+    [SCREEN_MENU] = &menu_screen,
+    [SCREEN_CONSENT] = &consent_screen,
+#define INSPECTION(name) [SCREEN_##name] = &name##_inspection.screen,
+#include "console/inspections.def"
+};
 
 static SCREEN *terminal;
 
@@ -70,6 +75,7 @@ struct console *console_open(const struct fleet *fleet, const struct field_list 
 void console_close(struct console *console) {
     endwin();
     delscreen(terminal);
+    inspections_end(console);
     for (int id = 0; id < SCREENS; id++)
         grid_free(&console->grids[id]);
     grid_free(&console->latest_cycles);
@@ -77,6 +83,10 @@ void console_close(struct console *console) {
     free(console->detail);
     free(console->shared_detail);
     free(console);
+}
+
+const struct screen *screen_by_id(enum screen_id id) {
+    return screens[id];
 }
 
 enum screen_id console_screen_id(const struct console *console) {
@@ -97,6 +107,16 @@ struct grid *console_grid_below(struct console *console) {
 
 const struct vm *console_subject(const struct console *console) {
     return fleet_find(console->fleet, console->subject);
+}
+
+const struct vm *console_chosen_vm(const struct console *console) {
+    return console_screen_id(console) == SCREEN_VMS ? grid_selected_row(&console->grids[SCREEN_VMS])
+                                                    : console_subject(console);
+}
+
+void console_toggle_row(struct console *console, const void *row) {
+    (void)row;
+    grid_toggle_selected(console_grid(console));
 }
 
 bool console_is_frozen(const struct console *console) {
@@ -146,6 +166,13 @@ void console_notify(struct console *console, bool is_bad, const char *format, ..
     vsnprintf(console->notice, sizeof console->notice, format, values);
     va_end(values);
     console->notice_is_bad = is_bad;
+}
+
+int console_draw_problem(struct area area, int y, const struct problem *problem) {
+    paint_text(area, y, 2, STYLE_CRITICAL, "Failed:");
+    y = paint_wrapped(area, y, 10, problem->cause) + 1;
+    paint_text(area, y, 2, STYLE_LABEL, *problem->fix ? "Fix:" : "");
+    return paint_wrapped(area, y, 10, problem->fix);
 }
 
 int console_draw_title(struct console *console, struct area *area, const char *title) {

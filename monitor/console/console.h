@@ -1,4 +1,4 @@
-/* The interactive console. It shows a fleet, and touches a VM only to attach on request. */
+/* The interactive console. It shows a fleet, and touches a VM only on request. */
 #ifndef CONSOLE_CONSOLE_H
 #define CONSOLE_CONSOLE_H
 
@@ -42,5 +42,9 @@ bool console_is_frozen(const struct console *console);
 /* While it is, ask console_finish_attach often. That is true once, when the result is there. */
 bool console_is_attaching(const struct console *console);
 bool console_finish_attach(struct console *console);
+
+/* While it is, ask console_follow_inspections often. That is true if there is news to draw. */
+bool console_is_inspecting(const struct console *console);
+bool console_follow_inspections(struct console *console);
 
 #endif

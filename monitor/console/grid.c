@@ -20,9 +20,15 @@ static void parse_columns(const struct table *table, const char *text, struct fi
     }
 }
 
+void grid_read_columns(struct grid *grid, const char *columns) {
+    grid->columns.count = grid->scroll = 0;
+    memset(grid->boxes, 0, sizeof grid->boxes);
+    parse_columns(grid->spec->table, columns, &grid->columns, grid->boxes);
+}
+
 void grid_init(struct grid *grid, const struct grid_spec *spec) {
     *grid = (struct grid){.spec = spec};
-    parse_columns(spec->table, spec->columns, &grid->columns, grid->boxes);
+    grid_read_columns(grid, spec->columns);
     parse_columns(spec->table, spec->identity, &grid->identity, NULL);
     grid_reset_order(grid);
 }
@@ -46,8 +52,14 @@ const char *grid_cell(const struct grid *grid, const struct field *field, const 
     return label ? label : table_show(grid->spec->table, field, row, &space->figure);
 }
 
+const char *grid_line_text(const struct grid *grid, const void *row) {
+    return grid->spec->line ? grid->spec->line(row) : NULL;
+}
+
 /* Measurements change from second to second, so only words and ids are searched. */
 bool grid_matches(const struct grid *grid, const void *row, const char *text, size_t columns) {
+    if (grid_line_text(grid, row))
+        return strcasestr(grid_line_text(grid, row), text);
     for (size_t i = 0; i < columns; i++) {
         const struct field *field = grid->columns.fields[i];
         struct cell space;
@@ -95,21 +107,6 @@ void grid_scroll_sideways(struct grid *grid, int step) {
         grid->scroll++;
     else if (step < 0 && grid->scroll > 0)
         grid->scroll--;
-}
-
-bool grid_search(struct grid *grid, const char *text, size_t from) {
-    /* The words of a long description must not hide the row that is called so. */
-    size_t count = grid->rows.count;
-    for (size_t i = 0; count && i < 2 * count; i++) {
-        size_t index = (from + i) % count;
-        bool last_column_too = i >= count || !grid->spec->ends_in_prose;
-        if (grid_matches(grid, grid->rows.items[index], text,
-                         grid->columns.count - !last_column_too)) {
-            grid_select(grid, (long)index);
-            return true;
-        }
-    }
-    return false;
 }
 
 void grid_sort_by(struct grid *grid, const struct field *field) {

@@ -1,12 +1,14 @@
 #include "console/grid.h"
 
+#include "model/names.h"
 #include "model/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    LEAST_TEXT_WIDTH = 10
+    LEAST_TEXT_WIDTH = 10,
+    NAME_SHARE_PCT = 42
 };
 
 static const char totals_label[] = "TOTAL";
@@ -33,7 +35,7 @@ static const char *text_of(const struct grid *grid, size_t column, const void *r
     if (column > 0 || !grid->spec->children)
         return grid_cell(grid, field, row, space);
     struct cell bare;
-    snprintf(space->text, sizeof space->text, "%*s%s %.256s", line->depth, "",
+    snprintf(space->text, sizeof space->text, "%*s%s %.900s", line->depth, "",
              line->can_open ? marks[text_is_unicode()][line->is_open] : " ",
              grid_cell(grid, field, row, &bare));
     return space->text;
@@ -66,6 +68,22 @@ static void draw_heading(const struct grid *grid, struct area area) {
         paint_text(area, 0, area.width - 1, STYLE_SORTED_HEADING, ">");
 }
 
+static void draw_cell(const struct grid *grid, struct area area, int y, struct column_box box,
+                      bool is_number, enum style style, const char *text) {
+    struct cell shorter;
+    if (grid->spec->has_java_names && !is_number)
+        text = names_shorten(shorter.text, sizeof shorter.text, text, box.width);
+    paint_cell(area, y, box.x, box.width, is_number, style, text);
+}
+
+static void draw_line(const struct grid *grid, struct area area, int y, const char *text,
+                      enum style style, int depth) {
+    int indent = depth + 2;
+    paint_fill(area, y, style);
+    draw_cell(grid, area, y, (struct column_box){.x = indent, .width = area.width - indent}, false,
+              style, text);
+}
+
 static void draw_row(const struct grid *grid, struct area area, int y, const void *row,
                      enum style style, const struct grid_line *line) {
     paint_fill(area, y, style);
@@ -73,8 +91,8 @@ static void draw_row(const struct grid *grid, struct area area, int y, const voi
         const struct field *field = grid->columns.fields[i];
         struct cell space;
         if (grid->boxes[i].width)
-            paint_cell(area, y, grid->boxes[i].x, grid->boxes[i].width, field->unit != UNIT_TEXT,
-                       style, text_of(grid, i, row, line, &space));
+            draw_cell(grid, area, y, grid->boxes[i], field->unit != UNIT_TEXT, style,
+                      text_of(grid, i, row, line, &space));
     }
 }
 
@@ -106,7 +124,11 @@ void grid_draw(struct grid *grid, struct area area, bool with_selection) {
     }
     measure(grid, NULL, NULL);
     for (size_t i = 0; i < shown; i++)
-        measure(grid, grid->rows.items[grid->top + i], &grid->lines[grid->top + i]);
+        if (!grid_line_text(grid, grid->rows.items[grid->top + i]))
+            measure(grid, grid->rows.items[grid->top + i], &grid->lines[grid->top + i]);
+    if (grid->spec->has_java_names && grid->columns.fields[0]->unit == UNIT_TEXT &&
+        area.width * NAME_SHARE_PCT / 100 > LEAST_TEXT_WIDTH)
+        grid->boxes[0].least = area.width * NAME_SHARE_PCT / 100;
     /* A window that has grown may have room again for what was scrolled away. */
     while (grid->scroll &&
            !layout_columns(grid->boxes, grid->columns.count, area.width, grid->scroll - 1))
@@ -116,10 +138,17 @@ void grid_draw(struct grid *grid, struct area area, bool with_selection) {
     draw_heading(grid, heading);
     for (size_t i = 0; i < shown; i++) {
         const void *row = grid->rows.items[grid->top + i];
-        enum style style = grid->spec->style ? grid->spec->style(row) : STYLE_PLAIN;
+        const struct grid_line *line = &grid->lines[grid->top + i];
+        const char *text = grid_line_text(grid, row);
+        enum style style = text                ? STYLE_LABEL
+                           : grid->spec->style ? grid->spec->style(row)
+                                               : STYLE_PLAIN;
         if (with_selection && grid->top + i == grid->selected)
             style = STYLE_SELECTED;
-        draw_row(grid, area, (int)i, row, style, &grid->lines[grid->top + i]);
+        if (text)
+            draw_line(grid, area, (int)i, text, style, line->depth);
+        else
+            draw_row(grid, area, (int)i, row, style, line);
     }
     if (total)
         draw_row(grid, rows_and_total, (int)shown, total, STYLE_TITLE, NULL);

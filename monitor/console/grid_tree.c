@@ -28,12 +28,30 @@ static size_t find_toggled(const struct grid *grid, uint64_t identity) {
     return at;
 }
 
+/* Whether what is inside a row at this depth counts while the row is closed. */
+static bool looks_inside(const struct grid *grid, int depth) {
+    return !grid->spec->levels || depth + 1 < grid->spec->levels;
+}
+
+static bool is_open(const struct grid *grid, struct grid_line line) {
+    if (grid->ignores_closing && looks_inside(grid, line.depth))
+        return true;
+    bool by_default = grid->opens_all && looks_inside(grid, line.depth);
+    return by_default != (find_toggled(grid, line.identity) < grid->toggled_count);
+}
+
+static bool are_lines(const struct grid *grid, struct children siblings) {
+    return siblings.count && grid_line_text(grid, siblings.rows[0]);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): as deep as the screen's own tree */
-static bool has_match(const struct grid *grid, const void *row) {
-    struct children children = children_of(grid, row);
+static bool has_match(const struct grid *grid, const void *row, int depth) {
     bool found = grid_matches(grid, row, grid->filter, grid->columns.count);
+    if (found || !looks_inside(grid, depth))
+        return found;
+    struct children children = children_of(grid, row);
     for (size_t i = 0; !found && i < children.count; i++)
-        found = has_match(grid, children.rows[i]);
+        found = has_match(grid, children.rows[i], depth + 1);
     return found;
 }
 
@@ -49,28 +67,40 @@ static void add_line(struct grid *grid, const void *row, struct grid_line line) 
 static void add_lines(struct grid *grid, struct children siblings, uint64_t parent, int depth) {
     struct list kept = {0};
     for (size_t i = 0; i < siblings.count; i++)
-        if (depth > 0 || !*grid->filter || has_match(grid, siblings.rows[i]))
+        if (depth > 0 || !*grid->filter || has_match(grid, siblings.rows[i], 0))
             list_add(&kept, siblings.rows[i]);
-    table_sort(grid->spec->table, grid->order, &kept);
+    if (!are_lines(grid, siblings))
+        table_sort(grid->spec->table, grid->order, &kept);
     for (size_t i = 0; i < kept.count; i++) {
-        struct children children = children_of(grid, kept.items[i]);
-        struct grid_line line = {identity_of(grid, kept.items[i], parent), depth,
-                                 .can_open = children.count};
-        line.is_open = line.can_open &&
-                       grid->opens_all != (find_toggled(grid, line.identity) < grid->toggled_count);
-        add_line(grid, kept.items[i], line);
+        const void *row = kept.items[i];
+        /* Lines may repeat, as the frames of a recursion do. */
+        struct grid_line line = {grid_line_text(grid, row) ? parent + i + 1
+                                                           : identity_of(grid, row, parent),
+                                 .depth = depth};
+        line.can_open = grid->spec->has_children ? grid->spec->has_children(row)
+                                                 : children_of(grid, row).count > 0;
+        line.is_open = line.can_open && is_open(grid, line);
+        add_line(grid, row, line);
         if (line.is_open)
-            add_lines(grid, children, line.identity, depth + 1);
+            add_lines(grid, children_of(grid, row), line.identity, depth + 1);
     }
     list_free(&kept);
 }
 
-static void add_leaves(const struct grid *grid, const void *row, struct list *leaves) {
-    struct children children = children_of(grid, row);
-    if (children.count == 0)
+static void add_leaves(const struct grid *grid, const void *row, int depth, struct list *leaves) {
+    struct children children =
+        looks_inside(grid, depth) ? children_of(grid, row) : (struct children){0};
+    if (children.count == 0 || are_lines(grid, children)) {
         list_add(leaves, row);
+        return;
+    }
+    struct list sorted = {0};
     for (size_t i = 0; i < children.count; i++)
-        add_leaves(grid, children.rows[i], leaves);
+        list_add(&sorted, children.rows[i]);
+    table_sort(grid->spec->table, grid->order, &sorted);
+    for (size_t i = 0; i < sorted.count; i++)
+        add_leaves(grid, sorted.items[i], depth + 1, leaves);
+    list_free(&sorted);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -87,8 +117,8 @@ void grid_list_roots(const struct grid *grid, struct list *roots) {
 
 void grid_list_leaves(const struct grid *grid, struct list *leaves) {
     for (size_t i = 0; i < grid->rows.count; i++)
-        if (!grid->lines[i].is_open)
-            add_leaves(grid, grid->rows.items[i], leaves);
+        if (grid->lines[i].depth == 0)
+            add_leaves(grid, grid->rows.items[i], 0, leaves);
 }
 
 static void select_ancestor(struct grid *grid, int depth) {
@@ -98,6 +128,18 @@ static void select_ancestor(struct grid *grid, int depth) {
     grid_select(grid, (long)at);
 }
 
+void grid_set_open(struct grid *grid, struct grid_line line, bool opens) {
+    if (is_open(grid, line) == opens)
+        return;
+    size_t at = find_toggled(grid, line.identity);
+    if (at < grid->toggled_count) {
+        grid->toggled[at] = grid->toggled[--grid->toggled_count];
+    } else {
+        grid->toggled = memory_resize(grid->toggled, at + 1, sizeof *grid->toggled);
+        grid->toggled[grid->toggled_count++] = line.identity;
+    }
+}
+
 void grid_toggle_selected(struct grid *grid) {
     if (!grid_selected_row(grid))
         return;
@@ -105,13 +147,8 @@ void grid_toggle_selected(struct grid *grid) {
     if (!line.can_open && line.depth == 0)
         return;
     select_ancestor(grid, line.depth - !line.can_open);
-    size_t at = find_toggled(grid, grid->pinned_identity);
-    if (at < grid->toggled_count) {
-        grid->toggled[at] = grid->toggled[--grid->toggled_count];
-    } else {
-        grid->toggled = memory_resize(grid->toggled, at + 1, sizeof *grid->toggled);
-        grid->toggled[grid->toggled_count++] = grid->pinned_identity;
-    }
+    grid_set_open(grid, grid->lines[grid->selected], !grid->lines[grid->selected].is_open);
+    grid->revealed_count = 0;
     grid_arrange(grid);
 }
 
@@ -119,6 +156,6 @@ void grid_open_all(struct grid *grid, bool opens) {
     if (!opens && grid_selected_row(grid))
         select_ancestor(grid, 0);
     grid->opens_all = opens;
-    grid->toggled_count = 0;
+    grid->toggled_count = grid->revealed_count = 0;
     grid_arrange(grid);
 }

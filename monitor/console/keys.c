@@ -1,6 +1,7 @@
 /* Dispatch of keys and clicks, and the line at the bottom. */
 #include "console/keys.h"
 
+#include "console/inspection.h"
 #include "model/text.h"
 #include "model/times.h"
 
@@ -11,7 +12,8 @@ enum {
     ESCAPE = 27,
     DELETE = 127,
     CONTROL_U = 21,
-    WHEEL_LINES = 3
+    WHEEL_LINES = 3,
+    MAX_BINDINGS = 64
 };
 
 static bool applies(const struct console *console, const struct binding *binding) {
@@ -31,6 +33,13 @@ static bool applies(const struct console *console, const struct binding *binding
         return screen->grid && screen->grid->children;
     case SCOPE_ATTACH:
         return !console->fleet->recording && (screen == &vms_screen || screen == &cycles_screen);
+    case SCOPE_INSPECT:
+        return screen == &vms_screen || screen == &cycles_screen || screen == &summary_screen ||
+               inspection_shown(console);
+    case SCOPE_INSPECTION:
+        return inspection_shown(console);
+    case SCOPE_WORKING:
+        return inspection_can_stop(console);
     case SCOPE_LISTS:
         return screen->grid;
     case SCOPE_TABLES:
@@ -42,11 +51,26 @@ static bool applies(const struct console *console, const struct binding *binding
     }
 }
 
+/* Those that apply, with the screen's own before those of every inspection. Returns their count. */
+static size_t list_bindings(const struct console *console, const struct binding **found) {
+    const struct binding *own = console_screen(console)->keys;
+    size_t count = 0;
+    for (const struct binding *binding = bindings; binding->names; binding++) {
+        for (; binding->scope == SCOPE_INSPECTION && own && own->names; own++)
+            if (applies(console, own))
+                found[count++] = own;
+        if (applies(console, binding))
+            found[count++] = binding;
+    }
+    return count;
+}
+
 static void dispatch(struct console *console, int key) {
-    for (const struct binding *binding = bindings; binding->names; binding++)
-        for (size_t i = 0; i < COUNT_OF(binding->keys); i++)
-            if (key && binding->keys[i] == key && applies(console, binding)) {
-                binding->act(console, key);
+    const struct binding *found[MAX_BINDINGS];
+    for (size_t at = 0, count = list_bindings(console, found); at < count; at++)
+        for (size_t i = 0; i < COUNT_OF(found[at]->keys); i++)
+            if (key && found[at]->keys[i] == key) {
+                found[at]->act(console, key);
                 return;
             }
 }
@@ -54,10 +78,12 @@ static void dispatch(struct console *console, int key) {
 static char *prompt_text(struct console *console) {
     if (console->prompt == PROMPT_TIME)
         return console->typed_time;
+    if (console->prompt == PROMPT_OPERAND)
+        return console->inspecting.operand;
     return console->prompt == PROMPT_SEARCH ? console->search : console_grid(console)->filter;
 }
 
-static void edit(char *text, int key) {
+static void edit(char *text, size_t size, int key) {
     size_t length = strlen(text);
     if (key == ESCAPE || key == CONTROL_U) {
         *text = '\0';
@@ -65,7 +91,7 @@ static void edit(char *text, int key) {
         while (length > 0 && (text[--length] & 0xc0) == 0x80)
             continue;
         text[length] = '\0';
-    } else if (key >= ' ' && key <= UINT8_MAX && length + 1 < GRID_TEXT_SIZE) {
+    } else if (key >= ' ' && key <= UINT8_MAX && length + 1 < size) {
         text[length] = (char)key;
         text[length + 1] = '\0';
     }
@@ -82,16 +108,36 @@ static void go_to_typed_time(struct console *console) {
 
 static void type_into_prompt(struct console *console, int key) {
     struct grid *grid = console_grid(console);
-    edit(prompt_text(console), key);
+    edit(prompt_text(console), console->prompt == PROMPT_OPERAND ? OPERAND_SIZE : GRID_TEXT_SIZE,
+         key);
     if (console->prompt == PROMPT_FILTER)
         console_reload(console);
     else if (console->prompt == PROMPT_TIME && (key == '\n' || key == KEY_ENTER))
         go_to_typed_time(console);
+    else if (console->prompt == PROMPT_OPERAND && (key == '\n' || key == KEY_ENTER))
+        inspection_take_operand(console);
     else if (console->prompt == PROMPT_SEARCH && *console->search &&
-             !grid_search(grid, console->search, grid->selected))
+             !grid_search(grid, console->search, false))
         console_notify(console, true, "not found");
     if (key == ESCAPE || key == '\n' || key == KEY_ENTER)
         console->prompt = PROMPT_NONE;
+}
+
+static bool is_on_bar(const struct console *console, const struct binding *binding) {
+    bool is_inspecting = inspection_shown(console) || console_screen(console) == &menu_screen ||
+                         console_screen(console) == &consent_screen;
+    switch (binding->scope) {
+    case SCOPE_ATTACH:
+        return attach_is_offered(console);
+    case SCOPE_POOLS:
+        return console->fleet->pools.count && !is_inspecting;
+    case SCOPE_INSPECT:
+        return !is_inspecting && !inspection_obstacle(console, console_chosen_vm(console));
+    case SCOPE_ELSEWHERE:
+        return !is_inspecting;
+    default:
+        return true;
+    }
 }
 
 /* Walks the bar's entries. Draws them, and returns the one at `x`, if any. Quit is last in the
@@ -99,16 +145,16 @@ static void type_into_prompt(struct console *console, int key) {
 static const struct binding *walk_bar(struct console *console, struct area bar, int x) {
     const struct binding *hit = NULL;
     int at = 0, kept_for_quit = text_width("q Quit ");
-    for (const struct binding *binding = bindings; binding->names; binding++) {
-        if (!binding->label || !applies(console, binding) ||
-            (binding->scope == SCOPE_ATTACH && !attach_is_offered(console)) ||
-            (binding->scope == SCOPE_POOLS && !console->fleet->pools.count))
+    const struct binding *found[MAX_BINDINGS];
+    for (size_t i = 0, count = list_bindings(console, found); i < count; i++) {
+        const struct binding *binding = found[i];
+        if (!binding->label || !is_on_bar(console, binding))
             continue;
         const char *label =
             binding->scope == SCOPE_OPENABLE ? console_screen(console)->open_label : binding->label;
         int name_length = (int)strcspn(binding->names, " ");
         int end = at + name_length + 1 + text_width(label);
-        if (binding[1].names && end + kept_for_quit > bar.width)
+        if (i + 1 < count && end + kept_for_quit > bar.width)
             continue;
         paint_format(bar, 0, at, STYLE_TITLE, "%.*s", name_length, binding->names);
         paint_text(bar, 0, at + name_length + 1, STYLE_SELECTED, label);
@@ -123,13 +169,16 @@ void keys_draw_bar(struct console *console, struct area bar) {
     if (console->prompt) {
         static const char *const labels[] = {
             [PROMPT_SEARCH] = "Search:", [PROMPT_FILTER] = "Filter:", [PROMPT_TIME] = "Go to:"};
-        x = paint_text(bar, 0, 0, STYLE_SELECTED, labels[console->prompt]);
+        bool is_operand = console->prompt == PROMPT_OPERAND;
+        x = paint_text(bar, 0, 0, STYLE_SELECTED,
+                       is_operand ? console->inspecting.wanted->operand : labels[console->prompt]);
         x = paint_format(bar, 0, x, STYLE_TITLE, " %s_  ", prompt_text(console));
         if (!*console->notice)
             paint_text(bar, 0, x, STYLE_LABEL,
                        console->prompt == PROMPT_TIME
                            ? "11:30, 2026-12-25 11:30, -2h, +10m, start or end"
-                           : "Enter keeps it, Esc clears it");
+                       : is_operand ? "Enter starts, Esc does not"
+                                    : "Enter keeps it, Esc clears it");
     }
     if (*console->notice)
         paint_text(bar, 0, x, console->notice_is_bad ? STYLE_CRITICAL : STYLE_TITLE,

@@ -10,6 +10,10 @@ enum scope {
     SCOPE_REPLAY,
     SCOPE_BELOW_TOP, /* wherever there is a screen to go back to */
     SCOPE_ATTACH,    /* on the bar only for a VM without the agent */
+    SCOPE_INSPECT,   /* wherever one VM is chosen */
+    SCOPE_INSPECTION,
+    SCOPE_WORKING,   /* where there is an inspection to stop */
+    SCOPE_ELSEWHERE, /* everywhere, but not on an inspection's bar */
     SCOPE_OPENABLE,
     SCOPE_POOLS, /* everywhere, but on the bar only if there is a pool */
     SCOPE_CLOSURES,

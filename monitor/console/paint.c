@@ -65,7 +65,9 @@ int paint_wrapped(struct area area, int y, int x, const char *text) {
     while (*text) {
         size_t length = strlen(text);
         const char *gap = length > width ? memrchr(text, ' ', width + 1) : NULL;
-        length = gap ? (size_t)(gap - text) : length;
+        length = gap ? (size_t)(gap - text) : length > width ? width : length;
+        while (length > 1 && (text[length] & 0xc0) == 0x80)
+            length--;
         paint_format(area, y++, x, STYLE_PLAIN, "%.*s", (int)length, text);
         text += length + (gap != NULL);
     }

@@ -32,7 +32,7 @@ __attribute__((format(printf, 5, 6))) int paint_format(struct area area, int y, 
 void paint_cell(struct area area, int y, int x, int width, bool right, enum style style,
                 const char *text);
 
-/* Wraps at spaces, counting a column for each byte. Returns the line after it. */
+/* Wraps at spaces if it can, counting a column for each byte. Returns the line after it. */
 int paint_wrapped(struct area area, int y, int x, const char *text);
 
 void paint_fill(struct area area, int y, enum style style);

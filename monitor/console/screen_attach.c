@@ -8,18 +8,13 @@ static bool lacks_agent(const struct vm *vm) {
            !is_word(vm->row.source, "agent");
 }
 
-static const struct vm *chosen_vm(const struct console *console) {
-    return console_screen_id(console) == SCREEN_VMS ? grid_selected_row(&console->grids[SCREEN_VMS])
-                                                    : console_subject(console);
-}
-
 bool attach_is_offered(const struct console *console) {
-    return lacks_agent(chosen_vm(console));
+    return lacks_agent(console_chosen_vm(console));
 }
 
 void attach_ask(struct console *console, int key) {
     (void)key;
-    const struct vm *vm = chosen_vm(console);
+    const struct vm *vm = console_chosen_vm(console);
     if (console->attaching.job) {
         console_notify(console, true, "an attach is still under way");
     } else if (lacks_agent(vm)) {
@@ -82,10 +77,7 @@ static void draw(struct console *console, struct area area) {
     if (state->job) {
         paint_wrapped(area, 3, 2, "Attaching... Esc goes back while it goes on.");
     } else if (state->has_result) {
-        paint_text(area, 3, 2, STYLE_CRITICAL, "Failed:");
-        int y = paint_wrapped(area, 3, 10, state->problem.cause) + 1;
-        paint_text(area, y, 2, STYLE_LABEL, "Fix:");
-        paint_wrapped(area, y, 10, state->problem.fix);
+        console_draw_problem(area, 3, &state->problem);
     } else if (!lacks_agent(vm)) {
         paint_wrapped(area, 3, 2, "It has ended, or has got the agent meanwhile.");
     } else {

@@ -83,15 +83,13 @@ static void draw(struct console *console, struct area area) {
                                               : "No VM has used a shared closure.");
 }
 
-static void toggle(struct console *console, const void *row) {
-    (void)row;
-    grid_toggle_selected(console_grid(console));
-}
-
-const struct screen closures_screen = {
-    .grid = &closures_grid, .load = load, .draw = draw, .open = toggle, .open_label = "Versions"};
+const struct screen closures_screen = {.grid = &closures_grid,
+                                       .load = load,
+                                       .draw = draw,
+                                       .open = console_toggle_row,
+                                       .open_label = "Versions"};
 const struct screen vm_closures_screen = {.grid = &vm_closures_grid,
                                           .load = load,
                                           .draw = draw,
-                                          .open = toggle,
+                                          .open = console_toggle_row,
                                           .open_label = "Versions"};

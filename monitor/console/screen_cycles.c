@@ -111,7 +111,7 @@ static void draw_summary(struct console *console, struct area area) {
                  unit_for_people(UNIT_US, row->pause_p50_us).text,
                  unit_for_people(UNIT_US, row->pause_p99_us).text,
                  unit_for_people(UNIT_US, row->pause_max_us).text);
-    chart_pauses(pane, vm);
+    chart_histogram(pane, vm->pause_histogram);
 }
 
 void console_open_cycle(struct console *console, const void *cycle_row) {

@@ -1,6 +1,6 @@
 /* The first screen: the host, its VMs, and the selected one's last cycles and heap. */
 #include "console/charts.h"
-#include "console/state.h"
+#include "console/inspection.h"
 #include "model/text.h"
 
 #include <stdio.h>
@@ -108,7 +108,9 @@ static void draw_pane(struct console *console, struct area area, const struct vm
     struct area title = area_take_top(&area, 1);
     paint_rule(title, 0);
     int x = paint_format(title, 0, 2, STYLE_TITLE, " %.40s: ", vm->row.name ? vm->row.name : "-");
-    paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why ? vm->row.why : "-");
+    x = paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why ? vm->row.why : "-");
+    if (vm->row.growth_pct_per_h > 0 && !inspection_obstacle(console, vm))
+        paint_text(title, 0, x, STYLE_TITLE, " Press i to find the cause. ");
     int chart_width = area.width - LATEST_CYCLES_WIDTH;
     chart_width = chart_width > area.width * 2 / 5 ? area.width * 2 / 5 : chart_width;
     if (chart_width >= LEAST_CHART_WIDTH) {
@@ -141,6 +143,7 @@ static void draw(struct console *console, struct area area) {
     struct grid *grid = console_grid(console);
     const struct vm *selected = grid_selected_row(grid);
     draw_host(console, &area);
+    inspections_draw_running(console, &area);
     int pane_height = selected ? layout_pane_height(area.height, grid->rows.count) : 0;
     if (pane_height)
         draw_pane(console, area_take_bottom(&area, pane_height), selected);

@@ -5,6 +5,7 @@
 #include "console/console.h"
 #include "console/grid.h"
 #include "console/screen_attach.h"
+#include "console/work.h"
 
 enum screen_id {
     SCREEN_VMS,
@@ -22,8 +23,16 @@ enum screen_id {
     SCREEN_HELP,
     SCREEN_COLUMNS,
     SCREEN_SORT,
-    SCREENS
+    SCREEN_MENU,
+    SCREEN_CONSENT,
+#define INSPECTION(name) SCREEN_##name,
+#include "console/inspections.def"
+#undef INSPECTION
+    SCREENS,
+    FIRST_INSPECTION = SCREEN_CONSENT + 1
 };
+
+struct binding;
 
 /* A screen is a grid with `load`, or else a page of text that scrolls. */
 struct screen {
@@ -36,21 +45,34 @@ struct screen {
                  const void *row);                   /* Enter; may be NULL. A page has no row */
     bool (*can_open)(const struct console *console); /* NULL: always */
     const char *open_label;
+    const struct binding *keys; /* its own, which end like `bindings`; may be NULL */
 };
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
     alarms_screen, plan_screen, detail_screen, shared_screen, shared_detail_screen, closures_screen,
-    vm_closures_screen, attach_screen, help_screen, columns_screen, sort_screen;
+    vm_closures_screen, attach_screen, help_screen, columns_screen, sort_screen, menu_screen,
+    consent_screen;
 
 enum prompt {
     PROMPT_NONE,
     PROMPT_SEARCH,
     PROMPT_FILTER,
-    PROMPT_TIME
+    PROMPT_TIME,
+    PROMPT_OPERAND
 };
 
 struct page {
     int top, lines, height;
+};
+
+struct inspection;
+
+struct inspecting {
+    struct work *works[SCREENS];     /* by inspection, of any one VM; those of a dump share one */
+    const struct inspection *wanted; /* while the user is asked for consent or an operand */
+    bool shows_wanted;               /* once it starts; else it serves the screen that asked */
+    char operand[OPERAND_SIZE];
+    char *sought_class, *sought_loader; /* for the chains to open at, once they are there */
 };
 
 struct console {
@@ -65,6 +87,7 @@ struct console {
     struct cycle_row *detail; /* a copy, since the history moves on */
     struct shared_row *shared_detail;
     struct attaching attaching;
+    struct inspecting inspecting;
 
     enum prompt prompt;
     char search[GRID_TEXT_SIZE], typed_time[GRID_TEXT_SIZE];
@@ -75,6 +98,7 @@ struct console {
     bool frozen, quits;
 };
 
+const struct screen *screen_by_id(enum screen_id id);
 enum screen_id console_screen_id(const struct console *console);
 const struct screen *console_screen(const struct console *console);
 /* NULL on a page. */
@@ -83,6 +107,8 @@ struct grid *console_grid(struct console *console);
 struct grid *console_grid_below(struct console *console);
 /* NULL once it has been cleaned away. */
 const struct vm *console_subject(const struct console *console);
+/* The one selected on the first screen, else the subject. */
+const struct vm *console_chosen_vm(const struct console *console);
 
 /* Returns to the screen if it is on the path already. */
 void console_go_to(struct console *console, enum screen_id screen);
@@ -94,9 +120,15 @@ const char *console_label_cycle(const void *row, const struct field *field, stru
 void console_open_cycle(struct console *console, const void *cycle_row);
 void console_open_shared(struct console *console, const void *shared_row);
 
+/* A screen's `open` for a grid whose rows open. */
+void console_toggle_row(struct console *console, const void *row);
+
 /* The fullest first. */
 void console_list_pools(const struct console *console, struct list *pools);
 enum style console_pool_style(const struct pool_row *pool);
+
+/* Returns the line after it. */
+int console_draw_problem(struct area area, int y, const struct problem *problem);
 
 /* The top line: what is shown, then whether it is frozen or filtered. Returns the free column. */
 int console_draw_title(struct console *console, struct area *area, const char *title);

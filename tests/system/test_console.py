@@ -13,7 +13,8 @@ from harness import VMCTOP, wait_for
 PATHS_TO_SCREENS = {"NAME +PID": [], "Cycles of noisy": ["Enter"], "Young generation": ["Enter", "Enter"],
                     "Summary of noisy": ["m"], "Cycles of all": ["c"], "Keys": ["F1"],
                     "Alarms: every": ["a"], "Plan: the heap": ["p"], "Choose columns": ["F2"], "Sort by": ["F6"],
-                    "Shared GC: the pools": ["S"], "Closures, summed": ["C"]}
+                    "Shared GC: the pools": ["S"], "Closures, summed": ["C"],
+                    "Inspect noisy": ["i"], "Go ahead": ["i", "/", "chains", "Enter", "Enter"]}
 
 
 @pytest.fixture
@@ -106,12 +107,12 @@ def test_mouse(terminal, jvms):
 
 
 def test_help_explains_every_field(host, terminal):
-    screen = terminal.open(width=250, height=400).press("F1").sees("Fields of summary.*q Quit")
+    screen = terminal.open(width=250, height=600).press("F1").sees("Fields of summary.*q Quit")
     for field in host.show("fields"):
         if field["table"] in ("vms", "cycles", "pools", "shared", "closures", "alarms", "plan"):
             assert re.search(rf" {field['key']} +{re.escape(field['description'])}", screen)
     terminal.resize(80, 24)
-    terminal.press("End").sees("freed_bytes")
+    terminal.press("End").when(lambda screen: "Keys" not in screen and "q Quit" in screen)
 
 
 def test_every_screen_survives_every_size_and_quits(terminal, jvms):

@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include "console/layout.h"
+#include "model/names.h"
 #include "model/text.h"
 #include "output/printer.h"
 
@@ -30,6 +31,28 @@ TEST(text_is_fitted_by_columns) {
     setlocale(LC_CTYPE, "C");
     text_fit(fitted, sizeof fitted, "漢字\nx", 10);
     CU_ASSERT_STRING_EQUAL(fitted, "???x");
+}
+
+TEST(java_names_lose_their_least_telling_parts_first) {
+    static const char frame[] = "org.apache.catalina.Valve.invoke(Valve.java:12)";
+    static const struct {
+        const char *text;
+        int width;
+        const char *shortened;
+    } cases[] = {
+        {frame, 47, frame},
+        {frame, 46, "org.apache.catalina.Valve.invoke:12"},
+        {frame, 30, "o.a.catalina.Valve.invoke:12"},
+        {frame, 20, "Valve.invoke:12"},
+        {"java.util.Map$Entry[]@app.Loader #1", 24, "Map$Entry[]@a.Loader #1"},
+        {"Entry.key < Object[] < List.items < Shop.trail", 30, "Entry.key < .. < Shop.trail"},
+        {"field size of java.util.List.", 1, "field size of List."},
+        {"byte[] and the rest.", 1, "byte[] and the rest."}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char space[64];
+        CU_ASSERT_STRING_EQUAL(names_shorten(space, sizeof space, cases[i].text, cases[i].width),
+                               cases[i].shortened);
+    }
 }
 
 TEST(numbers_for_people_and_for_programs) {

@@ -1,0 +1,40 @@
+/* Allocation sites: a class opens into its stacks, and a stack into its frames. */
+#include "console/inspection.h"
+#include "profile/alloc.h"
+
+static const char *frame_of(const void *row) {
+    const struct alloc_row *site = row;
+    return isnan(site->samples) ? site->site : NULL;
+}
+
+static const char *label(const void *row, const struct field *field, struct cell *space) {
+    const struct alloc_row *site = row;
+    (void)space;
+    return field->offset == offsetof(struct alloc_row, class) && site->stack ? site->site : NULL;
+}
+
+static const struct grid_spec grid = {.table = &alloc_table,
+                                      .columns = "class self_pct cumulative_pct alloc_objects:2 "
+                                                 "alloc_bytes live_objects:1 live_bytes samples",
+                                      .identity = "class stack",
+                                      .sort_key = "alloc_bytes",
+                                      .label = label,
+                                      .children = inspection_children,
+                                      .line = frame_of,
+                                      .has_java_names = true};
+
+static const struct binding keys[] = {KEY_TO_CHAINS, {.names = NULL}};
+
+const struct inspection alloc_inspection = {
+    .screen = {.grid = &grid,
+               .load = inspection_load,
+               .draw = inspection_draw,
+               .open = console_toggle_row,
+               .open_label = "Stacks",
+               .keys = keys},
+    .title = "Allocation sites",
+    .cost = "no pause; samples for a minute",
+    .purpose = "Which code allocates what, and how much of it is still live. A class opens into "
+               "stack traces. It needs JDK 11 or later.",
+    .profile = "alloc",
+    .duration_s = 60};

@@ -1,0 +1,66 @@
+#include "model/names.h"
+
+#include "model/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char name_starts_after[] = " @(";
+
+static void erase(char *from, const char *to, int *excess) {
+    *excess -= (int)(to - from);
+    memmove(from, to, strlen(to) + 1);
+}
+
+/* The length of the package's word at `at`, or 0. */
+static size_t package_word(const char *at) {
+    size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return islower((unsigned char)*at) && at[length] == '.' && at[length + 1] > ' ' ? length : 0;
+}
+
+/* Cuts each word of a package to `kept` bytes; with none, its dot goes too. */
+static void shrink_packages(char *text, size_t kept, int *excess) {
+    for (char *at = text; *at && *excess > 0; at++) {
+        if (at > text && !strchr(name_starts_after, at[-1]))
+            continue;
+        /* Half of a package's initials would read as another package. */
+        for (size_t length; (length = package_word(at)) && (*excess > 0 || !kept);) {
+            erase(at + kept, at + length + !kept, excess);
+            at += kept ? kept + 1 : 0;
+        }
+    }
+}
+
+/* Class.method(File.java:12) becomes Class.method:12. */
+static void drop_file_name(char *text, int *excess) {
+    char *open = strrchr(text, '('), *colon = open ? strchr(open, ':') : NULL;
+    char *close = colon ? colon + 1 + strspn(colon + 1, "0123456789") : NULL;
+    if (*excess <= 0 || !close || *close != ')')
+        return;
+    erase(close, close + 1, excess);
+    erase(open, colon, excess);
+}
+
+static void drop_middle_links(char *text, int *excess) {
+    static const char gap[] = NAMES_LINK "..";
+    char *first = strstr(text, NAMES_LINK);
+    for (char *next = first; first && *excess > 0 && (next = strstr(next + 1, NAMES_LINK));)
+        if (next > first + strlen(gap)) {
+            memcpy(first, gap, sizeof gap - 1);
+            erase(first + strlen(gap), next, excess);
+            next = first + strlen(gap);
+        }
+}
+
+const char *names_shorten(char *space, size_t size, const char *text, int width) {
+    int excess = text_width(text) - width;
+    if (excess <= 0)
+        return text;
+    snprintf(space, size, "%s", text);
+    drop_file_name(space, &excess);
+    shrink_packages(space, 1, &excess);
+    shrink_packages(space, 0, &excess);
+    drop_middle_links(space, &excess);
+    return space;
+}

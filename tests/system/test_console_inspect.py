@@ -1,0 +1,146 @@
+"""The console's inspections, on real JVMs. `--vm` or the segment keeps other JVMs off the screen."""
+import contextlib
+import csv
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from attaching import assert_unharmed, has_listener, start_plain
+from harness import AGENT, BUILD, JDK, MB, VMCTOP, wait_for
+from recorder import Recorder
+
+AGES, SITES, CLASSES, CHAINS = (["i", "Home", *["Down"] * row, "Enter"] for row in range(4))
+TOMCAT = ["/usr/share/java/tomcat10-embed-core.jar", "/usr/share/java/jakarta-annotation-api.jar"]
+
+
+def saved_rows(host, terminal):
+    name = re.search(r"saved \d+ rows as (\S+)", terminal.press("s").sees("saved"))[1]
+    with open(host.folder / name, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def squeeze(terminal, title):
+    for size in ((1, 1), (2, 30), (30, 2), (9, 6), (40, 14), (250, 70)):
+        terminal.resize(*size)
+        terminal.press("Down", "NPage", "Right", "End", "PPage", "Home")
+    terminal.resize(80, 24)
+    terminal.sees(title)
+
+
+def test_from_the_leaking_tomcat_to_the_field(host, terminal):
+    host.start([JDK / "bin/java", f"-agentpath:{AGENT}=name=shop", "-XX:+UseG1GC", "-Xmx256m", "-Xmn4m",
+                "-XX:TieredStopAtLevel=1", "-cp", ":".join([str(BUILD / "demo"), *TOMCAT]),
+                "Shop", host.folder, "30000"])
+    host.vm_when(lambda vm: (vm["heap_used_bytes"] or 0) > 25 * MB)  # it serves: its start is over
+    terminal.open().press(*AGES).sees(r"SAMPLES\s+byte\[\] +rising")
+    terminal.press("Enter").sees(r"~objects of byte\[\].*young.*middle.*old.*█.*GC \d+ +GC \d+")
+    squeeze(terminal, "Classes by age")
+    terminal.press("w").sees("pauses the JVM")
+    terminal.press("Enter").sees(r"Reference chains.*byte\[\]@bootstrap ")
+    terminal.press("/", "auditTrail", "Enter", "Enter", "Down", "Enter")
+    terminal.sees(r"^ +stored in field details of Shop\$AuditEntry.*^ +stored in static field auditTrail of Shop")
+    terminal.press("Escape").sees("Classes by age.*~OLD-GROSS")
+    terminal.press(*SITES).sees(r"running for.*byte\[\].*Classes by age stops")
+    terminal.press("r").sees(r"running for.*byte\[\]")
+    terminal.press("/", "Catalogue.doGet", "Enter").sees(r"Shop\$Catalogue.doGet\(Shop.java:\d+\)")
+    assert terminal.press("q").exit_status() == 0
+
+
+def test_the_first_screen_points_a_leak_to_the_key(host, terminal):
+    host.start([JDK / "bin/java", f"-agentpath:{AGENT}", "-XX:+UseSerialGC", "-Xmx256m", "-cp", BUILD / "workloads",
+                "Workload", *["keep=2", "gc", "sleep=250"] * 100])
+    terminal.open().sees("may leak[^\n]*Press i to find the cause")
+
+
+def test_ages_at_a_chosen_limit_and_gc(host, terminal):
+    jvm = host.java("wait", "keep=30", "gc=5", "wait", collector="Serial", flags=["-Xmx256m", "-Xmn128m"])
+    terminal.open().press(*AGES).sees("running for")
+    jvm.resume().until_waiting()
+    terminal.sees(r"survived 4\+ GCs.*After GC 4, the latest.*^byte\[\] +\S+ +\d\dM")
+    terminal.press("+", "+").sees(r"survived 6\+ GCs.*^byte\[\] +\S+ +0 ")
+    terminal.press("-", "-", "-", "-", ",", ",").sees(r"survived 2\+ GCs.*After GC 2\..*^byte\[\] +\S+ +\d\dM")
+    terminal.press("[").sees(r"After GC 0\..*^byte\[\] +\S+ +0 ")
+    terminal.press("]", "x").sees("stopped after.*After GC 4, the latest")
+    terminal.press("d", "Enter").sees(r"Gross sizes: dumped.*~OLD-GROSS")
+    top = saved_rows(host, terminal)[0]
+    assert top["class"] == "byte[]" and int(top["samples"]) > 0
+    assert float(top["old_gross_bytes"]) == pytest.approx(float(top["old_bytes"]), abs=1)
+    terminal.press("F1").sees("Ten GCs back or on.*old_bytes")
+
+
+def test_allocation_sites_open_search_and_export(host, terminal):
+    jvm = host.java("wait", "garbage=200", "keep=20", "wait")
+    terminal.open().press(*SITES).sees("running for")
+    jvm.resume().until_waiting()
+    terminal.press("Escape").sees("Inspect Workload.*running for")
+    terminal.press("v").sees("Allocation sites of Workload: running")
+    terminal.press("x").when(lambda screen: "Allocation sites" not in screen)
+    assert "Workload.main" not in terminal.press(*SITES).sees(r"stopped after.*^▸ byte\[\]")
+    terminal.press("/", "Workload.main", "Enter").sees(r"^▾ byte\[\].*^ +Workload.main\(Workload.java:\d+\)")
+    rows = [row for row in saved_rows(host, terminal) if row["class"] == "byte[]"]
+    assert len({row["stack"] for row in rows}) == len(rows) >= 2
+    assert sum(float(row["alloc_bytes"]) for row in rows) == pytest.approx(220 * 1016000, rel=0.25)
+    squeeze(terminal, "Allocation sites")
+
+
+def test_one_dump_serves_classes_and_chains_without_the_agent(host, terminal):
+    jvm = start_plain(host, f"-Xlog:gc:file={host.folder}/gc.log")
+    terminal.open("--vm", str(jvm.pid), env=["VMC_SOURCES="]).sees("counters.*i Inspect")
+    terminal.press(*CLASSES).sees("Go ahead.*pauses the JVM")
+    terminal.press("Escape").sees("Inspect Workload")
+    assert not has_listener(jvm.pid)
+    terminal.press("Enter", "Enter").sees("dumped at.*RETAINED")
+    terminal.press("F4", "java.io.BufferedReader", "Enter")
+    assert [row["instances"] for row in saved_rows(host, terminal)] == ["1"]
+    terminal.press("Enter").sees(r"Reference chains.*▾ java.io.BufferedReader@bootstrap .*Workload.input.*static field input")
+    rows = [row for row in saved_rows(host, terminal) if row["class"] == "java.io.BufferedReader"]
+    assert [(row["instances"], "input" in row["chain"]) for row in rows] == [("1", True)]
+    squeeze(terminal, "Reference chains")
+    assert (host.folder / "gc.log").read_text().count("Heap Dump Initiated GC") == 1
+    assert_unharmed(jvm)
+    terminal.press(*CLASSES).sees("Heap classes.*BufferedReader")
+
+
+def is_profiled(jvm):
+    for name in Path(f"/proc/{jvm.pid}/task").glob("*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_text() == "vmctop-profile\n":
+                return True
+    return False
+
+
+@pytest.mark.parametrize("ending", ["cancel", "quit", "hang up", "kill"])
+def test_nothing_is_left_behind(host, terminal, ending):
+    dumps = host.folder / "dumps"
+    dumps.mkdir()
+    os.utime(dumps, (0, 0))
+    jvm = host.java("keep=100", "wait", "gc", "wait", collector="Serial", flags=["-Xmx256m"])
+    terminal.open(env=[f"TMPDIR={dumps}"], program=("sh", "-c", 'echo $$ >pid; exec "$0"', VMCTOP))
+    terminal.press(*AGES).sees("running for")
+    assert is_profiled(jvm)
+    terminal.press(*CLASSES, "Enter", "v")
+    wait_for(lambda: dumps.stat().st_mtime, "the dump to begin")
+    {"cancel": lambda: terminal.press("x"), "quit": lambda: terminal.press("q"), "hang up": terminal.close,
+     "kill": lambda: os.kill(int((host.folder / "pid").read_text()), signal.SIGKILL)}[ending]()
+    wait_for(lambda: not is_profiled(jvm), "the profiler to stop")
+    jvm.resume().until_waiting()
+    wait_for(lambda: not any(dumps.iterdir()), "the dump to go")
+
+
+def test_it_explains_what_cannot_be_inspected(host, terminal):
+    jvm = host.java("gc", "wait", flags=["-XX:+DisableAttachMechanism"])
+    recorder = Recorder(host)
+    recorder.has("vms", 1)
+    recorder.stop()
+    terminal.open().press(*AGES).sees("Failed: +attach is disabled.*Fix:")
+    jvm.kill_and_wait()
+    terminal.press("i").sees("This VM has ended")
+    host.vmctop("clean")
+    host.publisher("other", "wait")
+    terminal.press("v").sees("1 up  0 dead")
+    assert "Go ahead" not in terminal.press(*CHAINS).sees("no HotSpot JVM.*no HotSpot JVM")
+    assert terminal.press("q").exit_status() == 0
+    terminal.open("--from", recorder.folder).press("i").sees("This is a replay")
