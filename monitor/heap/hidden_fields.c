@@ -46,7 +46,7 @@ static const struct {
                  {CONCURRENT "ForkJoinPool", 19, NOW, false, "84"},
                  {CONCURRENT "ForkJoinPool$WorkQueue", 8, 16, true, ""},
                  {CONCURRENT "ForkJoinPool$WorkQueue", 17, 18, false, "444"},
-                 {CONCURRENT "ForkJoinPool$WorkQueue", 19, 21, false, "4444"},
+                 {CONCURRENT "ForkJoinPool$WorkQueue", 19, 21, false, "44444"},
                  {CONCURRENT "ForkJoinPool$WorkQueue", 22, NOW, false, "444444"},
                  {CONCURRENT "SubmissionPublisher$BufferedSubscription", 9, NOW, true, "84"},
                  {CONCURRENT "atomic.Striped64$Cell", 8, NOW, true, ""}};
@@ -76,6 +76,7 @@ struct class_fields hidden_fields_complete(const struct dump *dump, const struct
         ++*count_of(&fields.plain, basic_size(dump->fields[type->fields.first + i].basic, 0));
     if (type->loader_id)
         return fields;
+    fields.had_fixed_offsets = strcmp(type->name, LANG "ClassLoader") == 0;
     for (size_t i = 0; i < COUNT_OF(injected); i++)
         if (release >= injected[i].first_release && release <= injected[i].last_release &&
             strcmp(type->name, injected[i].class) == 0)

@@ -13,6 +13,7 @@ struct class_fields {
     struct field_counts plain;
     struct field_counts contended; /* padded, apart from the others */
     bool is_contended;             /* the whole class is padded */
+    bool had_fixed_offsets;        /* so older JDKs put its references first */
 };
 
 /* Those that the type itself declares, and those that the JVM adds to it. */

@@ -58,8 +58,12 @@ static struct extent extend(const struct layout *layout, struct extent super,
     unsigned padding = layout->padding_bytes;
     uint64_t end = is_old ? super.end : super.fields_end + (super.is_padded ? padding : 0);
     end += own.is_contended ? padding : 0;
-    if (is_old && own.plain.primitives[3] && end % 8)
+    if (is_old && own.had_fixed_offsets) {
+        end = append(layout, end, &(struct field_counts){.references = own.plain.references});
+        own.plain.references = 0;
+    } else if (is_old && own.plain.primitives[3] && end % 8) {
         fill_gap(layout, &own.plain);
+    }
     /* Where holes are filled, less is wasted in all than rounding the object up adds anyway. */
     end = is_old || super.is_padded || own.is_contended ? append(layout, end, &own.plain)
                                                         : end + sum_of(layout, &own.plain);

@@ -32,10 +32,10 @@ def source_name(name):
 
 
 def totals(rows):
-    """By name, since the histogram names no loaders. JDK 8 dumps lambdas without their number."""
+    """By name, since the histogram names no loaders. JDK 8 and 11 dump lambdas without their number."""
     counts, sizes = Counter(), Counter()
     for name, instances, size in rows:
-        name = re.sub(r"/\d+$", "", name)
+        name = re.sub(r"/(0x)?[0-9a-f]+$", "", name)
         counts[name] += int(instances)
         sizes[name] += int(size)
     return {name: (counts[name], sizes[name]) for name in counts if name != "java.lang.Class"}
@@ -66,10 +66,15 @@ def assert_equals_histogram(host, *flags, jdk=JDK, collector="Serial"):
     unsteady = {name for name in {*before, *after} if before.get(name) != after.get(name)}
     if major_version(jdk) >= 19:
         unsteady |= {"int[]", "jdk.internal.vm.FillerObject"}
+    if major_version(jdk) == 8:
+        # It hides the one object that marks deleted JNI handles.
+        count, size = before["java.lang.Object"]
+        before["java.lang.Object"] = (count - 1, size - size // count)
     assert len(before) > 200 and len(unsteady) < 20 and before["Known$Session"][0] == 500
     for found in ours:
-        assert {name: (found.get(name), before.get(name)) for name in {*found, *before} - unsteady
-                if found.get(name) != before.get(name)} == {}
+        wrong = {name: (found.get(name), before.get(name)) for name in {*found, *before} - unsteady
+                 if found.get(name) != before.get(name)}
+        assert not wrong, f"ours, and the JVM's: {wrong}"
     return jvm
 
 
