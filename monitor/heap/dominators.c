@@ -164,7 +164,9 @@ bool dominators_find(struct dominators *tree, struct dump *dump, const uint8_t *
                           .ancestor = job_array(job, nodes, sizeof(uint32_t)),
                           .semi = job_array(job, nodes, sizeof(uint32_t)),
                           .first_edge = job_array(job, nodes, sizeof(uint32_t)),
-                          .edge_count = 1};
+                          .edges = memory_zeroed(1, sizeof(struct edge)),
+                          .edge_count = 1,
+                          .edge_capacity = 1};
     bool is_fine =
         graph.object && graph.ancestor && graph.semi && graph.first_edge && number_nodes(&graph);
     free(dump->index);

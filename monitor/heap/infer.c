@@ -69,7 +69,7 @@ static int find_release(const struct dump *dump) {
     if (version == NO_INDEX)
         return dump_type_named(dump, "sun.misc.Version") == NO_INDEX ? 0 : 8;
     struct holder statics = holder_of(dump, version);
-    for (uint32_t i = 0; i < statics.count; i++)
+    for (uint32_t i = 0; statics.slots && i < statics.count; i++)
         if (dump_string_is(dump, statics.slots[i].name, "VERSION_NUMBER"))
             return leading_number(dump, holder_target(dump, &statics, i));
     return 0;

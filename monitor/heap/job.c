@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGES_FROM = 4 << 20
+};
 
 bool job_report(struct heap_job *job, const char *stage, double done) {
     if (job->on_progress)
@@ -24,6 +30,11 @@ void *job_array(struct heap_job *job, size_t count, size_t size) {
     void *array = calloc(count ? count : 1, size);
     if (!array)
         out_of_memory(job);
+    /* They are read in no order, and with small pages most reads would miss the TLB too. */
+    if (array && count * size >= HUGE_PAGES_FROM) {
+        size_t skipped = -(uintptr_t)array % (size_t)getpagesize();
+        madvise((char *)array + skipped, count * size - skipped, MADV_HUGEPAGE);
+    }
     return array;
 }
 

@@ -89,7 +89,7 @@ bool dump_index_objects(struct dump *dump, struct heap_job *job) {
         uint32_t type = find_type(dump, object, job);
         if (type == NO_INDEX)
             return false;
-        dump->objects[object] |= (uint64_t)type << OFFSET_BITS;
+        dump->objects[object] += type * (UINT64_C(1) << OFFSET_BITS);
         dump->types[type].instances++;
     }
     return true;

@@ -6,7 +6,6 @@ enum {
     LONGEST_PERIOD = 8,
     /* Beyond this a new shape has only its last step, and beyond twice this none. */
     MOST_SHAPES = 1 << 19,
-    INDEX_ENTRIES = 4 * MOST_SHAPES,
     /* The shape that says nothing, of which there is always one. */
     ELIDED_SHAPE = 0
 };
@@ -14,7 +13,7 @@ enum {
 struct builder {
     struct shapes *shapes;
     uint32_t *index; /* by a hash: the shape plus one */
-    uint64_t seed;
+    uint64_t index_mask, seed;
 };
 
 static const struct step elided = {.hold = HOLD_ELIDED};
@@ -67,8 +66,8 @@ static uint32_t intern(const struct builder *builder, uint32_t before, struct st
     struct shapes *shapes = builder->shapes;
     uint64_t at = mix_bits(mix_bits(((uint64_t)before << 32 | step.type) ^ builder->seed) +
                            (uint64_t)place_of(step) * HOLDS + step.hold);
-    for (; builder->index[at % INDEX_ENTRIES]; at++) {
-        struct shape *known = &shapes->items[builder->index[at % INDEX_ENTRIES] - 1];
+    for (; builder->index[at & builder->index_mask]; at++) {
+        struct shape *known = &shapes->items[builder->index[at & builder->index_mask] - 1];
         if (known->before == before && are_alike(known->step, step)) {
             if (known->step.position != step.position)
                 known->step.position = NO_INDEX;
@@ -82,7 +81,7 @@ static uint32_t intern(const struct builder *builder, uint32_t before, struct st
                             .before = before,
                             .same_as = (uint32_t)shapes->count,
                             .length = before == NO_INDEX ? 1 : shapes->items[before].length + 1};
-    builder->index[at % INDEX_ENTRIES] = (uint32_t)++shapes->count;
+    builder->index[at & builder->index_mask] = (uint32_t)++shapes->count;
     fold(shapes->items, shape);
     return shape->same_as;
 }
@@ -120,10 +119,13 @@ static uint32_t extend_by_link(const struct builder *builder, uint32_t before, s
 
 bool shapes_find(struct shapes *shapes, const struct dump *dump, const struct paths *paths,
                  struct heap_job *job) {
-    /* Only the pages that get used take memory. */
-    shapes->items = job_array(job, 2 * (size_t)MOST_SHAPES, sizeof *shapes->items);
+    /* An object adds at most two. Only the pages that get used take memory. */
+    size_t room = 4;
+    while (room <= 2 * dump->object_count && room < 2 * (size_t)MOST_SHAPES)
+        room *= 2;
+    shapes->items = job_array(job, room, sizeof *shapes->items);
     shapes->of_object = job_array(job, dump->object_count, sizeof *shapes->of_object);
-    struct builder builder = {shapes, job_array(job, INDEX_ENTRIES, sizeof(uint32_t)),
+    struct builder builder = {shapes, job_array(job, 2 * room, sizeof(uint32_t)), 2 * room - 1,
                               dump->index_seed};
     bool is_fine = shapes->items && shapes->of_object && builder.index;
     if (is_fine)
