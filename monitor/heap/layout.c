@@ -67,6 +67,9 @@ static struct extent extend(const struct layout *layout, struct extent super,
     /* Where holes are filled, less is wasted in all than rounding the object up adds anyway. */
     end = is_old || super.is_padded || own.is_contended ? append(layout, end, &own.plain)
                                                         : end + sum_of(layout, &own.plain);
+    /* Before a group no rounding hides a hole, and references are the last of the plain fields. */
+    if (has_group && own.plain.references)
+        end = round_up(end, layout->reference_bytes);
     if (has_group)
         end = append(layout, end + padding, &own.contended);
     struct extent extent = {.fields_end =
