@@ -1,7 +1,7 @@
 #include "heap/heap.h"
 
+#include "cli/choices.h"
 #include "cli/commands.h"
-#include "cli/printing.h"
 #include "cli/stop.h"
 #include "model/text.h"
 
@@ -151,8 +151,11 @@ static int run(const struct arguments *arguments) {
     const char *const *values = arguments->values;
     struct heap_job job = choose_job(arguments->operands);
     const struct table *table = job.wants_classes ? &heap_classes_table : &heap_chains_table;
-    struct printer printer = printing_choose_printer(table, arguments);
-    struct order order = printing_choose_order(table, arguments);
+    struct printer printer = {
+        .out = stdout, .format = choices_format(values[OPTION_FORMAT], ""), .table = table};
+    bool is_brief = printer.format == FORMAT_TABLE && !values[OPTION_FIELDS];
+    printer.fields = choices_fields(table, is_brief ? table->brief_keys : values[OPTION_FIELDS]);
+    struct order order = choices_order(table, values[OPTION_SORT]);
     struct heap *heap = analyse(job, arguments->operands[1]);
     struct list rows = select_rows(
         table, job.wants_classes ? heap_classes(heap) : heap_chains(heap), values[OPTION_CLASS]);
@@ -160,7 +163,7 @@ static int run(const struct arguments *arguments) {
     if (job.wants_classes) {
         table_sort(table, order, &rows);
         is_printed = printer_print(&printer, &rows);
-    } else if (printer.format == FORMAT_TABLE && !values[OPTION_FIELDS] && !order.field) {
+    } else if (is_brief && !order.field) {
         is_printed = print_outline(&rows, values[OPTION_CLASS] ? SIZE_MAX : SHAPES_IN_OVERVIEW);
     } else {
         is_printed = print_shapes(&printer, &rows, order);
