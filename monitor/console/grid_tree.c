@@ -140,6 +140,15 @@ void grid_set_open(struct grid *grid, struct grid_line line, bool opens) {
     }
 }
 
+/* As far as the selected row stays in view. */
+static void scroll_to_children(struct grid *grid) {
+    size_t end = grid->selected + 1, height = (size_t)grid->body.height;
+    while (end < grid->rows.count && grid->lines[end].depth > grid->lines[grid->selected].depth)
+        end++;
+    if (end > grid->top + height)
+        grid->top = end - height < grid->selected ? end - height : grid->selected;
+}
+
 void grid_toggle_selected(struct grid *grid) {
     if (!grid_selected_row(grid))
         return;
@@ -150,6 +159,7 @@ void grid_toggle_selected(struct grid *grid) {
     grid_set_open(grid, grid->lines[grid->selected], !grid->lines[grid->selected].is_open);
     grid->revealed_count = 0;
     grid_arrange(grid);
+    scroll_to_children(grid);
 }
 
 void grid_open_all(struct grid *grid, bool opens) {

@@ -9,15 +9,14 @@ static const char *frame_of(const void *row) {
 
 static const char *label(const void *row, const struct field *field, struct cell *space) {
     const struct alloc_row *site = row;
-    (void)space;
-    return field->offset == offsetof(struct alloc_row, class) && site->stack ? site->site : NULL;
+    bool is_stack = field->offset == offsetof(struct alloc_row, class) && site->stack;
+    return is_stack ? inspection_label_stack(site->stack, space) : NULL;
 }
 
 static const struct grid_spec grid = {.table = &alloc_table,
                                       .columns = "class self_pct cumulative_pct alloc_objects:2 "
                                                  "alloc_bytes live_objects:1 live_bytes samples",
                                       .identity = "class stack",
-                                      .sort_key = "alloc_bytes",
                                       .label = label,
                                       .children = inspection_children,
                                       .line = frame_of,

@@ -85,5 +85,7 @@ void inspections_draw_running(const struct console *console, struct area *area);
 
 /* For the grid_spec of a profile whose rows open into stacks and then frames. */
 struct children inspection_children(const void *row);
+/* Its innermost frame outside the JDK: a list of Arrays.copyOf would tell nothing. */
+const char *inspection_label_stack(const char *stack, struct cell *space);
 
 #endif

@@ -4,6 +4,7 @@
 #include "model/text.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
     PROGRESS_WIDTH = 20,
@@ -25,6 +26,24 @@ void inspection_load(struct console *console, struct list *rows) {
 struct children inspection_children(const void *row) {
     const struct list *children = profile_children(row);
     return (struct children){children->items, children->count};
+}
+
+static bool is_in_jdk(const char *frame) {
+    static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+    for (size_t i = 0; i < COUNT_OF(packages); i++)
+        if (strncmp(frame, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
+}
+
+const char *inspection_label_stack(const char *stack, struct cell *space) {
+    const char *frame = stack;
+    while (is_in_jdk(frame) && strchr(frame, ';'))
+        frame = strchr(frame, ';') + 1;
+    frame = is_in_jdk(frame) ? stack : frame;
+    snprintf(space->text, sizeof space->text, "%s%.*s", frame == stack ? "" : "via ",
+             (int)strcspn(frame, ";"), frame);
+    return space->text;
 }
 
 void inspection_draw_progress(struct area line, const char *label, const struct work *work) {

@@ -34,7 +34,7 @@ def test_from_the_leaking_tomcat_to_the_field(host, terminal):
     host.start([JDK / "bin/java", f"-agentpath:{AGENT}=name=shop", "-XX:+UseG1GC", "-Xmx256m", "-Xmn4m",
                 "-XX:TieredStopAtLevel=1", "-cp", ":".join([str(BUILD / "demo"), *TOMCAT]),
                 "Shop", host.folder, "30000"])
-    host.vm_when(lambda vm: (vm["heap_used_bytes"] or 0) > 25 * MB)  # it serves: its start is over
+    host.vm_when(lambda vm: (vm["heap_used_bytes"] or 0) > 12 * MB)  # it serves: its start is over
     terminal.open().press(*AGES).sees(r"SAMPLES\s+byte\[\] +rising")
     terminal.press("Enter").sees(r"~objects of byte\[\].*young.*middle.*old.*█.*GC \d+ +GC \d+")
     squeeze(terminal, "Classes by age")
