@@ -7,7 +7,7 @@
 static size_t find_match(const struct grid *grid, const char *text, size_t from) {
     /* The words of a long description must not hide the row that is called so. */
     size_t count = grid->rows.count, passes = grid->spec->ends_in_prose ? 2 : 1;
-    for (size_t i = 0; i < passes * count; i++) {
+    for (size_t i = 0; count && i < passes * count; i++) {
         bool skips_last_column = grid->spec->ends_in_prose && i < count;
         if (grid_matches(grid, grid->rows.items[(from + i) % count], text,
                          grid->columns.count - skips_last_column))

@@ -16,6 +16,12 @@ AGES, SITES, CLASSES, CHAINS = (["i", "Home", *["Down"] * row, "Enter"] for row 
 TOMCAT = ["/usr/share/java/tomcat10-embed-core.jar", "/usr/share/java/jakarta-annotation-api.jar"]
 
 
+def started(terminal, *arguments, **options):
+    """Until the console has set the terminal up, arrow keys send other codes."""
+    terminal.open(*arguments, **options).sees("q Quit")
+    return terminal
+
+
 def saved_rows(host, terminal):
     name = re.search(r"saved \d+ rows as (\S+)", terminal.press("s").sees("saved"))[1]
     with open(host.folder / name, newline="") as file:
@@ -35,7 +41,7 @@ def test_from_the_leaking_tomcat_to_the_field(host, terminal):
                 "-XX:TieredStopAtLevel=1", "-cp", ":".join([str(BUILD / "demo"), *TOMCAT]),
                 "Shop", host.folder, "30000"])
     host.vm_when(lambda vm: (vm["heap_used_bytes"] or 0) > 12 * MB)  # it serves: its start is over
-    terminal.open().press(*AGES).sees(r"SAMPLES\s+byte\[\] +rising")
+    started(terminal).press(*AGES).sees(r"SAMPLES\s+byte\[\] +rising")
     terminal.press("Enter").sees(r"~objects of byte\[\].*young.*middle.*old.*█.*GC \d+ +GC \d+")
     squeeze(terminal, "Classes by age")
     terminal.press("w").sees("pauses the JVM")
@@ -57,7 +63,7 @@ def test_the_first_screen_points_a_leak_to_the_key(host, terminal):
 
 def test_ages_at_a_chosen_limit_and_gc(host, terminal):
     jvm = host.java("wait", "keep=30", "gc=5", "wait", collector="Serial", flags=["-Xmx256m", "-Xmn128m"])
-    terminal.open().press(*AGES).sees("running for")
+    started(terminal).press(*AGES).sees("running for")
     jvm.resume().until_waiting()
     terminal.sees(r"survived 4\+ GCs.*After GC 4, the latest.*^byte\[\] +\S+ +\d\dM")
     terminal.press("+", "+").sees(r"survived 6\+ GCs.*^byte\[\] +\S+ +0 ")
@@ -73,7 +79,7 @@ def test_ages_at_a_chosen_limit_and_gc(host, terminal):
 
 def test_allocation_sites_open_search_and_export(host, terminal):
     jvm = host.java("wait", "garbage=200", "keep=20", "wait")
-    terminal.open().press(*SITES).sees("running for")
+    started(terminal).press(*SITES).sees("running for")
     jvm.resume().until_waiting()
     terminal.press("Escape").sees("Inspect Workload.*running for")
     terminal.press("v").sees("Allocation sites of Workload: running")
@@ -118,7 +124,7 @@ def test_nothing_is_left_behind(host, terminal, ending):
     dumps.mkdir()
     os.utime(dumps, (0, 0))
     jvm = host.java("keep=100", "wait", "gc", "wait", collector="Serial", flags=["-Xmx256m"])
-    terminal.open(env=[f"TMPDIR={dumps}"], program=("sh", "-c", 'echo $$ >pid; exec "$0"', VMCTOP))
+    started(terminal, env=[f"TMPDIR={dumps}"], program=("sh", "-c", 'echo $$ >pid; exec "$0"', VMCTOP))
     terminal.press(*AGES).sees("running for")
     assert is_profiled(jvm)
     terminal.press(*CLASSES, "Enter", "v")
@@ -135,7 +141,7 @@ def test_it_explains_what_cannot_be_inspected(host, terminal):
     recorder = Recorder(host)
     recorder.has("vms", 1)
     recorder.stop()
-    terminal.open().press(*AGES).sees("Failed: +attach is disabled.*Fix:")
+    started(terminal).press(*AGES).sees("Failed: +attach is disabled.*Fix:")
     jvm.kill_and_wait()
     terminal.press("i").sees("This VM has ended")
     host.vmctop("clean")
@@ -143,4 +149,4 @@ def test_it_explains_what_cannot_be_inspected(host, terminal):
     terminal.press("v").sees("1 up  0 dead")
     assert "Go ahead" not in terminal.press(*CHAINS).sees("no HotSpot JVM.*no HotSpot JVM")
     assert terminal.press("q").exit_status() == 0
-    terminal.open("--from", recorder.folder).press("i").sees("This is a replay")
+    started(terminal, "--from", recorder.folder).press("i").sees("This is a replay")
