@@ -6,7 +6,7 @@ WERROR ?=
 PYTHON ?= /usr/bin/python3
 
 VERSION := $(shell sed -n 's/.*VMC_VERSION "\(.*\)"/\1/p' include/vmc/version.h)
-# Debian's 17 is what the tests prove. Any JDK's headers build the agent.
+# Debian's 17 is what the tests prove. The headers of any JDK from 11 on build the libraries.
 JDK ?= $(patsubst %/include/jvmti.h,%,$(firstword $(wildcard $(addsuffix /include/jvmti.h, \
     /usr/lib/jvm/java-17-openjdk-* $(JAVA_HOME) /usr/lib/jvm/*))))
 # pkg-config's name and Debian's, for each library of the monitor. libcsv has no .pc file.

@@ -1,9 +1,12 @@
+#include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/stop.h"
+#include "heap/heap.h"
 #include "model/closures.h"
 #include "model/sorter.h"
 #include "output/printer.h"
 #include "plan/plan.h"
+#include "profile/kinds.h"
 
 #include <errno.h>
 #include <string.h>
@@ -26,31 +29,13 @@ static const struct table *choose_table(char *const *operands) {
     fail(STATUS_USAGE, "show needs a table; choose from %s", names);
 }
 
-static enum format choose_format(const char *name) {
-    for (enum format format = 0; format < FORMATS; format++)
-        if (!name || strcmp(name, format_names[format]) == 0)
-            return format;
-    fail(STATUS_USAGE, "no format '%s'; choose from table, csv, json", name);
-}
-
-static struct field_list choose_fields(const struct table *table, const char *keys) {
-    if (!keys || strcmp(keys, "all") == 0)
-        return table_all_fields(table);
-    struct field_list fields;
-    char problem[256];
-    if (!table_parse_fields(table, keys, &fields, problem, sizeof problem))
-        fail(STATUS_USAGE, "%s", problem);
-    return fields;
-}
-
-static struct order choose_order(const struct table *table, const char *key) {
-    if (!key)
-        return (struct order){0};
-    bool descending = *key == '-';
-    struct field_list fields = choose_fields(table, key + descending);
-    if (fields.count > 1)
-        fail(STATUS_USAGE, "--sort takes one field, not '%s'", key);
-    return (struct order){fields.fields[0], descending};
+static void describe_fields(struct list *rows) {
+    for (const struct table *const *table = all_tables; *table; table++)
+        tables_describe(*table, rows);
+    tables_describe(&heap_classes_table, rows);
+    tables_describe(&heap_chains_table, rows);
+    for (const struct profile_kind *const *kind = profile_kinds; *kind; kind++)
+        tables_describe((*kind)->table, rows);
 }
 
 static void print_rows(void *printer, const struct list *rows) {
@@ -87,7 +72,7 @@ static void collect_state(struct sorter *sorter, const struct fleet *fleet, bool
     else if (sorter->table == &plan_table)
         plan_fleet(fleet, &made);
     else if (sorter->table == &fields_table)
-        tables_describe(&made);
+        describe_fields(&made);
     for (size_t i = 0; sorter->table == &shared_table && !follows && i < fleet->pools.count; i++) {
         const struct pool *pool = fleet->pools.items[i];
         if (pool->open)
@@ -156,7 +141,7 @@ static struct field_list default_fields(const struct table *table, enum format f
         return table_all_fields(table);
     return (table == &vms_table || table == &cycles_table) && configured->count
                ? *configured
-               : choose_fields(table, table->brief_keys);
+               : choices_fields(table, table->brief_keys);
 }
 
 int show_table(const struct table *table, const struct arguments *arguments) {
@@ -170,7 +155,7 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     if (table == &closures_table && values[OPTION_FROM] && values[OPTION_VM])
         fail(STATUS_USAGE,
              "a recording has only the closures' sums over all its VMs; leave out --vm");
-    struct sorter sorter = {table, choose_order(table, values[OPTION_SORT]),
+    struct sorter sorter = {table, choices_order(table, values[OPTION_SORT]),
                             .rows_in_memory = SORTER_USUAL_ROWS};
     struct feed feed = {
         .on_event = collect_event, .context = &sorter, .alarms.is_one_shot = !follows};
@@ -182,8 +167,8 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     feed.fleet.sharing.awaits_contributions = follows && is_of_cycles(table);
     feed_open(&feed, arguments);
     struct printer printer = {
-        .out = stdout, .format = choose_format(values[OPTION_FORMAT]), .table = table};
-    printer.fields = values[OPTION_FIELDS] ? choose_fields(table, values[OPTION_FIELDS])
+        .out = stdout, .format = choices_format(values[OPTION_FORMAT], ""), .table = table};
+    printer.fields = values[OPTION_FIELDS] ? choices_fields(table, values[OPTION_FIELDS])
                                            : default_fields(table, printer.format, feed.config);
     double interval = is_of_cycles(table) ? arguments_interval(arguments, cycle_poll_s)
                                           : feed_interval(&feed, arguments, vm_interval_s);

@@ -56,8 +56,8 @@ extern const struct table *const all_tables[], *const stored_tables[];
 /* NULL if there is none. */
 const struct table *tables_find(const char *name);
 
-/* Adds a newly allocated field_row for each field of each table. */
-void tables_describe(struct list *rows);
+/* Adds a newly allocated field_row for each of its fields. */
+void tables_describe(const struct table *table, struct list *rows);
 
 /* The words that rows use. */
 enum vm_state {

@@ -11,7 +11,9 @@ import time
 from pathlib import Path
 
 from harness import BUILD, COLLECTORS, JDK, VMCTOP, Host, java_command
+from heap_costs import HEAP_BENCHES
 from pool_costs import POOL_BENCHES
+from profile_costs import PROFILE_BENCHES
 from rows import interleaved, report, spread
 
 
@@ -155,7 +157,8 @@ def replay(host):
 
 def main():
     print("| Work | Median (spread) | Beside | Target |\n|---|---|---|---|")
-    for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay, *POOL_BENCHES):
+    for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay,
+                  *POOL_BENCHES, *HEAP_BENCHES, *PROFILE_BENCHES):
         if len(sys.argv) > 1 and bench.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as folder:
