@@ -1,0 +1,191 @@
+/* Method probes: has the JVM retransform a class with probes in it, and in the end without. */
+#include "class_file.h"
+#include "gate.h"
+#include "kinds.h"
+#include "line.h"
+#include "probe_calls.h"
+#include "probe_targets.h"
+#include "session.h"
+
+enum {
+    LOCAL_REFERENCES = 32
+};
+
+static struct gate gate;
+static struct probe_targets targets;
+static bool is_changed[MAX_CLASS_COPIES];
+static bool is_counting;
+
+static struct overload {
+    /* Once any copy of it goes without a probe, its figures would be too low. */
+    const char *_Atomic why_not;
+    const char *sent_why_not;
+    uint64_t sent_activity;
+} overloads[WIRE_MAX_OVERLOADS];
+
+static int id_of(struct input name, struct input descriptor) {
+    for (size_t i = 0; input_is(name, targets.method) && i < targets.overload_count; i++)
+        if (input_is(descriptor, targets.descriptors[i]))
+            return probe_calls_id(i);
+    return -1;
+}
+
+static void refuse_one(int id, const char *why) {
+    overloads[probe_calls_overload(id)].why_not = why;
+}
+
+static void refuse_all(const char *why) {
+    for (size_t i = 0; i < targets.overload_count; i++)
+        overloads[i].why_not = why;
+}
+
+static bool is_target(JNIEnv *jni, jclass class) {
+    for (size_t i = 0; i < targets.class_count; i++)
+        if (is_changed[i] && (*jni)->IsSameObject(jni, class, targets.classes[i]))
+            return true;
+    return false;
+}
+
+/* Also when another agent retransforms or redefines the class, so that the probes stay. */
+static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader,
+                                  const char *name, jobject domain, jint size,
+                                  const unsigned char *bytes, jint *new_size,
+                                  unsigned char **new_bytes) {
+    (void)loader, (void)domain;
+    if (!redefined || !name || !gate_enter(&gate))
+        return;
+    /* JDK 8 may pass the class under redefinition along with others that it loads meanwhile. */
+    struct input own_name = {(const uint8_t *)targets.signature + 1, strlen(targets.signature) - 2,
+                             false};
+    if (input_is(own_name, name) && is_target(jni, redefined)) {
+        struct output out = {0};
+        const char *why = class_file_add_probes((struct input){bytes, (size_t)size, false},
+                                                &(struct probe_choice){id_of, refuse_one}, &out);
+        if (!why && (*jvmti)->Allocate(jvmti, (jlong)out.size, new_bytes))
+            why = "the JVM has no memory to spare";
+        if (why) {
+            refuse_all(why);
+        } else {
+            memcpy(*new_bytes, out.bytes, out.size);
+            *new_size = (jint)out.size;
+        }
+        free(out.bytes);
+    }
+    gate_leave(&gate);
+}
+
+/* All at once, since each time stops the JVM. If that fails, no class has changed. */
+static jvmtiError retransform(void) {
+    JNIEnv *jni = session.jni;
+    if ((*jni)->PushLocalFrame(jni, (jint)targets.class_count + LOCAL_REFERENCES) != JNI_OK) {
+        (*jni)->ExceptionClear(jni);
+        return JVMTI_ERROR_OUT_OF_MEMORY;
+    }
+    jclass classes[MAX_CLASS_COPIES];
+    jint count = 0;
+    for (size_t i = 0; i < targets.class_count; i++)
+        if (is_changed[i] && (classes[count] = (*jni)->NewLocalRef(jni, targets.classes[i])))
+            count++;
+    jvmtiError error = count ? (*session.jvmti)->RetransformClasses(session.jvmti, count, classes)
+                             : JVMTI_ERROR_NONE;
+    (*jni)->PopLocalFrame(jni, NULL);
+    return error;
+}
+
+static void choose_class(size_t index) {
+    JNIEnv *jni = session.jni;
+    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK) {
+        (*jni)->ExceptionClear(jni);
+        refuse_all("the JVM has no memory to spare");
+        return;
+    }
+    jclass class = (*jni)->NewLocalRef(jni, targets.classes[index]);
+    is_changed[index] = class && probe_calls_are_visible_to(class);
+    if (class && !is_changed[index])
+        refuse_all("its class loader hides the probe's class");
+    (*jni)->PopLocalFrame(jni, NULL);
+}
+
+static bool is_any_probed(void) {
+    for (size_t i = 0; i < targets.overload_count; i++)
+        if (!overloads[i].why_not)
+            return true;
+    return session_refuse("probe a method that calls, overrides or implements it",
+                          "%s cannot be probed: %s", session.request.operand, overloads[0].why_not);
+}
+
+static void send_tallies(bool is_forced) {
+    static struct wire_tally tally;
+    for (size_t i = 0; i < targets.overload_count; i++) {
+        struct overload *overload = &overloads[i];
+        uint64_t activity = probe_calls_activity(i);
+        const char *why_not = overload->why_not;
+        if (!is_forced && activity == overload->sent_activity && why_not == overload->sent_why_not)
+            continue;
+        overload->sent_activity = activity;
+        overload->sent_why_not = why_not;
+        probe_calls_read(i, &tally);
+        const char *why = why_not ? why_not : "";
+        struct part parts[] = {{&tally, sizeof tally},
+                               {targets.signature, strlen(targets.signature) + 1},
+                               {targets.method, strlen(targets.method) + 1},
+                               {targets.descriptors[i], strlen(targets.descriptors[i]) + 1},
+                               {why, strlen(why) + 1}};
+        line_post(WIRE_TALLY, parts, sizeof parts / sizeof *parts);
+        line_flush();
+    }
+}
+
+static bool put_probes_in(void) {
+    session.callbacks.ClassFileLoadHook = on_class_file;
+    gate_open(&gate);
+    if (!session_enable(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK))
+        return false;
+    jvmtiError error = retransform();
+    if (error) {
+        gate_close(&gate);
+        memset(is_changed, 0, sizeof is_changed);
+        return session_refuse("probe a method of another class",
+                              "it does not let that class be changed (JVMTI error %d)", error);
+    }
+    return is_any_probed();
+}
+
+static bool start(void) {
+    memset(overloads, 0, sizeof overloads);
+    memset(is_changed, 0, sizeof is_changed);
+    if (!probe_targets_find(&targets) ||
+        !session_acquire(&(jvmtiCapabilities){.can_retransform_classes = 1}, "change classes") ||
+        !probe_calls_start(targets.overload_count))
+        return false;
+    for (size_t i = 0; i < targets.class_count; i++)
+        choose_class(i);
+    if (!is_any_probed()) {
+        memset(is_changed, 0, sizeof is_changed);
+        return false;
+    }
+    if ((is_counting = put_probes_in()))
+        send_tallies(true);
+    return is_counting;
+}
+
+static void tick(void) {
+    send_tallies(false);
+}
+
+static void stop(void) {
+    probe_calls_stop();
+    gate_close(&gate);
+    if (is_counting)
+        send_tallies(true);
+    /* With our hook off, the JVM builds the class from its own bytes and other agents' changes. */
+    jvmtiError error = retransform();
+    if (error && is_counting)
+        session_refuse("they now do nothing; probe the method again to remove them",
+                       "the probes could not be taken out (JVMTI error %d)", error);
+    is_counting = false;
+    probe_calls_free();
+    probe_targets_free(&targets);
+}
+
+const struct kind method_kind = {"method", start, tick, stop};

@@ -1,0 +1,242 @@
+/* The probe class's methods are native and run no Java code, so any Java method can be probed. */
+#include "probe_calls.h"
+
+#include "class_file.h"
+#include "clock.h"
+#include "gate.h"
+#include "session.h"
+
+#include <fnmatch.h>
+
+enum {
+    /* In place of a call's first CPU time. */
+    NO_CPU_TIME = -1,
+    NOT_TIMED = -2,
+    LINK_TRIES = 200,
+    LINK_NAP_MS = 10,
+    MAX_NAME_CHARS = 256,
+    MAX_BYTES_PER_CHAR = 3
+};
+
+struct times {
+    _Atomic uint64_t sum_ns, max_ns;
+    _Atomic double sum_of_squares;
+    _Atomic uint64_t histogram[VMC_BUCKETS];
+};
+
+struct tally {
+    _Atomic uint64_t begun, ended;
+    struct times wall, cpu;
+};
+
+static jclass probe_class, thread_class, virtual_thread_class;
+static jfieldID thread_name;
+static atomic_bool is_linked;
+
+static struct gate gate;
+static struct tally *tallies;
+static size_t tally_count;
+/* Calls that began under an earlier profile may end at any time. These two tell them apart. */
+static unsigned first_id;
+static uint64_t started_ns;
+
+int probe_calls_id(size_t overload) {
+    return (int)((first_id + overload) % PROBE_IDS);
+}
+
+size_t probe_calls_overload(int id) {
+    return ((unsigned)id - first_id) % PROBE_IDS;
+}
+
+/* Leave the gate unless this is NULL. */
+static struct tally *enter(jint id) {
+    /* Looking first keeps a stream of calls from holding up gate_close. */
+    if (!gate.is_open || !gate_enter(&gate))
+        return NULL;
+    if (probe_calls_overload(id) < tally_count)
+        return &tallies[probe_calls_overload(id)];
+    gate_leave(&gate);
+    return NULL;
+}
+
+/* Not session_wants_thread: JVMTI may wait for a virtual thread's switch that this call is in. */
+static bool is_wanted(JNIEnv *jni, jobject thread) {
+    if (!*session.request.thread)
+        return true;
+    char text[MAX_NAME_CHARS * MAX_BYTES_PER_CHAR + 1] = "";
+    jstring name = (*jni)->GetObjectField(jni, thread, thread_name);
+    jsize length = name ? (*jni)->GetStringLength(jni, name) : 0;
+    if (length)
+        (*jni)->GetStringUTFRegion(jni, name, 0, length < MAX_NAME_CHARS ? length : MAX_NAME_CHARS,
+                                   text);
+    return fnmatch(session.request.thread, text, 0) == 0;
+}
+
+JNIEXPORT jlong JNICALL Java_java_lang_VmctopProbe_begin(JNIEnv *jni, jclass class, jobject thread,
+                                                         jint id) {
+    (void)class;
+    if (!thread) {
+        is_linked = true;
+        return NOT_TIMED;
+    }
+    struct tally *tally = enter(id);
+    if (!tally)
+        return NOT_TIMED;
+    bool is_timed = is_wanted(jni, thread);
+    tally->begun += is_timed;
+    gate_leave(&gate);
+    if (!is_timed)
+        return NOT_TIMED;
+    /* Its carrier's clock also runs for other virtual threads. */
+    if (virtual_thread_class && (*jni)->IsInstanceOf(jni, thread, virtual_thread_class))
+        return NO_CPU_TIME;
+    return (jlong)clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+JNIEXPORT jlong JNICALL Java_java_lang_VmctopProbe_now(JNIEnv *jni, jclass class) {
+    (void)jni, (void)class;
+    return (jlong)clock_ns(CLOCK_MONOTONIC);
+}
+
+static void add_time(struct times *times, uint64_t ns) {
+    times->sum_ns += ns;
+    uint64_t most = times->max_ns;
+    while (ns > most && !atomic_compare_exchange_weak(&times->max_ns, &most, ns))
+        continue;
+    double sum = times->sum_of_squares, square = (double)ns * (double)ns;
+    while (!atomic_compare_exchange_weak(&times->sum_of_squares, &sum, sum + square))
+        continue;
+    times->histogram[vmc_bucket_of(ns)]++;
+}
+
+JNIEXPORT void JNICALL Java_java_lang_VmctopProbe_end(JNIEnv *jni, jclass class, jlong first_cpu_ns,
+                                                      jlong first_wall_ns, jint id) {
+    (void)jni, (void)class;
+    if (first_cpu_ns == NOT_TIMED)
+        return;
+    uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - (uint64_t)first_wall_ns;
+    bool has_cpu = first_cpu_ns != NO_CPU_TIME;
+    uint64_t cpu_ns = has_cpu ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - (uint64_t)first_cpu_ns : 0;
+    struct tally *tally = enter(id);
+    if (!tally)
+        return;
+    if ((uint64_t)first_wall_ns >= started_ns) {
+        add_time(&tally->wall, wall_ns);
+        /* What exceeds the wall time went on reading the slow CPU clock, outside that span. */
+        if (has_cpu)
+            add_time(&tally->cpu, cpu_ns < wall_ns ? cpu_ns : wall_ns);
+        tally->ended++;
+    }
+    gate_leave(&gate);
+}
+
+static bool has_thrown(JNIEnv *jni) {
+    bool has = (*jni)->ExceptionCheck(jni);
+    (*jni)->ExceptionClear(jni);
+    return has;
+}
+
+static jclass keep(JNIEnv *jni, jclass class) {
+    return has_thrown(jni) || !class ? NULL : (*jni)->NewGlobalRef(jni, class);
+}
+
+static bool define_probe_class(JNIEnv *jni) {
+    struct output file = {0};
+    class_file_of_probe(&file);
+    thread_class = keep(jni, (*jni)->FindClass(jni, PROBE_THREAD_CLASS));
+    if (thread_class && !file.has_failed) {
+        thread_name = (*jni)->GetFieldID(jni, thread_class, "name", "Ljava/lang/String;");
+        has_thrown(jni);
+        probe_class = keep(jni, (*jni)->DefineClass(jni, PROBE_CLASS, NULL,
+                                                    (const jbyte *)file.bytes, (jsize)file.size));
+    }
+    free(file.bytes);
+    return probe_class;
+}
+
+/* Without initialising it, which FindClass would do. NULL if that loader has no such class. */
+static jclass load(JNIEnv *jni, const char *name, jobject loader) {
+    jclass class = (*jni)->GetObjectClass(jni, thread_class);
+    jmethodID for_name = (*jni)->GetStaticMethodID(
+        jni, class, "forName", "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;");
+    jstring text = for_name ? (*jni)->NewStringUTF(jni, name) : NULL;
+    jclass found =
+        text ? (*jni)->CallStaticObjectMethod(jni, class, for_name, text, JNI_FALSE, loader) : NULL;
+    return has_thrown(jni) ? NULL : found;
+}
+
+/* The JVM finds the natives by their names, here and not in a probed call. RegisterNatives would
+ * make it print a warning. */
+static bool link_natives(JNIEnv *jni) {
+    for (int call = PROBE_CALLS - 1; call >= 0; call--) {
+        jmethodID method = (*jni)->GetStaticMethodID(jni, probe_class, probe_methods[call].name,
+                                                     probe_methods[call].descriptor);
+        const jvalue zeros[3] = {{.j = 0}, {.j = 0}, {.j = 0}};
+        if (method && call == PROBE_END)
+            (*jni)->CallStaticVoidMethodA(jni, probe_class, method, zeros);
+        else if (method)
+            (*jni)->CallStaticLongMethodA(jni, probe_class, method, zeros);
+        if (has_thrown(jni))
+            return false;
+    }
+    return true;
+}
+
+bool probe_calls_start(size_t overloads) {
+    JNIEnv *jni = session.jni;
+    if (!probe_class && !define_probe_class(jni))
+        return session_refuse("try again if it has free metaspace", "it takes no new class");
+    if (!virtual_thread_class)
+        virtual_thread_class = keep(jni, load(jni, "java.lang.VirtualThread", NULL));
+    /* The JVM searches this library only once its loading, which started us, is over. */
+    for (int tries = 0; !is_linked && tries < LINK_TRIES && !link_natives(jni); tries++)
+        poll(NULL, 0, LINK_NAP_MS);
+    if (!is_linked)
+        return session_refuse("try again", "it does not find the probe's code");
+    if (*session.request.thread && !thread_name)
+        return session_refuse("leave out --thread", "its threads' names cannot be read");
+    first_id = (unsigned)probe_calls_id(tally_count);
+    tally_count = overloads;
+    if (!(tallies = calloc(overloads, sizeof *tallies)))
+        return session_refuse("check its limit on memory", "it has no memory to spare");
+    started_ns = clock_ns(CLOCK_MONOTONIC);
+    gate_open(&gate);
+    return true;
+}
+
+void probe_calls_stop(void) {
+    gate_close(&gate);
+}
+
+void probe_calls_free(void) {
+    free(tallies);
+    tallies = NULL;
+}
+
+/* The JVM remembers the answers, so a probe never has to ask the loader. */
+bool probe_calls_are_visible_to(jclass class) {
+    JNIEnv *jni = session.jni;
+    jobject loader;
+    return !(*session.jvmti)->GetClassLoader(session.jvmti, class, &loader) &&
+           (*jni)->IsSameObject(jni, load(jni, "java.lang.VmctopProbe", loader), probe_class) &&
+           (*jni)->IsSameObject(jni, load(jni, "java.lang.Thread", loader), thread_class);
+}
+
+uint64_t probe_calls_activity(size_t overload) {
+    return tallies[overload].begun + tallies[overload].ended;
+}
+
+static void read_times(const struct times *times, struct wire_times *copy) {
+    for (size_t i = 0; i < VMC_BUCKETS; i++)
+        copy->histogram[i] = times->histogram[i];
+    copy->sum_ns = times->sum_ns;
+    copy->max_ns = times->max_ns;
+    copy->sum_of_squares = times->sum_of_squares;
+}
+
+void probe_calls_read(size_t overload, struct wire_tally *tally) {
+    tally->overload = overload;
+    read_times(&tallies[overload].cpu, &tally->cpu);
+    read_times(&tallies[overload].wall, &tally->wall);
+    tally->begun = tallies[overload].begun;
+}

@@ -1,0 +1,32 @@
+/* The records of method probes. */
+#ifndef PROFILE_WIRE_PROBE_H
+#define PROFILE_WIRE_PROBE_H
+
+#include "wire.h"
+
+#include <vmc/histogram.h>
+
+enum {
+    /* A wire_tally, then with a NUL each: class signature, name, descriptor, and why it is not
+     * probed, which may be empty. It replaces the overload's earlier one. */
+    WIRE_TALLY = WIRE_OWN,
+    /* The operand names nothing: what was sought, then names that exist, each with a NUL. */
+    WIRE_NAMES
+};
+
+enum {
+    WIRE_MAX_OVERLOADS = 128
+};
+
+struct wire_times {
+    uint64_t sum_ns, max_ns;
+    double sum_of_squares;
+    uint64_t histogram[VMC_BUCKETS];
+};
+
+struct wire_tally {
+    uint64_t overload, begun;
+    struct wire_times wall, cpu;
+};
+
+#endif

@@ -1,0 +1,26 @@
+/* The few names of classes or methods that are most like one that does not exist. */
+#ifndef PROFILE_NEAREST_H
+#define PROFILE_NEAREST_H
+
+#include <stddef.h>
+
+enum {
+    NEAREST_NAMES = 3,
+    NEAREST_NAME_SIZE = 200
+};
+
+/* Nearest first. Zero to start. */
+struct nearest {
+    struct near_name {
+        char text[NEAREST_NAME_SIZE];
+        int distance;
+    } names[NEAREST_NAMES];
+    size_t count;
+};
+
+void nearest_consider(struct nearest *nearest, const char *sought, const char *name);
+
+/* Writes a question with as many names as fit. Leaves the text alone if there are none. */
+void nearest_suggest(const struct nearest *nearest, char *text, size_t size);
+
+#endif

@@ -1,0 +1,92 @@
+"""`vmctop profile method` on a real JVM."""
+import pytest
+
+from harness import wait_for
+from probing import (TARGET, ask, check_other_agent, check_same_results, check_sleep, check_undone, probe,
+                     start_probed)
+from profiling import assert_unharmed, finish_rows, profiler_thread, refusal, start_profile
+
+
+@pytest.fixture
+def jvm(host):
+    jvm = start_probed(host, "-Xcheck:jni")
+    yield jvm
+    assert_unharmed(jvm)
+
+
+def test_wall_time_and_cpu_time_are_told_apart(host, jvm):
+    check_sleep(host, jvm)
+    ask(jvm, "spin", 1)
+    [row], (_, _, cpu_ns) = probe(host, jvm, f"{TARGET}.spinner", "spin", 50)
+    assert row["cpu_mean_us"] == pytest.approx(int(cpu_ns) / 50_000, rel=0.05)
+    assert row["cpu_p50_us"] == pytest.approx(2000, rel=0.05) and row["cpu_stddev_us"] < row["cpu_max_us"] / 2
+
+
+def test_each_overload_has_a_row_and_no_call_of_any_thread_is_missed(host, jvm):
+    rows, _ = probe(host, jvm, f"{TARGET}.over", "threads", 20_000)
+    assert [(row["method"], row["calls"], row["why"]) for row in rows] == [
+        (f"{TARGET}.over(int)", 80_000, None), (f"{TARGET}.over(long, java.lang.String[], double)", 20_000, None),
+        (f"{TARGET}.over(char)", None, "it is native")]
+    rows, _ = probe(host, jvm, f"{TARGET}.over", "threads", 1000, ["--thread", "worker-[12]"])
+    assert rows[0]["calls"] == 2000
+
+
+def test_exceptions_recursion_and_constructors_count_and_work_as_before(host, jvm):
+    check_same_results(host, jvm, f"{TARGET}.thrower", "throw", 1000, [1000])
+    check_same_results(host, jvm, f"{TARGET}.tangle", "tangle", 600, [600])
+    check_same_results(host, jvm, f"{TARGET}.fibonacci", "fibonacci", 20, [21891])
+    check_same_results(host, jvm, f"{TARGET}.<init>", "construct", 1000, [1000])
+    check_same_results(host, jvm, f"{TARGET}.compareTo", "construct", 1000, [250])
+    [row], answer = probe(host, jvm, f"{TARGET}.bottomless", "overflow")
+    assert answer == ["overflowed"] and row["calls"] > 100
+
+
+def test_the_jdks_own_methods_can_be_probed(host, jvm):
+    check_same_results(host, jvm, "java.util.zip.Adler32.getValue", "jdk", 500, [500])
+    for method in ("java.lang.String.hashCode", "java.lang.ClassLoader.loadClass", "java.lang.Class.getConstructor"):
+        assert probe(host, jvm, method, "twin")[0][0]["calls"] > 0
+
+
+def test_one_name_in_several_loaders_is_summed_or_refused(host, jvm):
+    ask(jvm, "twin")
+    ask(jvm, "twin")
+    check_same_results(host, jvm, "Probed$Twin.applyAsInt", "twins", 100, [200])
+    ask(jvm, "twin", 1)
+    assert "its class loader hides" in refusal(host, "method", jvm.pid, "Probed$Twin.applyAsInt")
+    ask(jvm, "twins", 1)
+
+
+def test_a_call_counts_only_if_it_begins_and_ends_in_one_profile(host, jvm):
+    def calls(step):
+        [row], _ = probe(host, jvm, f"{TARGET}.hold", step)
+        return row["calls"], row["unfinished_calls"], row["wall_mean_us"]
+
+    ask(jvm, "hold")
+    assert [calls("release"), calls("hold"), calls("release"), calls("hold")] == [(0, 0, None), (0, 1, None)] * 2
+    ask(jvm, "release")
+
+
+@pytest.mark.parametrize("mode", ["once", "retransforming"])
+def test_another_agents_changes_and_the_probes_both_hold(host, mode):
+    check_other_agent(host, mode)
+
+
+def test_the_probes_go_when_the_profile_ends_or_vmctop_is_killed(host, jvm):
+    check_undone(host, jvm)
+    start_profile(host, "method", jvm.pid, f"{TARGET}.over").kill_and_wait()
+    wait_for(lambda: not profiler_thread(jvm.pid), "the profile to end")
+    wait_for(lambda: float(ask(jvm, "cost", 50_000)[0]) < 15, "the bare method's speed")
+    assert finish_rows(start_profile(host, "method", jvm.pid, f"{TARGET}.over"))[0]["calls"] == 0
+
+
+def test_an_unknown_name_gets_the_nearest_and_an_unfit_method_the_reason(host, jvm):
+    for name, words in [(f"{TARGET}.sleper", f"declares no method 'sleper'; did you mean {TARGET}.sleeper or"),
+                        (f"{TARGET}.inherited", "did you mean Probed$Base.inherited or"),
+                        ("HashMap.put", "no class 'HashMap'; did you mean java.util.HashMap or"),
+                        ("Probed.Target.over", f"did you mean {TARGET} or"),
+                        ("over", "give it as CLASS.METHOD"), ("\x1b[2J.x", "no class")]:
+        said = refusal(host, "method", jvm.pid, name, status=2)
+        assert words in said and "\x1b" not in said
+    for name, why in [("Probed$Base.shape", "it is abstract"), ("java.lang.Thread.currentThread", "it is native"),
+                      ("java.lang.Math.sqrt", "runs code of its own")]:
+        assert why in refusal(host, "method", jvm.pid, name)
