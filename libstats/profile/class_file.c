@@ -143,7 +143,7 @@ static void heed_annotations(struct class_method *method, struct input annotatio
             continue;
         if (input_is(type, "Ljdk/internal/vm/annotation/IntrinsicCandidate;") ||
             input_is(type, "Ljdk/internal/HotSpotIntrinsicCandidate;"))
-            class_method_refuse(method, "the JVM runs code of its own in its place");
+            class_method_refuse(method, WHY_INTRINSIC);
         if (input_is(type, "Ljdk/internal/vm/annotation/ChangesCurrentThread;") ||
             input_is(type, "Ljdk/internal/vm/annotation/JvmtiMountTransition;"))
             class_method_refuse(method, "the JVM switches virtual threads in it");

@@ -8,6 +8,8 @@
 #define PROBE_CLASS "java/lang/VmctopProbe"
 #define PROBE_THREAD_CLASS "java/lang/Thread"
 
+#define WHY_INTRINSIC "the JVM runs code of its own in its place"
+
 enum probe_call {
     PROBE_BEGIN,
     PROBE_NOW,

@@ -4,6 +4,7 @@
 #include "kinds.h"
 #include "line.h"
 #include "probe_calls.h"
+#include "probe_intrinsics.h"
 #include "probe_targets.h"
 #include "session.h"
 
@@ -160,6 +161,8 @@ static bool start(void) {
         return false;
     for (size_t i = 0; i < targets.class_count; i++)
         choose_class(i);
+    if (probe_is_unmarked_intrinsic(session.request.operand))
+        refuse_all(WHY_INTRINSIC);
     if (!is_any_probed()) {
         memset(is_changed, 0, sizeof is_changed);
         return false;

@@ -25,6 +25,19 @@ static int by_calls(const void *left, const void *right) {
     return order ? order : compare_texts(a->method, b->method);
 }
 
+static bool show(const void *row, const struct field *field, struct figure *figure) {
+    if (field->unit != UNIT_REAL)
+        return false;
+    double us = field_number(field, row);
+    if (round(us * NS_PER_US) < NS_PER_US)
+        snprintf(figure->text, sizeof figure->text, "%.0fns", us * NS_PER_US);
+    else if (us < 10)
+        snprintf(figure->text, sizeof figure->text, "%.2gus", us);
+    else
+        *figure = unit_for_people(UNIT_US, us);
+    return true;
+}
+
 const struct table method_table = {
     .name = "method",
     .fields = fields,
@@ -32,7 +45,8 @@ const struct table method_table = {
     .row_size = sizeof(struct method_row),
     .brief_keys = "calls,wall_mean_us,wall_stddev_us,wall_p50_us,wall_p99_us,wall_max_us,"
                   "cpu_mean_us,cpu_stddev_us,cpu_p50_us,cpu_p99_us,cpu_max_us,method",
-    .compare = by_calls};
+    .compare = by_calls,
+    .show = show};
 
 struct overload {
     const char *method, *why;

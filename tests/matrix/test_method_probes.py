@@ -6,7 +6,7 @@ import pytest
 from harness import major_version
 from probing import (TARGET, check_jdk_classes_verify, check_other_agent, check_same_results, check_sleep,
                      check_undone, probe, start_probed)
-from profiling import assert_unharmed
+from profiling import assert_unharmed, refusal
 
 
 def test_probes_count_and_leave_no_trace(host, jdk):
@@ -16,6 +16,7 @@ def test_probes_count_and_leave_no_trace(host, jdk):
     check_same_results(host, jvm, f"{TARGET}.<init>", "construct", 1000, [1000])
     check_same_results(host, jvm, "java.util.zip.Adler32.getValue", "jdk", 500, [500])
     assert probe(host, jvm, "java.lang.String.hashCode", "twin", options=["--thread", "main"])[0][0]["calls"] > 0
+    assert "runs code of its own" in refusal(host, "method", jvm.pid, "java.lang.Math.sqrt")
     check_undone(host, jvm)
     assert_unharmed(jvm)
 
@@ -30,8 +31,8 @@ def test_virtual_threads_have_wall_time_and_no_cpu_time(host, jdk):
     jvm = start_probed(host, jdk=jdk)
     [row], _ = probe(host, jvm, f"{TARGET}.sleeper", "virtual", 10)
     assert (row["calls"], row["cpu_calls"], row["cpu_mean_us"]) == (40, 0, None) and row["wall_mean_us"] >= 5000
-    rows, _ = probe(host, jvm, "java.lang.VirtualThread.runContinuation", "virtual", 10)
-    assert rows[0]["why"] or rows[0]["calls"] > 0
+    assert probe(host, jvm, "java.lang.VirtualThread.parkNanos", "virtual", 10)[0][0]["calls"] >= 40
+    assert "switches virtual threads" in refusal(host, "method", jvm.pid, "java.lang.VirtualThread.runContinuation")
     assert_unharmed(jvm)
 
 

@@ -27,6 +27,7 @@ def test_each_overload_has_a_row_and_no_call_of_any_thread_is_missed(host, jvm):
     assert [(row["method"], row["calls"], row["why"]) for row in rows] == [
         (f"{TARGET}.over(int)", 80_000, None), (f"{TARGET}.over(long, java.lang.String[], double)", 20_000, None),
         (f"{TARGET}.over(char)", None, "it is native")]
+    assert 0 < rows[0]["wall_p50_us"] < 1
     rows, _ = probe(host, jvm, f"{TARGET}.over", "threads", 1000, ["--thread", "worker-[12]"])
     assert rows[0]["calls"] == 2000
 

@@ -1,0 +1,100 @@
+/* Method probes: a row for each overload, and the selected one's times with their histograms. */
+#include "console/charts.h"
+#include "console/inspection.h"
+#include "profile/method.h"
+
+#include <string.h>
+
+enum {
+    GAP = 2,
+    LEAST_CHART_WIDTH = 32,
+    LEAST_CHART_HEIGHT = 6
+};
+
+/* The class is in the title, and the parameters are what tells the rows apart. */
+static const char *label(const void *row, const struct field *field, struct cell *space) {
+    (void)space;
+    if (field->offset != offsetof(struct method_row, method))
+        return NULL;
+    const char *method = ((const struct method_row *)row)->method;
+    const char *dot = memrchr(method, '.', strcspn(method, "("));
+    return dot ? dot + 1 : method;
+}
+
+static enum style style_of(const void *row) {
+    return ((const struct method_row *)row)->why ? STYLE_DEAD : STYLE_PLAIN;
+}
+
+static const struct grid_spec grid = {
+    .table = &method_table,
+    .columns = "method calls wall_mean_us wall_p50_us:2 wall_p99_us:1 wall_max_us:3 cpu_mean_us "
+               "cpu_p50_us:2 cpu_p99_us:1 cpu_max_us:3 unfinished_calls:4",
+    .identity = "method",
+    .style = style_of,
+    .label = label,
+    .has_java_names = true};
+
+static void load(struct console *console, struct list *rows) {
+    struct work *work = shown_work(console);
+    if (work->phase == PROFILE_FAILED)
+        method_is_unknown(work->profile, &work->problem);
+    inspection_load(console, rows);
+}
+
+static void draw_times(struct area area, const struct method_row *row, const char *title,
+                       const char *deviation_key, const uint64_t *histogram) {
+    struct area line = area_take_top(&area, 1);
+    struct figure space;
+    paint_rule(line, 0);
+    paint_format(line, 0, 2, STYLE_TITLE, " %s, deviation %s ", title,
+                 table_show(&method_table, table_field(&method_table, deviation_key), row, &space));
+    chart_histogram(area, histogram);
+}
+
+static void draw_histograms(struct work *work, struct area area, const struct method_row *row,
+                            bool is_frozen) {
+    /* Kept from one drawing to the next, so that they freeze with the rows. */
+    static struct method_histograms histograms;
+    static const struct method_row *drawn;
+    if (!is_frozen || row != drawn)
+        method_histograms(work->profile, row->method, &histograms);
+    drawn = row;
+    bool is_wide = area.width >= 2 * LEAST_CHART_WIDTH + GAP;
+    struct area cpu = is_wide ? area_take_right(&area, (area.width - GAP) / 2)
+                              : area_take_bottom(&area, area.height / 2);
+    area_take_right(&area, is_wide ? GAP : 0);
+    draw_times(area, row, "Wall time", "wall_stddev_us", histograms.wall);
+    draw_times(cpu, row, "CPU time", "cpu_stddev_us", histograms.cpu);
+}
+
+static void draw(struct console *console, struct area area) {
+    if (!inspection_draw_head(console, &area))
+        return;
+    struct grid *overloads = console_grid(console);
+    const struct method_row *selected = grid_selected_row(overloads);
+    int needed = (int)overloads->rows.count + 2 + overloads->shows_totals;
+    int height = needed < area.height / 2 ? needed : area.height / 2;
+    if (!selected || area.height - height < LEAST_CHART_HEIGHT) {
+        grid_draw(overloads, area, true);
+        return;
+    }
+    grid_draw(overloads, area_take_top(&area, height), true);
+    area_take_top(&area, paint_wrapped(area, 0, 0, selected->method));
+    if (selected->why)
+        paint_format(area, 0, 0, STYLE_WARNING, "It has no probe: %s.", selected->why);
+    else
+        draw_histograms(shown_work(console), area, selected, console->frozen);
+}
+
+const struct inspection method_inspection = {
+    .screen = {.grid = &grid, .load = load, .draw = draw},
+    .title = "Method probes",
+    .cost = "two short pauses; slows that method",
+    .purpose = "How often one method is called, and its wall time and CPU time with histograms. "
+               "It asks for the method, such as java.util.HashMap.put. r asks for another.",
+    .profile = "method",
+    .operand = "CLASS.METHOD:",
+    .warning = "The JVM pauses briefly as the probe goes in, and again as it comes out. The first "
+               "time, it may throw away all its compiled code, and run slower until that is "
+               "compiled again. Until you stop, each call of the method takes up to 3 "
+               "microseconds longer, which is much for a tiny method that is called all the time."};
