@@ -16,6 +16,7 @@ static struct gate gate;
 static struct probe_targets targets;
 static bool is_changed[MAX_CLASS_COPIES];
 static bool is_counting;
+static size_t unprobed_classes;
 
 static struct overload {
     /* Once any copy of it goes without a probe, its figures would be too low. */
@@ -102,8 +103,8 @@ static void choose_class(size_t index) {
     }
     jclass class = (*jni)->NewLocalRef(jni, targets.classes[index]);
     is_changed[index] = class && probe_calls_are_visible_to(class);
-    if (class && !is_changed[index])
-        refuse_all("its class loader hides the probe's class");
+    /* Not fatal: the loader of a web application that was redeployed finds nothing any more. */
+    unprobed_classes += class && !is_changed[index];
     (*jni)->PopLocalFrame(jni, NULL);
 }
 
@@ -126,6 +127,7 @@ static void send_tallies(bool is_forced) {
         overload->sent_activity = activity;
         overload->sent_why_not = why_not;
         probe_calls_read(i, &tally);
+        tally.unprobed_classes = unprobed_classes;
         const char *why = why_not ? why_not : "";
         struct part parts[] = {{&tally, sizeof tally},
                                {targets.signature, strlen(targets.signature) + 1},
@@ -159,8 +161,11 @@ static bool start(void) {
         !session_acquire(&(jvmtiCapabilities){.can_retransform_classes = 1}, "change classes") ||
         !probe_calls_start(targets.overload_count))
         return false;
+    unprobed_classes = 0;
     for (size_t i = 0; i < targets.class_count; i++)
         choose_class(i);
+    if (unprobed_classes == targets.class_count)
+        refuse_all("its class loader hides the probe's class");
     if (probe_is_unmarked_intrinsic(session.request.operand))
         refuse_all(WHY_INTRINSIC);
     if (!is_any_probed()) {

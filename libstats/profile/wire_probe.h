@@ -25,7 +25,7 @@ struct wire_times {
 };
 
 struct wire_tally {
-    uint64_t overload, begun;
+    uint64_t overload, begun, unprobed_classes;
     struct wire_times wall, cpu;
 };
 

@@ -158,6 +158,7 @@ static struct method_row row_of(const struct overload *overload) {
     row.cpu_p99_us = cpu.p99_us;
     row.cpu_max_us = cpu.max_us;
     row.unfinished_calls = fmax((double)overload->tally.begun - wall.count, 0);
+    row.unprobed_classes = (double)overload->tally.unprobed_classes;
     return row;
 }
 
@@ -166,7 +167,7 @@ static void report(const struct findings *findings, const struct profile_view *v
     (void)view;
     const struct probes *probes = findings->own;
     const char *why = NULL;
-    bool lacks_cpu = false;
+    bool lacks_cpu = false, lacks_classes = false;
     for (size_t i = 0; i < WIRE_MAX_OVERLOADS; i++) {
         if (!probes->overloads[i])
             continue;
@@ -174,6 +175,7 @@ static void report(const struct findings *findings, const struct profile_view *v
         why = row.why ? row.why : why;
         /* While it runs, a few calls may have one of their times in and not yet the other. */
         lacks_cpu |= row.cpu_calls < 0.99 * row.calls;
+        lacks_classes |= row.unprobed_classes > 0;
         list_add(&into->rows, report_copy_row(into, &row));
     }
     table_sort(&method_table, (struct order){0}, &into->rows);
@@ -181,6 +183,8 @@ static void report(const struct findings *findings, const struct profile_view *v
         report_note(into, "No call has both begun and ended during the profile.");
     if (lacks_cpu)
         report_note(into, "CPU times leave out calls on virtual threads.");
+    if (lacks_classes)
+        report_note(into, "A class of this name is left out: its loader hides the probe.");
     if (why)
         report_note(into, "An overload has no probe: %s.", why);
 }

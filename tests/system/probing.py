@@ -10,8 +10,12 @@ PROBED = BUILD / "probed"
 TARGET = "Probed$Target"
 
 
+def probed_command(*flags, jdk=JDK):
+    return [jdk / "bin/java", "-Xmx64m", *flags, "-cp", PROBED, "Probed"]
+
+
 def start_probed(host, *flags, jdk=JDK):
-    return host.start_waiting([jdk / "bin/java", "-Xmx64m", *flags, "-cp", PROBED, "Probed"], stderr=subprocess.PIPE)
+    return host.start_waiting(probed_command(*flags, jdk=jdk), stderr=subprocess.PIPE)
 
 
 def ask(jvm, step, count=0):

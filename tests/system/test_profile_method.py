@@ -1,9 +1,12 @@
 """`vmctop profile method` on a real JVM."""
+import subprocess
+
 import pytest
 
+from container import contained, host_pid
 from harness import wait_for
 from probing import (TARGET, ask, check_other_agent, check_same_results, check_sleep, check_undone, probe,
-                     start_probed)
+                     probed_command, start_probed)
 from profiling import assert_unharmed, finish_rows, profiler_thread, refusal, start_profile
 
 
@@ -48,13 +51,22 @@ def test_the_jdks_own_methods_can_be_probed(host, jvm):
         assert probe(host, jvm, method, "twin")[0][0]["calls"] > 0
 
 
-def test_one_name_in_several_loaders_is_summed_or_refused(host, jvm):
-    ask(jvm, "twin")
-    ask(jvm, "twin")
-    check_same_results(host, jvm, "Probed$Twin.applyAsInt", "twins", 100, [200])
+def test_one_name_in_several_loaders_is_summed_but_for_those_that_hide_the_probe(host, jvm):
     ask(jvm, "twin", 1)
     assert "its class loader hides" in refusal(host, "method", jvm.pid, "Probed$Twin.applyAsInt")
-    ask(jvm, "twins", 1)
+    ask(jvm, "twin")
+    ask(jvm, "twin")
+    [row] = check_same_results(host, jvm, "Probed$Twin.applyAsInt", "twins", 100, [200])
+    assert row["unprobed_classes"] == 1
+
+
+def test_in_a_container(host):
+    jvm = host.start_waiting(contained(probed_command(), first="mount -t tmpfs none build/lib"), stderr=subprocess.PIPE)
+    for _ in range(2):
+        profile = start_profile(host, "method", host_pid(jvm), f"{TARGET}.thrower")
+        ask(jvm, "throw", 10)
+        assert finish_rows(profile)[0]["calls"] == 10
+    assert_unharmed(jvm)
 
 
 def test_a_call_counts_only_if_it_begins_and_ends_in_one_profile(host, jvm):
