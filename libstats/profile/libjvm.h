@@ -1,0 +1,16 @@
+#ifndef PROFILE_LIBJVM_H
+#define PROFILE_LIBJVM_H
+
+#include "session.h"
+
+#include <dlfcn.h>
+
+/* For dlsym and vmstructs_init; NULL if it cannot be found. It is never closed. */
+static inline void *libjvm_open(void) {
+    Dl_info file;
+    return dladdr((void *)(*session.jvm)->GetEnv, &file)
+               ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+               : NULL;
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* Monitor contention. A wait's start and end are sent apart, so one that never ends is seen too. */
+#include "clock.h"
+#include "frames.h"
+#include "gate.h"
+#include "kinds.h"
+#include "line.h"
+#include "session.h"
+#include "wire_locks.h"
+
+#include <string.h>
+
+enum {
+    LOCAL_REFERENCES = 32 << 10
+};
+
+static struct gate gate;
+static jfieldID thread_id;
+
+/* By Java's id, since a virtual thread may end its wait on another carrier. */
+static struct wire_wait wait_of(JNIEnv *jni, jthread thread) {
+    return (struct wire_wait){(uint64_t)(*jni)->GetLongField(jni, thread, thread_id),
+                              clock_ns(CLOCK_MONOTONIC), 0};
+}
+
+static bool post(uint32_t type, struct wire_wait wait, const jvmtiFrameInfo *frames, int count,
+                 const char *class) {
+    wait.frames = (uint64_t)count;
+    struct part parts[] = {
+        {&wait, sizeof wait}, {frames, wait.frames * sizeof *frames}, {class, strlen(class) + 1}};
+    return count >= 0 && line_post(type, parts, sizeof parts / sizeof *parts);
+}
+
+/* The stack is taken here, where the thread would wait anyway and holds up nobody. */
+static void JNICALL on_wait(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    if (!thread || !gate_enter(&gate))
+        return;
+    if (session_wants_thread(jni, thread)) {
+        struct wire_wait wait = wait_of(jni, thread);
+        jvmtiFrameInfo frames[session.request.depth + 1];
+        char *class = NULL;
+        if ((*jvmti)->GetClassSignature(jvmti, (*jni)->GetObjectClass(jni, monitor), &class,
+                                        NULL) ||
+            !post(WIRE_WAIT_BEGINS, wait, frames, frames_capture(jni, frames), class))
+            line_lose();
+        session_release(class);
+    }
+    gate_leave(&gate);
+}
+
+static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    (void)jvmti, (void)monitor;
+    if (!thread || !gate_enter(&gate))
+        return;
+    struct wire_wait wait = wait_of(jni, thread);
+    if (!line_post(WIRE_WAIT_ENDS, &(struct part){&wait, sizeof wait}, 1))
+        line_lose();
+    gate_leave(&gate);
+}
+
+static bool is_blocked(jthread thread) {
+    jint state;
+    return !(*session.jvmti)->GetThreadState(session.jvmti, thread, &state) &&
+           state & JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER;
+}
+
+static void post_if_waiting(jthread thread) {
+    jvmtiEnv *jvmti = session.jvmti;
+    jvmtiFrameInfo frames[session.request.depth + 1];
+    jint count;
+    /* In a native method it is returning from Object.wait, and no event would end that. */
+    if (!is_blocked(thread) || !session_wants_thread(session.jni, thread) ||
+        (*jvmti)->GetStackTrace(jvmti, thread, 0, (jint)session.request.depth, frames, &count) ||
+        !count || frames->location < 0 || !is_blocked(thread))
+        return;
+    bool has_room = true;
+    for (jint i = 0; i < count; i++)
+        has_room &= frames_describe(session.jni, frames[i].method);
+    if (!has_room || !post(WIRE_WAIT_FOUND, wait_of(session.jni, thread), frames, count, ""))
+        line_lose();
+}
+
+/* A deadlock raises no more events. */
+static void post_older_waits(void) {
+    JNIEnv *jni = session.jni;
+    jint count;
+    jthread *threads;
+    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK)
+        return;
+    if (!(*session.jvmti)->GetAllThreads(session.jvmti, &count, &threads)) {
+        for (jint i = 0; i < count; i++)
+            post_if_waiting(threads[i]);
+        session_release(threads);
+    }
+    (*jni)->PopLocalFrame(jni, NULL);
+}
+
+static bool start(void) {
+    JNIEnv *jni = session.jni;
+    jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
+    thread_id = class ? (*jni)->GetFieldID(jni, class, "tid", "J") : NULL;
+    (*jni)->ExceptionClear(jni);
+    if (!thread_id)
+        return session_refuse("profile it on a HotSpot JDK from 8 on", "its threads have no ids");
+    if (!session_acquire(&(jvmtiCapabilities){.can_generate_monitor_events = 1},
+                         "tell of waits for monitors"))
+        return false;
+    session.callbacks.MonitorContendedEnter = on_wait;
+    session.callbacks.MonitorContendedEntered = on_entered;
+    gate_open(&gate);
+    /* In this order, so that no wait is seen to begin and not to end. */
+    if (!session_enable(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED) ||
+        !session_enable(JVMTI_EVENT_MONITOR_CONTENDED_ENTER))
+        return false;
+    post_older_waits();
+    return true;
+}
+
+static void tell_time(void) {
+    struct wire_wait now = {.time_ns = clock_ns(CLOCK_MONOTONIC)};
+    line_send(WIRE_WAITS_GO_ON, &now, sizeof now);
+}
+
+static void stop(void) {
+    bool has_run = gate.is_open;
+    gate_close(&gate);
+    if (has_run)
+        tell_time();
+}
+
+const struct kind locks_kind = {"locks", start, tell_time, stop};

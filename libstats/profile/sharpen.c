@@ -1,0 +1,147 @@
+/* JVMTI's only way to discard code is to retransform its class. A method that is running then is
+ * never compiled again, which would leave a worker's main loop in the interpreter for good. So this
+ * uses the function that HotSpot's own tests call, WhiteBox.deoptimizeMethod. */
+#include "sharpen.h"
+
+#include "../jvm/vmstructs.h"
+#include "session.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum {
+    HOT_SAMPLES = 3,
+    HOT_PERCENT = 2,
+    /* The compiled method is among these: HotSpot inlines up to 15 deep. */
+    INLINED_FRAMES = 16,
+    TALLY_SLOTS = 1021,
+    MAX_SHARPENED = 1024
+};
+
+static jint (*deoptimize)(JNIEnv *jni, jobject white_box, jobject method, jboolean is_loop);
+
+static jmethodID sharpened[MAX_SHARPENED];
+static size_t sharpened_count;
+
+/* Samples by innermost method. Of two that share a slot, the hotter stays. */
+static struct tally {
+    jmethodID method;
+    uint64_t samples;
+} tallies[TALLY_SLOTS];
+static uint64_t all_samples;
+
+static jint JNICALL note_native(JNIEnv *jni, jclass class, const JNINativeMethod *methods,
+                                jint count) {
+    (void)jni, (void)class;
+    for (const JNINativeMethod *method = methods; method < methods + count; method++)
+        if ((strcmp(method->name, "deoptimizeMethod0") == 0 ||
+             strcmp(method->name, "deoptimizeMethod") == 0) &&
+            strcmp(method->signature, "(Ljava/lang/reflect/Executable;Z)I") == 0)
+            deoptimize = method->fnPtr;
+    return JNI_OK;
+}
+
+/* A real java.lang.reflect.Method would load the classes of its parameters. */
+static jmethodID JNICALL same_method(JNIEnv *jni, jobject method) {
+    (void)jni;
+    return (jmethodID)method;
+}
+
+/* Changes two JNI functions for our own thread alone. Gives the table to put back. */
+static JNIEnv intercept_jni(void) {
+    static struct JNINativeInterface_ ours;
+    JNIEnv theirs = *session.jni;
+    /* The end of JDK 8's table. */
+    memcpy(&ours, theirs, offsetof(struct JNINativeInterface_, GetObjectRefType) + sizeof(void *));
+    ours.RegisterNatives = note_native;
+    ours.FromReflectedMethod = same_method;
+    *session.jni = &ours;
+    return theirs;
+}
+
+/* HotSpot offers its functions, and we take one's address. Java code gains no access to them. */
+static void find_deoptimize(void *libjvm) {
+    JNIEnv *jni = session.jni;
+    void (*offer)(JNIEnv *, jclass) = dlsym(libjvm, "JVM_RegisterWhiteBoxMethods");
+    volatile bool *is_offered = (volatile bool *)vmstructs_flag("WhiteBoxAPI");
+    jclass boot_class = (*jni)->FindClass(jni, "java/lang/Object");
+    if (offer && is_offered && boot_class) {
+        bool was_offered = *is_offered;
+        JNIEnv theirs = intercept_jni();
+        *is_offered = true;
+        offer(jni, boot_class);
+        *is_offered = was_offered;
+        *jni = theirs;
+    }
+    (*jni)->ExceptionClear(jni);
+    (*jni)->DeleteLocalRef(jni, boot_class);
+}
+
+bool sharpen_start(void *libjvm) {
+    static bool has_met, was_sharp;
+    memset(tallies, 0, sizeof tallies);
+    all_samples = 0;
+    volatile bool *is_sharp = (volatile bool *)vmstructs_flag("DebugNonSafepoints");
+    if (!has_met && is_sharp) {
+        was_sharp = *is_sharp;
+        /* Whoever turned it off on purpose wants the code left alone. */
+        if (!was_sharp && !vmstructs_has_argument("-XX:-DebugNonSafepoints")) {
+            *is_sharp = true;
+            find_deoptimize(libjvm);
+        }
+    }
+    has_met = true;
+    return was_sharp || deoptimize;
+}
+
+static bool is_hot(jmethodID method) {
+    struct tally *tally = &tallies[(uintptr_t)method / sizeof method % TALLY_SLOTS];
+    all_samples++;
+    if (tally->method != method && tally->samples && --tally->samples)
+        return false;
+    tally->method = method;
+    return ++tally->samples >= HOT_SAMPLES && tally->samples * 100 >= all_samples * HOT_PERCENT;
+}
+
+static bool is_first_time(jmethodID method) {
+    for (size_t i = 0; i < sharpened_count; i++)
+        if (sharpened[i] == method)
+            return false;
+    if (sharpened_count == MAX_SHARPENED)
+        return false;
+    sharpened[sharpened_count++] = method;
+    return true;
+}
+
+static bool is_native(jmethodID method) {
+    jboolean answer;
+    return (*session.jvmti)->IsMethodNative(session.jvmti, method, &answer) || answer;
+}
+
+static bool discard_code(jmethodID method) {
+    JNIEnv *jni = session.jni;
+    jclass class; /* keeps it loaded */
+    if ((*session.jvmti)->GetMethodDeclaringClass(session.jvmti, method, &class))
+        return false;
+    jint discarded = 0;
+    if (!is_native(method)) {
+        JNIEnv theirs = intercept_jni();
+        discarded += deoptimize(jni, NULL, (jobject)method, JNI_TRUE);
+        discarded += deoptimize(jni, NULL, (jobject)method, JNI_FALSE);
+        *jni = theirs;
+    }
+    (*jni)->ExceptionClear(jni);
+    (*jni)->DeleteLocalRef(jni, class);
+    return discarded > 0;
+}
+
+uint32_t sharpen_consider(const struct walk_frame *frames, uint32_t count) {
+    if (!deoptimize || !count || !frames->method || !is_hot(frames->method) ||
+        is_native(frames->method))
+        return 0;
+    uint32_t discarded = 0;
+    for (uint32_t i = 0; i < count && i < INLINED_FRAMES; i++)
+        if (frames[i].method && is_first_time(frames[i].method))
+            discarded += discard_code(frames[i].method);
+    return discarded;
+}

@@ -1,0 +1,173 @@
+#include "walk.h"
+
+#include "../jvm/vmstructs.h"
+#include "session.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+
+#define FIX_HOTSPOT "profile it on a HotSpot JDK from 8 on"
+
+/* AsyncGetCallTrace's counts of frames that are none. */
+enum {
+    TRACE_IN_GC = -2,
+    TRACE_NO_LAST_FRAME = -3,
+    TRACE_BAD_TOP_FRAME = -5,
+    TRACE_BAD_JAVA_FRAME = -6,
+    TRACE_THREAD_ENDS = -8,
+    TRACE_IN_DEOPTIMIZATION = -9
+};
+
+enum {
+    MAX_JNI_OFFSET = 4096,
+    CALL_STUB_REACH = 256,
+    MAX_STUB_FRAME = 256
+};
+
+struct trace {
+    JNIEnv *jni;
+    jint count;
+    struct walk_frame *frames;
+};
+
+static void (*get_call_trace)(struct trace *trace, jint depth, void *context);
+static pthread_key_t vm_thread_key;
+static uintptr_t call_stub;
+
+void *walk_vm_thread(void) {
+    return pthread_getspecific(vm_thread_key);
+}
+
+JNIEnv *walk_jni(void) {
+    /* On a foreign thread, GetEnv would allocate libjvm's thread-local storage, maybe while the
+     * thread is inside malloc. */
+    JNIEnv *jni;
+    return walk_vm_thread() &&
+                   (*session.jvm)->GetEnv(session.jvm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK
+               ? jni
+               : NULL;
+}
+
+#ifdef __x86_64__
+/* While the stub that calls Java from C builds its frame, a walk follows wild pointers. */
+static bool is_in_call_stub(const ucontext_t *context) {
+    uintptr_t pc = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    return call_stub && pc > call_stub - CALL_STUB_REACH && pc < call_stub + CALL_STUB_REACH;
+}
+
+/* HotSpot cannot walk out of its routines for copying, hashing and the like, though they keep a
+ * frame pointer. */
+static bool find_caller(const ucontext_t *context, ucontext_t *caller) {
+    const greg_t *registers = context->uc_mcontext.gregs;
+    uintptr_t fp = (uintptr_t)registers[REG_RBP];
+    if (fp - (uintptr_t)registers[REG_RSP] > MAX_STUB_FRAME || fp % sizeof fp)
+        return false;
+    const greg_t *link = (const greg_t *)fp; /* NOLINT(performance-no-int-to-ptr) */
+    caller->uc_mcontext = context->uc_mcontext;
+    caller->uc_mcontext.gregs[REG_RBP] = link[0];
+    caller->uc_mcontext.gregs[REG_RIP] = link[1];
+    caller->uc_mcontext.gregs[REG_RSP] = (greg_t)(link + 2);
+    return !is_in_call_stub(caller);
+}
+#else
+static bool is_in_call_stub(const ucontext_t *context) {
+    (void)context;
+    return false;
+}
+
+static bool find_caller(const ucontext_t *context, ucontext_t *caller) {
+    (void)context, (void)caller;
+    return false;
+}
+#endif
+
+static enum walk_result failure_of(jint code) {
+    switch (code) {
+    case 0:
+    case TRACE_NO_LAST_FRAME:
+    case TRACE_THREAD_ENDS:
+        return WALK_NO_FRAMES;
+    case TRACE_IN_GC:
+        return WALK_FAILED_IN_GC;
+    case TRACE_IN_DEOPTIMIZATION:
+        return WALK_FAILED_IN_DEOPTIMIZATION;
+    case TRACE_BAD_TOP_FRAME:
+    case TRACE_BAD_JAVA_FRAME:
+        return WALK_FAILED_IN_JAVA;
+    default:
+        return WALK_FAILED_IN_JVM;
+    }
+}
+
+enum walk_result walk_stack(JNIEnv *jni, ucontext_t *context, struct walk_frame *frames,
+                            uint32_t *count) {
+    *count = 0;
+    if (is_in_call_stub(context))
+        return WALK_FAILED_IN_JVM;
+    struct trace trace = {jni, 0, frames};
+    get_call_trace(&trace, WIRE_CPU_DEPTH, context);
+    jint first = trace.count;
+    ucontext_t caller;
+    if (first == TRACE_BAD_TOP_FRAME && find_caller(context, &caller))
+        get_call_trace(&trace, WIRE_CPU_DEPTH, &caller);
+    if (trace.count <= 0)
+        return failure_of(first);
+    *count = (uint32_t)trace.count;
+    return WALK_JAVA;
+}
+
+/* A walk cannot make method ids, so they are made beforehand. Asking for them is enough. */
+static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jni, (void)thread;
+    jint count;
+    jmethodID *methods;
+    if (!(*jvmti)->GetClassMethods(jvmti, class, &count, &methods))
+        session_release(methods);
+}
+
+/* HotSpot walks only while somebody listens to this. */
+static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)jni, (void)thread, (void)class;
+}
+
+static void prepare_loaded_classes(void) {
+    JNIEnv *jni = session.jni;
+    jint count;
+    jclass *classes;
+    if ((*jni)->PushLocalFrame(jni, 1) != JNI_OK)
+        return;
+    if (!(*session.jvmti)->GetLoadedClasses(session.jvmti, &count, &classes)) {
+        for (jint i = 0; i < count; i++)
+            on_class_prepare(session.jvmti, jni, NULL, classes[i]);
+        session_release(classes);
+    }
+    (*jni)->PopLocalFrame(jni, NULL);
+}
+
+/* HotSpot keeps each thread's object under a key, and the JNIEnv is a part of that object. */
+static bool find_vm_thread_key(void) {
+    uintptr_t nearest = MAX_JNI_OFFSET;
+    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+        uintptr_t offset = (uintptr_t)session.jni - (uintptr_t)pthread_getspecific(key);
+        if (offset && offset < nearest) {
+            nearest = offset;
+            vm_thread_key = key;
+        }
+    }
+    return nearest < MAX_JNI_OFFSET;
+}
+
+bool walk_start(void *libjvm) {
+    get_call_trace = libjvm ? dlsym(libjvm, "AsyncGetCallTrace") : NULL;
+    if (!get_call_trace || !find_vm_thread_key())
+        return session_refuse(FIX_HOTSPOT, "it cannot walk stacks from a signal");
+    call_stub =
+        (uintptr_t)vmstructs_follow(vmstructs_static("StubRoutines", "_call_stub_return_address"));
+    session.callbacks.ClassLoad = on_class_load;
+    session.callbacks.ClassPrepare = on_class_prepare;
+    if (!session_enable(JVMTI_EVENT_CLASS_LOAD) || !session_enable(JVMTI_EVENT_CLASS_PREPARE))
+        return false;
+    prepare_loaded_classes();
+    return true;
+}

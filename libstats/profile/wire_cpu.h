@@ -1,0 +1,44 @@
+/* The records of the kind "cpu". */
+#ifndef PROFILE_WIRE_CPU_H
+#define PROFILE_WIRE_CPU_H
+
+#include "wire.h"
+
+enum {
+    WIRE_CPU_SAMPLE = WIRE_OWN, /* a wire_cpu_sample, its wire_frames, then its thread with a NUL */
+    WIRE_CPU_ACCOUNT
+};
+
+enum {
+    WIRE_CPU_PERIOD_NS = 10000000,
+    /* Leaves the monitor room for the thread as a frame. */
+    WIRE_CPU_DEPTH = WIRE_MAX_DEPTH - 1,
+    WIRE_THREAD_NAME_SIZE = 128
+};
+
+enum walk_result {
+    WALK_JAVA,         /* with frames */
+    WALK_NATIVE,       /* a thread that the JVM does not know */
+    WALK_JVM,          /* one of the JVM's own */
+    WALK_NO_FRAMES,    /* a Java thread that starts or ends, or a compiler */
+    WALK_FAILED_IN_GC, /* the failures come last */
+    WALK_FAILED_IN_DEOPTIMIZATION,
+    WALK_FAILED_IN_JAVA,
+    WALK_FAILED_IN_JVM,
+    WALK_RESULTS
+};
+
+struct wire_cpu_sample {
+    uint32_t result, frames;
+    uint64_t periods; /* more than one if they ended together */
+};
+
+/* All since the profile began. */
+struct wire_cpu_account {
+    uint64_t process_ns; /* the kernel's count of the JVM's CPU time */
+    uint64_t periods;    /* that were sampled, in all threads */
+    uint32_t recompiled;
+    uint32_t is_blurred; /* code compiled earlier may charge an inlined method to its neighbour */
+};
+
+#endif

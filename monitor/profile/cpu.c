@@ -1,0 +1,148 @@
+#include "profile/cpu.h"
+
+#include "../../libstats/profile/wire_cpu.h"
+#include "profile/cpu_methods.h"
+#include "profile/report.h"
+
+#include <stdlib.h>
+
+#define FIELD FIELD_ENTRY
+#define ROW struct cpu_row
+static const struct field fields[] = {
+#include "profile/cpu_fields.def"
+};
+
+enum {
+    /* Less is within the error of sampling. */
+    NOTABLE_GAP_PERCENT = 10,
+    NOTABLE_GAP_PERIODS = 20
+};
+
+static int by_samples(const void *left, const void *right) {
+    const struct cpu_row *a = left, *b = right;
+    int order = compare_numbers(b->samples, a->samples);
+    order = order ? order : compare_numbers(b->total_pct, a->total_pct);
+    order = order ? order : compare_texts(a->method, b->method);
+    return order ? order : compare_texts(a->thread, b->thread);
+}
+
+#define CPU_TABLE(keys)                                                                            \
+    {                                                                                              \
+        .name = "cpu", .fields = fields, .field_count = COUNT_OF(fields),                          \
+        .row_size = sizeof(struct cpu_row), .brief_keys = (keys), .compare = by_samples            \
+    }
+
+const struct table cpu_table = CPU_TABLE("self_pct,total_pct,samples,method,stack");
+static const struct table by_thread_table = CPU_TABLE("self_pct,total_pct,samples,thread,method");
+
+struct tally {
+    struct wire_cpu_account account;
+    double failed;
+    struct catalog frames; /* that are no methods */
+};
+
+static const struct frame *own_frame(struct findings *findings, const char *label,
+                                     const char *place) {
+    struct tally *tally = findings->own;
+    char *bracketed = memory_format("[%s]", label);
+    const char *method = symbols_text(&findings->symbols, bracketed);
+    free(bracketed);
+    struct frame made = {method, place ? place : method};
+    const void *entry = catalog_get(&tally->frames, &made, sizeof made, 1);
+    findings->own_bytes = tally->frames.bytes;
+    return catalog_key(entry, NULL);
+}
+
+/* What ran instead of a Java method. */
+static const struct frame *frame_for(struct findings *findings, enum walk_result result,
+                                     const char *thread) {
+    static const char *const labels[WALK_RESULTS] = {
+        [WALK_NO_FRAMES] = "no Java frames",
+        [WALK_FAILED_IN_GC] = "failed walk: during a GC",
+        [WALK_FAILED_IN_DEOPTIMIZATION] = "failed walk: deoptimizing",
+        [WALK_FAILED_IN_JAVA] = "failed walk: between Java frames",
+        [WALK_FAILED_IN_JVM] = "failed walk: in the JVM"};
+    if (labels[result])
+        return own_frame(findings, labels[result], NULL);
+    /* The workers of one pool make one row. */
+    size_t length = strlen(thread);
+    while (length > 1 && strchr("0123456789#- ", thread[length - 1]))
+        length--;
+    char label[2 * WIRE_THREAD_NAME_SIZE];
+    snprintf(label, sizeof label, "%s: %.*s", result == WALK_JVM ? "JVM" : "native", (int)length,
+             thread);
+    return own_frame(findings, label, NULL);
+}
+
+static bool take_record(struct findings *findings, uint32_t type, struct payload *payload,
+                        bool by_thread) {
+    struct tally *tally = findings->own;
+    if (type == WIRE_CPU_ACCOUNT)
+        return payload_take(payload, &tally->account, sizeof tally->account);
+    struct wire_cpu_sample sample;
+    struct stack stack;
+    if (type != WIRE_CPU_SAMPLE || !payload_take(payload, &sample, sizeof sample) ||
+        sample.result >= WALK_RESULTS || sample.frames > WIRE_CPU_DEPTH ||
+        !symbols_take_stack(&findings->symbols, payload, sample.frames, &stack))
+        return false;
+    const char *thread = payload_text(payload);
+    if (!thread)
+        return false;
+    thread = symbols_text(&findings->symbols, thread);
+    if (!stack.depth)
+        stack.frames[stack.depth++] = frame_for(findings, sample.result, thread);
+    if (by_thread)
+        stack.frames[stack.depth++] = own_frame(findings, thread, thread);
+    double periods = (double)sample.periods;
+    ((struct cpu_row *)sites_row(&findings->sites, NULL, &stack))->samples += periods;
+    findings->samples += periods;
+    tally->failed += sample.result >= WALK_FAILED_IN_GC ? periods : 0;
+    return true;
+}
+
+static void explain(const struct findings *findings, struct profile_report *into) {
+    const struct tally *tally = findings->own;
+    const struct wire_cpu_account *account = &tally->account;
+    if (findings->samples)
+        report_note(into, "%.0f samples of %d ms; %.0f walks failed (%.1f%%).", findings->samples,
+                    WIRE_CPU_PERIOD_NS / 1000000, tally->failed,
+                    percent(tally->failed, findings->samples));
+    else
+        report_note(into, "No thread was sampled: profile for longer, or under load.");
+    double due = (double)account->process_ns / WIRE_CPU_PERIOD_NS;
+    double gap = due - (double)account->periods;
+    if (gap >= NOTABLE_GAP_PERIODS && percent(gap, due) >= NOTABLE_GAP_PERCENT)
+        report_note(into, "%.0f%% of the JVM's CPU time escaped sampling.", percent(gap, due));
+    if (account->recompiled)
+        report_note(into, "Had %u hot methods recompiled.", account->recompiled);
+    if (account->is_blurred)
+        report_note(into, "Inlined methods may be charged to their neighbours.");
+}
+
+static bool take(struct findings *findings, uint32_t type, struct payload *payload) {
+    return take_record(findings, type, payload, false);
+}
+
+static bool take_by_thread(struct findings *findings, uint32_t type, struct payload *payload) {
+    return take_record(findings, type, payload, true);
+}
+
+static void report(const struct findings *findings, const struct profile_view *view,
+                   struct profile_report *into) {
+    explain(findings, into);
+    cpu_methods_report(findings, view, into->table == &by_thread_table, into);
+}
+
+static void free_own(void *own) {
+    catalog_free(&((struct tally *)own)->frames);
+}
+
+#define CPU_KIND(its_table, its_take)                                                              \
+    {                                                                                              \
+        .name = "cpu", .first_jdk = 8, .table = &(its_table), .stack_table = &cpu_table,           \
+        .weight_key = "samples", .own_size = sizeof(struct tally), .take = (its_take),             \
+        .report = report, .free_own = free_own                                                     \
+    }
+
+const struct profile_kind cpu_kind = CPU_KIND(cpu_table, take);
+const struct profile_kind cpu_by_thread_kind = CPU_KIND(by_thread_table, take_by_thread);

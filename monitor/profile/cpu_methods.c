@@ -1,0 +1,116 @@
+#include "profile/cpu_methods.h"
+
+#include "profile/cpu.h"
+#include "profile/report.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_STACKS = 20 /* of one method */
+};
+
+struct method {
+    double own, total;
+    const void *counted_for; /* the latest stack, so that recursion counts once */
+    struct sites stacks;     /* that it is innermost in */
+};
+
+struct method_key {
+    const char *thread, *name;
+};
+
+static void count_stack(struct catalog *methods, const struct cpu_row *site, size_t depth,
+                        bool by_thread) {
+    struct stack stack;
+    sites_key(site, &stack);
+    const char *thread = by_thread ? stack.frames[--stack.depth]->place : NULL;
+    struct method *method = NULL;
+    for (size_t i = stack.depth; i-- > 0;) {
+        struct method_key key = {thread, stack.frames[i]->method};
+        method = catalog_get(methods, &key, sizeof key, sizeof *method);
+        method->total += method->counted_for == site ? 0 : site->samples;
+        method->counted_for = site;
+    }
+    if (!method)
+        return;
+    method->own += site->samples;
+    method->stacks.table = &cpu_table;
+    stack.depth = depth && depth < stack.depth ? depth : stack.depth;
+    ((struct cpu_row *)sites_row(&method->stacks, NULL, &stack))->samples += site->samples;
+}
+
+static void *copy_with_stack(struct profile_report *report, struct cpu_row row, const void *site) {
+    struct stack stack;
+    sites_key(site, &stack);
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (size_t i = 0; out && i < stack.depth; i++)
+        fprintf(out, "%s%s", i ? ";" : "", stack.frames[i]->place);
+    if (out)
+        fclose(out);
+    row.stack = text;
+    row.site = stack.frames[0]->place;
+    void *copy = report_copy_row(report, &row);
+    free(text);
+    return copy;
+}
+
+static void add_method(struct profile_report *report, struct method *method, double all) {
+    const struct method_key *key = catalog_key(method, NULL);
+    struct cpu_row row = {.method = key->name,
+                          .thread = key->thread,
+                          .samples = method->own,
+                          .self_pct = percent(method->own, all),
+                          .total_pct = percent(method->total, all)};
+    struct list *stacks = &method->stacks.rows.values;
+    table_sort(&cpu_table, (struct order){0}, stacks);
+    bool has_stacks = stacks->count && (*key->name != '[' || stacks->count > 1);
+    void *parent = stacks->count ? copy_with_stack(report, row, stacks->items[0])
+                                 : report_copy_row(report, &row);
+    list_add(&report->rows, parent);
+    for (size_t i = 0; has_stacks && i < stacks->count && i < MAX_STACKS; i++) {
+        const struct cpu_row *site = stacks->items[i];
+        struct cpu_row child = {
+            .samples = site->samples, .self_pct = percent(site->samples, all), .total_pct = NAN};
+        report_add_child(parent, copy_with_stack(report, child, site));
+    }
+}
+
+static void add_thread_roots(struct profile_report *report, double all) {
+    struct catalog roots = {0};
+    for (size_t i = 0; i < report->rows.count; i++) {
+        const struct cpu_row *row = report->rows.items[i];
+        struct cpu_row **root = catalog_get(&roots, row->thread, strlen(row->thread), sizeof(void *));
+        if (!*root) {
+            *root = report_copy_row(report, &(struct cpu_row){.thread = row->thread});
+            list_add(&report->roots, *root);
+        }
+        (*root)->samples += row->samples;
+        (*root)->self_pct = (*root)->total_pct = percent((*root)->samples, all);
+        report_add_child(*root, row);
+    }
+    table_sort(&cpu_table, (struct order){0}, &report->roots);
+    catalog_free(&roots);
+}
+
+void cpu_methods_report(const struct findings *findings, const struct profile_view *view,
+                        bool by_thread, struct profile_report *report) {
+    const struct list *sites = &findings->sites.rows.values;
+    struct catalog methods = {0};
+    for (size_t i = 0; i < sites->count; i++)
+        count_stack(&methods, sites->items[i], (size_t)view->depth, by_thread);
+    for (size_t i = 0; i < methods.values.count; i++) {
+        struct method *method = methods.values.items[i];
+        if (percent(method->total, findings->samples) >= view->cutoff_pct)
+            add_method(report, method, findings->samples);
+        catalog_free(&method->stacks.rows);
+    }
+    table_sort(&cpu_table, (struct order){0}, &report->rows);
+    if (by_thread)
+        add_thread_roots(report, findings->samples);
+    if (methods.values.count > report->rows.count)
+        report_note(report, "Left out: %zu methods under %g%%.",
+                    methods.values.count - report->rows.count, view->cutoff_pct);
+    catalog_free(&methods);
+}

@@ -1,0 +1,211 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
+import java.lang.management.ThreadMXBean;
+import java.lang.reflect.Proxy;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/** Uses CPU and monitors. Reads lines of STEP COUNT, and answers each with a number. */
+public final class Busy {
+    private static final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    private static volatile long sink = 1;
+    private static volatile long rounds;
+
+    private static final class Till {}
+
+    private static final class Vault {}
+
+    // Small, and free of safepoints, so that both are inlined without a trace.
+    private static long heavy(long x) {
+        for (int i = 0; i < 900; i++)
+            x = x * x + (x >>> 7) + i;
+        return x;
+    }
+
+    private static long light(long x) {
+        for (int i = 0; i < 300; i++)
+            x = x * x + (x >>> 7) + i;
+        return x;
+    }
+
+    private static void splitForever() {
+        for (long x = 1;; rounds++)
+            sink = x = light(heavy(x));
+    }
+
+    private static long cpuMs(Thread thread) {
+        return threads.getThreadCpuTime(thread.getId()) / 1000000;
+    }
+
+    private static Thread start(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        thread.setDaemon(true);
+        thread.start();
+        return thread;
+    }
+
+    private static Thread splitter;
+
+    /** Lets it split for that much CPU time. Gives its rounds in that time. */
+    private static long split(int ms) throws InterruptedException {
+        if (splitter == null)
+            splitter = start("splitter with a long name", Busy::splitForever);
+        long before = rounds;
+        for (long end = cpuMs(splitter) + ms; cpuMs(splitter) < end;)
+            Thread.sleep(10);
+        return rounds - before;
+    }
+
+    private static void recurse(int depth, int ms) {
+        if (depth > 0)
+            recurse(depth - 1, ms);
+        for (Thread self = Thread.currentThread(); cpuMs(self) < ms;)
+            for (int i = 0; i < 100; i++)
+                sink = heavy(sink);
+    }
+
+    private static void copy(int ms) {
+        byte[] bytes = new byte[1 << 20];
+        while (cpuMs(Thread.currentThread()) < ms)
+            for (int i = 0; i < 200; i++)
+                System.arraycopy(bytes, 64, bytes, 0, bytes.length - 64);
+    }
+
+    /** Threads, classes and processes come and go. */
+    private static void churn(int count) throws Exception {
+        for (int i = 0; i < count; i++) {
+            try (URLClassLoader loader = new URLClassLoader(new URL[0])) {
+                start("brief", (Runnable)Proxy.newProxyInstance(
+                                   loader, new Class<?>[] {Runnable.class}, (self, method, none) -> {
+                                       recurse(0, 3);
+                                       return null;
+                                   }))
+                    .join();
+            }
+            if (i % 10 == 0) {
+                System.gc();
+                String work = "i=0; while [ $i -lt 9000 ]; do i=$((i+1)); done";
+                if (new ProcessBuilder("sh", "-c", work).start().waitFor() != 0)
+                    throw new IllegalStateException("a child was disturbed");
+            }
+        }
+    }
+
+    private static void enter(Object monitor) {
+        synchronized (monitor) {
+            sink++;
+        }
+    }
+
+    private static void awaitBlocked(Thread thread) {
+        while (thread.getState() != Thread.State.BLOCKED)
+            Thread.yield();
+    }
+
+    /** Gives the JVM's own count of milliseconds blocked. */
+    private static long contend(int count) throws InterruptedException {
+        threads.setThreadContentionMonitoringEnabled(true);
+        long[] blockedMs = {0};
+        Till till = new Till();
+        for (int i = 0; i < count; i++) {
+            Thread customer;
+            synchronized (till) {
+                customer = start("customer", () -> {
+                    enter(till);
+                    ThreadInfo info = threads.getThreadInfo(Thread.currentThread().getId());
+                    blockedMs[0] += info.getBlockedTime();
+                });
+                awaitBlocked(customer);
+                Thread.sleep(50);
+            }
+            customer.join();
+        }
+        return blockedMs[0];
+    }
+
+    /** Leaves a thread waiting for ever, and returns that long after. */
+    private static void jam(int ms) throws InterruptedException {
+        Vault vault = new Vault();
+        Thread[] stuck = {new Thread(() -> enter(vault), "stuck")};
+        stuck[0].setDaemon(true);
+        start("holder", () -> {
+            synchronized (vault) {
+                stuck[0].start();
+                while (true)
+                    java.util.concurrent.locks.LockSupport.park();
+            }
+        });
+        awaitBlocked(stuck[0]);
+        Thread.sleep(ms);
+    }
+
+    /** Virtual threads compute, yield and wait for a monitor. */
+    private static void virtual(int count) throws Exception {
+        ExecutorService executor = (ExecutorService)Executors.class
+                                       .getMethod("newVirtualThreadPerTaskExecutor")
+                                       .invoke(null);
+        Till till = new Till();
+        synchronized (till) {
+            for (int i = 0; i < count; i++)
+                executor.execute(() -> {
+                    enter(till);
+                    for (int turn = 0; turn < 2000; turn++) {
+                        sink = heavy(sink);
+                        Thread.yield();
+                    }
+                });
+            Thread.sleep(500);
+        }
+        executor.shutdown();
+        executor.awaitTermination(1, java.util.concurrent.TimeUnit.MINUTES);
+    }
+
+    private static long take(String step, int count) throws Exception {
+        switch (step) {
+        case "split":
+            return split(count);
+        case "contend":
+            return contend(count);
+        case "recurse":
+            start("recurser", () -> recurse(100, count)).join();
+            break;
+        case "copy":
+            start("copier", () -> copy(count)).join();
+            break;
+        case "churn":
+            churn(count);
+            break;
+        case "jam":
+            jam(count);
+            break;
+        case "virtual":
+            virtual(count);
+            break;
+        case "handle":
+            Class<?> signal = Class.forName("sun.misc.Signal");
+            Class<?> handler = Class.forName("sun.misc.SignalHandler");
+            signal.getMethod("handle", signal, handler)
+                .invoke(null, signal.getConstructor(String.class).newInstance("URG"),
+                        Proxy.newProxyInstance(Busy.class.getClassLoader(),
+                                               new Class<?>[] {handler}, (a, b, c) -> null));
+            break;
+        default:
+            throw new IllegalArgumentException(step);
+        }
+        return 0;
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        System.out.println("waiting");
+        for (String line; (line = input.readLine()) != null;) {
+            String[] words = line.split(" ");
+            System.out.println(take(words[0], Integer.parseInt(words[1])));
+        }
+        System.exit(7);
+    }
+}
