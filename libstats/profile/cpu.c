@@ -33,7 +33,7 @@ static struct slots {
     struct slot {
         struct timed_thread *thread;
         struct wire_cpu_sample sample;
-        struct walk_frame frames[WIRE_CPU_DEPTH];
+        struct walk_frame frames[WIRE_MAX_DEPTH];
     } at[SLOTS];
 } * slots;
 
@@ -102,7 +102,7 @@ static void post(struct timed_thread *thread, struct wire_cpu_sample sample,
         return;
     if (!sample.frames && !thread->is_java && sample.result != WALK_NATIVE)
         sample.result = WALK_JVM;
-    struct wire_frame frames[WIRE_CPU_DEPTH];
+    struct wire_frame frames[WIRE_MAX_DEPTH];
     bool has_room = true;
     /* JVMTI refuses the id of a method that was unloaded since, which then shows as unknown. */
     for (uint32_t i = 0; i < sample.frames; i++) {

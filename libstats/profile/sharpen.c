@@ -7,6 +7,7 @@
 #include "session.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 
 enum {
@@ -30,15 +31,36 @@ static struct tally {
 } tallies[TALLY_SLOTS];
 static uint64_t all_samples;
 
-static jint JNICALL note_native(JNIEnv *jni, jclass class, const JNINativeMethod *methods,
-                                jint count) {
-    (void)jni, (void)class;
-    for (const JNINativeMethod *method = methods; method < methods + count; method++)
-        if ((strcmp(method->name, "deoptimizeMethod0") == 0 ||
-             strcmp(method->name, "deoptimizeMethod") == 0) &&
-            strcmp(method->signature, "(Ljava/lang/reflect/Executable;Z)I") == 0)
-            deoptimize = method->fnPtr;
-    return JNI_OK;
+static bool is_text(const struct dl_phdr_info *file, const char *pointer, const char *text) {
+    size_t size = strlen(text) + 1;
+    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD && part->p_flags & PF_R && part->p_filesz >= size &&
+            (uintptr_t)pointer - file->dlpi_addr - part->p_vaddr <= part->p_filesz - size)
+            return memcmp(pointer, text, size) == 0;
+    return false;
+}
+
+/* libjvm does not export the function, but its data has a table of natives that names it. */
+static int find_deoptimize(struct dl_phdr_info *file, size_t size, void *libjvm) {
+    (void)size;
+    if (file->dlpi_addr != ((const struct link_map *)libjvm)->l_addr)
+        return 0;
+    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
+         part++) {
+        if (part->p_type != PT_LOAD || !(part->p_flags & PF_W))
+            continue;
+        uintptr_t start = file->dlpi_addr + part->p_vaddr, end = start + part->p_filesz;
+        for (uintptr_t at = start - start % sizeof at; at + sizeof(JNINativeMethod) <= end;
+             at += sizeof at) {
+            const JNINativeMethod *native = (void *)at; /* NOLINT(performance-no-int-to-ptr) */
+            if (is_text(file, native->signature, "(Ljava/lang/reflect/Executable;Z)I") &&
+                (is_text(file, native->name, "deoptimizeMethod0") ||
+                 is_text(file, native->name, "deoptimizeMethod")))
+                deoptimize = native->fnPtr;
+        }
+    }
+    return 1;
 }
 
 /* A real java.lang.reflect.Method would load the classes of its parameters. */
@@ -47,34 +69,15 @@ static jmethodID JNICALL same_method(JNIEnv *jni, jobject method) {
     return (jmethodID)method;
 }
 
-/* Changes two JNI functions for our own thread alone. Gives the table to put back. */
+/* Changes that JNI function for our own thread alone. Gives the table to put back. */
 static JNIEnv intercept_jni(void) {
     static struct JNINativeInterface_ ours;
     JNIEnv theirs = *session.jni;
     /* The end of JDK 8's table. */
     memcpy(&ours, theirs, offsetof(struct JNINativeInterface_, GetObjectRefType) + sizeof(void *));
-    ours.RegisterNatives = note_native;
     ours.FromReflectedMethod = same_method;
     *session.jni = &ours;
     return theirs;
-}
-
-/* HotSpot offers its functions, and we take one's address. Java code gains no access to them. */
-static void find_deoptimize(void *libjvm) {
-    JNIEnv *jni = session.jni;
-    void (*offer)(JNIEnv *, jclass) = dlsym(libjvm, "JVM_RegisterWhiteBoxMethods");
-    volatile bool *is_offered = (volatile bool *)vmstructs_flag("WhiteBoxAPI");
-    jclass boot_class = (*jni)->FindClass(jni, "java/lang/Object");
-    if (offer && is_offered && boot_class) {
-        bool was_offered = *is_offered;
-        JNIEnv theirs = intercept_jni();
-        *is_offered = true;
-        offer(jni, boot_class);
-        *is_offered = was_offered;
-        *jni = theirs;
-    }
-    (*jni)->ExceptionClear(jni);
-    (*jni)->DeleteLocalRef(jni, boot_class);
 }
 
 bool sharpen_start(void *libjvm) {
@@ -87,7 +90,9 @@ bool sharpen_start(void *libjvm) {
         /* Whoever turned it off on purpose wants the code left alone. */
         if (!was_sharp && !vmstructs_has_argument("-XX:-DebugNonSafepoints")) {
             *is_sharp = true;
-            find_deoptimize(libjvm);
+            struct link_map *map;
+            if (dlinfo(libjvm, RTLD_DI_LINKMAP, &map) == 0)
+                dl_iterate_phdr(find_deoptimize, map);
         }
     }
     has_met = true;

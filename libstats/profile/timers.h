@@ -1,5 +1,5 @@
-/* A timer on each thread's own CPU clock, which signals that thread. Unlike setitimer's, such timers
- * are nobody else's, and neither a child process nor a program after exec inherits them. */
+/* A timer on each thread's own CPU clock, which signals that thread. Unlike setitimer's, such
+ * timers are nobody else's, and neither a child process nor a program after exec inherits them. */
 #ifndef PROFILE_TIMERS_H
 #define PROFILE_TIMERS_H
 

@@ -106,11 +106,11 @@ enum walk_result walk_stack(JNIEnv *jni, ucontext_t *context, struct walk_frame 
     if (is_in_call_stub(context))
         return WALK_FAILED_IN_JVM;
     struct trace trace = {jni, 0, frames};
-    get_call_trace(&trace, WIRE_CPU_DEPTH, context);
+    get_call_trace(&trace, WIRE_MAX_DEPTH, context);
     jint first = trace.count;
     ucontext_t caller;
     if (first == TRACE_BAD_TOP_FRAME && find_caller(context, &caller))
-        get_call_trace(&trace, WIRE_CPU_DEPTH, &caller);
+        get_call_trace(&trace, WIRE_MAX_DEPTH, &caller);
     if (trace.count <= 0)
         return failure_of(first);
     *count = (uint32_t)trace.count;

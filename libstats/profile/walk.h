@@ -24,7 +24,7 @@ void *walk_vm_thread(void);
 /* NULL unless the calling thread can run Java. */
 JNIEnv *walk_jni(void);
 
-/* `frames` has room for WIRE_CPU_DEPTH. */
+/* `frames` has room for WIRE_MAX_DEPTH. */
 enum walk_result walk_stack(JNIEnv *jni, ucontext_t *context, struct walk_frame *frames,
                             uint32_t *count);
 

@@ -11,13 +11,11 @@ enum {
 
 enum {
     WIRE_CPU_PERIOD_NS = 10000000,
-    /* Leaves the monitor room for the thread as a frame. */
-    WIRE_CPU_DEPTH = WIRE_MAX_DEPTH - 1,
     WIRE_THREAD_NAME_SIZE = 128
 };
 
 enum walk_result {
-    WALK_JAVA,         /* with frames */
+    WALK_JAVA,         /* the only one with frames */
     WALK_NATIVE,       /* a thread that the JVM does not know */
     WALK_JVM,          /* one of the JVM's own */
     WALK_NO_FRAMES,    /* a Java thread that starts or ends, or a compiler */

@@ -26,14 +26,12 @@ static int by_samples(const void *left, const void *right) {
     return order ? order : compare_texts(a->thread, b->thread);
 }
 
-#define CPU_TABLE(keys)                                                                            \
-    {                                                                                              \
-        .name = "cpu", .fields = fields, .field_count = COUNT_OF(fields),                          \
-        .row_size = sizeof(struct cpu_row), .brief_keys = (keys), .compare = by_samples            \
-    }
-
-const struct table cpu_table = CPU_TABLE("self_pct,total_pct,samples,method,stack");
-static const struct table by_thread_table = CPU_TABLE("self_pct,total_pct,samples,thread,method");
+const struct table cpu_table = {.name = "cpu",
+                                .fields = fields,
+                                .field_count = COUNT_OF(fields),
+                                .row_size = sizeof(struct cpu_row),
+                                .brief_keys = "self_pct,total_pct,samples,method,stack",
+                                .compare = by_samples};
 
 struct tally {
     struct wire_cpu_account account;
@@ -41,16 +39,15 @@ struct tally {
     struct catalog frames; /* that are no methods */
 };
 
-static const struct frame *own_frame(struct findings *findings, const char *label,
-                                     const char *place) {
+static const struct frame *own_frame(struct findings *findings, const char *label) {
     struct tally *tally = findings->own;
     char *bracketed = memory_format("[%s]", label);
-    const char *method = symbols_text(&findings->symbols, bracketed);
+    const char *name = symbols_text(&findings->symbols, bracketed);
     free(bracketed);
-    struct frame made = {method, place ? place : method};
-    const void *entry = catalog_get(&tally->frames, &made, sizeof made, 1);
+    struct frame *frame = catalog_get(&tally->frames, &name, sizeof name, sizeof *frame);
+    *frame = (struct frame){name, name};
     findings->own_bytes = tally->frames.bytes;
-    return catalog_key(entry, NULL);
+    return frame;
 }
 
 /* What ran instead of a Java method. */
@@ -63,7 +60,7 @@ static const struct frame *frame_for(struct findings *findings, enum walk_result
         [WALK_FAILED_IN_JAVA] = "failed walk: between Java frames",
         [WALK_FAILED_IN_JVM] = "failed walk: in the JVM"};
     if (labels[result])
-        return own_frame(findings, labels[result], NULL);
+        return own_frame(findings, labels[result]);
     /* The workers of one pool make one row. */
     size_t length = strlen(thread);
     while (length > 1 && strchr("0123456789#- ", thread[length - 1]))
@@ -71,18 +68,17 @@ static const struct frame *frame_for(struct findings *findings, enum walk_result
     char label[2 * WIRE_THREAD_NAME_SIZE];
     snprintf(label, sizeof label, "%s: %.*s", result == WALK_JVM ? "JVM" : "native", (int)length,
              thread);
-    return own_frame(findings, label, NULL);
+    return own_frame(findings, label);
 }
 
-static bool take_record(struct findings *findings, uint32_t type, struct payload *payload,
-                        bool by_thread) {
+static bool take(struct findings *findings, uint32_t type, struct payload *payload) {
     struct tally *tally = findings->own;
     if (type == WIRE_CPU_ACCOUNT)
         return payload_take(payload, &tally->account, sizeof tally->account);
     struct wire_cpu_sample sample;
     struct stack stack;
     if (type != WIRE_CPU_SAMPLE || !payload_take(payload, &sample, sizeof sample) ||
-        sample.result >= WALK_RESULTS || sample.frames > WIRE_CPU_DEPTH ||
+        sample.result >= WALK_RESULTS ||
         !symbols_take_stack(&findings->symbols, payload, sample.frames, &stack))
         return false;
     const char *thread = payload_text(payload);
@@ -91,10 +87,8 @@ static bool take_record(struct findings *findings, uint32_t type, struct payload
     thread = symbols_text(&findings->symbols, thread);
     if (!stack.depth)
         stack.frames[stack.depth++] = frame_for(findings, sample.result, thread);
-    if (by_thread)
-        stack.frames[stack.depth++] = own_frame(findings, thread, thread);
     double periods = (double)sample.periods;
-    ((struct cpu_row *)sites_row(&findings->sites, NULL, &stack))->samples += periods;
+    ((struct cpu_row *)sites_row(&findings->sites, thread, &stack))->samples += periods;
     findings->samples += periods;
     tally->failed += sample.result >= WALK_FAILED_IN_GC ? periods : 0;
     return true;
@@ -119,30 +113,22 @@ static void explain(const struct findings *findings, struct profile_report *into
         report_note(into, "Inlined methods may be charged to their neighbours.");
 }
 
-static bool take(struct findings *findings, uint32_t type, struct payload *payload) {
-    return take_record(findings, type, payload, false);
-}
-
-static bool take_by_thread(struct findings *findings, uint32_t type, struct payload *payload) {
-    return take_record(findings, type, payload, true);
-}
-
 static void report(const struct findings *findings, const struct profile_view *view,
                    struct profile_report *into) {
     explain(findings, into);
-    cpu_methods_report(findings, view, into->table == &by_thread_table, into);
+    cpu_methods_report(findings, view, false, into);
 }
 
 static void free_own(void *own) {
     catalog_free(&((struct tally *)own)->frames);
 }
 
-#define CPU_KIND(its_table, its_take)                                                              \
-    {                                                                                              \
-        .name = "cpu", .first_jdk = 8, .table = &(its_table), .stack_table = &cpu_table,           \
-        .weight_key = "samples", .own_size = sizeof(struct tally), .take = (its_take),             \
-        .report = report, .free_own = free_own                                                     \
-    }
-
-const struct profile_kind cpu_kind = CPU_KIND(cpu_table, take);
-const struct profile_kind cpu_by_thread_kind = CPU_KIND(by_thread_table, take_by_thread);
+const struct profile_kind cpu_kind = {.name = "cpu",
+                                      .first_jdk = 8,
+                                      .table = &cpu_table,
+                                      .stack_table = &cpu_table,
+                                      .weight_key = "samples",
+                                      .own_size = sizeof(struct tally),
+                                      .take = take,
+                                      .report = report,
+                                      .free_own = free_own};

@@ -12,7 +12,7 @@ struct cpu_row {
 
 extern const struct table cpu_table;
 
-/* The same samples, with a row for each thread and method. A report's roots are the threads. */
-extern const struct profile_kind cpu_by_thread_kind;
- 
+/* Its brief keys in a view by thread. */
+#define CPU_BY_THREAD_KEYS "self_pct,total_pct,samples,thread,method"
+
 #endif

@@ -22,11 +22,10 @@ struct method_key {
 static void count_stack(struct catalog *methods, const struct cpu_row *site, size_t depth,
                         bool by_thread) {
     struct stack stack;
-    sites_key(site, &stack);
-    const char *thread = by_thread ? stack.frames[--stack.depth]->place : NULL;
+    const char *thread = sites_key(site, &stack);
     struct method *method = NULL;
     for (size_t i = stack.depth; i-- > 0;) {
-        struct method_key key = {thread, stack.frames[i]->method};
+        struct method_key key = {by_thread ? thread : NULL, stack.frames[i]->method};
         method = catalog_get(methods, &key, sizeof key, sizeof *method);
         method->total += method->counted_for == site ? 0 : site->samples;
         method->counted_for = site;
@@ -49,7 +48,8 @@ static void *copy_with_stack(struct profile_report *report, struct cpu_row row, 
         fprintf(out, "%s%s", i ? ";" : "", stack.frames[i]->place);
     if (out)
         fclose(out);
-    row.stack = text;
+    /* A name in brackets stands alone. */
+    row.stack = row.method && text && strcmp(row.method, text) == 0 ? NULL : text;
     row.site = stack.frames[0]->place;
     void *copy = report_copy_row(report, &row);
     free(text);
@@ -65,11 +65,11 @@ static void add_method(struct profile_report *report, struct method *method, dou
                           .total_pct = percent(method->total, all)};
     struct list *stacks = &method->stacks.rows.values;
     table_sort(&cpu_table, (struct order){0}, stacks);
-    bool has_stacks = stacks->count && (*key->name != '[' || stacks->count > 1);
-    void *parent = stacks->count ? copy_with_stack(report, row, stacks->items[0])
-                                 : report_copy_row(report, &row);
+    struct cpu_row *parent = stacks->count ? copy_with_stack(report, row, stacks->items[0])
+                                           : report_copy_row(report, &row);
     list_add(&report->rows, parent);
-    for (size_t i = 0; has_stacks && i < stacks->count && i < MAX_STACKS; i++) {
+    for (size_t i = 0; (parent->stack || stacks->count > 1) && i < stacks->count && i < MAX_STACKS;
+         i++) {
         const struct cpu_row *site = stacks->items[i];
         struct cpu_row child = {
             .samples = site->samples, .self_pct = percent(site->samples, all), .total_pct = NAN};
@@ -81,7 +81,8 @@ static void add_thread_roots(struct profile_report *report, double all) {
     struct catalog roots = {0};
     for (size_t i = 0; i < report->rows.count; i++) {
         const struct cpu_row *row = report->rows.items[i];
-        struct cpu_row **root = catalog_get(&roots, row->thread, strlen(row->thread), sizeof(void *));
+        struct cpu_row **root =
+            catalog_get(&roots, row->thread, strlen(row->thread), sizeof(void *));
         if (!*root) {
             *root = report_copy_row(report, &(struct cpu_row){.thread = row->thread});
             list_add(&report->roots, *root);

@@ -79,11 +79,12 @@ public final class Busy {
     private static void churn(int count) throws Exception {
         for (int i = 0; i < count; i++) {
             try (URLClassLoader loader = new URLClassLoader(new URL[0])) {
-                start("brief", (Runnable)Proxy.newProxyInstance(
-                                   loader, new Class<?>[] {Runnable.class}, (self, method, none) -> {
-                                       recurse(0, 3);
-                                       return null;
-                                   }))
+                start("brief",
+                      (Runnable)Proxy.newProxyInstance(loader, new Class<?>[] {Runnable.class},
+                                                       (self, method, none) -> {
+                                                           recurse(0, 3);
+                                                           return null;
+                                                       }))
                     .join();
             }
             if (i % 10 == 0) {
@@ -137,75 +138,74 @@ public final class Busy {
                 stuck[0].start();
                 while (true)
                     java.util.concurrent.locks.LockSupport.park();
-            }
-        });
-        awaitBlocked(stuck[0]);
-        Thread.sleep(ms);
     }
+});
+awaitBlocked(stuck[0]);
+Thread.sleep(ms);
+}
 
-    /** Virtual threads compute, yield and wait for a monitor. */
-    private static void virtual(int count) throws Exception {
-        ExecutorService executor = (ExecutorService)Executors.class
-                                       .getMethod("newVirtualThreadPerTaskExecutor")
-                                       .invoke(null);
-        Till till = new Till();
-        synchronized (till) {
-            for (int i = 0; i < count; i++)
-                executor.execute(() -> {
-                    enter(till);
-                    for (int turn = 0; turn < 2000; turn++) {
-                        sink = heavy(sink);
-                        Thread.yield();
-                    }
-                });
-            Thread.sleep(500);
-        }
-        executor.shutdown();
-        executor.awaitTermination(1, java.util.concurrent.TimeUnit.MINUTES);
+/** Virtual threads compute, yield and wait for a monitor. */
+private static void virtual(int count) throws Exception {
+    ExecutorService executor =
+        (ExecutorService)Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+    Till till = new Till();
+    synchronized (till) {
+        for (int i = 0; i < count; i++)
+            executor.execute(() -> {
+                enter(till);
+                for (int turn = 0; turn < 2000; turn++) {
+                    sink = heavy(sink);
+                    Thread.yield();
+                }
+            });
+        Thread.sleep(500);
     }
+    executor.shutdown();
+    executor.awaitTermination(1, java.util.concurrent.TimeUnit.MINUTES);
+}
 
-    private static long take(String step, int count) throws Exception {
-        switch (step) {
-        case "split":
-            return split(count);
-        case "contend":
-            return contend(count);
-        case "recurse":
-            start("recurser", () -> recurse(100, count)).join();
-            break;
-        case "copy":
-            start("copier", () -> copy(count)).join();
-            break;
-        case "churn":
-            churn(count);
-            break;
-        case "jam":
-            jam(count);
-            break;
-        case "virtual":
-            virtual(count);
-            break;
-        case "handle":
-            Class<?> signal = Class.forName("sun.misc.Signal");
-            Class<?> handler = Class.forName("sun.misc.SignalHandler");
-            signal.getMethod("handle", signal, handler)
-                .invoke(null, signal.getConstructor(String.class).newInstance("URG"),
-                        Proxy.newProxyInstance(Busy.class.getClassLoader(),
-                                               new Class<?>[] {handler}, (a, b, c) -> null));
-            break;
-        default:
-            throw new IllegalArgumentException(step);
-        }
-        return 0;
+private static long take(String step, int count) throws Exception {
+    switch (step) {
+    case "split":
+        return split(count);
+    case "contend":
+        return contend(count);
+    case "recurse":
+        start("recurser", () -> recurse(100, count)).join();
+        break;
+    case "copy":
+        start("copier", () -> copy(count)).join();
+        break;
+    case "churn":
+        churn(count);
+        break;
+    case "jam":
+        jam(count);
+        break;
+    case "virtual":
+        virtual(count);
+        break;
+    case "handle":
+        Class<?> signal = Class.forName("sun.misc.Signal");
+        Class<?> handler = Class.forName("sun.misc.SignalHandler");
+        signal.getMethod("handle", signal, handler)
+            .invoke(null, signal.getConstructor(String.class).newInstance("URG"),
+                    Proxy.newProxyInstance(Busy.class.getClassLoader(), new Class<?>[] {handler},
+                                           (a, b, c) -> null));
+        break;
+    default:
+        throw new IllegalArgumentException(step);
     }
+    return 0;
+}
 
-    public static void main(String[] arguments) throws Exception {
-        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-        System.out.println("waiting");
-        for (String line; (line = input.readLine()) != null;) {
-            String[] words = line.split(" ");
-            System.out.println(take(words[0], Integer.parseInt(words[1])));
-        }
-        System.exit(7);
+public static void main(String[] arguments) throws Exception {
+    BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+    System.out.println("waiting");
+    for (String line; (line = input.readLine()) != null;) {
+        String[] words = line.split(" ");
+        System.out.println(take(words[0], Integer.parseInt(words[1])));
     }
+    System.exit(7);
+}
 }
