@@ -5,6 +5,11 @@
 
 #include <dlfcn.h>
 
+enum {
+    /* The most that JDK 8 grants a local frame. More only draw a warning from -Xcheck:jni. */
+    LIBJVM_LOCAL_REFERENCES = 4096
+};
+
 /* For dlsym and vmstructs_init; NULL if it cannot be found. It is never closed. */
 static inline void *libjvm_open(void) {
     Dl_info file;

@@ -3,15 +3,11 @@
 #include "frames.h"
 #include "gate.h"
 #include "kinds.h"
+#include "libjvm.h"
 #include "line.h"
-#include "session.h"
 #include "wire_locks.h"
 
 #include <string.h>
-
-enum {
-    LOCAL_REFERENCES = 32 << 10
-};
 
 static struct gate gate;
 static jfieldID thread_id;
@@ -84,7 +80,7 @@ static void post_older_waits(void) {
     JNIEnv *jni = session.jni;
     jint count;
     jthread *threads;
-    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK)
+    if ((*jni)->PushLocalFrame(jni, LIBJVM_LOCAL_REFERENCES) != JNI_OK)
         return;
     if (!(*session.jvmti)->GetAllThreads(session.jvmti, &count, &threads)) {
         for (jint i = 0; i < count; i++)

@@ -1,6 +1,6 @@
 #include "timers.h"
 
-#include "session.h"
+#include "libjvm.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -164,7 +164,7 @@ static void name_if_same(struct timed_thread *thread, jthread candidate, jfieldI
 
 static void find_java_name(struct timed_thread *thread) {
     JNIEnv *jni = session.jni;
-    if ((*jni)->PushLocalFrame(jni, MAX_THREADS) == JNI_OK) {
+    if ((*jni)->PushLocalFrame(jni, LIBJVM_LOCAL_REFERENCES) == JNI_OK) {
         jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
         jfieldID address = class ? (*jni)->GetFieldID(jni, class, "eetop", "J") : NULL;
         jint count;

@@ -48,15 +48,15 @@ static void *copy_with_stack(struct profile_report *report, struct cpu_row row, 
         fprintf(out, "%s%s", i ? ";" : "", stack.frames[i]->place);
     if (out)
         fclose(out);
-    /* A name in brackets stands alone. */
-    row.stack = row.method && text && strcmp(row.method, text) == 0 ? NULL : text;
+    row.stack = text;
     row.site = stack.frames[0]->place;
     void *copy = report_copy_row(report, &row);
     free(text);
     return copy;
 }
 
-static void add_method(struct profile_report *report, struct method *method, double all) {
+/* Gives its row for a screen, which has no stack of its own but opens into all of them. */
+static void *add_method(struct profile_report *report, struct method *method, double all) {
     const struct method_key *key = catalog_key(method, NULL);
     struct cpu_row row = {.method = key->name,
                           .thread = key->thread,
@@ -65,22 +65,24 @@ static void add_method(struct profile_report *report, struct method *method, dou
                           .total_pct = percent(method->total, all)};
     struct list *stacks = &method->stacks.rows.values;
     table_sort(&cpu_table, (struct order){0}, stacks);
-    struct cpu_row *parent = stacks->count ? copy_with_stack(report, row, stacks->items[0])
-                                           : report_copy_row(report, &row);
-    list_add(&report->rows, parent);
-    for (size_t i = 0; (parent->stack || stacks->count > 1) && i < stacks->count && i < MAX_STACKS;
-         i++) {
+    void *parent = report_copy_row(report, &row);
+    bool has_stacks = stacks->count && *key->name != '[';
+    list_add(&report->rows, has_stacks ? copy_with_stack(report, row, stacks->items[0]) : parent);
+    for (size_t i = 0; has_stacks && i < stacks->count && i < MAX_STACKS; i++) {
         const struct cpu_row *site = stacks->items[i];
         struct cpu_row child = {
             .samples = site->samples, .self_pct = percent(site->samples, all), .total_pct = NAN};
         report_add_child(parent, copy_with_stack(report, child, site));
     }
+    return parent;
 }
 
-static void add_thread_roots(struct profile_report *report, double all) {
+static void put_under_threads(struct profile_report *report, double all) {
     struct catalog roots = {0};
-    for (size_t i = 0; i < report->rows.count; i++) {
-        const struct cpu_row *row = report->rows.items[i];
+    struct list methods = report->roots;
+    report->roots = (struct list){0};
+    for (size_t i = 0; i < methods.count; i++) {
+        const struct cpu_row *row = methods.items[i];
         struct cpu_row **root =
             catalog_get(&roots, row->thread, strlen(row->thread), sizeof(void *));
         if (!*root) {
@@ -92,6 +94,7 @@ static void add_thread_roots(struct profile_report *report, double all) {
         report_add_child(*root, row);
     }
     table_sort(&cpu_table, (struct order){0}, &report->roots);
+    list_free(&methods);
     catalog_free(&roots);
 }
 
@@ -104,12 +107,13 @@ void cpu_methods_report(const struct findings *findings, const struct profile_vi
     for (size_t i = 0; i < methods.values.count; i++) {
         struct method *method = methods.values.items[i];
         if (percent(method->total, findings->samples) >= view->cutoff_pct)
-            add_method(report, method, findings->samples);
+            list_add(&report->roots, add_method(report, method, findings->samples));
         catalog_free(&method->stacks.rows);
     }
     table_sort(&cpu_table, (struct order){0}, &report->rows);
+    table_sort(&cpu_table, (struct order){0}, &report->roots);
     if (by_thread)
-        add_thread_roots(report, findings->samples);
+        put_under_threads(report, findings->samples);
     if (methods.values.count > report->rows.count)
         report_note(report, "Left out: %zu methods under %g%%.",
                     methods.values.count - report->rows.count, view->cutoff_pct);

@@ -37,7 +37,8 @@ def check_late_split(host, jvm):
     """Both methods were inlined before the profile. Five points are three standard deviations."""
     step(jvm, "split", 1000)
     profile = start_sampling(host, jvm, "--thread", "splitter with a long*")
-    step(jvm, "split", 6500)
+    for _ in range(13):
+        step(jvm, "split", 500)
     rows = finish_rows(profile)
     assert row_of(rows, "Busy.heavy")["self_pct"] == pytest.approx(75, abs=5), rows
     assert row_of(rows, "Busy.light")["self_pct"] == pytest.approx(25, abs=5), rows
