@@ -100,7 +100,7 @@ bool sharpen_start(void *libjvm) {
 }
 
 static bool is_hot(jmethodID method) {
-    struct tally *tally = &tallies[(uintptr_t)method / sizeof method % TALLY_SLOTS];
+    struct tally *tally = &tallies[(uintptr_t)method % TALLY_SLOTS];
     all_samples++;
     if (tally->method != method && tally->samples && --tally->samples)
         return false;

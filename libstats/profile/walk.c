@@ -34,6 +34,7 @@ struct trace {
 static void (*get_call_trace)(struct trace *trace, jint depth, void *context);
 static pthread_key_t vm_thread_key;
 static uintptr_t call_stub;
+static ptrdiff_t last_java_sp_at; /* in a Java thread's object; -1 if unknown */
 
 void *walk_vm_thread(void) {
     return pthread_getspecific(vm_thread_key);
@@ -82,10 +83,15 @@ static bool find_caller(const ucontext_t *context, ucontext_t *caller) {
 }
 #endif
 
+static bool has_java_frames(void) {
+    return last_java_sp_at >= 0 && vmstructs_follow((char *)walk_vm_thread() + last_java_sp_at);
+}
+
 static enum walk_result failure_of(jint code) {
     switch (code) {
-    case 0:
     case TRACE_NO_LAST_FRAME:
+        return has_java_frames() ? WALK_FAILED_IN_JVM : WALK_NO_FRAMES;
+    case 0:
     case TRACE_THREAD_ENDS:
         return WALK_NO_FRAMES;
     case TRACE_IN_GC:
@@ -164,6 +170,9 @@ bool walk_start(void *libjvm) {
         return session_refuse(FIX_HOTSPOT, "it cannot walk stacks from a signal");
     call_stub =
         (uintptr_t)vmstructs_follow(vmstructs_static("StubRoutines", "_call_stub_return_address"));
+    ptrdiff_t anchor_at = vmstructs_offset("JavaThread", "_anchor");
+    ptrdiff_t sp_at = vmstructs_offset("JavaFrameAnchor", "_last_Java_sp");
+    last_java_sp_at = anchor_at < 0 || sp_at < 0 ? -1 : anchor_at + sp_at;
     session.callbacks.ClassLoad = on_class_load;
     session.callbacks.ClassPrepare = on_class_prepare;
     if (!session_enable(JVMTI_EVENT_CLASS_LOAD) || !session_enable(JVMTI_EVENT_CLASS_PREPARE))
