@@ -33,6 +33,7 @@ static const struct {
     [OPTION_CLASS] = {"class", "NAME", "only this class, as in Java source; * matches anything"},
     [OPTION_DURATION] = {"duration", "T", "how long to profile (default: 10s)"},
     [OPTION_THREAD] = {"thread", "GLOB", "only the threads with this name"},
+    [OPTION_BY_THREAD] = {"by-thread", NULL, "cpu: a row for each thread and method"},
     [OPTION_DEPTH] = {"depth", "N", "frames of a stack (default: table 3, folded 512, else 64)"},
     [OPTION_CUTOFF] = {"cutoff", "PCT", "leave out smaller rows (default: table 0.5%, else 0)"},
     [OPTION_AGE_LIMIT] = {"age-limit", "N", "ages: old has survived this many GCs (default: 4)"},

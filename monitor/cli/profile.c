@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/stop.h"
 #include "profile/ages.h"
+#include "profile/cpu.h"
 #include "profile/kinds.h"
 
 #include <errno.h>
@@ -78,6 +79,7 @@ static struct output choose_output(const struct arguments *arguments,
     refuse_unless(kind->stack_table, values[OPTION_DEPTH], "--depth", kind);
     refuse_unless(kind->table == &ages_table, values[OPTION_AGE_LIMIT], "--age-limit", kind);
     refuse_unless(kind->table == &ages_table, output.gc, "--gc", kind);
+    refuse_unless(kind->table == &cpu_table, values[OPTION_BY_THREAD], "--by-thread", kind);
     if (output.is_folded && (keys || output.order.field))
         fail(STATUS_USAGE, "folded stacks have no fields; leave out --fields and --sort");
     if (output.gc && !is_gc_choice(output.gc))
@@ -86,6 +88,8 @@ static struct output choose_output(const struct arguments *arguments,
     if (!output.is_folded)
         output.printer.format = choices_format(format, kind->stack_table ? ", folded" : "");
     bool is_for_people = !output.is_folded && output.printer.format == FORMAT_TABLE;
+    if (!keys && is_for_people && values[OPTION_BY_THREAD])
+        keys = CPU_BY_THREAD_KEYS;
     output.printer.fields =
         choices_fields(kind->table, !keys && is_for_people ? kind->table->brief_keys : keys);
     int depth = output.is_folded                                     ? PROFILE_MAX_DEPTH
@@ -95,6 +99,7 @@ static struct output choose_output(const struct arguments *arguments,
         .cutoff_pct = arguments_quantity(arguments, OPTION_CUTOFF, UNIT_PCT,
                                          is_for_people ? table_cutoff_pct : 0),
         .depth = arguments_count(arguments, OPTION_DEPTH, PROFILE_MAX_DEPTH, depth),
+        .by_thread = values[OPTION_BY_THREAD],
         .age_limit = arguments_count(arguments, OPTION_AGE_LIMIT, MAX_AGE_LIMIT, 0)};
     if (output.view.cutoff_pct < 0 || output.view.cutoff_pct > 100)
         fail(STATUS_USAGE, "--cutoff must be from 0 to 100%%");
@@ -180,7 +185,9 @@ const struct command profile_command = {
     .purpose = "Profile a running JVM for a while; Ctrl-C ends it early.\n"
                "Run it as root or as the JVM's user. When it ends, so does its cost. KIND is:\n"
                "  alloc   which classes are allocated where, and how much of that is still live\n"
-               "  ages    each class's live objects by the number of GCs that they survived",
+               "  ages    each class's live objects by the number of GCs that they survived\n"
+               "  cpu     which methods use the CPU, by samples at 100 Hz\n"
+               "  locks   where threads wait for monitors, and for how long",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
-               TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC),
+               TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD),
     .run = run};

@@ -116,7 +116,7 @@ static void explain(const struct findings *findings, struct profile_report *into
 static void report(const struct findings *findings, const struct profile_view *view,
                    struct profile_report *into) {
     explain(findings, into);
-    cpu_methods_report(findings, view, false, into);
+    cpu_methods_report(findings, view, view->by_thread, into);
 }
 
 static void free_own(void *own) {

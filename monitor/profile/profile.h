@@ -57,6 +57,7 @@ void profile_free(struct profile *profile);
 struct profile_view {
     double cutoff_pct; /* leaves out rows with a smaller share */
     int depth;         /* merges stacks that agree in this many frames */
+    bool by_thread;    /* keeps threads apart, in a kind that knows them */
     int age_limit;     /* old is what has survived at least this many GCs */
     size_t gc;         /* counts from 1 among those that ages.h lists; 0 for the latest */
 };

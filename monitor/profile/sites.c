@@ -123,14 +123,17 @@ void sites_report(const struct sites *sites, const struct profile_view *view,
 void sites_fold(const struct sites *sites, const struct profile_view *view, FILE *out) {
     /* Stacks that differ only in their line numbers become one. */
     struct catalog lines = {0};
+    bool is_of_threads = table_field(sites->table, "thread");
     for (size_t i = 0; i < sites->rows.values.count; i++) {
         const void *row = sites->rows.values.items[i];
         struct stack stack;
         const char *class = key_to_depth(row, depth_of(view), &stack), *names[1 + WIRE_MAX_DEPTH];
         size_t count = 0;
-        for (; count < stack.depth; count++)
-            names[count] = stack.frames[stack.depth - 1 - count]->method;
-        if (class || !count)
+        if (is_of_threads && view->by_thread)
+            names[count++] = class;
+        for (size_t at = stack.depth; at-- > 0;)
+            names[count++] = stack.frames[at]->method;
+        if ((class && !is_of_threads) || !count)
             names[count++] = class ? class : "[unknown]";
         *(double *)catalog_get(&lines, names, count * sizeof *names, sizeof(double)) +=
             field_number(sites->weight, row);

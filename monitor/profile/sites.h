@@ -25,7 +25,8 @@ const char *sites_key(const void *row, struct stack *stack);
 void sites_report(const struct sites *sites, const struct profile_view *view,
                   struct profile_report *report);
 
-/* Lines for a flame graph: methods from the outermost, the class, then the weight. */
+/* Lines for a flame graph: methods from the outermost, the class, then the weight. If the table
+ * has a `thread`, that is what the class is: it comes first, and only in a view by thread. */
 void sites_fold(const struct sites *sites, const struct profile_view *view, FILE *out);
 
 #endif

@@ -41,4 +41,8 @@ def profile_ages(host):
     tomcat_cost(host, "ages", 3)
 
 
-PROFILE_BENCHES = (profile_alloc, profile_ages)
+def profile_cpu(host):
+    tomcat_cost(host, "cpu", 2)
+
+
+PROFILE_BENCHES = (profile_alloc, profile_ages, profile_cpu)
