@@ -189,6 +189,8 @@ static void rewrite_method(struct class_method method, const struct probe_choice
     rewrite_attributes(&method, attributes, out);
     if (!method.code.size)
         class_method_refuse(&method, WHY_DAMAGED);
+    if (method.code.size == 1 && input_is(name, "finalize"))
+        class_method_refuse(&method, "it is empty, and the JVM would start to finalize objects");
     if (method.why) {
         choice->refuse(id, method.why);
         out->size = start;

@@ -12,6 +12,8 @@ enum {
     /* In place of a call's first CPU time. */
     NO_CPU_TIME = -1,
     NOT_TIMED = -2,
+    /* A call that is shorter had no time to leave its CPU and come back. */
+    SHORTEST_WAIT_NS = 2000,
     LINK_TRIES = 200,
     LINK_NAP_MS = 10,
     MAX_NAME_CHARS = 256,
@@ -116,7 +118,9 @@ JNIEXPORT void JNICALL Java_java_lang_VmctopProbe_end(JNIEnv *jni, jclass class,
         return;
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - (uint64_t)first_wall_ns;
     bool has_cpu = first_cpu_ns != NO_CPU_TIME;
-    uint64_t cpu_ns = has_cpu ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - (uint64_t)first_cpu_ns : 0;
+    uint64_t cpu_ns = has_cpu && wall_ns >= SHORTEST_WAIT_NS
+                          ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - (uint64_t)first_cpu_ns
+                          : wall_ns;
     struct tally *tally = enter(id);
     if (!tally)
         return;

@@ -19,8 +19,8 @@ static const char *const patterns[] = {
     "sun.misc.Unsafe.getAnd*",
     "sun.nio.cs.ISO_8859_1$Encoder.*ncodeISOArray",
     "sun.security.provider.@(SHA|SHA2|SHA5|DigestBase).implCompress*",
-    "com.sun.crypto.provider.@(AESCrypt.*cryptBlock|CipherBlockChaining.*crypt|GHASH."
-    "processBlocks)",
+    "com.sun.crypto.provider.@(AESCrypt.*cryptBlock|CipherBlockChaining.*crypt)",
+    "com.sun.crypto.provider.GHASH.processBlocks",
     NULL};
 
 bool probe_is_unmarked_intrinsic(const char *method) {

@@ -5,21 +5,22 @@ from probing import TARGET, ask, start_probed
 from profiling import finish_rows, start_profile
 from rows import report, spread
 
-CALLS = 200_000
+CALLS, ROUNDS, WARM_UP = 50_000, 12, 3
 
 
 def method_probe(host):
-    def micros():
-        # The first rounds run while the method is being compiled.
-        return [float(ask(jvm, "cost", CALLS)[0]) / 1000 for _ in range(12)][3:]
+    def micros(step):
+        return [float(ask(jvm, step, CALLS)[0]) / 1000 for _ in range(ROUNDS)][WARM_UP:]
 
     jvm = start_probed(host)
-    bare = micros()
-    profile = start_profile(host, "method", jvm.pid, f"{TARGET}.over")
-    probed = micros()
-    assert finish_rows(profile)[0]["calls"] == 12 * CALLS
-    report("A call of a probed method, µs of CPU", spread(probed), f"without the probe: {statistics.median(bare):.2g}",
-           statistics.median(probed), 3)
+    # A short call reads the CPU clock once, and a longer one twice.
+    for length, method, step in [("tiny", "over", "cost"), ("longer", "churn", "churn")]:
+        bare = statistics.median(micros(step))
+        profile = start_profile(host, "method", jvm.pid, f"{TARGET}.{method}")
+        added = [probed - bare for probed in micros(step)]
+        assert finish_rows(profile)[0]["calls"] == ROUNDS * CALLS
+        report(f"A probe on a {length} method, µs added to a call", spread(added), f"the call alone: {bare:.2g}",
+               statistics.median(added), 3)
 
 
 METHOD_BENCHES = (method_probe,)

@@ -111,6 +111,12 @@ public final class Probed {
             return sum;
         }
 
+        static long churn(long seed) {
+            for (int i = 0; i < 2000; i++)
+                seed = seed * 31 + (seed >>> 7);
+            return seed;
+        }
+
         static void hold() {
             ENTERED.release();
             RELEASED.acquireUninterruptibly();
@@ -233,9 +239,11 @@ public final class Probed {
             OtherAgent.instrumentation.retransformClasses(Target.class);
             return "";
         case "cost":
+        case "churn":
+            boolean isLong = step.equals("churn");
             long sum = 0, start = THREADS.getCurrentThreadCpuTime();
             for (int i = 0; i < count; i++)
-                sum += Target.over(i);
+                sum += isLong ? Target.churn(sum + i) : Target.over(i);
             sink = sum;
             return (THREADS.getCurrentThreadCpuTime() - start) / (double)count;
         default:

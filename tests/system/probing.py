@@ -8,6 +8,8 @@ from profiling import assert_unharmed, finish_rows, start_profile
 
 PROBED = BUILD / "probed"
 TARGET = "Probed$Target"
+# A booting JVM needs these to link Thread.currentThread, which a probe calls.
+BEFORE_THREADS = {f"java/lang/{name}.class" for name in ("ClassLoader", "Thread")}
 
 
 def probed_command(*flags, jdk=JDK):
@@ -105,7 +107,8 @@ def check_jdk_classes_verify(host, jdk, stride):
     patch = host.folder / "patch"
     for name, content in zip(names, classes):
         (patch / name).parent.mkdir(parents=True, exist_ok=True)
-        (patch / name).write_bytes(content)
+        if name not in BEFORE_THREADS:
+            (patch / name).write_bytes(content)
     (patch / "java/lang").mkdir(parents=True, exist_ok=True)
     (patch / "java/lang/VmctopProbe.class").write_bytes(idle_probe_class())
     (host.folder / "names").write_text("\n".join(names))
