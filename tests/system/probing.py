@@ -8,8 +8,10 @@ from profiling import assert_unharmed, finish_rows, start_profile
 
 PROBED = BUILD / "probed"
 TARGET = "Probed$Target"
-# A booting JVM needs these to link Thread.currentThread, which a probe calls.
-BEFORE_THREADS = {f"java/lang/{name}.class" for name in ("ClassLoader", "Thread")}
+# A booting JVM runs these before it has the first Thread, which a probe asks for.
+BEFORE_THREADS = {f"java/lang/{name}.class" for name in (
+    "Class", "ClassLoader", "String", "String$CaseInsensitiveComparator", "System", "Thread", "ThreadGroup")}
+BEFORE_THREADS.add("jdk/internal/misc/VM.class")
 
 
 def probed_command(*flags, jdk=JDK):
