@@ -1,4 +1,5 @@
 /* The closure table: a row of counters per version, and row 0 for those that found no room. */
+#include "probes.h"
 #include "vm.h"
 
 static bool is_version(const struct vmci_closure_slot *slot, const struct vmc_closure *closure) {
@@ -85,4 +86,5 @@ void vmc_count_closure(vmc_vm *vm, int row, enum vmc_closure_operation operation
     _Atomic uint64_t *pair = &vm->closure_rows[row].counters[2 * (size_t)operation];
     atomic_fetch_add_explicit(&pair[0], 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&pair[1], bytes, memory_order_relaxed);
+    vmci_probe_closure(vm, row, operation, bytes);
 }

@@ -1,4 +1,5 @@
 /* The publishing calls of a VM. Nothing here may lock, allocate or enter the kernel. */
+#include "probes.h"
 #include "vm.h"
 
 #include <vmc/totals.h>
@@ -76,6 +77,7 @@ int vmc_publish_cycle(vmc_vm *vm, const struct vmc_cycle *cycle, const uint64_t 
     vmc_totals_add_cycle(&vm->totals, cycle, summary.pause_ns);
     vmc_ring_write(&vm->rings[VMC_PART_TOTALS], &vm->totals, sizeof vm->totals);
     vmci_yield(&vm->busy[VMCI_CYCLE_WRITER]);
+    vmci_probe_cycle(cycle, summary.pause_ns);
     return 0;
 }
 

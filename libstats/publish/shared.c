@@ -1,5 +1,6 @@
 /* A shared heap's object, which all its members map and write in turn. */
 #include "object.h"
+#include "probes.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@ enum {
 
 struct vmc_shared {
     struct vmci_object object; /* its base is NULL in a forked child */
+    uint64_t pool_id;
     atomic_bool busy;
     struct vmc_ring rings[VMC_SHARED_PARTS];
 };
@@ -61,7 +63,7 @@ static int create_new(struct vmci_object *object, const struct vmc_header *heade
 static int attach(vmc_shared *heap, const struct vmc_shared_options *options) {
     struct vmc_header header;
     vmci_header_init(&header, VMC_OBJECT_SHARED_HEAP, options->name);
-    header.token = options->pool_id;
+    header.token = heap->pool_id = options->pool_id;
     header.start_unix_ns = header.opened_ns + vmci_unix_offset_ns();
     vmci_add_ring(&header, VMC_PART_FILL, sizeof(struct vmc_fill), VMC_LATEST);
     vmci_add_ring(&header, VMC_PART_SHARED_OPEN, sizeof(struct vmc_shared_record), VMC_LATEST);
@@ -147,7 +149,10 @@ int vmc_shared_publish_cycle(vmc_shared *heap, const struct vmc_shared_cycle *cy
         return -EINVAL;
     /* A shared heap has no heartbeat to keep the offset fresh; the vDSO answers this. */
     struct vmc_shared_record record = {cycle->start_ns + vmci_unix_offset_ns(), *cycle};
-    return append(heap,
-                  cycle->phase == VMC_PHASE_DONE ? VMC_PART_SHARED_DONE : VMC_PART_SHARED_OPEN,
-                  &record, sizeof record);
+    int error =
+        append(heap, cycle->phase == VMC_PHASE_DONE ? VMC_PART_SHARED_DONE : VMC_PART_SHARED_OPEN,
+               &record, sizeof record);
+    if (!error)
+        vmci_probe_shared_phase(heap->pool_id, cycle);
+    return error;
 }

@@ -186,10 +186,25 @@ static void check_release(const struct checkup *checkup) {
                        release);
 }
 
+static void check_probes(const struct checkup *checkup) {
+    const struct target *target = checkup->target;
+    enum answer has_probes = target->jvm.is_libjvm_deleted
+                                 ? ANSWER_UNKNOWN
+                                 : target_file_holds(target, target->jvm.libjvm, ".note.stapsdt");
+    if (has_probes == ANSWER_YES)
+        doctor_visible(checkup,
+                       "HotSpot's USDT probes, which `bpftrace -p %d -l 'usdt:*:hotspot:*'` lists",
+                       target->jvm.process.pid);
+    else if (has_probes == ANSWER_NO)
+        doctor_missing(checkup,
+                       "trace the agent's probes, or use a JDK such as Debian's or Temurin",
+                       "HotSpot's USDT probes: %s was built without them", target->jvm.libjvm);
+}
+
 void doctor_check_jvm(const struct checkup *checkup) {
-    static void (*const checks[])(const struct checkup *) = {check_agent,   check_counters,
-                                                             check_attach,  check_file_size_limit,
-                                                             check_symbols, check_release};
+    static void (*const checks[])(const struct checkup *) = {
+        check_agent,   check_counters, check_attach, check_file_size_limit,
+        check_symbols, check_release,  check_probes};
     const struct target *target = checkup->target;
     const struct identity *process = &target->jvm.process;
     char release[24] = "", inner[40] = "";
