@@ -98,6 +98,8 @@ static const struct metric vm_metrics[] = {
      ALSO_DEAD, .key = "last_seen"},
     {"vmctop_vm_memory_limit_bytes", "gauge", "The lowest memory limit of the process's cgroups.",
      .key = "memory_limit_bytes"},
+    {"vmctop_vm_offheap_resident_bytes", "gauge", "Resident memory outside the Java heap.",
+     .key = "offheap_rss_bytes"},
     {"vmctop_vm_page_faults_total", "counter", "The process's page faults.", .write = write_faults},
     {"process_cpu_seconds_total", "counter", "The process's CPU time.", .key = "cpu_us"},
     {"process_resident_memory_bytes", "gauge", "The process's resident memory.",
