@@ -85,7 +85,8 @@ static void take_line(struct nmt *nmt, const char *line, size_t length) {
         category->first_bytes = row->committed_bytes;
 }
 
-void nmt_take(struct nmt *nmt, const char *summary) {
+/* Anything but a summary is the reason why there is none. */
+static void take_summary(struct nmt *nmt, const char *summary) {
     pthread_mutex_lock(&nmt->lock);
     if (strstr(summary, "\nTotal: reserved=")) {
         /* It leaves out those under 1 KB. */
@@ -110,7 +111,7 @@ static void *ask(void *context) {
                         ? request_command(&nmt->target, "VM.native_memory summary scale=KB",
                                           &patience, &problem)
                         : NULL;
-    nmt_take(nmt, summary ? summary : problem.cause);
+    take_summary(nmt, summary ? summary : problem.cause);
     free(summary);
     nmt->due_ns = vmc_now() + RENEW_AFTER_S * VMC_NS_PER_S;
     nmt_free(nmt);

@@ -13,9 +13,6 @@ void nmt_free(struct nmt *nmt);
 /* Asks for a reading, unless one is on its way or has just come. */
 void nmt_renew(struct nmt *nmt);
 
-/* Takes what `VM.native_memory summary scale=KB` printed. */
-void nmt_take(struct nmt *nmt, const char *summary);
-
 /* Adds nmt_rows, or a note that says why there are none. */
 void nmt_report(struct nmt *nmt, struct profile_report *report);
 
