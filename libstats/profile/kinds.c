@@ -6,12 +6,14 @@ extern const struct kind alloc_kind;
 extern const struct kind ages_kind;
 extern const struct kind cpu_kind;
 extern const struct kind locks_kind;
+extern const struct kind method_kind;
 
 static const struct kind *const kinds[] = {
     &alloc_kind,
     &ages_kind,
     &cpu_kind,
     &locks_kind,
+    &method_kind,
     NULL,
 };
 

@@ -4,6 +4,7 @@
 #include "profile/ages.h"
 #include "profile/cpu.h"
 #include "profile/kinds.h"
+#include "profile/method.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -165,9 +166,12 @@ static int run(const struct arguments *arguments) {
     stop_catch_signals();
     struct profile *profile = profile_start(&request);
     struct profile_status status = await_end(profile);
-    if (status.phase == PROFILE_FAILED)
-        fail(STATUS_FAILED, "cannot profile %d: %s; %s", request.pid, status.problem.cause,
-             status.problem.fix);
+    if (status.phase == PROFILE_FAILED) {
+        bool is_misnamed =
+            request.kind->table == &method_table && method_is_unknown(profile, &status.problem);
+        fail(is_misnamed ? STATUS_USAGE : STATUS_FAILED, "cannot profile %d: %s; %s", request.pid,
+             status.problem.cause, status.problem.fix);
+    }
     size_t last = 0;
     bool has_gc = !output.gc || find_gcs(profile, output.gc, &output.view.gc, &last);
     for (; output.view.gc <= last; output.view.gc++)
@@ -181,13 +185,14 @@ static int run(const struct arguments *arguments) {
 
 const struct command profile_command = {
     .name = "profile",
-    .operands = "KIND PID",
+    .operands = "KIND PID [CLASS.METHOD]",
     .purpose = "Profile a running JVM for a while; Ctrl-C ends it early.\n"
                "Run it as root or as the JVM's user. When it ends, so does its cost. KIND is:\n"
                "  alloc   which classes are allocated where, and how much of that is still live\n"
                "  ages    each class's live objects by the number of GCs that they survived\n"
                "  cpu     which methods use the CPU, by samples at 100 Hz\n"
-               "  locks   where threads wait for monitors, and for how long",
+               "  locks   where threads wait for monitors, and for how long\n"
+               "  method  calls of CLASS.METHOD, with their wall time and CPU time",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
                TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD),
     .run = run};

@@ -4,12 +4,14 @@ extern const struct profile_kind alloc_kind;
 extern const struct profile_kind ages_kind;
 extern const struct profile_kind cpu_kind;
 extern const struct profile_kind locks_kind;
+extern const struct profile_kind method_kind;
 
 const struct profile_kind *const profile_kinds[] = {
     &alloc_kind,
     &ages_kind,
     &cpu_kind,
     &locks_kind,
+    &method_kind,
     NULL,
 };
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import BUILD, COLLECTORS, JDK, VMCTOP, Host, java_command
 from heap_costs import HEAP_BENCHES
+from method_costs import METHOD_BENCHES
 from pool_costs import POOL_BENCHES
 from profile_costs import PROFILE_BENCHES
 from rows import interleaved, report, spread
@@ -158,7 +159,7 @@ def replay(host):
 def main():
     print("| Work | Median (spread) | Beside | Target |\n|---|---|---|---|")
     for bench in (publishing, start_up, memory, pauses, crowded_pauses, wake_ups, first_frame, replay,
-                  *POOL_BENCHES, *HEAP_BENCHES, *PROFILE_BENCHES):
+                  *POOL_BENCHES, *HEAP_BENCHES, *PROFILE_BENCHES, *METHOD_BENCHES):
         if len(sys.argv) > 1 and bench.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as folder:
