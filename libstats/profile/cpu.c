@@ -92,6 +92,13 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread
     session_release(info.name);
 }
 
+/* From here on, a walk may block its thread for good, maybe inside malloc, which exit then needs.
+ */
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
+    (void)jvmti, (void)jni;
+    gate.is_open = false;
+}
+
 static void post(struct timed_thread *thread, struct wire_cpu_sample sample,
                  const struct walk_frame *walked) {
     if (is_rehearsal)
@@ -188,8 +195,9 @@ static bool start(void) {
     sigaddset(&ours, TIMERS_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
     session.callbacks.ThreadStart = on_thread_start;
+    session.callbacks.VMDeath = on_vm_death;
     gate_open(&gate);
-    if (!session_enable(JVMTI_EVENT_THREAD_START))
+    if (!session_enable(JVMTI_EVENT_VM_DEATH) || !session_enable(JVMTI_EVENT_THREAD_START))
         return false;
     timers_scan();
     rehearse();

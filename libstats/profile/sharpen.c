@@ -3,7 +3,9 @@
  * uses the function that HotSpot's own tests call, WhiteBox.deoptimizeMethod. */
 #include "sharpen.h"
 
+#include "../jvm/jdk.h"
 #include "../jvm/vmstructs.h"
+#include "code_cache.h"
 #include "session.h"
 
 #include <dlfcn.h>
@@ -21,6 +23,7 @@ enum {
 
 static jint (*deoptimize)(JNIEnv *jni, jobject white_box, jobject method, jboolean is_loop);
 
+static bool may_discard;
 static jmethodID sharpened[MAX_SHARPENED];
 static size_t sharpened_count;
 
@@ -80,23 +83,30 @@ static JNIEnv intercept_jni(void) {
     return theirs;
 }
 
+static bool is_safe(void) {
+    /* Another release's function may do more with the method than to ask for its id. And whoever
+     * turned the flag off on purpose wants the code left alone. */
+    return jdk_find(vmstructs_jdk_version()) &&
+           !vmstructs_has_argument("-XX:-DebugNonSafepoints") && code_cache_has_room();
+}
+
 bool sharpen_start(void *libjvm) {
     static bool has_met, was_sharp;
     memset(tallies, 0, sizeof tallies);
     all_samples = 0;
     volatile bool *is_sharp = (volatile bool *)vmstructs_flag("DebugNonSafepoints");
-    if (!has_met && is_sharp) {
-        was_sharp = *is_sharp;
-        /* Whoever turned it off on purpose wants the code left alone. */
-        if (!was_sharp && !vmstructs_has_argument("-XX:-DebugNonSafepoints")) {
-            *is_sharp = true;
-            struct link_map *map;
-            if (dlinfo(libjvm, RTLD_DI_LINKMAP, &map) == 0)
-                dl_iterate_phdr(find_deoptimize, map);
-        }
-    }
+    if (!has_met)
+        was_sharp = is_sharp && *is_sharp;
     has_met = true;
-    return was_sharp || deoptimize;
+    may_discard = is_sharp && !was_sharp && is_safe();
+    if (may_discard && !*is_sharp) {
+        *is_sharp = true;
+        struct link_map *map;
+        if (dlinfo(libjvm, RTLD_DI_LINKMAP, &map) == 0)
+            dl_iterate_phdr(find_deoptimize, map);
+    }
+    may_discard = may_discard && deoptimize;
+    return was_sharp || may_discard;
 }
 
 static bool is_hot(jmethodID method) {
@@ -141,7 +151,7 @@ static bool discard_code(jmethodID method) {
 }
 
 uint32_t sharpen_consider(const struct walk_frame *frames, uint32_t count) {
-    if (!deoptimize || !count || !frames->method || !is_hot(frames->method) ||
+    if (!may_discard || !count || !frames->method || !is_hot(frames->method) ||
         is_native(frames->method))
         return 0;
     uint32_t discarded = 0;

@@ -170,6 +170,8 @@ bool walk_start(void *libjvm) {
         return session_refuse(FIX_HOTSPOT, "it cannot walk stacks from a signal");
     call_stub =
         (uintptr_t)vmstructs_follow(vmstructs_static("StubRoutines", "_call_stub_return_address"));
+    if (!call_stub)
+        return session_refuse(FIX_HOTSPOT, "it does not tell where a walk of its stacks is unsafe");
     ptrdiff_t anchor_at = vmstructs_offset("JavaThread", "_anchor");
     ptrdiff_t sp_at = vmstructs_offset("JavaFrameAnchor", "_last_Java_sp");
     last_java_sp_at = anchor_at < 0 || sp_at < 0 ? -1 : anchor_at + sp_at;

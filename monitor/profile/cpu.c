@@ -110,7 +110,7 @@ static void explain(const struct findings *findings, struct profile_report *into
     if (account->recompiled)
         report_note(into, "Had %u hot methods recompiled.", account->recompiled);
     if (account->is_blurred)
-        report_note(into, "Inlined methods may be charged to their neighbours.");
+        report_note(into, "Inlined methods may be blurred: charged to their neighbours.");
 }
 
 static void report(const struct findings *findings, const struct profile_view *view,

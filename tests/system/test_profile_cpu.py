@@ -25,6 +25,17 @@ def test_a_late_profile_tells_inlined_methods_apart_and_leaves_them_compiled(hos
     assert_unharmed(jvm)
 
 
+def test_no_code_is_discarded_that_a_full_code_cache_might_not_take_again(host):
+    jvm = start_busy(host, "-XX:InitialCodeCacheSize=15m", "-XX:ReservedCodeCacheSize=16m")
+    step(jvm, "split", 500)
+    profile = start_sampling(host, jvm, format="table")
+    step(jvm, "split", 500)
+    profile.send_signal(signal.SIGINT)
+    said = profile.communicate(timeout=PATIENCE_S)[1]
+    assert b"may be blurred" in said and b"recompiled" not in said
+    assert_unharmed(jvm)
+
+
 def test_samples_match_each_threads_cpu_time_and_recursion_counts_once(host):
     jvm = start_busy(host)
     profile = start_sampling(host, jvm, "--by-thread")

@@ -1,0 +1,10 @@
+/* Whether the JIT could replace code that we make it discard. */
+#ifndef PROFILE_CODE_CACHE_H
+#define PROFILE_CODE_CACHE_H
+
+#include <stdbool.h>
+
+/* Needs vmstructs. False also if that cannot be told. */
+bool code_cache_has_room(void);
+
+#endif
