@@ -27,6 +27,9 @@ JAVAC = $(JDK)/bin/javac -encoding UTF-8 -Xlint:all,-path,-options $(WERROR)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 PUBLISH := $(call objects,libstats/publish/*.c)
+# The same, with USDT probes under another provider: libstats/publish/probes.h says why.
+PROVIDERS := vmcagent vmcpool
+publish_as = $(PUBLISH:$(BUILD)/obj/%=$(BUILD)/obj/$(1)/%)
 AGENT := $(call objects,libstats/jvm/*.c)
 # With the agent's ways to start a thread and to tell which GC runs.
 PROFILE := $(call objects,libstats/profile/*.c \
@@ -43,7 +46,7 @@ LINKS := lib/libvmcstats.so lib/libvmcpool.so
 DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
     lib/pkgconfig/vmcpool.pc include/vmc/pool.h share/java/vmc-pool.jar \
     $(addprefix share/vmctop/,vmctop.ini vmctop-record.service prometheus-rules.yml \
-    grafana-dashboard.json)
+    grafana-dashboard.json vmctop.bt)
 
 .PHONY: all javadoc install clean deps prerequisites
 .DELETE_ON_ERROR:
@@ -55,6 +58,7 @@ MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc) \
     $(foreach library,$(LIBRARIES),$(shell pkg-config --exists $(call module,$(library)) 2>/dev/null \
         || echo $(lastword $(subst :, ,$(library))))) \
     $(shell $(CC) -E -include csv.h - </dev/null >/dev/null 2>&1 || echo libcsv-dev) \
+    $(shell $(CC) -E -include sys/sdt.h - </dev/null >/dev/null 2>&1 || echo systemtap-sdt-dev) \
     $(if $(wildcard $(JDK)/include/jvmti.h),,openjdk-17-jdk-headless))
 
 prerequisites:
@@ -67,6 +71,13 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
 
+define provider_rule
+$(BUILD)/obj/$(1)/%.o: %.c Makefile | prerequisites
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DVMCI_PROVIDER=$(1) -MMD -MP -c $$< -o $$@
+endef
+$(foreach provider,$(PROVIDERS),$(eval $(call provider_rule,$(provider))))
+
 $(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
 
 $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
@@ -74,7 +85,7 @@ $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 	$(LINK) $^ $(MONITOR_LIBS) -o $@
 
 # Never unloaded, because its thread runs until the process ends.
-$(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(PUBLISH)
+$(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(call publish_as,vmcagent)
 	@mkdir -p $(@D)
 	$(LINK_GUEST) -Wl,-z,nodelete,--version-script=$^ -ldl -o $@
 
@@ -92,7 +103,8 @@ $(BUILD)/lib/libvmcpool.so.1: libstats/pool/vmcpool.map $(POOL) \
     $(call objects,libstats/publish/segment.c) $(BUILD)/lib/libvmcstats.so.1
 	$(LINK_GUEST) -Wl,-z,nodelete,-rpath,'$$ORIGIN',-soname,$(@F),--version-script=$^ -o $@
 
-$(BUILD)/lib/vmc/libvmcpooljni.so: libstats/pool/jni/jni.map $(POOL_JNI) $(POOL) $(PUBLISH)
+$(BUILD)/lib/vmc/libvmcpooljni.so: libstats/pool/jni/jni.map $(POOL_JNI) $(POOL) \
+    $(call publish_as,vmcpool)
 	@mkdir -p $(@D)
 	$(LINK_GUEST) -Wl,-z,nodelete,--version-script=$^ -o $@
 

@@ -168,6 +168,7 @@ enum vmc_gauge {
     VMC_GAUGE_OLD_MAX_BYTES,
     VMC_GAUGE_ALLOCATED_BYTES, /* since vmc_open */
     VMC_GAUGE_CLASSES_LOADED,
+    VMC_GAUGE_OFFHEAP_RSS_BYTES, /* resident outside the heap, without shared memory */
     VMC_GAUGES
 };
 

@@ -5,6 +5,7 @@
 #include "internals.h"
 #include "join.h"
 #include "observer.h"
+#include "offheap_gauge.h"
 #include "threads.h"
 #include "vmstructs.h"
 #include "warn.h"
@@ -86,6 +87,9 @@ static void publish_gauges(uint64_t epochs_when_read) {
     bool up_to_date =
         epochs_when_read == observer_epoch() + heap_epoch() && !join_has_backlog(&join);
     tally_fill(&join.tally, &gauges, up_to_date);
+    int64_t offheap_bytes = offheap_gauge_bytes();
+    if (offheap_bytes >= 0)
+        VMC_SET(&gauges, VMC_GAUGE_OFFHEAP_RSS_BYTES, (uint64_t)offheap_bytes);
     vmc_publish_gauges(setup.vm, &gauges);
 }
 
@@ -139,6 +143,8 @@ static void *work(void *unused) {
     (void)unused;
     pthread_setname_np(pthread_self(), "vmctop");
     for (uint64_t wait_ns; (wait_ns = work_once());) {
+        if (offheap_gauge_renew())
+            continue;
         struct timespec deadline = deadline_in(wait_ns);
         if (sem_clockwait(&pause_ended, CLOCK_MONOTONIC, &deadline) != 0)
             continue;

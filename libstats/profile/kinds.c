@@ -7,6 +7,7 @@ extern const struct kind ages_kind;
 extern const struct kind cpu_kind;
 extern const struct kind locks_kind;
 extern const struct kind method_kind;
+extern const struct kind jit_kind;
 
 static const struct kind *const kinds[] = {
     &alloc_kind,
@@ -14,6 +15,7 @@ static const struct kind *const kinds[] = {
     &cpu_kind,
     &locks_kind,
     &method_kind,
+    &jit_kind,
     NULL,
 };
 

@@ -21,6 +21,7 @@ static const struct {
     [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
     [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},
     [OPTION_FIELDS] = {"fields", "A,B", "these fields, in this order; all for every one"},
+    [OPTION_PART] = {"part", "NAME", "jit: jumps (default), compilations, offheap or nmt"},
     [OPTION_SORT] = {"sort", "[-]FIELD", "sort by this field; with -, highest first"},
     [OPTION_FOLLOW] = {"follow", NULL, "go on printing new rows until interrupted"},
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},

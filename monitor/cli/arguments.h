@@ -40,6 +40,7 @@ enum option_id {
     OPTION_CUTOFF,
     OPTION_AGE_LIMIT,
     OPTION_GC,
+    OPTION_PART,
     OPTION_CONFIG,
     OPTION_HELP,
     OPTION_VERSION,

@@ -3,6 +3,7 @@
 #include "cli/stop.h"
 #include "profile/ages.h"
 #include "profile/cpu.h"
+#include "profile/jit.h"
 #include "profile/kinds.h"
 #include "profile/method.h"
 
@@ -43,6 +44,11 @@ static const struct profile_kind *choose_kind(const char *name) {
 static struct profile_request choose_request(const struct arguments *arguments) {
     char **operands = arguments->operands;
     const struct profile_kind *kind = choose_kind(*operands++);
+    const char *part = arguments->values[OPTION_PART];
+    if (part && kind->table != &jumps_table)
+        fail(STATUS_USAGE, "--part does not apply to the profile %s; leave it out", kind->name);
+    if (part && !(kind = jit_part_find(part)))
+        fail(STATUS_USAGE, "no part '%s'; choose from " JIT_PARTS, part);
     if (!*operands)
         fail(STATUS_USAGE, "profile %s needs a JVM's pid; `vmctop show vms` lists them",
              kind->name);
@@ -79,6 +85,7 @@ static struct output choose_output(const struct arguments *arguments,
     refuse_unless(kind->stack_table, output.is_folded, "--format folded", kind);
     refuse_unless(kind->stack_table, values[OPTION_DEPTH], "--depth", kind);
     refuse_unless(kind->table == &ages_table, values[OPTION_AGE_LIMIT], "--age-limit", kind);
+    refuse_unless(strcmp(kind->name, "jit") != 0, values[OPTION_THREAD], "--thread", kind);
     refuse_unless(kind->table == &ages_table, output.gc, "--gc", kind);
     refuse_unless(kind->table == &cpu_table, values[OPTION_BY_THREAD], "--by-thread", kind);
     if (output.is_folded && (keys || output.order.field))
@@ -192,7 +199,9 @@ const struct command profile_command = {
                "  ages    each class's live objects by the number of GCs that they survived\n"
                "  cpu     which methods use the CPU, by samples at 100 Hz\n"
                "  locks   where threads wait for monitors, and for how long\n"
-               "  method  calls of CLASS.METHOD, with their wall time and CPU time",
+               "  method  calls of CLASS.METHOD, with their wall time and CPU time\n"
+               "  jit     jumps of memory outside the heap, and what was being compiled meanwhile",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
-               TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD),
+               TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD) |
+               TAKES(PART),
     .run = run};

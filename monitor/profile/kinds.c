@@ -5,6 +5,7 @@ extern const struct profile_kind ages_kind;
 extern const struct profile_kind cpu_kind;
 extern const struct profile_kind locks_kind;
 extern const struct profile_kind method_kind;
+extern const struct profile_kind jit_kind;
 
 const struct profile_kind *const profile_kinds[] = {
     &alloc_kind,
@@ -12,6 +13,7 @@ const struct profile_kind *const profile_kinds[] = {
     &cpu_kind,
     &locks_kind,
     &method_kind,
+    &jit_kind,
     NULL,
 };
 

@@ -124,6 +124,7 @@ static void fill_gauges(struct vm *vm, const struct object *object, const struct
     row->old_max_bytes = FIGURE(&gauges, VMC_GAUGE_OLD_MAX_BYTES);
     row->meta_used_bytes = FIGURE(&gauges, VMC_GAUGE_META_USED_BYTES);
     row->classes_loaded = FIGURE(&gauges, VMC_GAUGE_CLASSES_LOADED);
+    row->offheap_rss_bytes = FIGURE(&gauges, VMC_GAUGE_OFFHEAP_RSS_BYTES);
     row->alloc_bytes = FIGURE(&gauges, VMC_GAUGE_ALLOCATED_BYTES);
     row->alloc_bytes_per_s =
         window_rate(window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
@@ -144,6 +145,9 @@ static void fill_process(struct watch *watch, const struct window *window, bool 
         measured.end_ns = usage.cpu_ns.time_ns;
     }
     procfs_fill_row(&process, row);
+    /* The agent's count is older, and so may have been overtaken. */
+    if (ended || row->offheap_rss_bytes > row->rss_bytes)
+        row->offheap_rss_bytes = NAN;
     row->cpu_pct = 100 * window_rate(&measured, samples, process.cpu_us * 1000) / 1e9;
 }
 
