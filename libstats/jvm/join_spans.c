@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    LATE_CLEANUP_NS = 500000000
+};
+
 static bool is_concurrent(const struct join *join) {
     return collector_is_concurrent(join->ports.collector);
 }
@@ -78,6 +82,9 @@ void join_note_progress(struct join *join, const struct log_event *event) {
 
 /* Without the log, a marking cycle is over once its pauses have come, and CMS has swept. */
 static bool is_finished(const struct join *join, const struct span *span) {
+    if (span->aborted_ns && vmc_now() - span->aborted_ns > LATE_CLEANUP_NS &&
+        !join->ports.peek_pause())
+        return true;
     return !span->logged && span->pauses >= join->ports.marking_pauses &&
            !join->ports.read_cleanups && !join->ports.is_sweeping();
 }
@@ -116,7 +123,10 @@ void join_note_cleanups(struct join *join, struct cleanups so_far) {
 /* It ends a marking cycle, and only G1's log goes on to say so. */
 void join_note_full_gc(struct join *join) {
     struct span *span = &join->spans[0];
-    if (!span->logged || join->ports.collector.kind == COLLECTOR_CMS)
+    /* G1 may still pause for a Cleanup that it had asked for. */
+    if (!span->logged && join->ports.collector.kind == COLLECTOR_G1 && !join->ports.read_cleanups)
+        span->aborted_ns = span->aborted_ns ? span->aborted_ns : vmc_now();
+    else if (!span->logged || join->ports.collector.kind == COLLECTOR_CMS)
         close_span(join, span, span->logged);
 }
 

@@ -13,6 +13,7 @@ enum {
 struct span {
     bool open;
     bool logged;             /* the log will tell its end */
+    uint64_t aborted_ns;     /* when a full GC was found to have ended it; else 0 */
     struct vmc_cycle noted;  /* what the log said of the cycle as a whole */
     struct vmc_cycle paused; /* its pauses, merged */
     uint64_t pause_ns[SPAN_MAX_PAUSES];

@@ -1,18 +1,10 @@
 #include "threads.h"
 
 #include <pthread.h>
-#include <signal.h>
+#include <vmc/threads.h>
 
 int threads_start(void *(*run)(void *)) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error)
-        pthread_detach(thread);
-    return -error;
+    return -vmci_start_thread(run, NULL, NULL);
 }
 
 JNIEnv *threads_enter_java(JavaVM *jvm) {

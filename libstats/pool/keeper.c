@@ -6,9 +6,9 @@
 #include "pacing.h"
 #include "ranges.h"
 
-#include <signal.h>
 #include <string.h>
 #include <vmc/figures.h>
+#include <vmc/threads.h>
 
 #define IDLE_TICK_NS (1000 * NS_PER_MS)
 #define LISTED_TICK_NS (200 * NS_PER_MS)
@@ -170,15 +170,7 @@ static void *keep(void *context) {
 }
 
 int keeper_start(vmc_pool *pool) {
-    /* Signals are the program's, but for the faults by which a JVM runs its own code. */
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int error = pthread_create(&pool->keeper, NULL, keep, pool);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    int error = vmci_start_thread(keep, pool, &pool->keeper);
     return error ? POOL_FAIL(error, "cannot start the pool's thread: %s", strerror(error)) : 0;
 }
 

@@ -1,11 +1,11 @@
 #include "console/dump.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <vmc/threads.h>
 
 struct dump {
     struct heap_job job;
@@ -68,20 +68,12 @@ struct dump *dump_start(pid_t pid) {
     dump->time = (double)time(NULL) * 1000;
     dump->holders = 2;
     on_progress(dump, "starting", NAN);
-    /* Signals are to wake the caller. */
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &usual);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, analyse, dump);
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    int error = vmci_start_thread(analyse, dump, NULL);
     if (error) {
         problem_set(&dump->job.problem, "check the limit on processes", "cannot start a thread: %s",
                     strerror(error));
         dump->holders = 1;
         dump->is_over = true;
-    } else {
-        pthread_detach(thread);
     }
     return dump;
 }

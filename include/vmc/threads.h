@@ -1,0 +1,25 @@
+/* Starting a thread of our own, in a watched process or in the monitor. */
+#ifndef VMC_THREADS_H
+#define VMC_THREADS_H
+
+#include <pthread.h>
+#include <signal.h>
+
+/* It takes no signal but its own faults, which must not be blocked: signals are for the program's
+ * threads. Detached unless `joinable` is given. 0 or an errno. */
+static inline int vmci_start_thread(void *(*run)(void *), void *context, pthread_t *joinable) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_t thread;
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int error = pthread_create(joinable ? joinable : &thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (!error && !joinable)
+        pthread_detach(thread);
+    return error;
+}
+
+#endif
