@@ -5,6 +5,7 @@
 #include "line.h"
 #include "probe_calls.h"
 #include "probe_intrinsics.h"
+#include "probe_running.h"
 #include "probe_targets.h"
 #include "session.h"
 
@@ -144,6 +145,7 @@ static bool put_probes_in(void) {
     gate_open(&gate);
     if (!session_enable(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK))
         return false;
+    probe_running_report(&targets);
     jvmtiError error = retransform();
     if (error) {
         gate_close(&gate);

@@ -11,7 +11,11 @@ enum {
      * probed, which may be empty. It replaces the overload's earlier one. */
     WIRE_TALLY = WIRE_OWN,
     /* The operand names nothing: what was sought, then names that exist, each with a NUL. */
-    WIRE_NAMES
+    WIRE_NAMES,
+    /* With a NUL, the name of a method of the class that was computing at the start.
+     * Callers come after what they call. */
+    WIRE_RUNNING,
+    WIRE_RUNNING_PROBED /* the same, if it is the probed one */
 };
 
 enum {

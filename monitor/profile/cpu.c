@@ -105,7 +105,9 @@ static void explain(const struct findings *findings, struct profile_report *into
         report_note(into, "No thread was sampled: profile for longer, or under load.");
     double due = (double)account->process_ns / WIRE_CPU_PERIOD_NS;
     double gap = due - (double)account->periods;
-    if (gap >= NOTABLE_GAP_PERIODS && percent(gap, due) >= NOTABLE_GAP_PERCENT)
+    bool has_gap = gap >= NOTABLE_GAP_PERIODS && percent(gap, due) >= NOTABLE_GAP_PERCENT;
+    into->is_note_urgent = has_gap || account->is_blurred;
+    if (has_gap)
         report_note(into, "%.0f%% of the JVM's CPU time escaped sampling.", percent(gap, due));
     if (account->recompiled)
         report_note(into, "Had %u hot methods recompiled.", account->recompiled);

@@ -55,6 +55,7 @@ struct overload {
 
 struct probes {
     struct overload *overloads[WIRE_MAX_OVERLOADS];
+    const char *running, *running_probed; /* as the class changed */
     bool is_unknown;
     struct nearest nearest;
 };
@@ -113,9 +114,20 @@ static bool take_names(struct probes *probes, struct payload *payload) {
     return sought && !payload->size;
 }
 
+static bool take_running(struct findings *findings, const char **name, struct payload *payload) {
+    const char *text = payload_text(payload);
+    if (text)
+        *name = symbols_text(&findings->symbols, text);
+    return text;
+}
+
 static bool take(struct findings *findings, uint32_t type, struct payload *payload) {
+    struct probes *probes = findings->own;
+    if (type == WIRE_RUNNING || type == WIRE_RUNNING_PROBED)
+        return take_running(
+            findings, type == WIRE_RUNNING ? &probes->running : &probes->running_probed, payload);
     return type == WIRE_TALLY ? take_tally(findings, payload)
-                              : type == WIRE_NAMES && take_names(findings->own, payload);
+                              : type == WIRE_NAMES && take_names(probes, payload);
 }
 
 struct statistics {
@@ -179,6 +191,14 @@ static void report(const struct findings *findings, const struct profile_view *v
         list_add(&into->rows, report_copy_row(into, &row));
     }
     table_sort(&method_table, (struct order){0}, &into->rows);
+    /* A method whose calls end is no endless loop. */
+    const char *running =
+        probes->running || findings->samples ? probes->running : probes->running_probed;
+    if (running) {
+        report_note(into, "A running call of %.40s stays interpreted, so slow, until it returns.",
+                    running);
+        into->is_note_urgent = true;
+    }
     if (!findings->samples)
         report_note(into, "No call has both begun and ended during the profile.");
     if (lacks_cpu)

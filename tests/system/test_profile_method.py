@@ -3,11 +3,12 @@ import subprocess
 
 import pytest
 
+from busy import start_busy
 from container import contained, host_pid
-from harness import wait_for
+from harness import VMCTOP, wait_for
 from probing import (TARGET, ask, check_other_agent, check_same_results, check_sleep, check_undone, probe,
                      probed_command, start_probed)
-from profiling import assert_unharmed, finish_rows, profiler_thread, refusal, start_profile
+from profiling import assert_unharmed, finish_rows, profiler_thread, refusal, start_profile, step
 
 
 @pytest.fixture
@@ -58,6 +59,14 @@ def test_one_name_in_several_loaders_is_summed_but_for_those_that_hide_the_probe
     ask(jvm, "twin")
     [row] = check_same_results(host, jvm, "Probed$Twin.applyAsInt", "twins", 100, [200])
     assert row["unprobed_classes"] == 1
+
+
+def test_a_loop_that_is_left_in_the_interpreter_is_named(host):
+    jvm = start_busy(host)
+    step(jvm, "split", 200)
+    jvm.stdin.write(b"split 100000\n")
+    said = host.run([VMCTOP, "profile", "method", str(jvm.pid), "Busy.light", "--duration", "100ms"]).stderr
+    assert "A running call of splitForever stays interpreted" in said
 
 
 def test_in_a_container(host):
