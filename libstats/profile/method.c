@@ -17,7 +17,7 @@ static struct gate gate;
 static struct probe_targets targets;
 static bool is_changed[MAX_CLASS_COPIES];
 static bool is_counting;
-static size_t unprobed_classes;
+static atomic_size_t unprobed_classes;
 
 static struct overload {
     /* Once any copy of it goes without a probe, its figures would be too low. */
@@ -55,12 +55,15 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
                                   const unsigned char *bytes, jint *new_size,
                                   unsigned char **new_bytes) {
     (void)loader, (void)domain;
-    if (!redefined || !name || !gate_enter(&gate))
+    if (!name || !gate_enter(&gate))
         return;
     /* JDK 8 may pass the class under redefinition along with others that it loads meanwhile. */
     struct input own_name = {(const uint8_t *)targets.signature + 1, strlen(targets.signature) - 2,
                              false};
-    if (input_is(own_name, name) && is_target(jni, redefined)) {
+    bool is_named = input_is(own_name, name);
+    /* A new copy's loader cannot be asked for the probe's class in the middle of this. */
+    unprobed_classes += is_named && !redefined;
+    if (is_named && redefined && is_target(jni, redefined)) {
         struct output out = {0};
         const char *why = class_file_add_probes((struct input){bytes, (size_t)size, false},
                                                 &(struct probe_choice){id_of, refuse_one}, &out);
@@ -121,7 +124,7 @@ static void send_tallies(bool is_forced) {
     static struct wire_tally tally;
     for (size_t i = 0; i < targets.overload_count; i++) {
         struct overload *overload = &overloads[i];
-        uint64_t activity = probe_calls_activity(i);
+        uint64_t activity = probe_calls_activity(i) + unprobed_classes;
         const char *why_not = overload->why_not;
         if (!is_forced && activity == overload->sent_activity && why_not == overload->sent_why_not)
             continue;

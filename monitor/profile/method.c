@@ -204,7 +204,8 @@ static void report(const struct findings *findings, const struct profile_view *v
     if (lacks_cpu)
         report_note(into, "CPU times leave out calls on virtual threads.");
     if (lacks_classes)
-        report_note(into, "A class of this name is left out: its loader hides the probe.");
+        report_note(into,
+                    "A class of this name is left out: it is new, or its loader hides the probe.");
     if (why)
         report_note(into, "An overload has no probe: %s.", why);
 }

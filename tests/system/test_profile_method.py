@@ -59,6 +59,8 @@ def test_one_name_in_several_loaders_is_summed_but_for_those_that_hide_the_probe
     ask(jvm, "twin")
     [row] = check_same_results(host, jvm, "Probed$Twin.applyAsInt", "twins", 100, [200])
     assert row["unprobed_classes"] == 1
+    [row], _ = probe(host, jvm, "Probed$Twin.applyAsInt", "twin")
+    assert row["unprobed_classes"] == 2, "the copy that came during the profile"
 
 
 def test_a_loop_that_is_left_in_the_interpreter_is_named(host):
