@@ -149,15 +149,21 @@ static void note_offheap(const struct jit *jit, struct profile_report *into) {
 }
 
 static void report_jumps(const struct jit *jit, struct profile_report *into) {
-    for (size_t i = 0; i < jit->jumps.rises.count; i++)
-        if (rise_is_jump(jit->jumps.rises.items[i]))
-            list_add(&into->rows, report_copy_row(into, jit->jumps.rises.items[i]));
+    bool names_method = false;
+    for (size_t i = 0; i < jit->jumps.rises.count; i++) {
+        const struct rise *rise = jit->jumps.rises.items[i];
+        if (!rise_is_jump(rise))
+            continue;
+        list_add(&into->rows, report_copy_row(into, rise));
+        names_method |= rise->row.method != NULL;
+    }
     note_offheap(jit, into);
-    if (into->rows.count)
-        report_note(
-            into, jit->sees_compilers
-                      ? "A method was being compiled during its jump: a correlation, and no proof."
-                      : "This JVM does not tell what it is compiling.");
+    if (names_method)
+        report_note(into,
+                    "A method was being compiled during its jump: a correlation, and no proof.");
+    else if (into->rows.count)
+        report_note(into, jit->sees_compilers ? "No compilation was seen during a jump."
+                                              : "This JVM does not tell what it is compiling.");
     else if (jit->seconds.count)
         report_note(into, "No jump of %dM or more.", JUMP_LEAST_MB);
 }
