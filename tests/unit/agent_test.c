@@ -252,3 +252,14 @@ TEST(symbols_come_only_from_the_file_that_was_loaded) {
     symbols_find_in_image(self.dli_fbase, sizeof(Elf64_Ehdr), names, addresses, 2);
     CU_ASSERT_EQUAL(addresses[0], 0);
 }
+
+TEST(a_cleanup_that_follows_a_full_gc_stays_in_its_marking_cycle) {
+    start();
+    add_pair(10, 1, 7, VMC_TYPE_CONCURRENT);
+    add_pair(20, 5, 8, VMC_TYPE_FULL);
+    add_pair(26, 0.01, 7, VMC_TYPE_CONCURRENT);
+    join_give_up_before(&join, UINT64_MAX);
+    const struct vm *vm = bench_only_vm(&bench);
+    CU_ASSERT(vm->row.cycles == 2 && vm->row.pauses == 3);
+    end();
+}
