@@ -10,13 +10,7 @@ extern const struct kind method_kind;
 extern const struct kind jit_kind;
 
 static const struct kind *const kinds[] = {
-    &alloc_kind,
-    &ages_kind,
-    &cpu_kind,
-    &locks_kind,
-    &method_kind,
-    &jit_kind,
-    NULL,
+    &alloc_kind, &ages_kind, &cpu_kind, &locks_kind, &method_kind, &jit_kind, NULL,
 };
 
 const struct kind *kinds_find(const char *name) {

@@ -160,7 +160,8 @@ static void print_report(struct profile *profile, struct output *output, bool wi
         fail(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
     bool is_for_people = !folded && output->printer.format == FORMAT_TABLE;
     if (with_note && *report->note &&
-        (is_for_people || !report->rows.count || profile_poll(profile).lost_samples))
+        (is_for_people || report->is_note_urgent || !report->rows.count ||
+         profile_poll(profile).lost_samples))
         complain("%s", report->note);
     free(folded);
     profile_report_free(report);

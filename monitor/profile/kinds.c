@@ -8,13 +8,7 @@ extern const struct profile_kind method_kind;
 extern const struct profile_kind jit_kind;
 
 const struct profile_kind *const profile_kinds[] = {
-    &alloc_kind,
-    &ages_kind,
-    &cpu_kind,
-    &locks_kind,
-    &method_kind,
-    &jit_kind,
-    NULL,
+    &alloc_kind, &ages_kind, &cpu_kind, &locks_kind, &method_kind, &jit_kind, NULL,
 };
 
 const struct profile_kind *profile_kind_find(const char *name) {
