@@ -200,7 +200,8 @@ const struct command profile_command = {
                "  ages    each class's live objects by the number of GCs that they survived\n"
                "  cpu     which methods use the CPU, by samples at 100 Hz\n"
                "  locks   where threads wait for monitors, and for how long\n"
-               "  method  calls of CLASS.METHOD, with their wall time and CPU time\n"
+               "  method  calls of CLASS.METHOD, with their wall time and CPU time;\n"
+               "          a loop that is running in that class stays slow until it ends\n"
                "  jit     jumps of memory outside the heap, and what was being compiled meanwhile",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
                TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD) |

@@ -97,4 +97,5 @@ const struct inspection method_inspection = {
     .warning = "The JVM pauses briefly as the probe goes in, and again as it comes out. The first "
                "time, it may throw away all its compiled code, and run slower until that is "
                "compiled again. Until you stop, each call of the method takes about 3 "
-               "microseconds longer, which is much for a tiny method that is called all the time."};
+               "microseconds longer, which is much for a tiny method that is called all the time. "
+               "A loop that is running in that class stays slow until it ends."};
