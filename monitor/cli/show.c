@@ -6,6 +6,7 @@
 #include "model/sorter.h"
 #include "output/printer.h"
 #include "plan/plan.h"
+#include "profile/jit.h"
 #include "profile/kinds.h"
 
 #include <errno.h>
@@ -29,13 +30,22 @@ static const struct table *choose_table(char *const *operands) {
     fail(STATUS_USAGE, "show needs a table; choose from %s", names);
 }
 
+/* Each table goes by the words that ask for it. */
 static void describe_fields(struct list *rows) {
     for (const struct table *const *table = all_tables; *table; table++)
-        tables_describe(*table, rows);
-    tables_describe(&heap_classes_table, rows);
-    tables_describe(&heap_chains_table, rows);
-    for (const struct profile_kind *const *kind = profile_kinds; *kind; kind++)
-        tables_describe((*kind)->table, rows);
+        tables_describe(*table, (*table)->name, rows);
+    tables_describe(&heap_classes_table, heap_classes_table.name, rows);
+    tables_describe(&heap_chains_table, heap_chains_table.name, rows);
+    char name[64];
+    for (const struct profile_kind *const *kind = profile_kinds; *kind; kind++) {
+        snprintf(name, sizeof name, "profile %s", (*kind)->name);
+        tables_describe((*kind)->table, name, rows);
+    }
+    const struct profile_kind *part;
+    for (size_t i = 0; (part = jit_other_part(i)); i++) {
+        snprintf(name, sizeof name, "profile jit --part %s", part->table->name);
+        tables_describe(part->table, name, rows);
+    }
 }
 
 static void print_rows(void *printer, const struct list *rows) {

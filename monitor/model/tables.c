@@ -206,11 +206,10 @@ struct vocabulary tables_vocabulary(const struct table *table, const struct fiel
     return (struct vocabulary){0};
 }
 
-void tables_describe(const struct table *table, struct list *rows) {
+void tables_describe(const struct table *table, const char *name, struct list *rows) {
     for (size_t i = 0; i < table->field_count; i++) {
         const struct field *field = &table->fields[i];
-        struct field_row *row = memory_zeroed(1, sizeof *row);
-        *row = (struct field_row){table->name, field->key, unit_name(field->unit), field->help};
-        list_add(rows, row);
+        struct field_row row = {name, field->key, unit_name(field->unit), field->help};
+        list_add(rows, table_copy_row(&fields_table, &row));
     }
 }

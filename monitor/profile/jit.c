@@ -210,12 +210,17 @@ static void free_own(void *own) {
 
 const struct profile_kind jit_kind = PART(jumps_table);
 
+static const struct profile_kind other_parts[] = {PART(compiled_table), PART(offheap_table),
+                                                  PART(nmt_table)};
+
+const struct profile_kind *jit_other_part(size_t index) {
+    return index < COUNT_OF(other_parts) ? &other_parts[index] : NULL;
+}
+
 const struct profile_kind *jit_part_find(const char *name) {
-    static const struct profile_kind others[] = {PART(compiled_table), PART(offheap_table),
-                                                 PART(nmt_table)};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcmp(others[i].table->name, name) == 0)
-            return &others[i];
+    for (size_t i = 0; i < COUNT_OF(other_parts); i++)
+        if (strcmp(other_parts[i].table->name, name) == 0)
+            return &other_parts[i];
     return strcmp(jumps_table.name, name) == 0 ? &jit_kind : NULL;
 }
 

@@ -28,6 +28,8 @@ extern const struct table jumps_table;
 
 /* The same profile, with one of JIT_PARTS as its table. NULL if there is none of that name. */
 const struct profile_kind *jit_part_find(const char *name);
+/* Those besides the jumps; NULL past the last. */
+const struct profile_kind *jit_other_part(size_t index);
 
 /* Any part's `rows`, whichever the profile was started with. Of compilations and of seconds, only
  * the latest `most`. */
