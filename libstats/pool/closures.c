@@ -41,8 +41,9 @@ int closure_hold(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **v
 }
 
 int closure_begin_copy(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **view) {
+    *view = NULL;
     int error = closure_hold(pool, name, shapes, view);
-    if (!error)
+    if (*view)
         (*view)->item->copies++;
     return error;
 }

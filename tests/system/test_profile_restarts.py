@@ -44,8 +44,6 @@ def test_every_kind_is_restarted(host):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_restarts_leave_tomcat_as_it_was(host, kind):
-    if kind not in offered_kinds(host):
-        pytest.skip(f"this vmctop has no profile {kind}")
     shop = host.start(shop_command(host.folder, 0, *STEADY))
     port = wait_for(lambda: listening_port(shop.pid), "Tomcat")
 

@@ -221,7 +221,11 @@ static bool always(void) {
 
 /* Linked both ways, so that the paths to compress are as long as the list. */
 TEST(a_list_of_ten_million_nodes_overflows_no_stack) {
+#ifdef __SANITIZE_ADDRESS__
+    const int nodes = 500000; /* the whole length takes minutes there */
+#else
     const int nodes = 10000000;
+#endif
     struct heap_job job;
     struct writer writer = begin(4);
     begin_nodes(&writer, nodes);
