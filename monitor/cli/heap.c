@@ -30,6 +30,10 @@ static void clear_progress(struct progress *progress) {
 
 static void show_progress(void *context, const char *stage, double done) {
     struct progress *progress = context;
+    if (stage == heap_stage_measuring)
+        complain("room is short for a dump of %d: measuring its heap first, which pauses the JVM "
+                 "for an extra full GC",
+                 progress->pid);
     if (stage == heap_stage_dumping)
         complain("dumping the heap of %d: this pauses the JVM for a full GC and the dump",
                  progress->pid);
@@ -64,11 +68,12 @@ static struct list select_rows(const struct table *table, const struct list *row
     return chosen;
 }
 
-static void print_line(double instances, int indent, const char *text) {
+/* Without a row, the figures are blank. */
+static void print_line(const struct heap_chain_row *row, int indent, const char *text) {
     char line[4096];
     text_fit(line, sizeof line, text, INT_MAX);
-    printf("%9s  %*s%s\n", isnan(instances) ? "" : unit_for_programs(UNIT_COUNT, instances).text,
-           indent, "", line);
+    printf("%9s %7s  %*s%s\n", row ? unit_for_programs(UNIT_COUNT, row->instances).text : "",
+           row ? unit_for_people(UNIT_BYTES, row->shallow_bytes).text : "", indent, "", line);
 }
 
 static void print_steps(const struct heap_chain_row *shape) {
@@ -76,26 +81,30 @@ static void print_steps(const struct heap_chain_row *shape) {
     for (char *step = steps, *end; step; step = end ? end + strlen(HEAP_STEP_SEPARATOR) : NULL) {
         if ((end = strstr(step, HEAP_STEP_SEPARATOR)))
             *end = '\0';
-        print_line(step == steps ? shape->instances : NAN, step == steps ? 2 : 4, step);
+        print_line(step == steps ? shape : NULL, step == steps ? 2 : 4, step);
     }
     free(steps);
 }
 
 /* A chain is too long for a column. */
 static bool print_outline(const struct list *classes, size_t most_shapes) {
-    puts("INSTANCES  CLASS@LOADER, AND WHAT HOLDS THEM");
+    puts("INSTANCES SHALLOW  CLASS@LOADER, AND WHAT HOLDS THEM");
     for (size_t i = 0; i < classes->count; i++) {
         const struct heap_chain_row *class = classes->items[i];
         const struct list *shapes = heap_chain_children(class);
-        double left = class->instances;
-        print_line(left, 0, class->chain);
-        for (size_t j = 0; j < shapes->count && j < most_shapes; j++) {
+        struct heap_chain_row left = *class;
+        print_line(class, 0, class->chain);
+        for (size_t j = 0; j < shapes->count; j++) {
             const struct heap_chain_row *shape = shapes->items[j];
+            /* A few large arrays must not hide among the other ways. */
+            if (j >= most_shapes && shape->shallow_bytes <= class->shallow_bytes / 4)
+                continue;
             print_steps(shape);
-            left -= shape->instances;
+            left.instances -= shape->instances;
+            left.shallow_bytes -= shape->shallow_bytes;
         }
-        if (left > 0)
-            print_line(left, 2, "in other ways, which --class lists");
+        if (left.instances > 0)
+            print_line(&left, 2, "in other ways, which --class lists");
     }
     return fflush(stdout) == 0 && !ferror(stdout);
 }
@@ -132,6 +141,11 @@ static struct heap_job choose_job(char *const *operands) {
     return job;
 }
 
+static _Noreturn void give_up(const struct heap_job *job, const char *source) {
+    fail(job->is_bad_input ? STATUS_USAGE : STATUS_FAILED, "cannot analyse %s: %s; %s", source,
+         job->problem.cause, job->problem.fix);
+}
+
 /* No signal is caught: the dump is removed however we end. */
 static struct heap *analyse(struct heap_job job, const char *source) {
     struct progress progress = {job.pid, isatty(STDERR_FILENO), 0, stop_now_s()};
@@ -140,8 +154,7 @@ static struct heap *analyse(struct heap_job job, const char *source) {
     struct heap *heap = heap_analyse(&job);
     clear_progress(&progress);
     if (!heap)
-        fail(job.is_bad_input ? STATUS_USAGE : STATUS_FAILED, "cannot analyse %s: %s; %s", source,
-             job.problem.cause, job.problem.fix);
+        give_up(&job, source);
     if (heap_caveat(heap))
         complain("%s", heap_caveat(heap));
     return heap;
@@ -159,6 +172,11 @@ static int run(const struct arguments *arguments) {
     struct heap *heap = analyse(job, arguments->operands[1]);
     struct list rows = select_rows(
         table, job.wants_classes ? heap_classes(heap) : heap_chains(heap), values[OPTION_CLASS]);
+    /* The dump is read for the last time here, so that no output comes before an error. */
+    for (size_t i = 0; job.wants_chains && i < rows.count; i++)
+        heap_chain_children(rows.items[i]);
+    if (!heap_check(heap, &job))
+        give_up(&job, arguments->operands[1]);
     bool is_printed;
     if (job.wants_classes) {
         table_sort(table, order, &rows);

@@ -57,7 +57,7 @@ static const char *label(const void *row, const struct field *field, struct cell
 }
 
 static const struct grid_spec grid = {.table = &heap_chains_table,
-                                      .columns = "chain instances",
+                                      .columns = "chain instances shallow_bytes",
                                       .identity = "chain",
                                       .label = label,
                                       .children = children_of,
@@ -144,4 +144,4 @@ const struct inspection chains_inspection = {
     .cost = DUMP_COST,
     .purpose = "What holds each class's objects: the shortest chains to a GC root, the commonest "
                "first. They name the field that holds a leak.",
-    .warning = DUMP_WARNING};
+    .warning = DUMP_WARNING " " HEAP_SECOND_PAUSE};

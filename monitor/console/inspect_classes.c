@@ -38,4 +38,4 @@ const struct inspection classes_inspection = {
     .cost = DUMP_COST,
     .purpose = "What fills the heap now: each class's exact instances, their own size, and all "
                "that they keep alive.",
-    .warning = DUMP_WARNING};
+    .warning = DUMP_WARNING " " HEAP_SECOND_PAUSE};

@@ -10,40 +10,57 @@ enum {
     STEPS_LISTED_AT_EACH_END = 50
 };
 
+/* The instances of a type, those that have one shape, or just one. A step has none. */
+struct share {
+    uint32_t subject; /* the type, shape or object */
+    uint32_t instances;
+    uint32_t first_seen; /* of a shape, among the members of its type */
+    uint64_t bytes;
+};
+
 struct node {
     struct heap_chain_row row;
     struct chains *chains;
     uint32_t type;
-    uint32_t subject;    /* its shape or its object */
-    uint32_t first_seen; /* of a shape, among the members of its type */
+    struct share share;
     struct list children;
-};
-
-/* The instances of a type, or those that have one shape. */
-struct share {
-    uint32_t subject, instances, first_seen;
 };
 
 /* Takes over the text. */
 static void add_node(struct chains *chains, struct list *siblings, uint32_t type,
-                     enum heap_level level, uint32_t subject, double instances, const char *text) {
+                     enum heap_level level, struct share share, const char *text) {
     struct node *node = memory_zeroed(1, sizeof *node);
     *node = (struct node){.row = {.class = chains->dump->types[type].name,
                                   .loader = chains->loaders[type],
-                                  .instances = instances,
+                                  .instances = share.instances ? (double)share.instances : NAN,
                                   .chain = text,
+                                  .shallow_bytes = share.instances ? (double)share.bytes : NAN,
                                   .level = level,
                                   .position = siblings->count},
                           .chains = chains,
                           .type = type,
-                          .subject = subject};
+                          .share = share};
     list_add(siblings, node);
     list_add(&chains->nodes, node);
 }
 
-static void add_child(struct node *parent, enum heap_level level, uint32_t subject,
-                      double instances, const char *text) {
-    add_node(parent->chains, &parent->children, parent->type, level, subject, instances, text);
+static void add_child(struct node *parent, enum heap_level level, struct share share,
+                      const char *text) {
+    add_node(parent->chains, &parent->children, parent->type, level, share, text);
+}
+
+static uint64_t bytes_of(const struct chains *chains, uint32_t object) {
+    return layout_object_bytes(chains->layout, chains->dump, object);
+}
+
+/* A full list still takes what is large, of which there can be no more than as many again. */
+static bool is_worth_listing(const struct node *parent, uint64_t bytes, size_t most) {
+    return parent->children.count < most || bytes > parent->share.bytes / most;
+}
+
+static void take_from(struct share *left, struct share part) {
+    left->instances -= part.instances;
+    left->bytes -= part.bytes;
 }
 
 static int most_first(const void *left, const void *right) {
@@ -58,67 +75,91 @@ static const uint32_t *members_of(const struct node *node) {
 
 static void list_shapes(struct node *node) {
     struct chains *chains = node->chains;
-    uint32_t left = chains->dump->types[node->type].instances, count = 0;
+    struct share left = node->share;
+    uint32_t count = 0;
     struct share *shares =
-        memory_zeroed(left < chains->shapes.count ? left : chains->shapes.count, sizeof *shares);
-    for (uint32_t i = 0; i < left; i++) {
-        uint32_t shape = chains->shapes.of_object[members_of(node)[i]];
-        if (!chains->tally[shape]++)
-            shares[count++] = (struct share){shape, 0, i};
+        memory_zeroed(left.instances < chains->shapes.count ? left.instances : chains->shapes.count,
+                      sizeof *shares);
+    for (uint32_t i = 0; i < left.instances; i++) {
+        uint32_t object = members_of(node)[i], shape = chains->shapes.of_object[object];
+        if (!chains->tally[shape]) {
+            shares[count] = (struct share){.subject = shape, .first_seen = i};
+            chains->tally[shape] = ++count;
+        }
+        shares[chains->tally[shape] - 1].instances++;
+        shares[chains->tally[shape] - 1].bytes += bytes_of(chains, object);
     }
-    for (uint32_t i = 0; i < count; i++) {
-        shares[i].instances = chains->tally[shares[i].subject];
+    for (uint32_t i = 0; i < count; i++)
         chains->tally[shares[i].subject] = 0;
-    }
     qsort(shares, count, sizeof *shares, most_first);
-    for (uint32_t i = 0; i < count && i < MOST_SHAPES_LISTED; i++) {
-        add_child(node, HEAP_SHAPE, shares[i].subject, shares[i].instances,
-                  words_for_shape(chains->dump, &chains->shapes, shares[i].subject));
-        ((struct node *)node->children.items[i])->first_seen = shares[i].first_seen;
-        left -= shares[i].instances;
-    }
-    if (left)
-        add_child(node, HEAP_MORE, 0, left,
-                  memory_format("%u more chains", count - MOST_SHAPES_LISTED));
+    for (uint32_t i = 0; i < count; i++)
+        if (is_worth_listing(node, shares[i].bytes, MOST_SHAPES_LISTED)) {
+            add_child(node, HEAP_SHAPE, shares[i],
+                      words_for_shape(chains->dump, &chains->shapes, shares[i].subject));
+            take_from(&left, shares[i]);
+        }
+    if (left.instances)
+        add_child(node, HEAP_MORE, left,
+                  memory_format("%zu more chains", count - node->children.count));
     free(shares);
 }
 
 static void list_instances(struct node *node) {
     const struct chains *chains = node->chains;
-    uint32_t left = (uint32_t)node->row.instances;
-    for (const uint32_t *member = members_of(node) + node->first_seen;
-         left && node->children.count < MOST_INSTANCES_LISTED; member++)
-        if (chains->shapes.of_object[*member] == node->subject) {
-            add_child(node, HEAP_INSTANCE, *member, 1, words_for_object(chains->dump, *member));
-            left--;
+    bool is_array = chains->dump->types[node->type].element;
+    struct share left = node->share, unseen = left;
+    for (const uint32_t *member = members_of(node) + left.first_seen;
+         unseen.instances &&
+         is_worth_listing(node, is_array ? unseen.bytes : 0, MOST_INSTANCES_LISTED);
+         member++) {
+        if (chains->shapes.of_object[*member] != node->share.subject)
+            continue;
+        struct share one = {.subject = *member, .instances = 1, .bytes = bytes_of(chains, *member)};
+        take_from(&unseen, one);
+        if (is_worth_listing(node, one.bytes, MOST_INSTANCES_LISTED)) {
+            add_child(node, HEAP_INSTANCE, one, words_for_object(chains->dump, *member));
+            take_from(&left, one);
         }
-    if (left)
-        add_child(node, HEAP_MORE, 0, left, memory_format("%u more instances", left));
+    }
+    if (left.instances)
+        add_child(node, HEAP_MORE, left, memory_format("%u more instances", left.instances));
 }
 
 static void list_steps(struct node *node) {
     const struct paths *paths = node->chains->paths;
     uint32_t length = 0;
-    for (uint32_t at = node->subject; at != NO_INDEX; at = paths->holder[at])
+    for (uint32_t at = node->share.subject; at != NO_INDEX; at = paths->holder[at])
         length++;
-    for (uint32_t at = node->subject, i = 0; at != NO_INDEX; at = paths->holder[at], i++)
+    for (uint32_t at = node->share.subject, i = 0; at != NO_INDEX; at = paths->holder[at], i++)
         if (i < STEPS_LISTED_AT_EACH_END || length - i <= STEPS_LISTED_AT_EACH_END)
-            add_child(node, HEAP_STEP, at, NAN, words_for_step(node->chains->dump, paths, at));
+            add_child(node, HEAP_STEP, (struct share){0},
+                      words_for_step(node->chains->dump, paths, at));
         else if (i == STEPS_LISTED_AT_EACH_END)
-            add_child(node, HEAP_MORE, 0, NAN,
+            add_child(node, HEAP_MORE, (struct share){0},
                       memory_format("%u more steps", length - 2 * STEPS_LISTED_AT_EACH_END));
+}
+
+static void list_children(void *context) {
+    struct node *node = context;
+    if (node->row.level == HEAP_CLASS)
+        list_shapes(node);
+    else if (node->row.level == HEAP_SHAPE)
+        list_instances(node);
+    else
+        list_steps(node);
 }
 
 const struct list *heap_chain_children(const struct heap_chain_row *row) {
     struct node *node = (struct node *)row;
-    if (node->children.count)
+    struct chains *chains = node->chains;
+    if (node->children.count || row->level >= HEAP_STEP)
         return &node->children;
-    if (row->level == HEAP_CLASS)
-        list_shapes(node);
-    else if (row->level == HEAP_SHAPE)
-        list_instances(node);
-    else if (row->level == HEAP_INSTANCE)
-        list_steps(node);
+    /* After one failure the tally may be half done, so nothing is tried again. */
+    if (chains->has_lost_dump || !dump_guard(chains->dump, list_children, node)) {
+        chains->has_lost_dump = true;
+        node->children.count = 0;
+        add_child(node, HEAP_MORE, node->share, memory_copy_text("unknown: " HEAP_CHANGED));
+    }
     return &node->children;
 }
 
@@ -132,18 +173,24 @@ static void sort_members(struct chains *chains) {
     }
 }
 
-static void list_classes(struct chains *chains) {
+static bool list_classes(struct chains *chains, struct heap_job *job) {
     const struct dump *dump = chains->dump;
     struct share *shares = memory_zeroed(dump->type_count, sizeof *shares);
     for (uint32_t type = 0; type < dump->type_count; type++)
-        shares[type] = (struct share){type, dump->types[type].instances, type};
+        shares[type] = (struct share){type, dump->types[type].instances, type, 0};
+    bool is_fine = true;
+    for (uint32_t object = 0; is_fine && object < dump->object_count; object++) {
+        shares[object_type(dump, object)].bytes += bytes_of(chains, object);
+        is_fine = job_tick(job, "adding up sizes", object, dump->object_count);
+    }
     qsort(shares, dump->type_count, sizeof *shares, most_first);
-    for (size_t i = 0; i < dump->type_count && shares[i].instances; i++) {
+    for (size_t i = 0; is_fine && i < dump->type_count && shares[i].instances; i++) {
         uint32_t type = shares[i].subject;
-        add_node(chains, &chains->classes, type, HEAP_CLASS, type, shares[i].instances,
+        add_node(chains, &chains->classes, type, HEAP_CLASS, shares[i],
                  memory_format("%s@%s", dump->types[type].name, chains->loaders[type]));
     }
     free(shares);
+    return is_fine;
 }
 
 bool chains_build(struct chains *chains, struct heap_job *job) {
@@ -155,8 +202,7 @@ bool chains_build(struct chains *chains, struct heap_job *job) {
     if (!chains->members || !chains->first_member || !chains->tally)
         return false;
     sort_members(chains);
-    list_classes(chains);
-    return true;
+    return list_classes(chains, job);
 }
 
 void chains_free(struct chains *chains) {

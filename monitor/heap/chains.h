@@ -2,20 +2,23 @@
 #ifndef HEAP_CHAINS_H
 #define HEAP_CHAINS_H
 
+#include "heap/layout.h"
 #include "heap/shapes.h"
 
-/* Set the first three; the rest starts as zero. It must not move. */
+/* Set the first four; the rest starts as zero. It must not move. */
 struct chains {
     const struct dump *dump;
+    const struct layout *layout;
     const struct paths *paths;
     char *const *loaders; /* by type */
 
     struct shapes shapes;
     uint32_t *members;      /* the objects by type, nearest to a root first */
     uint32_t *first_member; /* by type */
-    uint32_t *tally;        /* by shape; all zero between uses */
+    uint32_t *tally;        /* by shape: its share plus one; all zero between uses */
     struct list classes;
     struct list nodes; /* every row made so far */
+    bool has_lost_dump;
 };
 
 bool chains_build(struct chains *chains, struct heap_job *job);

@@ -7,9 +7,11 @@
 
 #include <endian.h>
 #include <string.h>
+#include <time.h>
 
 #define NO_INDEX UINT32_MAX
 #define HPROF_MAGIC "JAVA PROFILE 1.0."
+#define HEAP_CHANGED "the dump shrank, changed or became unreadable while it was open"
 
 enum {
     OFFSET_BITS = 40,
@@ -113,6 +115,8 @@ struct pairs {
 struct dump {
     const uint8_t *bytes;
     size_t size;
+    int fd; /* open while `bytes` is set, to tell whether the file changes */
+    struct timespec modified;
     unsigned id_size;
     struct pairs strings, class_names, roots;
 
@@ -140,6 +144,10 @@ bool dump_read_records(struct dump *dump, struct heap_job *job);
 bool dump_link_types(struct dump *dump, struct heap_job *job);
 bool dump_index_objects(struct dump *dump, struct heap_job *job);
 void dump_close(struct dump *dump);
+
+/* All that touches `bytes` runs in here. False if the file has shrunk or changed since it was
+ * mapped: then `read` may have been cut short, and what it found is void. */
+bool dump_guard(const struct dump *dump, void (*read)(void *), void *context);
 
 /* Finds the slots and size of its instances' records. */
 bool dump_prepare_type(struct dump *dump, struct type *type, struct heap_job *job);

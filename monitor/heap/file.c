@@ -1,6 +1,7 @@
 /* Gets a dump's bytes into memory, and lets them go. */
 #include "heap/dump.h"
 #include "heap/place.h"
+#include "source/guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,15 +61,24 @@ static bool copy_unpacked(gzFile packed, off_t size, int scratch, struct heap_jo
 }
 
 static bool map(struct dump *dump, int fd, struct heap_job *job) {
-    off_t size = lseek(fd, 0, SEEK_END);
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return problem_set(&job->problem, "copy it to a local disk", "%s", strerror(errno));
+    off_t size = status.st_size;
     if (size <= 0)
         return job_damaged(job, 0, "it is empty");
     if (size >> OFFSET_BITS)
         return job_over_limit(job, (uint64_t)size, UINT64_C(1) << OFFSET_BITS, "bytes");
+    if ((dump->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        return problem_set(&job->problem, "check the limit on open files", "%s", strerror(errno));
     void *bytes = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return problem_set(&job->problem, "check `ulimit -v`, or copy it to a local disk",
-                           "cannot map it: %s", strerror(errno));
+    if (bytes == MAP_FAILED) {
+        problem_set(&job->problem, "check `ulimit -v`, or copy it to a local disk",
+                    "cannot map it: %s", strerror(errno));
+        close(dump->fd);
+        return false;
+    }
+    dump->modified = status.st_mtim;
     dump->bytes = bytes;
     dump->size = (size_t)size;
     return true;
@@ -92,9 +102,23 @@ bool dump_map(struct dump *dump, int fd, struct heap_job *job) {
     return is_mapped;
 }
 
+static bool is_unchanged(const struct dump *dump) {
+    struct stat status;
+    return fstat(dump->fd, &status) == 0 && (size_t)status.st_size == dump->size &&
+           status.st_mtim.tv_sec == dump->modified.tv_sec &&
+           status.st_mtim.tv_nsec == dump->modified.tv_nsec;
+}
+
+/* A cut within a page, or a file that is written anew, gives other bytes and no fault. */
+bool dump_guard(const struct dump *dump, void (*read)(void *), void *context) {
+    return guard_mapping(dump->bytes, dump->size, read, context) && is_unchanged(dump);
+}
+
 void dump_close(struct dump *dump) {
-    if (dump->bytes)
+    if (dump->bytes) {
         munmap((void *)dump->bytes, dump->size);
+        close(dump->fd);
+    }
     for (size_t i = 0; i < dump->type_count; i++)
         free(dump->types[i].name);
     free(dump->strings.items);

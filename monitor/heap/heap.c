@@ -34,14 +34,18 @@ static int open_file(struct heap_job *job) {
     return -1;
 }
 
-static bool load(struct heap *heap, struct heap_job *job) {
-    struct dump *dump = &heap->dump;
+static bool map_dump(struct heap *heap, struct heap_job *job) {
     int fd = job->path ? open_file(job) : live_dump(job, &heap->layout);
     if (fd < 0)
         return false;
-    bool is_mapped = dump_map(dump, fd, job);
+    bool is_mapped = dump_map(&heap->dump, fd, job);
     close(fd);
-    if (!is_mapped || !dump_read_records(dump, job) || !dump_link_types(dump, job) ||
+    return is_mapped;
+}
+
+static bool load(struct heap *heap, struct heap_job *job) {
+    struct dump *dump = &heap->dump;
+    if (!dump_read_records(dump, job) || !dump_link_types(dump, job) ||
         !dump_index_objects(dump, job))
         return false;
     heap->loaders = memory_zeroed(dump->type_count, sizeof(char *));
@@ -51,14 +55,12 @@ static bool load(struct heap *heap, struct heap_job *job) {
     return true;
 }
 
-static bool measure_classes(struct heap *heap, struct heap_job *job) {
+static void find_sizes(struct heap *heap) {
     if (heap->layout.alignment)
         layout_apply(&heap->layout, &heap->dump);
     else if (!layout_infer(&heap->layout, &heap->dump))
         heap->caveat = "the dump's addresses do not show how large its objects are; "
                        "sizes assume HotSpot's default layout";
-    return classes_measure(&heap->classes, &heap->dump, &heap->layout, heap->paths.reach,
-                           heap->loaders, job);
 }
 
 static bool analyse(struct heap *heap, struct heap_job *job) {
@@ -66,16 +68,42 @@ static bool analyse(struct heap *heap, struct heap_job *job) {
         return false;
     if (!job->wants_chains)
         paths_free_chains(&heap->paths);
-    heap->chains =
-        (struct chains){.dump = &heap->dump, .paths = &heap->paths, .loaders = heap->loaders};
-    return (!job->wants_classes || measure_classes(heap, job)) &&
+    find_sizes(heap);
+    heap->chains = (struct chains){.dump = &heap->dump,
+                                   .layout = &heap->layout,
+                                   .paths = &heap->paths,
+                                   .loaders = heap->loaders};
+    return (!job->wants_classes || classes_measure(&heap->classes, &heap->dump, &heap->layout,
+                                                   heap->paths.reach, heap->loaders, job)) &&
            (!job->wants_chains || chains_build(&heap->chains, job));
+}
+
+struct attempt {
+    struct heap *heap;
+    struct heap_job *job;
+    bool is_fine;
+};
+
+static void attempt_analysis(void *context) {
+    struct attempt *attempt = context;
+    attempt->is_fine = analyse(attempt->heap, attempt->job);
+}
+
+static bool blame_change(struct heap_job *job) {
+    job->is_bad_input = job->path != NULL;
+    return problem_set(&job->problem, "try again when nothing writes to it", HEAP_CHANGED);
+}
+
+static bool analyse_guarded(struct heap *heap, struct heap_job *job) {
+    struct attempt attempt = {heap, job, false};
+    return dump_guard(&heap->dump, attempt_analysis, &attempt) ? attempt.is_fine
+                                                               : blame_change(job);
 }
 
 struct heap *heap_analyse(struct heap_job *job) {
     struct heap *heap = memory_zeroed(1, sizeof *heap);
     job->is_bad_input = false;
-    if (analyse(heap, job))
+    if (map_dump(heap, job) && analyse_guarded(heap, job))
         return heap;
     job->is_bad_input &= job->path != NULL;
     heap_free(heap);
@@ -96,8 +124,12 @@ void heap_free(struct heap *heap) {
     free(heap);
 }
 
+bool heap_check(const struct heap *heap, struct heap_job *job) {
+    return !heap->chains.has_lost_dump || blame_change(job);
+}
+
 const char *heap_caveat(const struct heap *heap) {
-    return heap->caveat;
+    return heap->chains.has_lost_dump ? HEAP_CHANGED : heap->caveat;
 }
 
 const struct list *heap_classes(const struct heap *heap) {

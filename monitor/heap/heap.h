@@ -19,7 +19,7 @@ enum heap_level {
     HEAP_CLASS,    /* class@loader #id */
     HEAP_SHAPE,    /* every step, on one line */
     HEAP_INSTANCE, /* class #id */
-    HEAP_STEP,     /* one step; `instances` is unknown */
+    HEAP_STEP,     /* one step; its figures are unknown */
     HEAP_MORE      /* stands for the siblings that are not listed */
 };
 
@@ -48,8 +48,10 @@ struct heap_job {
     bool is_bad_input; /* the file is at fault */
 };
 
-/* The stage in which a live JVM is paused. */
-extern const char heap_stage_dumping[];
+/* The stages in which a live JVM is paused. */
+extern const char heap_stage_dumping[], heap_stage_measuring[];
+
+#define HEAP_SECOND_PAUSE "If room is short, a class histogram pauses it once more."
 
 struct heap;
 
@@ -57,6 +59,9 @@ struct heap;
 struct heap *heap_analyse(struct heap_job *job);
 /* Frees every row too. Takes NULL. */
 void heap_free(struct heap *heap);
+
+/* False, with `problem` set, if the dump changed before some row's children were made. */
+bool heap_check(const struct heap *heap, struct heap_job *job);
 
 /* What the user should know of the figures, or NULL. */
 const char *heap_caveat(const struct heap *heap);
@@ -68,7 +73,8 @@ const struct list *heap_classes(const struct heap *heap);
 const struct list *heap_chains(const struct heap *heap);
 
 /* Takes a row that this interface gave, not a copy. Children are made at the first call, which is
- * quick, and stay until heap_free. What is cut from a long list has a HEAP_MORE row. */
+ * quick, and stay until heap_free. What is cut from a long list has a HEAP_MORE row. If the dump
+ * has changed, such a row says so and is the only child. */
 const struct list *heap_chain_children(const struct heap_chain_row *row);
 
 #endif

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 const char heap_stage_dumping[] = "dumping the heap";
+const char heap_stage_measuring[] = "measuring the heap";
 
 enum {
     ANSWER_WITHIN_S = 30,
@@ -42,6 +43,8 @@ static double bound_by_memory(const struct target *target) {
 
 /* Closer, at the price of one more pause. A line is like "  1:  5000  120000  [B (java.base)". */
 static double bound_by_histogram(struct heap_job *job, const struct target *target) {
+    if (!job_report(job, heap_stage_measuring, NAN))
+        return NAN;
     char *histogram = ask(job, target, "GC.class_histogram", DUMP_WITHIN_S);
     if (!histogram)
         return NAN;
@@ -140,9 +143,9 @@ int live_dump(struct heap_job *job, struct layout *layout) {
     free(flags);
     struct errand errand;
     struct errand_report place;
-    if (!job_report(job, heap_stage_dumping, NAN) || !find_place(job, &target, &errand, &place))
+    if (!find_place(job, &target, &errand, &place))
         return -1;
-    int fd = dump_into(job, &target, place.path);
+    int fd = job_report(job, heap_stage_dumping, NAN) ? dump_into(job, &target, place.path) : -1;
     errand_end(&errand);
     return fd;
 }

@@ -34,10 +34,13 @@ static void follow(struct search *search, uint32_t object) {
             arrive(search, holder_target(search->dump, &holder, at), object, at);
 }
 
+static bool tick(const struct search *search, const char *stage, uint32_t turn) {
+    return job_tick(search->job, stage, turn, search->dump->object_count);
+}
+
 static bool spread(struct search *search) {
     for (; search->done < search->found; search->done++) {
-        if (!job_tick(search->job, "following references", search->done,
-                      search->dump->object_count))
+        if (!tick(search, "following references", search->done))
             return false;
         follow(search, search->paths->order[search->done]);
     }
@@ -60,10 +63,13 @@ static bool spread_from_roots(struct search *search, bool of_stacks) {
 static bool spread_weakly(struct search *search) {
     const struct dump *dump = search->dump;
     search->reach = REACH_WEAK;
-    for (uint32_t object = 0; object < dump->object_count; object++)
+    for (uint32_t object = 0; object < dump->object_count; object++) {
+        if (!tick(search, "finding weak references", object))
+            return false;
         if (dump->types[object_type(dump, object)].has_weak_slot &&
             (search->paths->reach[object] & REACH_MASK) == REACH_STRONG)
             follow(search, object);
+    }
     return spread(search);
 }
 
@@ -74,6 +80,8 @@ static bool spread_to_the_rest(struct search *search) {
     uint8_t *reach = search->paths->reach;
     search->reach = REACH_NONE;
     for (uint32_t object = 0; object < dump->object_count; object++) {
+        if (!tick(search, "reading garbage", object))
+            return false;
         if (reach[object] & REACH_MASK)
             continue;
         struct holder holder = holder_of(dump, object);
@@ -83,9 +91,12 @@ static bool spread_to_the_rest(struct search *search) {
                 reach[target] |= REACH_IS_REFERRED_TO;
         }
     }
-    for (uint32_t object = 0; object < dump->object_count; object++)
+    for (uint32_t object = 0; object < dump->object_count; object++) {
+        if (!tick(search, "finding what nothing holds", object))
+            return false;
         if (!reach[object])
             add_root(search, object, HOLD_NOTHING);
+    }
     if (!spread(search))
         return false;
     for (uint32_t object = 0; search->found < dump->object_count; object++)

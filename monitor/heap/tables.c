@@ -36,5 +36,5 @@ const struct table heap_chains_table = {.name = "heap chains",
                                         .fields = chain_fields,
                                         .field_count = COUNT_OF(chain_fields),
                                         .row_size = sizeof(struct heap_chain_row),
-                                        .brief_keys = "class,loader,instances,chain",
+                                        .brief_keys = "class,loader,instances,shallow_bytes,chain",
                                         .compare = by_position};

@@ -1,18 +1,15 @@
 #include "source/object.h"
 
+#include "source/guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <setjmp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <vmc/histogram.h>
-
-static const struct object *volatile guarded;
-static sigjmp_buf escape;
 
 static bool is_array(int part) {
     return part == VMC_PART_HISTOGRAM || part == VMC_PART_CLOSURES;
@@ -101,29 +98,6 @@ enum presence object_probe(const struct object *object, int directory) {
     return alive < 0 ? PRESENCE_UNCLEAR : alive ? PRESENCE_ALIVE : PRESENCE_DEAD;
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context) {
-    (void)context;
-    const struct object *object = guarded;
-    if (object && (uintptr_t)info->si_addr - (uintptr_t)object->base < object->header.object_size)
-        siglongjmp(escape, 1);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
 bool object_guard(const struct object *object, void (*read)(void *), void *context) {
-    static bool handling;
-    if (!handling) {
-        /* SA_NODEFER leaves the mask alone, so that each guard need not save it. */
-        struct sigaction action = {.sa_sigaction = on_bus_error,
-                                   .sa_flags = SA_SIGINFO | SA_NODEFER};
-        handling = sigaction(SIGBUS, &action, NULL) == 0;
-    }
-    if (sigsetjmp(escape, 0)) {
-        guarded = NULL;
-        return false;
-    }
-    guarded = object;
-    read(context);
-    guarded = NULL;
-    return true;
+    return guard_mapping(object->base, object->header.object_size, read, context);
 }

@@ -43,6 +43,7 @@ public final class Known {
     static final Map<Integer, Session> sessions = new HashMap<>();
     static final Object[][] shelf = new Object[1][8];
     static final SoftReference<Cached> cache = new SoftReference<>(new Cached());
+    static final byte[][] bulk = {new byte[300_000], new byte[200_000]};
     static WeakReference<Object> shortcut;
     static Link head;
 

@@ -43,13 +43,23 @@ def test_files_plain_gzipped_and_damaged(host):
     assert_known_chains(host, packed)
     other.write_bytes(gzip.compress(plain.read_bytes(), 1))
     assert classes(host, other) == classes(host, plain)
-    assert re.search(r"^ +1 +stored in static field head of Known$",
+    assert re.search(r"^ +1 +16B? +stored in static field head of Known$",
                      host.vmctop("heap", "chains", plain, "--class", "*Link"), re.M)
     rows = host.rows("heap", "classes", plain, "--class", "*[]", "--sort", "-instances", "--fields", "class")
     assert rows[0] == {"class": "byte[]"}
     for whole in (plain, packed):
         other.write_bytes(whole.read_bytes()[:-5000])
         assert re.search(r"truncated or damaged at offset \d+", refusal(host, "classes", other))
+
+
+def test_a_few_large_arrays_lead_the_chains_by_bytes(host):
+    file = dump(host, start_known(host))
+    rows = host.rows("heap", "chains", file, "--class", "byte[]", "--sort", "-shallow_bytes")
+    assert (rows[0]["instances"], rows[0]["shallow_bytes"]) == (2, 500_032)
+    assert "static field bulk of Known" in rows[0]["chain"]
+    assert sum(row["shallow_bytes"] for row in rows) == classes(host, file)["byte[]"][1]
+    assert host.rows("heap", "chains", file, "--class", "byte[]")[0]["instances"] > 100
+    assert "static field bulk of Known" in host.vmctop("heap", "chains", file).split("@bootstrap")[1]
 
 
 def test_bad_usage(host):
@@ -79,7 +89,7 @@ def test_a_container_with_little_room(host, size, fits):
     if fits:
         assert classes(host, pid)["java.lang.String"][0] > 1000
     else:
-        assert "no room for a dump" in refusal(host, "classes", pid, status=1)
+        assert re.search("an extra full GC.*\n.*no room for a dump", refusal(host, "classes", pid, status=1))
     assert not leftovers(within(pid, "/tmp"))
     assert_unharmed(jvm)
 

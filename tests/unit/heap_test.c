@@ -144,12 +144,13 @@ static struct heap *analyse(const struct writer *writer, struct heap_job *job) {
 
 static void check_subtree(const struct heap_chain_row *row) {
     const struct list *children = heap_chain_children(row);
-    double sum = 0;
+    double sum = 0, bytes = 0;
     for (size_t i = 0; i < children->count; i++) {
         sum += ((const struct heap_chain_row *)children->items[i])->instances;
+        bytes += ((const struct heap_chain_row *)children->items[i])->shallow_bytes;
         check_subtree(children->items[i]);
     }
-    REQUIRE(row->level > HEAP_SHAPE || sum == row->instances);
+    REQUIRE(row->level > HEAP_SHAPE || (sum == row->instances && bytes == row->shallow_bytes));
     REQUIRE(row->level != HEAP_INSTANCE || children->count);
 }
 
@@ -192,6 +193,55 @@ TEST(a_dump_cut_anywhere_is_refused_with_an_offset) {
         CU_ASSERT(job.is_bad_input && strstr(job.problem.cause, "at offset "));
     }
     fclose(writer.out);
+}
+
+struct cut {
+    const struct writer *writer;
+    const char *stage;
+    off_t size;
+};
+
+static void cut_at_stage(void *context, const char *stage, double done) {
+    (void)done;
+    const struct cut *cut = context;
+    if (strcmp(stage, cut->stage) == 0)
+        REQUIRE(ftruncate(fileno(cut->writer->out), cut->size) == 0);
+}
+
+/* Cut to nothing, its pages fault. Cut within a page, the rest reads as zeros. */
+TEST(a_dump_that_shrinks_while_it_is_analysed_is_refused) {
+    static const char *const stages[] = {"reading the dump", "indexing objects",
+                                         "following references"};
+    for (size_t i = 0; i < 2 * COUNT_OF(stages); i++) {
+        struct graph graph;
+        struct writer writer = write_random(&graph, 4);
+        struct cut cut = {&writer, stages[i / 2], i % 2 ? ftell(writer.out) - 1 : 0};
+        struct heap_job job = {.path = writer.path, .on_progress = cut_at_stage, .context = &cut};
+        REQUIRE(!heap_analyse(&job));
+        CU_ASSERT(job.is_bad_input && strstr(job.problem.cause, "shrank"));
+        fclose(writer.out);
+    }
+}
+
+TEST(a_row_of_a_dump_that_has_shrunk_opens_into_an_error) {
+    for (off_t size = 0; size < 2; size++) {
+        struct graph graph;
+        struct heap_job job;
+        struct writer writer = write_random(&graph, 4);
+        struct heap *heap = analyse(&writer, &job);
+        REQUIRE(heap);
+        const struct heap_chain_row *shape =
+            heap_chain_children(heap_chains(heap)->items[0])->items[0];
+        CU_ASSERT(heap_check(heap, &job));
+        REQUIRE(ftruncate(fileno(writer.out), size) == 0);
+        const struct list *children = heap_chain_children(shape);
+        REQUIRE(children->count == 1);
+        CU_ASSERT(strstr(((const struct heap_chain_row *)children->items[0])->chain, "shrank") !=
+                  NULL);
+        CU_ASSERT(!heap_check(heap, &job) && strstr(heap_caveat(heap), "shrank"));
+        heap_free(heap);
+        fclose(writer.out);
+    }
 }
 
 TEST(damage_is_refused_with_an_offset_or_leaves_a_sound_graph) {
