@@ -8,7 +8,9 @@
 enum {
     /* A trend is judged at this many GCs, spread evenly over those that can have old objects. */
     CHECKPOINTS = 5,
-    FEWEST_TREND_SAMPLES = 10
+    FEWEST_TREND_SAMPLES = 10,
+    /* Growth of fewer standard deviations may be the luck of sampling. */
+    NOISE_DEVIATIONS = 2
 };
 
 #define FIELD FIELD_ENTRY
@@ -36,6 +38,7 @@ const struct table ages_table = {.name = "ages",
 struct tally {
     struct ages_row row;
     double old_samples, old_bytes_at[CHECKPOINTS];
+    double late_variance; /* of the growth from the middle checkpoint to the last */
 };
 
 /* The census that is viewed, and those that lead up to it. */
@@ -65,9 +68,13 @@ static void count_life(const struct lives *lives, const struct life *life,
                        const struct viewpoint *at, struct tally *tally) {
     const struct sample *sample = &life->sample;
     size_t old_from = lives_reached(lives, life, at->limit);
-    for (size_t i = 0; at->has_trend && i < CHECKPOINTS; i++)
-        if (old_from <= at->checkpoints[i] && at->checkpoints[i] < life->end)
-            tally->old_bytes_at[i] += sample->bytes;
+    bool is_old_at[CHECKPOINTS] = {false};
+    for (size_t i = 0; at->has_trend && i < CHECKPOINTS; i++) {
+        is_old_at[i] = old_from <= at->checkpoints[i] && at->checkpoints[i] < life->end;
+        tally->old_bytes_at[i] += is_old_at[i] ? sample->bytes : 0;
+    }
+    if (is_old_at[CHECKPOINTS / 2] != is_old_at[CHECKPOINTS - 1])
+        tally->late_variance += sample->bytes * sample->bytes;
     if (at->census >= life->end || at->census < lives_reached(lives, life, 1))
         return;
     bool is_old = old_from <= at->census;
@@ -78,14 +85,23 @@ static void count_life(const struct lives *lives, const struct life *life,
 }
 
 /* Bytes rise just as objects do, but for arrays of mixed sizes their estimate is far steadier. */
-static const char *trend_of(const struct tally *tally) {
-    const double *old = tally->old_bytes_at;
+static bool rises_evenly(const double old[static CHECKPOINTS]) {
     /* A cache that has filled up rises too, but no longer at anything like its mean rate. */
     double least_step = fmax(0, (old[CHECKPOINTS - 1] - old[0]) / (CHECKPOINTS - 1) / 4);
     for (size_t i = 1; i < CHECKPOINTS; i++)
         if (old[i] - old[i - 1] <= least_step)
-            return "steady";
-    return AGES_RISING;
+            return false;
+    return true;
+}
+
+/* With few samples, a turnover can look even and a leak uneven, so both signs must agree. */
+static const char *trend_of(const struct tally *tally) {
+    const double *old = tally->old_bytes_at;
+    bool has_grown =
+        old[CHECKPOINTS - 1] - old[CHECKPOINTS / 2] > NOISE_DEVIATIONS * sqrt(tally->late_variance);
+    if (has_grown != rises_evenly(old))
+        return NULL;
+    return has_grown ? AGES_RISING : "steady";
 }
 
 static void add_rows(const struct catalog *tallies, const struct viewpoint *at, double gc_id,
