@@ -37,13 +37,16 @@ int closure_hold(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **v
     int error = key_of_name(BLOCK_VERSION, name, &key);
     if (!error)
         error = guard_enter(pool);
-    return error ? error : guard_leave(pool, hold_named(pool, &key, shapes, view));
+    if (error)
+        return error;
+    error = hold_named(pool, &key, shapes, view);
+    guard_leave(pool, error);
+    return error;
 }
 
 int closure_begin_copy(vmc_pool *pool, const char *name, unsigned shapes, vmc_view **view) {
-    *view = NULL;
     int error = closure_hold(pool, name, shapes, view);
-    if (*view)
+    if (!error)
         (*view)->item->copies++;
     return error;
 }
