@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("profiling")
-
 from attaching import public_copy
 from container import NOBODY, as_user, contained, host_pid, needs_root, within
 from harness import AGENT, BUILD, ROOT, wait_for

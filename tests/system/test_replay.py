@@ -194,8 +194,8 @@ def test_no_part_of_a_steady_trace_is_a_leak(host, name):
 def test_a_starved_jvm_is_cured_by_the_advice(host, collector):
     def run(heap):
         jvm = host.java("keep=50", "gc", "garbage=3000", "sleep=300", "gc", "sleep=300", "gc", "wait",
-                        collector=collector, flags=[f"-Xmx{heap}", f"-Xms{heap}"])
-        host.vm_when(lambda vm: vm["pid"] == jvm.pid and vm["live_basis"] == "exact")
+                        collector=collector, flags=[f"-Xmx{heap}", f"-Xms{heap}"], agent="history=8192")
+        host.vm_when(lambda vm: vm["pid"] == jvm.pid and vm["live_basis"] == "exact" and vm["full_cycles"] >= 3)
         return host.rows("plan", "--vm", str(jvm.pid))[0], host.only_vm("--vm", str(jvm.pid))
 
     plan, starved = run("64m")

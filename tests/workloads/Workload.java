@@ -122,8 +122,9 @@ public final class Workload {
             break;
         case "leak":
             // `number` kilobytes every 10 ms, among garbage, until the heap runs out.
-            while (true) {
-                for (int i = 0; i < number; i++)
+            // By the clock, so that a busy machine does not change the rate.
+            for (long began = System.nanoTime(), leaked = 0;;) {
+                for (; leaked < (System.nanoTime() - began) / 10000000 * number; leaked++)
                     kept.add(new byte[1000]);
                 step("garbage", 1);
                 Thread.sleep(10);
