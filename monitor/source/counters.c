@@ -72,7 +72,7 @@ static void read_tallies(struct look *look) {
     const struct hsperf *perf = look->perf;
     double per_ms = ticks_per_ms(look);
     for (int i = 0; i < COLLECTORS; i++) {
-        char name[32];
+        char name[48];
         snprintf(name, sizeof name, "sun.gc.collector.%d.name", i);
         if (!hsperf_text(perf, name))
             continue;

@@ -1,8 +1,6 @@
 """Allocation sites and ages on every JDK and collector."""
 import pytest
 
-pytest.register_assert_rewrite("profiling")
-
 import pairs
 from harness import major_version
 from profiling import (NO_OTHER_GCS, assert_unharmed, check_ages, check_allocated_bytes, finish_rows, live_through_gcs,
@@ -14,7 +12,9 @@ def test_alloc(host, jdk):
     if major_version(jdk) == 8:
         assert "needs JDK 11 or later" in refusal(host, "alloc", jvm.pid)
     else:
-        assert check_allocated_bytes(host, jvm)[0]["site"].startswith("Allocator.small(Allocator.java:")
+        # JDK 11 samples the medium arrays too often, as the manual says.
+        limit = 0.12 if major_version(jdk) == 11 else 0.05
+        assert check_allocated_bytes(host, jvm, limit)[0]["site"].startswith("Allocator.small(Allocator.java:")
     if major_version(jdk) >= 21:
         profile = start_profile(host, "alloc", jvm.pid)
         step(jvm, "virtual", 4000)

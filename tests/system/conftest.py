@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("profiling", "members")
+
 from harness import Host
 from terminal import Terminal
 

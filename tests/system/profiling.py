@@ -87,13 +87,13 @@ def refusal(host, *arguments, status=1):
     return result.stderr
 
 
-def check_allocated_bytes(host, jvm):
+def check_allocated_bytes(host, jvm, limit=0.05):
     """The limit is nearly four standard deviations of the estimate."""
     profile = start_profile(host, "alloc", jvm.pid)
     counted = step(jvm, "small", 12_000_000) + step(jvm, "medium", 6000)
     big = step(jvm, "big", 100)
     rows = finish_rows(profile)
-    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=0.05)
+    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=limit)
     assert total(rows, "alloc_bytes", "long[]") == pytest.approx(big, rel=0.05)
     return rows
 

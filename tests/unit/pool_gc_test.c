@@ -70,7 +70,7 @@ TEST(a_pool_that_stays_over_its_watermark_does_not_collect_at_every_create) {
     create_filled(pool, "large", 'a', KB(60));
     CU_ASSERT_EQUAL(only_pool(&bench)->cycles_done, 1);
     for (int i = 0; i < 100; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "small/%d", i);
         CU_ASSERT_EQUAL(create_filled(pool, name, 'b', 128), 1);
     }
