@@ -13,8 +13,8 @@ def requests_per_second(host, port, seconds):
     return float(re.search(r"Requests/sec:\s+([\d.]+)", said)[1])
 
 
-def tomcat_cost(host, kind, target_pct, *options, rounds=9, seconds=10, warm_up_s=30):
-    """Each round has a fresh profile as long as the default one, and two runs without: the noise."""
+def tomcat_cost(host, kind, target_pct, *options, rounds=9, seconds=3, warm_up_s=20):
+    """Each round has a fresh profile, whose start is its dearest part, and two runs without: the noise."""
     shop = host.start(shop_command(host.folder, 0, "-XX:+UseG1GC", "-Xms256m", "-Xmx256m"))
     port = wait_for(lambda: listening_port(shop.pid), "Tomcat")
     requests_per_second(host, port, warm_up_s)
