@@ -35,7 +35,7 @@ def test_the_layout_is_inferred_from_a_heap_that_is_not_compacted(host, jdk):
     if major_version(jdk) < 11:
         pytest.skip("ZGC came with JDK 11")
     pairs.require(jdk, "Z")
-    jvm = start_known(host, jdk=jdk, collector="Z")
+    jvm = start_known(host, "-Xmx512m", jdk=jdk, collector="Z")
     live, inferred = classes(host, jvm.pid), classes(host, dump(host, jvm, jdk=jdk))
     for name in ("Known$Link", "Known$Mixed", "java.lang.Object[][]"):
         assert inferred[name] == live[name]
