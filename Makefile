@@ -48,6 +48,10 @@ DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
     $(addprefix share/vmctop/,vmctop.ini vmctop-record.service prometheus-rules.yml \
     grafana-dashboard.json vmctop.bt)
 
+# The agents of other runtimes add themselves to those lists.
+.DEFAULT_GOAL := all
+include $(wildcard libstats/*/*.mk)
+
 .PHONY: all javadoc install clean deps prerequisites
 .DELETE_ON_ERROR:
 

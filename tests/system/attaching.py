@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from container import contained, host_pid
+from container import HIDE_LIBRARIES, contained, host_pid
 from harness import AGENT, BUILD, JDK, VMCTOP, java_command
 
 STEPS = ("wait", "gc=2", "exit=7")
@@ -41,7 +41,7 @@ def start_plain(host, *flags, prefix=(), env=(), **options):
 
 def start_contained(host, setup=":", jdk=JDK, pids=True, user=()):
     """With no sight of our library. Returns the process to talk to, and the JVM's pid."""
-    hide = '[ ! -d "$0/lib" ] || mount -t tmpfs none "$0/lib"; mount -t tmpfs -o noexec none /var/tmp'
+    hide = f"{HIDE_LIBRARIES}; mount -t tmpfs -o noexec none /var/tmp"
     command = contained(plain_command(jdk=jdk), user, pids, own_shm=False, options=["--net"], first=f"{hide}; {setup}")
     jvm = host.start_waiting(command, stderr=subprocess.PIPE)
     return jvm, host_pid(jvm) if pids else jvm.pid

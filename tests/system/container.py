@@ -9,6 +9,8 @@ from harness import BUILD, JDK, wait_for
 
 INSIDE = Path("/tmp/build")
 NOBODY, STRANGER = 65534, 65533
+# For `first`: the build's libraries, at the path that vmctop knows them by.
+HIDE_LIBRARIES = '[ ! -d "$0/lib" ] || mount -t tmpfs none "$0/lib"'
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing users needs root")
 
 

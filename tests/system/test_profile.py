@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from attaching import public_copy
-from container import NOBODY, as_user, contained, host_pid, needs_root, within
+from container import HIDE_LIBRARIES, NOBODY, as_user, contained, host_pid, needs_root, within
 from harness import AGENT, BUILD, ROOT, wait_for
 from profiling import (NO_OTHER_GCS, allocator_command, assert_unharmed, check_ages, check_allocated_bytes, finish,
                        finish_rows, listening_port, live_through_gcs, logged_gcs, profiler_thread, refusal,
@@ -129,7 +129,7 @@ def check_twice_with_one_copy(host, jvm, pid, **options):
 
 
 def test_in_a_container(host):
-    command = contained(allocator_command(), options=["--net"], first="mount -t tmpfs none build/lib")
+    command = contained(allocator_command(), options=["--net"], first=HIDE_LIBRARIES)
     jvm = host.start_waiting(command, stderr=subprocess.PIPE)
     pid = host_pid(jvm)
     check_twice_with_one_copy(host, jvm, pid)

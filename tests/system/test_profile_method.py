@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from busy import start_busy
-from container import contained, host_pid
+from container import HIDE_LIBRARIES, contained, host_pid
 from harness import VMCTOP, wait_for
 from probing import (TARGET, ask, check_other_agent, check_same_results, check_sleep, check_undone, probe,
                      probed_command, start_probed)
@@ -72,7 +72,7 @@ def test_a_loop_that_is_left_in_the_interpreter_is_named(host):
 
 
 def test_in_a_container(host):
-    jvm = host.start_waiting(contained(probed_command(), first="mount -t tmpfs none build/lib"), stderr=subprocess.PIPE)
+    jvm = host.start_waiting(contained(probed_command(), first=HIDE_LIBRARIES), stderr=subprocess.PIPE)
     for _ in range(2):
         profile = start_profile(host, "method", host_pid(jvm), f"{TARGET}.thrower")
         ask(jvm, "throw", 10)
