@@ -47,4 +47,4 @@ def heap_30_million(host):
     measure(host, 30, rounds=3, target_s=20)
 
 
-HEAP_BENCHES = (heap_3_million, heap_30_million)
+BENCHES = (heap_3_million, heap_30_million)

@@ -23,4 +23,4 @@ def method_probe(host):
                statistics.median(added), 3)
 
 
-METHOD_BENCHES = (method_probe,)
+BENCHES = (method_probe,)

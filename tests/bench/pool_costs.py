@@ -62,4 +62,4 @@ def pool_versions(host):
                f"{late:.1f} against {early:.1f} {'µs each' if unit == 'time' else 'MB'}", late / early, 1.1)
 
 
-POOL_BENCHES = (pool_map, pool_lookup, pool_memory, pool_versions)
+BENCHES = (pool_map, pool_lookup, pool_memory, pool_versions)

@@ -45,4 +45,4 @@ def profile_cpu(host):
     tomcat_cost(host, "cpu", 2)
 
 
-PROFILE_BENCHES = (profile_alloc, profile_ages, profile_cpu)
+BENCHES = (profile_alloc, profile_ages, profile_cpu)
