@@ -10,6 +10,8 @@
 /* Stands for a `;` that is no comment while inih has the line. Control characters are refused. */
 #define HIDDEN_SEMICOLON '\x01'
 
+static const char has_control[] = "the line holds a control character";
+
 struct reader {
     const char *rest;
     const struct ini_listener *listener;
@@ -24,6 +26,21 @@ static void refuse(struct reader *reader, const char *cause) {
 
 static size_t blank_at(const char *text) {
     return *text == ' ' || *text == '\t' ? 1 : strncmp(text, "\u00a0", 2) == 0 ? 2 : 0;
+}
+
+static void reveal_semicolons(char *text) {
+    while ((text = strchr(text, HIDDEN_SEMICOLON)))
+        *text = ';';
+}
+
+static const char *check_letters(const char *line) {
+    char plain[256], clean[sizeof plain];
+    snprintf(plain, sizeof plain, "%s", line);
+    reveal_semicolons(plain);
+    text_clean(clean, sizeof clean, plain, sizeof plain);
+    return !text_is_utf8(line)         ? "the line is not UTF-8"
+           : strcmp(clean, plain) != 0 ? has_control
+                                       : NULL;
 }
 
 /* Copies a line without its indent, comment and trailing blanks. Returns what is wrong, or NULL. */
@@ -42,7 +59,7 @@ static const char *take_content(const char *from, const char *end, char *to, siz
             continue;
         }
         if (!blank && (unsigned char)*from < ' ')
-            return "the line holds a control character";
+            return has_control;
         if (length + 1 >= size)
             return "the line is too long; at most 190 bytes may stand before a comment";
         to[length++] = (char)(blank ? ' ' : *from == ';' ? HIDDEN_SEMICOLON : *from);
@@ -50,12 +67,7 @@ static const char *take_content(const char *from, const char *end, char *to, siz
         kept = blank ? kept : length;
     }
     to[kept] = '\0';
-    return quote ? "a quote is not closed" : text_is_utf8(to) ? NULL : "the line is not UTF-8";
-}
-
-static void reveal_semicolons(char *text) {
-    while ((text = strchr(text, HIDDEN_SEMICOLON)))
-        *text = ';';
+    return quote ? "a quote is not closed" : check_letters(to);
 }
 
 static void take_section(struct reader *reader, char *line) {
@@ -99,6 +111,7 @@ static int on_pair(void *context, const char *section, const char *name, const c
     snprintf(text, sizeof text, "%s", value);
     for (char *letter = key; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
+    reveal_semicolons(key);
     reveal_semicolons(text);
     char *closing = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
     if (closing && !closing[1]) {
