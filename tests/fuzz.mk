@@ -1,0 +1,52 @@
+# Fuzzing. Each tests/fuzz/NAME.c is a target, and starts from the files in tests/fixtures/fuzz/NAME
+# and from the files and folders in SEEDS_NAME.
+#
+#   make fuzz [ONLY=NAME] [SECONDS=300]    libFuzzer; keeps its corpus and finds in build/fuzz/runs
+#   make fuzz-test [ONLY=NAME]             the seeds, and the same ROUNDS_NAME mutations every time
+
+.PHONY: fuzz fuzz-test
+SECONDS ?= 300
+SANITIZED := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+
+SEEDS_ini := config/vmctop.ini tests/fixtures/config/same tests/fixtures/config/refused
+
+FUZZ_TARGETS := $(filter-out fuzz mutate,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+FUZZ_CHOSEN := $(or $(ONLY),$(FUZZ_TARGETS))
+fuzz_seeds = $(wildcard tests/fixtures/fuzz/$(1)) $(SEEDS_$(1))
+
+fuzz:
+	@config/install-packages.sh build fuzz
+	@$(MAKE) -s $(JOBS) $(addprefix run-fuzzer-,$(FUZZ_CHOSEN)) BUILD=$(BUILD)/fuzz CC=clang \
+	    CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link' --keep-going
+
+# In the folder of `make sanitize-test`, whose objects it shares.
+fuzz-test:
+	@$(MAKE) -s $(JOBS) $(addprefix run-mutator-,$(FUZZ_CHOSEN)) BUILD=$(BUILD)/sanitized \
+	    CFLAGS='$(SANITIZED)'
+
+$(BUILD)/tests/libfuzzed.a: $(PUBLISH) $(POOL) $(call objects,tests/fuzz/fuzz.c \
+    $(patsubst %,monitor/%/*.c,model source output alarm config plan heap inspect) \
+    $(addprefix libstats/jvm/,join*.c logparse*.c jdk.c options.c pause.c pool_link.c scan.c spans.c \
+    symbols.c tally.c) libstats/profile/class_*.c)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzer-%): $(BUILD)/tests/fuzzer-%: $(BUILD)/obj/tests/fuzz/%.o \
+    $(BUILD)/tests/libfuzzed.a
+	$(LINK) -fsanitize=fuzzer $^ $(MONITOR_LIBS) -o $@
+
+$(FUZZ_TARGETS:%=$(BUILD)/tests/mutator-%): $(BUILD)/tests/mutator-%: $(BUILD)/obj/tests/fuzz/%.o \
+    $(BUILD)/obj/tests/fuzz/mutate.o $(BUILD)/tests/libfuzzed.a
+	$(LINK) $^ $(MONITOR_LIBS) -o $@
+
+run-fuzzer-%: $(BUILD)/tests/fuzzer-%
+	mkdir -p $(BUILD)/runs/$*/corpus
+	cp -R $(call fuzz_seeds,$*) $(BUILD)/runs/$*/corpus
+	$< -max_total_time=$(SECONDS) -timeout=20 -malloc_limit_mb=1024 -print_final_stats=1 \
+	    -artifact_prefix=$(BUILD)/runs/$*/ $(FUZZ_FLAGS) $(BUILD)/runs/$*/corpus \
+	    2>$(BUILD)/runs/$*/log || { tail -n 60 $(BUILD)/runs/$*/log; exit 1; }
+	echo "$*: $$(grep DONE $(BUILD)/runs/$*/log)"
+
+run-mutator-%: $(BUILD)/tests/mutator-%
+	$< $<.input $(or $(ROUNDS_$*),2000) $(call fuzz_seeds,$*) || \
+	    { echo "$*: the input that failed is in $<.input"; exit 1; }

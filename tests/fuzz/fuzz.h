@@ -1,0 +1,27 @@
+/* What the fuzz targets share. tests/fuzz.mk says how they are run. */
+#ifndef FUZZ_FUZZ_H
+#define FUZZ_FUZZ_H
+
+#include "model/fleet.h"
+
+#include <stdint.h>
+
+/* Each target defines this, and returns 0. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
+_Noreturn void fuzz_fail(const char *file, int line, const char *condition);
+
+/* The path of a file in memory that holds these bytes until the next call. */
+const char *fuzz_file(const void *data, size_t size);
+
+/* Whether it is UTF-8 with no control character other than those in `allowed`. */
+bool fuzz_is_text(const char *text, const char *allowed);
+
+/* Whether it is one line that is safe to print. */
+bool fuzz_is_message(const char *text);
+
+/* Requires that the rows print as clean text in every format. */
+void fuzz_print(const struct table *table, const struct list *rows);
+
+#endif

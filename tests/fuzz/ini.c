@@ -1,0 +1,37 @@
+/* The configuration file: it gives rules that make sense, or a message with its name and line. */
+#include "config/config.h"
+#include "fuzz.h"
+
+#include <string.h>
+
+static void check_rule(const struct rule *rule) {
+    const double *marks = rule->watermarks;
+    REQUIRE(fuzz_is_message(rule->name) && rule->table && rule->field);
+    REQUIRE(rule->for_s >= 0 && rule->grace_s >= 0);
+    REQUIRE(rule->command.count == 0 || (*(const char *)rule->command.items[0] == '/' &&
+                                         !rule->command.items[rule->command.count - 1]));
+    if (rule_watches_state(rule)) {
+        REQUIRE(rule->states[LEVEL_WARNING] || rule->states[LEVEL_CRITICAL]);
+        return;
+    }
+    REQUIRE(isfinite(marks[LEVEL_WARNING]) || isfinite(marks[LEVEL_CRITICAL]));
+    REQUIRE(!(rule->sign * marks[LEVEL_WARNING] > rule->sign * marks[LEVEL_CRITICAL]));
+    REQUIRE(rule->margin >= 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char problem[1024] = "";
+    const char *path = fuzz_file(data, size);
+    struct config *config = config_load(path, problem, sizeof problem);
+    if (!config) {
+        REQUIRE(fuzz_is_message(problem) && strncmp(problem, path, strlen(path)) == 0);
+        return 0;
+    }
+    REQUIRE(config->rules.count > 0);
+    REQUIRE(!(config->interval_s <= 0) && !isinf(config->interval_s));
+    REQUIRE(!(config->keep_s < 0) && !(config->keep_bytes < 0));
+    for (size_t i = 0; i < config->rules.count; i++)
+        check_rule(config->rules.items[i]);
+    config_free(config);
+    return 0;
+}
