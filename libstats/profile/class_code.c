@@ -1,7 +1,6 @@
 /* Moves a method's instructions apart, and puts the probe's calls between them. */
+#include "class_instructions.h"
 #include "class_method.h"
-
-#include <classfile_constants.h>
 
 enum {
     /* Multiples of 4, so that every switch keeps its padding. */
@@ -11,68 +10,11 @@ enum {
     MAX_COMPILED_BYTES = 8000
 };
 
-static bool is_return(unsigned opcode) {
-    return opcode >= JVM_OPC_ireturn && opcode <= JVM_OPC_return;
-}
-
-static bool is_switch(unsigned opcode) {
-    return opcode == JVM_OPC_tableswitch || opcode == JVM_OPC_lookupswitch;
-}
-
-/* Of its offset; 0 if it is no plain jump. */
-static size_t jump_width(unsigned opcode) {
-    if (opcode == JVM_OPC_goto_w || opcode == JVM_OPC_jsr_w)
-        return 4;
-    bool is_short = (opcode >= JVM_OPC_ifeq && opcode <= JVM_OPC_jsr) || opcode == JVM_OPC_ifnull ||
-                    opcode == JVM_OPC_ifnonnull;
-    return is_short ? 2 : 0;
-}
-
-static size_t switch_padding(uint32_t at) {
-    return 3 - at % 4;
-}
-
-static void skip_switch(struct input *code, unsigned opcode, uint32_t at) {
-    take(code, switch_padding(at) + 4);
-    int64_t first = (int32_t)take_number(code, 4);
-    int64_t words =
-        opcode == JVM_OPC_tableswitch ? (int32_t)take_number(code, 4) - first + 1 : 2 * first;
-    take(code, words < 0 ? SIZE_MAX : 4 * (size_t)words);
-}
-
-static void skip_widened(struct input *code) {
-    unsigned opcode = take_number(code, 1);
-    bool has_index = (opcode >= JVM_OPC_iload && opcode <= JVM_OPC_aload) ||
-                     (opcode >= JVM_OPC_istore && opcode <= JVM_OPC_astore) ||
-                     opcode == JVM_OPC_ret;
-    take(code, opcode == JVM_OPC_iinc ? 4 : has_index ? 2 : SIZE_MAX);
-}
-
-struct instruction {
-    uint32_t at;
-    unsigned opcode;
-    struct input operands;
-};
-
-static struct instruction take_instruction(const struct class_method *method, struct input *code) {
-    static const uint8_t lengths[JVM_OPC_MAX + 1] = JVM_OPCODE_LENGTH_INITIALIZER;
-    uint32_t at = (uint32_t)(code->bytes - method->code.bytes);
-    unsigned opcode = take_number(code, 1);
-    struct input operands = *code;
-    if (is_switch(opcode))
-        skip_switch(code, opcode, at);
-    else if (opcode == JVM_OPC_wide)
-        skip_widened(code);
-    else
-        take(code, opcode <= JVM_OPC_MAX ? lengths[opcode] - 1u : SIZE_MAX);
-    return (struct instruction){at, opcode, taken_since(operands, code)};
-}
-
 static void lay_out(struct class_method *method) {
     uint32_t added = ENTRY_BYTES;
     struct input code = method->code;
     while (code.size) {
-        struct instruction next = take_instruction(method, &code);
+        struct instruction next = take_instruction(method->code, &code);
         /* What jumped to a return now jumps to the probe before it. */
         method->moved[next.at] = next.at + added;
         added += is_return(next.opcode) ? EXIT_BYTES : 0;
@@ -87,7 +29,7 @@ static uint32_t find_super_call(struct class_method *method) {
     unsigned unconstructed = 0, found = 0;
     uint32_t at = 0;
     for (struct input code = method->code; code.size;) {
-        struct instruction next = take_instruction(method, &code);
+        struct instruction next = take_instruction(method->code, &code);
         unconstructed += next.opcode == JVM_OPC_new;
         if (next.opcode != JVM_OPC_invokespecial ||
             !input_is(class_pool_method_name(method->pool, take_number(&next.operands, 2)),
@@ -180,7 +122,7 @@ void class_code_rewrite(struct class_method *method, struct output *out) {
     put_number(out, 4, size);
     put_entry(method, out);
     for (struct input code = method->code; code.size;) {
-        struct instruction next = take_instruction(method, &code);
+        struct instruction next = take_instruction(method->code, &code);
         if (is_return(next.opcode))
             put_exit(method, out);
         put_number(out, 1, next.opcode);

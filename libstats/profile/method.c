@@ -148,7 +148,6 @@ static bool put_probes_in(void) {
     gate_open(&gate);
     if (!session_enable(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK))
         return false;
-    probe_running_report(&targets);
     jvmtiError error = retransform();
     if (error) {
         gate_close(&gate);
@@ -163,6 +162,8 @@ static bool start(void) {
     memset(overloads, 0, sizeof overloads);
     memset(is_changed, 0, sizeof is_changed);
     if (!probe_targets_find(&targets) ||
+        !session_acquire(&(jvmtiCapabilities){.can_get_bytecodes = 1}, "read methods") ||
+        !probe_running_allows(&targets) ||
         !session_acquire(&(jvmtiCapabilities){.can_retransform_classes = 1}, "change classes") ||
         !probe_calls_start(targets.overload_count))
         return false;

@@ -42,6 +42,24 @@ static size_t tally_count;
 static unsigned first_id;
 static uint64_t started_ns;
 
+/* The thread's last look at its CPU clock, which takes a system call. Any other model of
+ * thread-local storage allocates at first use, and aborts if it cannot. */
+static _Thread_local struct {
+    uint64_t cpu_ns, wall_ns;
+} last_look __attribute__((tls_model("initial-exec")));
+
+static uint64_t look_at_cpu_clock(void) {
+    last_look.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    last_look.wall_ns = clock_ns(CLOCK_MONOTONIC);
+    return last_look.cpu_ns;
+}
+
+/* Calls in quick succession, where the cost matters most, share one look. */
+static uint64_t cpu_time_ns(void) {
+    uint64_t since_ns = clock_ns(CLOCK_MONOTONIC) - last_look.wall_ns;
+    return since_ns < SHORTEST_WAIT_NS ? last_look.cpu_ns + since_ns : look_at_cpu_clock();
+}
+
 int probe_calls_id(size_t overload) {
     return (int)((first_id + overload) % PROBE_IDS);
 }
@@ -92,7 +110,7 @@ JNIEXPORT jlong JNICALL Java_java_lang_VmctopProbe_begin(JNIEnv *jni, jclass cla
     /* Its carrier's clock also runs for other virtual threads. */
     if (virtual_thread_class && (*jni)->IsInstanceOf(jni, thread, virtual_thread_class))
         return NO_CPU_TIME;
-    return (jlong)clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    return (jlong)cpu_time_ns();
 }
 
 JNIEXPORT jlong JNICALL Java_java_lang_VmctopProbe_now(JNIEnv *jni, jclass class) {
@@ -119,7 +137,7 @@ JNIEXPORT void JNICALL Java_java_lang_VmctopProbe_end(JNIEnv *jni, jclass class,
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - (uint64_t)first_wall_ns;
     bool has_cpu = first_cpu_ns != NO_CPU_TIME;
     uint64_t cpu_ns = has_cpu && wall_ns >= SHORTEST_WAIT_NS
-                          ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - (uint64_t)first_cpu_ns
+                          ? look_at_cpu_clock() - (uint64_t)first_cpu_ns
                           : wall_ns;
     struct tally *tally = enter(id);
     if (!tally)

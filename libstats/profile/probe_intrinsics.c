@@ -13,6 +13,7 @@ static const char *const patterns[] = {
     "java.lang.String.@(compareTo|indexOf|equals|<init>)",
     "java.lang.@(StringBuilder|StringBuffer).@(<init>|append|toString)",
     "java.lang.@(ref.Reference.get|reflect.Method.invoke)",
+    "java.lang.invoke.MethodHandleImpl.profileBoolean",
     "java.util.Arrays.@(copyOf|copyOfRange|equals)",
     "java.nio.Buffer.checkIndex",
     "java.math.BigInteger.@(multiplyToLen|implSquareToLen|implMulAdd|implMontgomery*)",

@@ -20,7 +20,7 @@ enum {
 };
 
 struct wire_request {
-    uint32_t version, depth;
+    uint32_t version, depth, is_forced, reserved[13];
     char kind[16];
     char thread[256]; /* a glob; empty for all */
     char operand[1024];

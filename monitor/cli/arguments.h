@@ -41,6 +41,7 @@ enum option_id {
     OPTION_AGE_LIMIT,
     OPTION_GC,
     OPTION_PART,
+    OPTION_FORCE,
     OPTION_CONFIG,
     OPTION_HELP,
     OPTION_VERSION,

@@ -52,8 +52,10 @@ static struct profile_request choose_request(const struct arguments *arguments) 
     if (!*operands)
         fail(STATUS_USAGE, "profile %s needs a JVM's pid; `vmctop show vms` lists them",
              kind->name);
-    struct profile_request request = {
-        .kind = kind, .pid = read_pid(*operands++), .thread = arguments->values[OPTION_THREAD]};
+    struct profile_request request = {.kind = kind,
+                                      .pid = read_pid(*operands++),
+                                      .thread = arguments->values[OPTION_THREAD],
+                                      .is_forced = arguments->values[OPTION_FORCE]};
     if (kind->operand && !(request.operand = *operands++))
         fail(STATUS_USAGE, "profile %s needs %s after the pid", kind->name, kind->operand);
     arguments_refuse_operands(operands);
@@ -88,6 +90,7 @@ static struct output choose_output(const struct arguments *arguments,
     refuse_unless(strcmp(kind->name, "jit") != 0, values[OPTION_THREAD], "--thread", kind);
     refuse_unless(kind->table == &ages_table, output.gc, "--gc", kind);
     refuse_unless(kind->table == &cpu_table, values[OPTION_BY_THREAD], "--by-thread", kind);
+    refuse_unless(kind->table == &method_table, values[OPTION_FORCE], "--force", kind);
     if (output.is_folded && (keys || output.order.field))
         fail(STATUS_USAGE, "folded stacks have no fields; leave out --fields and --sort");
     if (output.gc && !is_gc_choice(output.gc))
@@ -201,9 +204,9 @@ const struct command profile_command = {
                "  cpu     which methods use the CPU, by samples at 100 Hz\n"
                "  locks   where threads wait for monitors, and for how long\n"
                "  method  calls of CLASS.METHOD, with their wall time and CPU time;\n"
-               "          a loop that is running in that class stays slow until it ends\n"
+               "          a call that is running in that class stays slow until it returns\n"
                "  jit     jumps of memory outside the heap, and what was being compiled meanwhile",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
                TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD) |
-               TAKES(PART),
+               TAKES(PART) | TAKES(FORCE),
     .run = run};

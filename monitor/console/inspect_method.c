@@ -98,4 +98,4 @@ const struct inspection method_inspection = {
                "time, it may throw away all its compiled code, and run slower until that is "
                "compiled again. Until you stop, each call of the method takes about 3 "
                "microseconds longer, which is much for a tiny method that is called all the time. "
-               "A loop that is running in that class stays slow until it ends."};
+               "A call that is running in that class stays slow until it returns."};

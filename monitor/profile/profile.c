@@ -77,6 +77,7 @@ struct profile *profile_start(const struct profile_request *request) {
     profile->pid = request->pid;
     profile->status.duration_s = request->duration_s;
     wire->version = WIRE_VERSION;
+    wire->is_forced = request->is_forced;
     wire->depth = request->depth > 0 ? (uint32_t)request->depth : PROFILE_DEFAULT_DEPTH;
     if (!copy_text(wire->kind, sizeof wire->kind, request->kind->name, problem) ||
         !copy_text(wire->thread, sizeof wire->thread, request->thread, problem) ||

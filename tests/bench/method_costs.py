@@ -13,13 +13,15 @@ def method_probe(host):
         return [float(ask(jvm, step, CALLS)[0]) / 1000 for _ in range(ROUNDS)][WARM_UP:]
 
     jvm = start_probed(host)
-    # A short call reads the CPU clock once, and a longer one twice.
-    for length, method, step in [("tiny", "over", "cost"), ("longer", "churn", "churn")]:
+    # Calls in quick succession share readings of the CPU clock.
+    for calls, method, step in [("a tiny method in a loop", "over", "cost"),
+                                ("a longer method in a loop", "churn", "churn"),
+                                ("a longer method now and then", "churn", "spaced")]:
         bare = statistics.median(micros(step))
         profile = start_profile(host, "method", jvm.pid, f"{TARGET}.{method}")
         added = [probed - bare for probed in micros(step)]
         assert finish_rows(profile)[0]["calls"] == ROUNDS * CALLS
-        report(f"A probe on a {length} method, µs added to a call", spread(added), f"the call alone: {bare:.2g}",
+        report(f"A probe on {calls}, µs added to a call", spread(added), f"no probe: {bare:.2g}",
                statistics.median(added), 3)
 
 

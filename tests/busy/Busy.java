@@ -37,6 +37,21 @@ public final class Busy {
             sink = x = light(heavy(x));
     }
 
+    private static void countForever() {
+        for (long x = 1;; sink = x)
+            x = x * x + (x >>> 7) + 1;
+    }
+
+    private static void countAWhile() {
+        for (long i = 0, x = 1; i < 100000; i++, sink = x)
+            x = x * x + (x >>> 7) + 1;
+    }
+
+    private static void delegateForever() {
+        while (true)
+            countAWhile();
+    }
+
     private static long cpuMs(Thread thread) {
         return threads.getThreadCpuTime(thread.getId()) / 1000000;
     }
@@ -48,14 +63,14 @@ public final class Busy {
         return thread;
     }
 
-    private static Thread splitter;
+    private static Thread endless;
 
-    /** Lets it split for that much CPU time. Gives its rounds in that time. */
-    private static long split(int ms) throws InterruptedException {
-        if (splitter == null)
-            splitter = start("splitter with a long name", Busy::splitForever);
+    /** Lets the one endless loop run for that much CPU time. Gives its rounds in that time. */
+    private static long runFor(int ms, Runnable loop) throws InterruptedException {
+        if (endless == null)
+            endless = start("splitter with a long name", loop);
         long before = rounds;
-        for (long end = cpuMs(splitter) + ms; cpuMs(splitter) < end;)
+        for (long end = cpuMs(endless) + ms; cpuMs(endless) < end;)
             Thread.sleep(10);
         return rounds - before;
     }
@@ -128,6 +143,11 @@ public final class Busy {
         return blockedMs[0];
     }
 
+    private static void parkForever() {
+        while (true)
+            java.util.concurrent.locks.LockSupport.park();
+    }
+
     /** Leaves a thread waiting for ever, and returns that long after. */
     private static void jam(int ms) throws InterruptedException {
         Vault vault = new Vault();
@@ -136,8 +156,7 @@ public final class Busy {
         start("holder", () -> {
             synchronized (vault) {
                 stuck[0].start();
-                while (true)
-                    java.util.concurrent.locks.LockSupport.park();
+                parkForever();
     }
 });
 awaitBlocked(stuck[0]);
@@ -167,7 +186,11 @@ private static void virtual(int count) throws Exception {
 private static long take(String step, int count) throws Exception {
     switch (step) {
     case "split":
-        return split(count);
+        return runFor(count, Busy::splitForever);
+    case "count":
+        return runFor(count, Busy::countForever);
+    case "delegate":
+        return runFor(count, Busy::delegateForever);
     case "contend":
         return contend(count);
     case "recurse":

@@ -246,6 +246,15 @@ public final class Probed {
                 sum += isLong ? Target.churn(sum + i) : Target.over(i);
             sink = sum;
             return (THREADS.getCurrentThreadCpuTime() - start) / (double)count;
+        case "spaced":
+            long spacedStart = THREADS.getCurrentThreadCpuTime(), mixed = 1;
+            for (int i = 0; i < count; i++) {
+                mixed += Target.churn(mixed);
+                for (int turn = 0; turn < 3000; turn++)
+                    mixed = mixed * mixed + (mixed >>> 7);
+            }
+            sink = mixed;
+            return (THREADS.getCurrentThreadCpuTime() - spacedStart) / (double)count;
         default:
             return repeat(step, count);
         }

@@ -41,6 +41,8 @@ def start_plain(host, *flags, prefix=(), env=(), **options):
 
 def start_contained(host, setup=":", jdk=JDK, pids=True, user=()):
     """With no sight of our library. Returns the process to talk to, and the JVM's pid."""
+    if Path("/var/tmp") in jdk.parents:
+        pytest.skip("the JDK is in /var/tmp, which the container hides")
     hide = f"{HIDE_LIBRARIES}; mount -t tmpfs -o noexec none /var/tmp"
     command = contained(plain_command(jdk=jdk), user, pids, own_shm=False, options=["--net"], first=f"{hide}; {setup}")
     jvm = host.start_waiting(command, stderr=subprocess.PIPE)

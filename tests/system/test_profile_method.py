@@ -63,12 +63,23 @@ def test_one_name_in_several_loaders_is_summed_but_for_those_that_hide_the_probe
     assert row["unprobed_classes"] == 2, "the copy that came during the profile"
 
 
-def test_a_loop_that_is_left_in_the_interpreter_is_named(host):
+def test_a_main_loop_is_left_in_the_interpreter_only_by_force(host):
+    jvm = start_busy(host, "-Xlog:redefine+class+load:stderr")
+    step(jvm, "count", 100)
+    probing = [jvm.pid, "Busy.light", "--duration", "100ms"]
+    said = refusal(host, "method", *probing)
+    assert "main loop, in countForever" in said and "--force" in said
+    forced = host.run([VMCTOP, "profile", "method", *map(str, probing), "--force"], check=True)
+    assert "A running call of countForever stays interpreted" in forced.stderr
+    assert jvm.communicate()[1].count(b"redefined name=Busy") == 2, "in and out, and not when refused"
+
+
+def test_a_main_loop_that_only_calls_is_no_obstacle(host):
     jvm = start_busy(host)
-    step(jvm, "split", 200)
-    jvm.stdin.write(b"split 100000\n")
-    said = host.run([VMCTOP, "profile", "method", str(jvm.pid), "Busy.light", "--duration", "100ms"]).stderr
-    assert "A running call of splitForever stays interpreted" in said
+    step(jvm, "delegate", 100)
+    profile = start_profile(host, "method", jvm.pid, "Busy.countAWhile")
+    step(jvm, "delegate", 300)
+    assert finish_rows(profile)[0]["calls"] > 0
 
 
 def test_in_a_container(host):
