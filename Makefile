@@ -22,7 +22,8 @@ COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=
     -fno-semantic-interposition -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 # Bound at load: resolving a symbol lazily would run the dynamic linker inside a GC pause.
-LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs
+LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs -L$(dir $(OLD_LIBC))
+OLD_LIBC := $(BUILD)/obj/old-glibc/libc.so
 JAVAC = $(JDK)/bin/javac -encoding UTF-8 -Xlint:all,-path,-options $(WERROR)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -87,6 +88,11 @@ $(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
 $(BUILD)/bin/vmctop: $(MONITOR) $(PUBLISH)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(MONITOR_LIBS) -o $@
+
+$(OLD_LIBC): $(wildcard libstats/glibc/*) | prerequisites
+	libstats/glibc/stubs.sh $(@D) $(CC) $(CPPFLAGS)
+
+$(addprefix $(BUILD)/,$(filter lib/%,$(PROGRAMS))): private .EXTRA_PREREQS := $(OLD_LIBC)
 
 # Never unloaded, because its thread runs until the process ends.
 $(BUILD)/lib/libvmcagent.so: libstats/jvm/agent.map $(AGENT) $(call publish_as,vmcagent)

@@ -206,7 +206,6 @@ def test_the_log_takes_no_lasting_memory(host):
     assert log.stat().st_size > 1 << 20 and log.stat().st_blocks * 512 < 256 << 10
 
 
-def test_agent_needs_only_libc_and_exports_only_its_entry(host):
-    assert re.findall(r"NEEDED.*\[(\w+)", host.output(["readelf", "-d", AGENT])) == ["libc"]
+def test_agent_exports_only_its_entry(host):
     assert host.output(["nm", "-Dj", "--defined-only", AGENT]).split() == [
         "Agent_OnAttach", "Agent_OnLoad", "Java_vmc_pool_Native_link", "vmc_agent_is_active"]

@@ -1,0 +1,58 @@
+/* Waits by a clock of choice, which came with glibc 2.30. On an older one they go by the wall
+ * clock, so setting that back lengthens a wait that is under way. See wrappers.c. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_S INT64_C(1000000000)
+
+static int (*own_clockwait)(sem_t *, clockid_t, const struct timespec *);
+static int (*own_clocklock)(pthread_mutex_t *, clockid_t, const struct timespec *);
+
+__attribute__((constructor)) static void find_own(void) {
+    *(void **)&own_clockwait = dlsym(RTLD_DEFAULT, "sem_clockwait");
+    *(void **)&own_clocklock = dlsym(RTLD_DEFAULT, "pthread_mutex_clocklock");
+    /* The program must not find our failure there. */
+    dlerror();
+}
+
+static int64_t ns_of(const struct timespec *time) {
+    return time->tv_sec * NS_PER_S + time->tv_nsec;
+}
+
+/* False once the deadline has passed. */
+static bool to_wall_clock(clockid_t clock, const struct timespec *deadline, struct timespec *wall) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_REALTIME, wall);
+    int64_t left_ns = ns_of(deadline) - ns_of(&now), wall_ns = ns_of(wall) + left_ns;
+    *wall = (struct timespec){wall_ns / NS_PER_S, wall_ns % NS_PER_S};
+    return left_ns > 0;
+}
+
+int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
+    if (own_clockwait)
+        return own_clockwait(semaphore, clock, deadline);
+    for (struct timespec wall;;) {
+        bool has_time = to_wall_clock(clock, deadline, &wall);
+        int result = sem_timedwait(semaphore, &wall);
+        if (result == 0 || errno != ETIMEDOUT || !has_time)
+            return result;
+    }
+}
+
+int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                            const struct timespec *deadline) {
+    if (own_clocklock)
+        return own_clocklock(mutex, clock, deadline);
+    for (struct timespec wall;;) {
+        bool has_time = to_wall_clock(clock, deadline, &wall);
+        int error = pthread_mutex_timedlock(mutex, &wall);
+        if (error != ETIMEDOUT || !has_time)
+            return error;
+    }
+}
