@@ -41,7 +41,7 @@ static const struct metric pool_metrics[] = {
      .key = "used_bytes"},
     {"vmctop_pool_watermark_ratio", "gauge", "The fill at which a shared GC starts.",
      .key = "watermark_pct"},
-    {"vmctop_pool_vms", "gauge", "The VMs that have the shared heap open->", .key = "vms"},
+    {"vmctop_pool_vms", "gauge", "The VMs that have the shared heap open.", .key = "vms"},
     {"vmctop_shared_gc_cycles_total", "counter", "Finished shared GCs.",
      .write = write_shared_cycles},
     {"vmctop_shared_gc_running_seconds", "gauge",
