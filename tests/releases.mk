@@ -1,0 +1,4 @@
+.PHONY: freeze
+
+freeze: test-programs
+	$(TEST_ENVIRONMENT) $(PYTHON) tests/system/freeze.py
