@@ -1,14 +1,8 @@
 /* What each key does. */
 #include "console/inspection.h"
 
-#include "output/printer.h"
-
 #include <curses.h>
-#include <errno.h>
 #include <limits.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #define CONTROL(letter) ((letter) - '@')
 
@@ -176,44 +170,6 @@ static void toggle_freeze(struct console *console, int key) {
     console->frozen = !console->frozen;
 }
 
-static FILE *create_new_file(const char *table, char *name, size_t size) {
-    char stamp[24];
-    time_t now = time(NULL);
-    struct tm parts;
-    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%S", gmtime_r(&now, &parts));
-    snprintf(name, size, "vmctop-%s-%s.csv", table, stamp);
-    FILE *file;
-    for (int copy = 2; !(file = fopen(name, "wxe")) && errno == EEXIST && copy < 100; copy++)
-        snprintf(name, size, "vmctop-%s-%s-%d.csv", table, stamp, copy);
-    return file;
-}
-
-static void save(struct console *console, int key) {
-    (void)key;
-    const struct grid *grid = console_grid(console);
-    const struct table *table = grid->spec->table;
-    char name[96], word[48];
-    snprintf(word, sizeof word, "%s", table->name);
-    for (char *gap = word; (gap = strchr(gap, ' '));)
-        *gap = '-';
-    struct printer printer = {.out = create_new_file(word, name, sizeof name),
-                              .format = FORMAT_CSV,
-                              .table = table,
-                              .fields = table_all_fields(table)};
-    struct list rows = {0};
-    grid_list_leaves(grid, &rows);
-    int error = printer.out && printer_print(&printer, &rows) ? 0 : errno;
-    if (printer.out && fclose(printer.out) != 0 && !error)
-        error = errno;
-    if (printer.out && error)
-        unlink(name);
-    if (error)
-        console_notify(console, true, "cannot save in this folder: %s", strerror(error));
-    else
-        console_notify(console, false, "saved %zu rows as %s", rows.count, name);
-    list_free(&rows);
-}
-
 static void redraw(struct console *console, int key) {
     (void)console;
     (void)key;
@@ -251,7 +207,7 @@ const struct binding bindings[] = {
     {{KEY_F(6)}, "F6", "Sort", "Choose the field to sort by; again to reverse", SCOPE_TABLES, choose_sort},
     {{'<', '>'}, "< >", NULL, "Sort by the previous or next column", SCOPE_TABLES, change_sort},
     {{'I'}, "I", NULL, "Reverse the order", SCOPE_TABLES, change_sort},
-    {{'s'}, "s", "CSV", "Save the rows, with every field, as CSV in the current folder", SCOPE_TABLES, save},
+    {{'s'}, "s", "CSV", "Save the rows, with every field, as CSV in the current folder", SCOPE_TABLES, console_save},
     {{KEY_F(2), 'o'}, "F2 o", "Columns", "Choose the columns", SCOPE_TABLES, choose_columns},
     {{'c'}, "c", "All cycles", "The cycles of all VMs", SCOPE_ELSEWHERE, go_to_screen},
     {{'v'}, "v", NULL, "The VMs", SCOPE_EVERYWHERE, go_to_screen},

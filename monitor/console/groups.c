@@ -39,8 +39,7 @@ static int draw_group(struct area area, int y, enum group group, const struct ta
     cell = cell < LEAST_CELL_WIDTH ? LEAST_CELL_WIDTH : cell > WIDEST_CELL ? WIDEST_CELL : cell;
     int right = area.width + CELL_GAP;
     right = right < CELLS_PER_LINE * cell ? right : CELLS_PER_LINE * cell;
-    paint_rule(area, y);
-    paint_format(area, y++, 2, STYLE_TITLE, " %s ", group_titles[group]);
+    paint_rule(area, y++, "%s", group_titles[group]);
     for (size_t i = 0; i < table->field_count; i++) {
         const struct field *field = &table->fields[i];
         if (field->group != group)

@@ -151,8 +151,7 @@ static void draw_chart(const struct work *work, struct area area, const char *cl
     struct ages_point *points = ages_series(work->profile, class, limit_of(work), &count);
     double *values = memory_zeroed(count + 1, sizeof *values);
     struct area title = area_take_top(&area, 1), axis = area_take_bottom(&area, 1), plot = {0};
-    paint_rule(title, 0);
-    paint_format(title, 0, 2, STYLE_TITLE, " ~objects of %s ", class);
+    paint_rule(title, 0, "~objects of %s", class);
     for (int band = 0; band < AGE_BANDS; band++) {
         struct area strip = area_take_top(&area, area.height / (AGE_BANDS - band));
         paint_text(strip, 0, 0, STYLE_TITLE, names[band]);

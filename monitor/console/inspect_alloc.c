@@ -25,12 +25,7 @@ static const struct grid_spec grid = {.table = &alloc_table,
 static const struct binding keys[] = {KEY_TO_CHAINS, {.names = NULL}};
 
 const struct inspection alloc_inspection = {
-    .screen = {.grid = &grid,
-               .load = inspection_load,
-               .draw = inspection_draw,
-               .open = console_toggle_row,
-               .open_label = "Stacks",
-               .keys = keys},
+    .screen = STACKS_SCREEN(&grid, keys),
     .title = "Allocation sites",
     .cost = "no pause; samples for a minute",
     .purpose = "Which code allocates what, and how much of it is still live. A class opens into "

@@ -42,12 +42,7 @@ static const struct binding keys[] = {{{'b'},
                                       {.names = NULL}};
 
 const struct inspection cpu_inspection = {
-    .screen = {.grid = &grid,
-               .load = inspection_load,
-               .draw = inspection_draw,
-               .open = console_toggle_row,
-               .open_label = "Stacks",
-               .keys = keys},
+    .screen = STACKS_SCREEN(&grid, keys),
     .title = "CPU samples",
     .cost = "recompiles hot methods once",
     .purpose = "Which methods use the CPU, by 100 samples for each second of it. A method opens "

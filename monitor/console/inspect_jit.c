@@ -1,10 +1,10 @@
 /* Memory outside the heap over time, its jumps, the latest compilations and NMT's categories. */
 #include "console/charts.h"
 #include "console/inspection.h"
+#include "model/names.h"
 #include "profile/jit.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     LEAST_HEIGHT_FOR_PANES = 12,
@@ -21,15 +21,9 @@ static const struct grid_spec grid = {
     .sort_key = "rss_growth_bytes",
     .has_java_names = true};
 
-static void draw_title(struct area *area, const char *title) {
-    struct area line = area_take_top(area, 1);
-    paint_rule(line, 0);
-    paint_format(line, 0, 2, STYLE_TITLE, " %s ", title);
-}
-
 /* Each bar is the highest reading of its seconds, so that no spike drops out of a long profile. */
 static void draw_chart(struct area area, const struct list *seconds) {
-    draw_title(&area, "Off-heap RSS");
+    paint_rule(area_take_top(&area, 1), 0, "Off-heap RSS");
     if (!seconds->count || area.width < 1)
         return;
     const struct offheap_row *first = seconds->items[0], *last = seconds->items[seconds->count - 1];
@@ -60,27 +54,21 @@ static void draw_size(struct area area, int y, int x, double bytes) {
                unit_for_people(UNIT_BYTES, bytes).text);
 }
 
-/* A name's end tells more than its package. */
-static const char *short_name(const char *method, int width) {
-    for (const char *dot;
-         (int)strlen(method) > width && (dot = strchr(method, '.')) && strchr(dot + 1, '.');)
-        method = dot + 1;
-    return method;
-}
-
 static void draw_compilations(struct area area, const struct profile_report *report) {
-    draw_title(&area, "Just compiled, with bytecode size");
+    paint_rule(area_take_top(&area, 1), 0, "Just compiled, with bytecode size");
     paint_wrapped(area, 0, 0, report->rows.count ? "" : report->note);
     for (int y = 0; y < area.height && (size_t)y < report->rows.count; y++) {
         const struct compiled_row *row = report->rows.items[report->rows.count - 1 - (size_t)y];
+        struct cell space;
         draw_size(area, y, 0, row->bytecode_bytes);
         paint_text(area, y, FIGURE_WIDTH + 1, STYLE_PLAIN,
-                   short_name(row->method, area.width - FIGURE_WIDTH - 1));
+                   names_shorten(space.text, sizeof space.text, row->method,
+                                 area.width - FIGURE_WIDTH - 1));
     }
 }
 
 static void draw_nmt(struct area area, struct profile_report *report) {
-    draw_title(&area, "NMT: committed, growth");
+    paint_rule(area_take_top(&area, 1), 0, "NMT: committed, growth");
     area_take_top(&area, *report->note ? paint_wrapped(area, 0, 0, report->note) : 0);
     table_sort(report->table, (struct order){table_field(report->table, "growth_bytes"), true},
                &report->rows);

@@ -25,11 +25,7 @@ static const struct grid_spec grid = {.table = &locks_table,
                                       .has_java_names = true};
 
 const struct inspection locks_inspection = {
-    .screen = {.grid = &grid,
-               .load = inspection_load,
-               .draw = inspection_draw,
-               .open = console_toggle_row,
-               .open_label = "Stacks"},
+    .screen = STACKS_SCREEN(&grid, NULL),
     .title = "Monitor contention",
     .cost = "no pause; watches for a minute",
     .purpose = "Where threads wait to enter a synchronized block or method, and for how long. A "

@@ -45,9 +45,8 @@ static void draw_times(struct area area, const struct method_row *row, const cha
                        const char *deviation_key, const uint64_t *histogram) {
     struct area line = area_take_top(&area, 1);
     struct figure space;
-    paint_rule(line, 0);
-    paint_format(line, 0, 2, STYLE_TITLE, " %s, deviation %s ", title,
-                 table_show(&method_table, table_field(&method_table, deviation_key), row, &space));
+    paint_rule(line, 0, "%s, deviation %s", title,
+               table_show(&method_table, table_field(&method_table, deviation_key), row, &space));
     chart_histogram(area, histogram);
 }
 

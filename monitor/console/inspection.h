@@ -68,6 +68,13 @@ void chains_open_at_class(struct console *console, int key);
 
 /* Parts for screens, in inspection_parts.c. */
 
+/* Of a profile whose rows open into stacks. */
+#define STACKS_SCREEN(spec, own_keys)                                                              \
+    {                                                                                              \
+        .grid = (spec), .load = inspection_load, .draw = inspection_draw,                          \
+        .open = console_toggle_row, .open_label = "Stacks", .keys = (own_keys)                     \
+    }
+
 /* The roots of the profile's report. */
 void inspection_load(struct console *console, struct list *rows);
 /* The head and the grid. */

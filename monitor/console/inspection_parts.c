@@ -106,7 +106,7 @@ void inspection_draw_foot(struct area *area, int lines, const char *text) {
     if (area->height < LEAST_HEIGHT_FOR_NOTES)
         return;
     struct area foot = area_take_bottom(area, lines + 1);
-    paint_rule(foot, 0);
+    paint_rule(foot, 0, "%s", "");
     paint_wrapped(foot, 1, 0, text ? text : "");
 }
 

@@ -92,10 +92,16 @@ void paint_fill(struct area area, int y, enum style style) {
     paint_line(area, y, ' ' | attributes[style]);
 }
 
-void paint_rule(struct area area, int y) {
+int paint_rule(struct area area, int y, const char *format, ...) {
     const char *piece = text_is_unicode() ? "\u2500" : "-";
     for (int x = 0; x < area.width; x++)
         paint_text(area, y, x, STYLE_LABEL, piece);
+    char title[1024];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(title, sizeof title, format, values);
+    va_end(values);
+    return paint_format(area, y, 2, STYLE_TITLE, *title ? " %s " : "%s", title);
 }
 
 static int at_most(int wanted, int available) {

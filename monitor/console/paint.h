@@ -36,8 +36,9 @@ void paint_cell(struct area area, int y, int x, int width, bool right, enum styl
 int paint_wrapped(struct area area, int y, int x, const char *text);
 
 void paint_fill(struct area area, int y, enum style style);
-/* A line across the area, to put a title on. */
-void paint_rule(struct area area, int y);
+/* A line across the area, with a title on it. Returns the column after that. */
+__attribute__((format(printf, 3, 4))) int paint_rule(struct area area, int y, const char *format,
+                                                     ...);
 
 /* Splits lines off an area's top or bottom, or columns off its right, and returns them. */
 struct area area_take_top(struct area *area, int lines);

@@ -99,11 +99,10 @@ static void draw_summary(struct console *console, struct area area) {
         return;
     const struct vm_row *row = &vm->row;
     struct area title = area_take_top(&pane, 2);
-    paint_rule(title, 0);
-    paint_format(title, 0, 2, STYLE_TITLE,
-                 console->fleet->recording ? " Histogram of the loaded pauses, of %s in its life "
-                                           : " Histogram of all %s pauses of its life ",
-                 unit_for_people(UNIT_ID, row->pauses).text);
+    paint_rule(title, 0,
+               console->fleet->recording ? "Histogram of the loaded pauses, of %s in its life"
+                                         : "Histogram of all %s pauses of its life",
+               unit_for_people(UNIT_ID, row->pauses).text);
     paint_format(title, 1, 0, STYLE_PLAIN, "total %s  mean %s  stddev %s  p50 %s  p99 %s  max %s",
                  unit_for_people(UNIT_US, row->pause_total_us).text,
                  unit_for_people(UNIT_US, row->pause_mean_us).text,

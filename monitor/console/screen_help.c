@@ -12,8 +12,7 @@ enum {
 };
 
 static int draw_section(struct area area, int y, const char *prefix, const char *title) {
-    paint_rule(area, y);
-    paint_format(area, y, 2, STYLE_TITLE, " %s%s ", prefix, title);
+    paint_rule(area, y, "%s%s", prefix, title);
     return y + 1;
 }
 

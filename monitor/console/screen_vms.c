@@ -106,8 +106,7 @@ static void draw_latest_cycles(struct grid *grid, struct area area, const struct
 
 static void draw_pane(struct console *console, struct area area, const struct vm *vm) {
     struct area title = area_take_top(&area, 1);
-    paint_rule(title, 0);
-    int x = paint_format(title, 0, 2, STYLE_TITLE, " %.40s: ", vm->row.name ? vm->row.name : "-");
+    int x = paint_rule(title, 0, "%.40s:", vm->row.name ? vm->row.name : "-");
     x = paint_format(title, 0, x, style_of_vm(vm), "%s ", vm->row.why ? vm->row.why : "-");
     if (vm->row.growth_pct_per_h > 0 && !inspection_obstacle(console, vm))
         paint_text(title, 0, x, STYLE_TITLE, " Press i to find the cause. ");

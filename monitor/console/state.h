@@ -123,6 +123,9 @@ void console_open_shared(struct console *console, const void *shared_row);
 /* A screen's `open` for a grid whose rows open. */
 void console_toggle_row(struct console *console, const void *row);
 
+/* For a key. */
+void console_save(struct console *console, int key);
+
 /* The fullest first. */
 void console_list_pools(const struct console *console, struct list *pools);
 enum style console_pool_style(const struct pool_row *pool);
