@@ -31,7 +31,9 @@ class Terminal:
         def matching():
             screen = self.screen()
             return condition(screen) and screen
-        return wait_for(matching, lambda: f"a change in:\n{self.screen()}")
+        first = wait_for(matching, lambda: f"a change in:\n{self.screen()}")
+        # The first match may be of a screen that is half drawn.
+        return matching() or first
 
     def sees(self, pattern):
         return self.when(lambda screen: re.search(pattern, screen, re.MULTILINE | re.DOTALL))
