@@ -54,9 +54,11 @@ def options(host):
             yield " ".join(["option vmctop", *command, option])
 
 
-def metrics(_):
+def metrics(host):
     """From the program's text, since no one scrape has them all."""
-    return (f"metric {name.decode()}" for name in sorted(set(re.findall(rb"(?<=\0)vmctop_\w+(?=\0)", VMCTOP.read_bytes()))))
+    host.output(["objcopy", "-O", "binary", "--only-section=.rodata", VMCTOP, "texts"])
+    names = re.findall(rb"(?<=\0)(?:vmctop|jvm|process)_\w+(?=\0)", (host.folder / "texts").read_bytes())
+    return [f"metric {name.decode()}" for name in sorted(set(names))]
 
 
 def surface(host):
