@@ -52,8 +52,9 @@ DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
 # The agents of other runtimes add themselves to those lists.
 .DEFAULT_GOAL := all
 include $(wildcard libstats/*/*.mk)
+include config/packaging/packaging.mk
 
-.PHONY: all javadoc install clean deps prerequisites
+.PHONY: all javadoc clean deps prerequisites
 .DELETE_ON_ERROR:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) $(LINKS))
@@ -143,12 +144,6 @@ $(BUILD)/include/%: include/%
 
 $(BUILD)/share/vmctop/%: config/%
 	install -D -m 644 $< $@
-
-# install(1) replaces a file instead of rewriting it, so JVMs that have the agent loaded run on.
-install: all
-	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	for file in $(LINKS); do ln -sf $${file##*/}.1 "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 
 clean:
 	rm -rf $(BUILD)

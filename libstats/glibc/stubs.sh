@@ -38,7 +38,7 @@ for home in 'libpthread.so.0 _*pthread_|sem_' 'libdl.so.2 dl' 'librt.so.1 timer_
     awk '{ names[$2] = names[$2] " " $1 ";" }
          END { for (version in names) print version " {" names[version] " };" }' "$stub.list" >"$stub.map"
     "$@" -w -shared -nostdlib -fPIC -fno-builtin -fvisibility=default "$stub.c" \
-        -Wl,-soname,"$soname",--version-script="$stub.map" -o "$stub"
+        "-Wl,-soname,$soname,--version-script=$stub.map" -o "$stub"
     stubs="$stubs stub-$soname"
 done
 for name in wrappers waits; do

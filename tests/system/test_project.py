@@ -1,11 +1,9 @@
 """The Makefile's promises."""
-import os
 import re
 from pathlib import Path
 
-from harness import BUILD, ROOT, wait_for
-
-MAKE = ["make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+from harness import wait_for
+from installing import MAKE
 
 
 def demo_processes(host):
@@ -34,21 +32,6 @@ def test_demo_in_a_terminal(host, terminal):
     assert demo_processes(host)
     assert terminal.press("q").exit_status() == 0
     wait_for(lambda: not demo_processes(host), "the demo to end")
-
-
-def test_installed_library_serves_c_and_cxx(host):
-    host.output([*MAKE, "install", f"DESTDIR={host.folder}/stage", "PREFIX=/opt/vmc"])
-    prefix = host.folder / "stage/opt/vmc"
-    assert all((BUILD / path.relative_to(prefix)).exists() for path in prefix.rglob("*"))
-    flags = host.output(["pkg-config", "--cflags", "--libs", "vmcstats"],
-                        env={"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}).split()
-    host.output(["cc", "-std=c11", "-pedantic", "-Werror", ROOT / "tests/workloads/publisher.c", *flags])
-    host.output(["c++", "-fsyntax-only", "-pedantic", "-Werror", "-xc++", prefix / "include/vmc/stats.h"])
-    host.output(["./a.out", "cycles=3"], env={"LD_LIBRARY_PATH": str(prefix / "lib")})
-    assert host.output([prefix / "bin/vmctop", "show", "vms", "--format=csv", "--fields=cycles"]) == "cycles\n3\n"
-    exported = re.findall(r" T (\w+)", host.output(["nm", "-D", prefix / "lib/libvmcstats.so.1"]))
-    declared = re.findall(r"^\w[\w ]* \*?(vmc_\w+)\(", (prefix / "include/vmc/stats.h").read_text(), re.MULTILINE)
-    assert sorted(exported) == sorted(declared)
 
 
 def test_plain_make_names_what_is_missing(host):

@@ -1,0 +1,91 @@
+#!/bin/sh
+# usage: deb.sh STAGE OUTPUT VERSION MAINTAINER
+# Splits the tree that is installed in STAGE/all into Debian packages, and writes them to OUTPUT.
+set -eu
+umask 022
+
+if ! command -v dpkg-shlibdeps >/dev/null; then
+    echo "dpkg-shlibdeps is missing; install dpkg-dev" >&2
+    exit 1
+fi
+source=$PWD
+mkdir -p "$2"
+output=$(cd "$2" && pwd)
+version=$3
+maintainer=$4
+cd "$1"
+
+# dpkg-shlibdeps wants the folders of a source package.
+mkdir debian
+echo "Source: vmctop" >debian/control
+
+# usage: take PACKAGE PATH...
+take() {
+    tree=debian/$1
+    documents=$tree/usr/share/doc/$1
+    shift
+    for path; do
+        mkdir -p "$tree/$(dirname "${path#all/}")"
+        mv "$path" "$tree/${path#all/}"
+    done
+    mkdir -p "$tree/DEBIAN" "$documents"
+    cp "$source/LICENSE" "$documents/copyright"
+}
+
+binaries_in() {
+    find "$1" -type f \( -path '*/bin/*' -o -name '*.so' -o -name '*.so.*' -o -name '*.node' \)
+}
+
+# usage: pack PACKAGE SECTION DEPENDS DESCRIPTION
+pack() {
+    tree=debian/$1
+    binaries=$(binaries_in "$tree")
+    libraries=
+    if [ -n "$binaries" ]; then
+        echo "$binaries" | xargs strip --strip-unneeded
+        # An agent's undefined symbols are its runtime's, so there is nothing to warn of.
+        libraries=$(echo "$binaries" | xargs dpkg-shlibdeps -O --warnings=0 -x"$1")
+    fi
+    chmod -R u+w,a+rX,go-w,g-s "$tree"
+    cat >"$tree/DEBIAN/control" <<END
+Package: $1
+Source: vmctop
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: $maintainer
+Installed-Size: $(du -sk --apparent-size "$tree/usr" | cut -f1)
+Depends: $(echo "$3, ${libraries#shlibs:Depends=}" | sed 's/^, //; s/, $//')
+Section: $2
+Priority: optional
+Description: $4
+END
+    (cd "$tree" && find usr -type f -exec md5sum {} + | sort -k2 >DEBIAN/md5sums)
+    dpkg-deb --root-owner-group --build "$tree" "$output"
+}
+
+gzip -9n all/usr/share/man/*/*
+take vmctop-dev all/usr/include all/usr/lib/pkgconfig all/usr/lib/*.a all/usr/share/man/man3
+for library in all/usr/lib/*.so.1; do
+    take vmctop-dev "${library%.1}"
+done
+take vmctop-agents all/usr/lib all/usr/share/java
+take vmctop all/usr/*
+mkdir debian/vmctop/usr/share/doc/vmctop/docs
+cp "$source/README.md" debian/vmctop/usr/share/doc/vmctop
+cp "$source"/docs/*.md debian/vmctop/usr/share/doc/vmctop/docs
+
+control=debian/vmctop-agents/DEBIAN
+for library in debian/vmctop-agents/usr/lib/*.so.1; do
+    echo "$(basename "$library" .so.1) 1 vmctop-agents (>= $version)"
+done >$control/shlibs
+echo "activate-noawait ldconfig" >$control/triggers
+
+pack vmctop-agents libs "" "agents that publish a VM's garbage collections for vmctop
+ The agents, the profiler and the shared pool: all that runs inside a watched
+ process. A container needs this package alone."
+pack vmctop admin "vmctop-agents (= $version)" "garbage-collection monitor for hosts that run many VMs
+ A console that shows which VM hurts and why, with alarms, recording, heap
+ analysis, profiles and a Prometheus endpoint. It starts no service."
+pack vmctop-dev libdevel "vmctop-agents (= $version), libc6-dev | libc-dev" "headers for libvmcstats and libvmcpool
+ For publishing another runtime's garbage collections to vmctop, and for using
+ the shared pool from C and C++."

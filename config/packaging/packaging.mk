@@ -1,0 +1,66 @@
+# The man pages, completion, installing and packages. The top Makefile includes this.
+
+DISTDIR ?= $(BUILD)
+MAINTAINER ?= The vmctop authors
+
+PACKAGING := config/packaging
+MAN := $(BUILD)/share/man
+DATA += $(addprefix share/man/,man1/vmctop.1 man5/vmctop.ini.5 man3/vmcstats.3 man3/vmcpool.3) \
+    share/bash-completion/completions/vmctop
+# Every other folder is shared with other software, and stays.
+OWN_FOLDERS := lib/vmc include/vmc share/vmctop
+SOURCES := Makefile LICENSE README.md libstats monitor include config tests docs \
+    $(wildcard .ci .clang-format .clang-tidy .gitattributes .gitignore)
+
+.PHONY: install uninstall dist deb docs lint-packaging
+
+MAN_SCRIPTS := docs/man/roff.awk include/vmc/version.h
+MAN_DATE = $$(date -u -d "@$${SOURCE_DATE_EPOCH:-$$(date +%s)}" +%F)
+# $(call roff,SCRIPT,ARGUMENTS)
+roff = mkdir -p $(@D) && LC_ALL=C awk -v page=$(@F) -v version=$(VERSION) -v date=$(MAN_DATE) \
+    -f docs/man/roff.awk -f docs/man/$(1) $(2) >$@
+
+$(MAN)/man1/vmctop.1: docs/man/vmctop.1.in docs/man/template.awk $(BUILD)/bin/vmctop $(MAN_SCRIPTS)
+	$(call roff,template.awk,-v vmctop=$(BUILD)/bin/vmctop $<)
+
+$(MAN)/man5/vmctop.ini.5: docs/man/vmctop.ini.5.in docs/man/template.awk config/vmctop.ini $(MAN_SCRIPTS)
+	$(call roff,template.awk,$<)
+
+$(MAN)/man3/vmc%.3: include/vmc/%.h docs/man/header.awk $(MAN_SCRIPTS)
+	$(call roff,header.awk,$<)
+
+$(BUILD)/share/bash-completion/completions/vmctop: $(PACKAGING)/completion.bash
+	install -D -m 644 $< $@
+
+# The pages that are generated and kept under docs/.
+docs: $(BUILD)/bin/vmctop
+	$(PACKAGING)/fields.sh $< >$(BUILD)/fields.md && cp $(BUILD)/fields.md docs/fields.md
+
+# install(1) replaces a file instead of rewriting it, so JVMs that have the agent loaded run on.
+install: all
+	for file in $(PROGRAMS); do install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(DATA); do install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(LINKS); do ln -sf $${file##*/}.1 "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+
+# Also the agents for runtimes whose headers have changed or gone since.
+uninstall:
+	for file in $(PROGRAMS) $(DATA) $(LINKS); do rm -f "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	rm -f "$(DESTDIR)$(PREFIX)"/lib/vmc/*-agent[.-]*
+	for folder in $(OWN_FOLDERS); do folder="$(DESTDIR)$(PREFIX)/$$folder"; \
+	    [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete || exit; done
+
+dist:
+	@mkdir -p "$(DISTDIR)"
+	tar -czf "$(DISTDIR)/vmctop-$(VERSION).tar.gz" --transform 's,^,vmctop-$(VERSION)/,S' --sort=name \
+	    --owner=0 --group=0 --numeric-owner --mode=a+rX,go-w --exclude=__pycache__ \
+	    --exclude=.pytest_cache --exclude=.mypy_cache $(SOURCES)
+	@echo "$(DISTDIR)/vmctop-$(VERSION).tar.gz"
+
+deb: all
+	@rm -rf $(BUILD)/obj/deb
+	@$(MAKE) -s install DESTDIR=$(BUILD)/obj/deb/all PREFIX=/usr
+	$(PACKAGING)/deb.sh $(BUILD)/obj/deb "$(DISTDIR)" $(VERSION) "$(MAINTAINER)"
+
+lint: lint-packaging
+lint-packaging:
+	shellcheck $(PACKAGING)/*.sh $(PACKAGING)/completion.bash libstats/glibc/*.sh

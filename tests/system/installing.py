@@ -1,0 +1,42 @@
+"""Runs make, and the main job from a tree that make installed."""
+import os
+import re
+import shutil
+
+from harness import BUILD, JDK, ROOT
+
+MAKE = ["make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+LIBRARIES = {"vmcstats": "stats.h", "vmcpool": "pool.h"}
+
+
+def declared_functions(header):
+    text = (ROOT / "include/vmc" / header).read_text()
+    return set(re.findall(r"^(?!static|typedef)\w[\w ]* \*?(vmc_\w+)\(", text, re.MULTILINE))
+
+
+def commands(host):
+    """With "" for the console."""
+    return ["", *re.findall(r"^  (\w+) ", host.vmctop("--help").split("\nCommands")[1], re.MULTILINE)]
+
+
+def options(host, command):
+    return re.findall(r"^  (--[\w-]+)", host.vmctop(*command.split(), "--help"), re.MULTILINE)
+
+
+def files_under(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or path.is_file()}
+
+
+def check_the_main_job(host, prefix):
+    """The JVM has none of the checkout's files open."""
+    classes = shutil.copytree(BUILD / "workloads", host.folder / "classes")
+    vmctop = prefix / "bin/vmctop"
+    jvm = host.start_waiting([vmctop, "run", "--name", "shop", "--", JDK / "bin/java", "-XX:+UseSerialGC",
+                              "-cp", classes, "Workload", "gc=3", "wait"])
+    with open(f"/proc/{jvm.pid}/maps") as maps:
+        assert set(re.findall(r"/.*libvmc.*", maps.read())) == {str(prefix / "lib/libvmcagent.so")}
+    assert jvm.resume().wait() == 0
+    shown = host.output([vmctop, "show", "cycles", "--format=csv", "--fields=name,type,cause"])
+    assert shown.splitlines().count("shop,full,System.gc()") == 3
+    # This command finds its library by itself.
+    host.output([vmctop, "pool", "create", "prices", "--size", "1M"])

@@ -1,0 +1,51 @@
+"""The man pages and the field reference tell of all that there is."""
+import re
+
+import pytest
+
+from harness import BUILD, ROOT, VMCTOP
+from installing import LIBRARIES, commands, declared_functions, options
+
+PAGES = ["man1/vmctop.1", "man5/vmctop.ini.5", "man3/vmcstats.3", "man3/vmcpool.3"]
+
+
+def read_page(host, page):
+    return re.sub(".\b", "", host.output(["mandoc", "-Tascii", "-Owidth=200", BUILD / "share/man" / page]))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_is_clean(host, page):
+    assert host.output(["mandoc", "-Tlint", BUILD / "share/man" / page]) == ""
+
+
+def test_every_command_has_its_options(host):
+    parts = dict(re.findall(r"^   vmctop (\w*) ?\[OPTIONS](.*?)(?=^ {0,3}\S)", read_page(host, "man1/vmctop.1"),
+                            re.MULTILINE | re.DOTALL))
+    assert list(parts) == commands(host) and "profile" in parts
+    for command, text in parts.items():
+        listed = re.findall(r"^ {7}(--[\w-]+)", text, re.MULTILINE)
+        assert {*listed, "--help", "--version"} == set(options(host, command)), command
+
+
+@pytest.mark.parametrize("section", ["defaults", "alarm NAME"])
+def test_every_key_of_the_configuration(host, section):
+    host.write_config(f"[{section}]\nnonsense = 1\n")
+    keys = re.search(r"The choices are ([\w, ]+)", host.run([VMCTOP, "show", "vms"]).stderr)[1].split(", ")
+    text = (BUILD / "share/man/man5/vmctop.ini.5").read_text().split(f".SS [{section}]")[1].split("\n.S")[0]
+    assert sorted(re.findall(r"^\.TP\n\.B (\w+)$", text, re.MULTILINE)) == sorted(keys), \
+        "bring docs/man/vmctop.ini.5.in up to date"
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_function(host, library):
+    name, description = read_page(host, f"man3/{library}.3").split("\nDESCRIPTION\n")
+    declared = declared_functions(LIBRARIES[library])
+    assert declared and declared <= set(re.findall(r"vmc_\w+", name))
+    assert declared <= set(re.findall(r"^ {7}\w[\w ]* \*?(vmc_\w+)\(", description, re.MULTILINE))
+
+
+def test_the_field_reference_is_fresh(host):
+    page = host.output([ROOT / "config/packaging/fields.sh", VMCTOP])
+    rows = [f"| `{row['key']}` | {row['unit']} | {row['description']} |" for row in host.show("fields")]
+    assert re.findall(r"^\| `.*", re.sub(r"\\([|*<])", r"\1", page), re.MULTILINE) == rows
+    assert (ROOT / "docs/fields.md").read_text() == page, "docs/fields.md is stale: run `make docs`, and commit it"
