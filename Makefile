@@ -22,7 +22,8 @@ COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=
     -fno-semantic-interposition -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 # Bound at load: resolving a symbol lazily would run the dynamic linker inside a GC pause.
-LINK_GUEST = $(LINK) -shared -Wl,-z,now,-z,relro,-z,defs -L$(dir $(OLD_LIBC))
+LINK_GUEST = $(CC) -L$(dir $(OLD_LIBC)) -pthread $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,relro,-z,defs
+# Found before any other, so that a guest loads on an old glibc too.
 OLD_LIBC := $(BUILD)/obj/old-glibc/libc.so
 JAVAC = $(JDK)/bin/javac -encoding UTF-8 -Xlint:all,-path,-options $(WERROR)
 

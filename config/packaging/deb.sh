@@ -45,6 +45,10 @@ pack() {
         echo "$binaries" | xargs strip --strip-unneeded
         # An agent's undefined symbols are its runtime's, so there is nothing to warn of.
         libraries=$(echo "$binaries" | xargs dpkg-shlibdeps -O --warnings=0 -x"$1")
+        # Debian dates the old pthread and dl functions from their move into libc.so.6. We name
+        # their old homes too, so the newest symbol version is what counts.
+        glibc=$(echo "$binaries" | xargs readelf -V | sed -n 's/.*Name: GLIBC_\([0-9.]*\) .*/\1/p' | sort -V | tail -n 1)
+        [ "$1" != vmctop-agents ] || libraries=$(echo "$libraries" | sed "s/libc6 (>= [^)]*)/libc6 (>= $glibc)/")
     fi
     chmod -R u+w,a+rX,go-w,g-s "$tree"
     cat >"$tree/DEBIAN/control" <<END
@@ -60,7 +64,8 @@ Priority: optional
 Description: $4
 END
     (cd "$tree" && find usr -type f -exec md5sum {} + | sort -k2 >DEBIAN/md5sums)
-    dpkg-deb --root-owner-group --build "$tree" "$output"
+    # Some systems default to zstd, which an older container's dpkg cannot read.
+    dpkg-deb -Zxz --root-owner-group --build "$tree" "$output"
 }
 
 gzip -9n all/usr/share/man/*/*

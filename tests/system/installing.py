@@ -1,5 +1,6 @@
 """Runs make, and the main job from a tree that make installed."""
 import os
+import platform
 import re
 import shutil
 
@@ -7,6 +8,17 @@ from harness import BUILD, JDK, ROOT
 
 MAKE = ["make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
 LIBRARIES = {"vmcstats": "stats.h", "vmcpool": "pool.h"}
+GLIBC_FLOOR = "2.17"
+
+
+def version_of(text):
+    return tuple(map(int, text.split(".")))
+
+
+def has_the_floor():
+    """Whether a build on this machine runs on an older glibc than its own."""
+    name, version = platform.libc_ver()
+    return name == "glibc" and version_of(version) >= (2, 34) and platform.machine() in ("x86_64", "aarch64")
 
 
 def declared_functions(header):

@@ -1,18 +1,13 @@
 """The libraries that run inside a VM load on glibc 2.17. tests/matrix runs JVMs there."""
-import platform
 import re
 
 import pytest
 
 from harness import BUILD
+from installing import GLIBC_FLOOR, has_the_floor, version_of
 
-FLOOR = (2, 17)
 GLIBC_FILES = {"libc.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libm.so.6",
                "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
-
-
-def version_of(text):
-    return tuple(map(int, text.split(".")))
 
 
 def libraries():
@@ -21,13 +16,12 @@ def libraries():
 
 
 def test_no_symbol_is_newer_than_the_floor(host):
-    name, version = platform.libc_ver()
-    if name != "glibc" or version_of(version) < (2, 34) or platform.machine() not in ("x86_64", "aarch64"):
+    if not has_the_floor():
         pytest.skip("a build here needs this machine's own C library")
     used = [(path.name, symbol, version) for path in libraries() for symbol, version in
             re.findall(r" UND (\w+)@GLIBC_([\d.]+)", host.output(["readelf", "-W", "--dyn-syms", path]))]
     assert ("libvmcagent.so", "pthread_create") in [use[:2] for use in used]
-    too_new = [use for use in used if version_of(use[2]) > FLOOR]
+    too_new = [use for use in used if version_of(use[2]) > version_of(GLIBC_FLOOR)]
     assert not too_new, "do without these, or add them to libstats/glibc/wrappers.c"
 
 

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from harness import BUILD, JDK, ROOT
-from installing import LIBRARIES, MAKE, check_the_main_job, declared_functions, files_under
+from installing import GLIBC_FLOOR, LIBRARIES, MAKE, check_the_main_job, declared_functions, files_under, has_the_floor
 
 # For another source tree: quick, and free of what the make that runs the tests was told.
 QUICK_MAKE = ["env", "-u", "MAKEFLAGS", "make", "-s", "-j4", "CFLAGS=-O0", "WERROR=", "BUILD=build", f"JDK={JDK}"]
@@ -84,6 +84,8 @@ def test_debian_packages(host, prefix):
                for name, path in debs.items()}
     assert depends.keys() == {"vmctop", "vmctop-agents", "vmctop-dev"}
     assert depends["vmctop-agents"] == {"libc6"}
+    if has_the_floor():
+        assert host.output(["dpkg-deb", "-f", debs["vmctop-agents"], "Depends"]) == f"libc6 (>= {GLIBC_FLOOR})\n"
     assert {"vmctop-agents", "libncursesw6"} <= depends["vmctop"] and "vmctop-agents" in depends["vmctop-dev"]
 
     packed = set()
