@@ -131,9 +131,19 @@ static void count_pause(struct vm *vm, struct vmc_totals *totals, uint64_t pause
     vm_pause_histogram(vm)[vmc_bucket_of(pause_ns)]++;
 }
 
+/* The histogram may have any number of the last cycle's pauses. The others count as its mean. */
+static void complete_histogram(struct vm *vm, uint64_t pauses,
+                               const struct vmc_cycle_summary *last) {
+    uint64_t *histogram = vm_pause_histogram(vm), missing = pauses;
+    for (int bucket = 0; bucket < VMC_BUCKETS; bucket++)
+        missing -= histogram[bucket];
+    if (missing > 0 && missing <= last->pauses)
+        histogram[vmc_bucket_of(last->pause_ns / last->pauses)] += missing;
+}
+
 /* The VM may have died between writing its last cycle and adding it to the totals. */
 static void count_last_cycle(const struct cycle_cursor *cursor, const struct object *object,
-                             struct vmc_totals *totals) {
+                             struct vm *vm, struct vmc_totals *totals) {
     struct vmc_cycle_record last;
     if (totals->cycles + 1 != cursor->next ||
         !vmc_ring_read(&object->rings[VMC_PART_CYCLES], totals->cycles, &last, sizeof last))
@@ -149,6 +159,7 @@ static void count_last_cycle(const struct cycle_cursor *cursor, const struct obj
         totals->pause_ns += others_ns;
         totals->pause_ns_squared += (double)others_ns * (double)others_ns / (double)others;
     }
+    complete_histogram(vm, totals->pauses, &last.summary);
 }
 
 /* One pause of a cycle that may have more. */
@@ -201,7 +212,7 @@ void cycles_read_remains(struct cycle_cursor *cursor, const struct object *objec
     uint64_t head = vmc_ring_head(ring), next = 0, overwritten = 0;
     size_t count = 0;
     read_published(cursor, object, fleet, vm, false);
-    count_last_cycle(cursor, object, totals);
+    count_last_cycle(cursor, object, vm, totals);
     /* Each pause leaves a draft, so overwritten ones beyond the published pauses are gone. */
     if (vmc_ring_oldest(ring, head) > totals->pauses)
         cursor->lost += vmc_ring_oldest(ring, head) - totals->pauses;
