@@ -22,22 +22,26 @@ static void *same_place(const vmc_vm *vm, const void *address, void *other_base)
     return (char *)other_base + ((const char *)address - (const char *)vm->object.base);
 }
 
-static void move_count(_Atomic uint64_t *to, _Atomic uint64_t *from) {
-    atomic_fetch_add_explicit(to, atomic_exchange_explicit(from, 0, memory_order_relaxed),
+/* Relaxed: once mremap has returned, no thread on any core can store to the old object. */
+static void add_count(_Atomic uint64_t *to, _Atomic uint64_t *from) {
+    atomic_fetch_add_explicit(to, atomic_load_explicit(from, memory_order_relaxed),
                               memory_order_relaxed);
 }
 
-/* These counters have no writer to claim, so they are moved by addition and never copied. */
-static void move_counts(const vmc_vm *vm, void *to_base, void *from_base) {
+/* These have no writer to claim, so they are added after the swap and never copied. The old object
+ * keeps them, since readers show it until they find the new one. */
+static void carry_counts(const vmc_vm *vm, void *to_base, void *from_base) {
     struct vmc_closure_row *to = same_place(vm, vm->closure_rows, to_base);
     struct vmc_closure_row *from = same_place(vm, vm->closure_rows, from_base);
     for (uint32_t row = 0; row < vm->closure_capacity; row++)
         for (int counter = 0; counter < VMC_CLOSURE_COUNTERS; counter++)
-            move_count(&to[row].counters[counter], &from[row].counters[counter]);
+            add_count(&to[row].counters[counter], &from[row].counters[counter]);
     struct vmc_status *to_status = same_place(vm, vm->status, to_base);
     struct vmc_status *from_status = same_place(vm, vm->status, from_base);
-    move_count(&to_status->dropped_cycles, &from_status->dropped_cycles);
-    move_count(&to_status->dropped_contributions, &from_status->dropped_contributions);
+    add_count(&to_status->dropped_cycles, &from_status->dropped_cycles);
+    add_count(&to_status->dropped_contributions, &from_status->dropped_contributions);
+    if (from_status->exited)
+        to_status->exited = 1;
 }
 
 static void copy_content(const vmc_vm *vm, void *to_base) {
@@ -62,7 +66,7 @@ static int swap_in(vmc_vm *vm, struct vmci_object *fresh) {
     if (mremap(fresh->base, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) == MAP_FAILED)
         error = -errno;
     else
-        move_counts(vm, base, old);
+        carry_counts(vm, base, old);
     munmap(old, size);
     return error;
 }
