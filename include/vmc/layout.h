@@ -86,7 +86,8 @@ struct vmc_header {
     struct vmc_part parts[VMC_MAX_PARTS];
 };
 
-/* Words that stand alone, each stored and loaded whole. */
+/* Words that stand alone, each stored and loaded whole. Only `exited` vouches for other memory, so
+ * the rest are relaxed. */
 struct vmc_status {
     _Atomic uint64_t seen_ns;
     _Atomic uint64_t unix_offset_ns; /* CLOCK_REALTIME - CLOCK_MONOTONIC, modulo 2^64 */

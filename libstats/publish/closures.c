@@ -21,6 +21,7 @@ static uint32_t choose_row(const vmc_vm *vm, const struct vmc_closure *closure) 
     return spare;
 }
 
+/* Relaxed: whoever counted on the row has since released it under the mutex. */
 static void fold_row(vmc_vm *vm, uint32_t row) {
     vm->folded.row = row;
     vm->folded.generation = vm->closure_slots[row].generation;
@@ -37,6 +38,7 @@ static void name_row(vmc_vm *vm, uint32_t row, const struct vmc_closure *closure
         fold_row(vm, row);
     /* The same steps as a ring slot's. Release here puts the fold before the row's reset. */
     atomic_store_explicit(&shared->generation, slot->generation + 1, memory_order_release);
+    /* A reader that sees a reset counter or a new name must then see the odd generation. */
     atomic_thread_fence(memory_order_release);
     for (int counter = 0; counter < VMC_CLOSURE_COUNTERS; counter++)
         atomic_store_explicit(&shared->counters[counter], 0, memory_order_relaxed);
@@ -45,6 +47,7 @@ static void name_row(vmc_vm *vm, uint32_t row, const struct vmc_closure *closure
                                        .closure_id = closure->closure_id,
                                        .version = closure->version,
                                        .generation = slot->generation + 2};
+    /* Release: the name comes before the even generation. */
     atomic_store_explicit(&shared->generation, slot->generation, memory_order_release);
 }
 
@@ -84,6 +87,7 @@ void vmc_count_closure(vmc_vm *vm, int row, enum vmc_closure_operation operation
     if (!is_row(vm, row) || (unsigned)operation >= VMC_CLOSURE_OPERATIONS)
         return;
     _Atomic uint64_t *pair = &vm->closure_rows[row].counters[2 * (size_t)operation];
+    /* Relaxed: sums vouch for nothing else. A death between the two leaves out these bytes. */
     atomic_fetch_add_explicit(&pair[0], 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&pair[1], bytes, memory_order_relaxed);
     vmci_probe_closure(vm, row, operation, bytes);

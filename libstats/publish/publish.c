@@ -15,6 +15,7 @@ static inline int enter(vmc_vm *vm, enum vmci_writer writer, const void *record)
 
 static inline struct vmc_cycle_summary summarise(vmc_vm *vm, const struct vmc_cycle *cycle,
                                                  const uint64_t *pause_ns, size_t pauses) {
+    /* Relaxed: any recent offset will do. */
     struct vmc_cycle_summary summary = {
         .start_unix_ns =
             cycle->start_ns + atomic_load_explicit(&vm->unix_offset_ns, memory_order_relaxed),
@@ -49,7 +50,8 @@ static inline void mark_new_second(vmc_vm *vm, const struct vmc_cycle *cycle, si
 
 static inline void count_pause(vmc_vm *vm, uint64_t pause_ns) {
     vmc_totals_add_pause(&vm->totals, pause_ns);
-    /* One writer, so a load and a store do what a locked add would. */
+    /* One writer, so a load and a store do what a locked add would. Relaxed: the commit of the
+     * totals releases it. */
     _Atomic uint64_t *bucket = &vm->histogram[vmc_bucket_of(pause_ns)];
     atomic_store_explicit(bucket, atomic_load_explicit(bucket, memory_order_relaxed) + 1,
                           memory_order_relaxed);
@@ -68,6 +70,8 @@ int vmc_publish_cycle(vmc_vm *vm, const struct vmc_cycle *cycle, const uint64_t 
     summary.seq = vm->rings[VMC_PART_CYCLES].next;
     /* The cycle goes first: after a death in between, a reader can add it to the totals. */
     write_cycle(&vm->rings[VMC_PART_CYCLES], &summary, cycle);
+    /* A death falls between two instructions, so only the compiler could undo that order. */
+    atomic_signal_fence(memory_order_seq_cst);
     if (cycle->type == VMC_TYPE_FULL || cycle->type == VMC_TYPE_MIXED ||
         cycle->flags & VMC_CYCLE_WHOLE_HEAP)
         write_cycle(&vm->rings[VMC_PART_OLD_CYCLE], &summary, cycle);

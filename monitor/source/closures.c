@@ -45,6 +45,7 @@ static void read_row(struct vmc_closure_row *row, uint64_t generation,
     /* Names are most of a row, and a short pass is more often undisturbed. */
     if (generation != count->generation)
         vmc_load_words(&count->closure, row->closure, sizeof count->closure);
+    /* Pairs with the fence in the naming: newer words imply a newer generation. */
     atomic_thread_fence(memory_order_acquire);
     count->is_counted = generation % 2 == 0 && generation_of(row) == generation;
     count->generation = count->is_counted ? generation : 0;
