@@ -88,7 +88,7 @@ void cgroups_find_limit(const struct cgroup_mounts *mounts, char *membership, st
 }
 
 void cgroups_read(pid_t pid, struct vm_row *row) {
-    static struct cgroup_mounts mounts;
+    static _Thread_local struct cgroup_mounts mounts;
     if (!*mounts.point[CGROUP_V1]) {
         FILE *mountinfo = fopen("/proc/self/mountinfo", "re");
         cgroups_find_mounts(mountinfo, &mounts);

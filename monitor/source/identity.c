@@ -48,7 +48,7 @@ static int64_t boot_offset_ticks(const char *offsets) {
 }
 
 static int64_t clock_lead_ticks(pid_t pid) {
-    static char ours[128];
+    static _Thread_local char ours[128];
     char its[sizeof ours];
     if ((!*ours && !vmci_read_text("/proc/self/timens_offsets", ours, sizeof ours)) ||
         !identity_read_file(pid, "timens_offsets", its, sizeof its))

@@ -107,10 +107,12 @@ void procfs_read_host(struct fleet *fleet) {
 
 const char *procfs_user_name(uid_t uid) {
     /* Most VMs have the owner of the one before, and a look-up may go over the network. */
-    static uid_t last_uid;
-    static char name[64];
+    static _Thread_local uid_t last_uid;
+    static _Thread_local char name[64];
     if (!*name || uid != last_uid) {
-        const struct passwd *user = getpwuid(uid);
+        struct passwd entry, *user;
+        char texts[16384];
+        getpwuid_r(uid, &entry, texts, sizeof texts, &user);
         last_uid = uid;
         if (user)
             snprintf(name, sizeof name, "%s", user->pw_name);
