@@ -27,6 +27,7 @@ static struct agent_options options;
 static char option_problem[256];
 static Dl_info libjvm_file;
 static void *libjvm;
+/* Each side sets its own and then reads the other, which takes sequential consistency. */
 static atomic_bool opening, exiting;
 static bool was_attached;
 

@@ -4,6 +4,8 @@
 #include "internals.h"
 #include "vmstructs.h"
 
+#include <stdatomic.h>
+
 static struct collector collector;
 static struct vmc_gauges limits;
 static const volatile uint32_t *collections, *full_collections;
@@ -118,7 +120,13 @@ void heap_init(struct collector running) {
 }
 
 uint64_t heap_epoch(void) {
-    return collections && collecting ? 2 * (uint64_t)*collections + *collecting : 0;
+    if (!collections || !collecting)
+        return 0;
+    /* The JVM raises the flag, then counts. Read the other way, a GC could seem over as it begins.
+     */
+    uint64_t count = *collections;
+    atomic_thread_fence(memory_order_acquire);
+    return 2 * count + *collecting;
 }
 
 bool heap_full_collections(uint32_t *count) {

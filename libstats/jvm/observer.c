@@ -36,6 +36,7 @@ static uint64_t last_marking_ns;
 static _Atomic uint64_t epoch, young_only_ns, overflow;
 
 static struct pause queue[QUEUE_LENGTH];
+/* Each has one writer, who may read it relaxed. The other side acquires what that one released. */
 static _Atomic uint64_t queued, taken;
 
 void observer_init(const struct observer_setup *wanted) {
@@ -87,6 +88,9 @@ static void read_jvm(struct reading *reading, enum moment moment) {
 
 void observer_pause_started(void) {
     atomic_fetch_add(&epoch, 1);
+    /* Whoever sees a size that this GC changes must then see the odd epoch. On ARM the add alone
+     * lets later stores pass it. */
+    atomic_thread_fence(memory_order_release);
     started.is_part = collector_is_concurrent(setup.collector) ||
                       (runs(COLLECTOR_G1) && cause_starts_with("No GC")) ||
                       (runs(COLLECTOR_CMS) && (cause_starts_with("CMS Initial Mark") ||

@@ -10,7 +10,7 @@
 
 static vmc_vm *publisher;
 static const char *vm_segment, *vm_group;
-static cycle_listener *_Atomic listener;
+static cycle_listener *_Atomic listener; /* set last: it publishes the library's state */
 
 void pool_link_init(vmc_vm *vm, const char *segment, const char *group) {
     publisher = vm;

@@ -72,7 +72,8 @@ static void restart_log(void) {
 /* False if a collection may have changed the sizes while they were read. */
 static bool measure(struct vmc_gauges *gauges) {
     uint64_t paused = observer_epoch(), collected = heap_epoch();
-    atomic_thread_fence(memory_order_acquire); /* the sizes are read between the epochs */
+    /* Two fences keep the sizes, which are plain loads, between the readings of the epochs. */
+    atomic_thread_fence(memory_order_acquire);
     *gauges = heap_measure(MOMENT_RUNNING);
     atomic_thread_fence(memory_order_acquire);
     gauges->time_ns = vmc_now();

@@ -1,7 +1,11 @@
 /* A pool's file. docs/pool-design.md explains it; vmc/pool/Table.java reads tables and strings.
  *
  * The chain of blocks is the truth, and each change to it takes effect with one store. What is
- * marked "derived" is rebuilt from it after a member died with the lock. */
+ * marked "derived" is rebuilt from it after a member died with the lock.
+ *
+ * Every atomic is sequentially consistent. Clearing and reading `dirty` passes the plain fields
+ * from one holder of the lock to the next. Clearing and reading a hold bit puts a view's last read
+ * before the block's reuse. */
 #ifndef POOL_FORMAT_H
 #define POOL_FORMAT_H
 

@@ -64,8 +64,9 @@ struct pool_guest {
 int pool_open(const struct vmc_pool_options *options, const struct pool_guest *guest,
               vmc_pool **pool);
 
-/* Marks a point between two stores that a death must see in order. The kill tests are built to
- * die or stop at each. */
+/* Marks a point between two stores that a death must see in order. A death falls between two
+ * instructions on any processor, so only the compiler is fenced. The kill tests are built to die or
+ * stop at each. */
 #ifdef POOL_STEP_HOOK
 void POOL_STEP_HOOK(const char *step);
 #define STEP(name) (atomic_signal_fence(memory_order_seq_cst), POOL_STEP_HOOK(name))

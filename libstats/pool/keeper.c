@@ -175,6 +175,7 @@ int keeper_start(vmc_pool *pool) {
 }
 
 void keeper_stop(vmc_pool *pool) {
+    /* In this order, and the keeper reads them in the other: it never sleeps on the new value. */
     pool->closing = true;
     wake(pool);
     pthread_join(pool->keeper, NULL);

@@ -29,7 +29,7 @@ enum slot_state {
 
 /* The lowest free slot is taken, so that few are ever touched. */
 static struct slots {
-    atomic_int states[SLOTS];
+    atomic_int states[SLOTS]; /* each change hands its slot to the other side */
     struct slot {
         struct timed_thread *thread;
         struct wire_cpu_sample sample;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* One side raises `inside` and reads `is_open`, the other clears that and reads `inside`. Only
+ * sequential consistency makes one of them see the other: release and acquire would not. */
 struct gate {
     atomic_bool is_open;
     atomic_int inside;

@@ -27,7 +27,7 @@ enum {
 
 struct session session;
 
-static atomic_bool is_busy;
+static atomic_bool is_busy; /* hands all state from one profile's thread to the next */
 static int monitor, wake;
 static struct wire_end end;
 static jvmtiEvent events[MAX_EVENTS];

@@ -19,7 +19,7 @@ struct timed_thread {
     atomic_bool has_jni;
     atomic_uint frameless[WALK_RESULTS]; /* periods, by result */
 
-    /* Whoever finds the name first sets it. */
+    /* Whoever finds the name first sets it, and `has_name` last. */
     char name[WIRE_THREAD_NAME_SIZE];
     atomic_bool has_name;
     bool is_java;

@@ -13,8 +13,9 @@ struct dump {
     double time;
     _Atomic(const char *) stage;
     _Atomic double done;
-    atomic_bool is_cancelled, is_over;
-    atomic_int holders; /* the caller and the thread: the last to let go frees it */
+    atomic_bool is_cancelled;
+    atomic_bool is_over; /* set last: it hands `heap` and `job` back */
+    atomic_int holders;  /* the caller and the thread: the last to let go frees it */
 };
 
 /* The job's question comes with no context. */

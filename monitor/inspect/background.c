@@ -13,7 +13,7 @@ struct background {
     struct attachment attachment;
     char segment[VMC_SEGMENT_MAX + 1];
     bool succeeded;
-    atomic_bool is_over;
+    atomic_bool is_over; /* set last: it hands the rest back */
 };
 
 static void *work(void *context) {

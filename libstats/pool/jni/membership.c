@@ -13,7 +13,8 @@ struct membership {
     struct membership *next;
 };
 
-/* The list only grows, so the agent's thread walks it without this. */
+/* The list only grows, and an entry is whole before the store that links it, so the agent's thread
+ * walks it without this. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct membership *_Atomic memberships;
 static struct pool_guest own_vm;
