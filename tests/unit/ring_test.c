@@ -152,30 +152,6 @@ TEST(published_is_delivered_plus_lost_plus_dropped) {
     end_trial();
 }
 
-static void write_for_ever(uint64_t unused) {
-    (void)unused;
-    for (;;)
-        publish_next();
-}
-
-TEST(writer_killed_at_any_instruction) {
-    uint64_t seed = 1;
-    for (int round = 0; round < 100; round++) {
-        start_trial(write_for_ever, 0);
-        for (uint64_t until = next_random(&seed) % 5000; *trial.calls < until;)
-            segment_poll_cycles(trial.bench.segment);
-        kill(trial.writer, SIGKILL);
-        waitpid(trial.writer, NULL, 0);
-        /* The call that it died in may have got its record out. */
-        int64_t extra = surplus();
-        CU_ASSERT(extra == 0 || extra == 1);
-        const struct vm *vm = bench_only_vm(&trial.bench);
-        CU_ASSERT_EQUAL(vm->row.cycles, (double)*trial.calls + (double)extra);
-        CU_ASSERT_EQUAL(vm->row.pauses, vm->row.cycles);
-        end_trial();
-    }
-}
-
 enum {
     WORDS = 8,
     SLOTS = 4

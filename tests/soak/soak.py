@@ -1,0 +1,99 @@
+"""VMs come and go for a while. Fails unless the long-lived processes stay flat, and /dev/shm within
+its cap. The argument is the minutes. `make soak` gives it mount and PID namespaces of its own."""
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from harness import BUILD, MB, Host
+from terminal import Terminal
+
+from residents import Residents
+from visitors import Visitors
+
+SHM_BYTES = 512 * MB
+DEAD_CAP_BYTES = 64 * MB
+# The first third fills what is bounded: the dead VMs, the histories, the list of alarms.
+EARLY, LATE = (0.35, 0.5), (0.85, 1)
+# By how much the late median may pass the early one.
+SLACK = {"memory KiB": 256, "descriptors": 1, "mappings": 16, "threads": 0, "files": 16}
+
+
+def take_private_folders():
+    """Or the dead of this run would push out those of the machine's real VMs."""
+    assert os.getpid() == 1, "run it through make soak"
+    script = f'mount -t tmpfs -o size={SHM_BYTES} none /dev/shm; mount -t tmpfs none /tmp; ' \
+             'mkdir -p "$0"; mount -c --bind . "$0"'
+    subprocess.run(["sh", "-ec", script, BUILD], cwd=BUILD, check=True)
+
+
+def measure(pid):
+    process = Path(f"/proc/{pid}")
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    assert "RssAnon" in status, f"{status['Name'].strip()} has ended"
+    # Not the whole RSS, which counts the objects that a reader maps.
+    return {"memory KiB": sum(int(status[key].split()[0]) for key in ("RssAnon", "VmSwap")),
+            "descriptors": len(os.listdir(process / "fd")),
+            "mappings": (process / "maps").read_bytes().count(b"\n"),
+            "threads": int(status["Threads"])}
+
+
+def shm_used_bytes():
+    """With files that are unlinked but still mapped."""
+    shm = os.statvfs("/dev/shm")
+    return (shm.f_blocks - shm.f_bfree) * shm.f_frsize
+
+
+def run(residents, visitors, seconds):
+    """Returns each figure's samples, with the share of the run at which they were taken."""
+    samples = defaultdict(list)
+    began = time.monotonic()
+    while (share := (time.monotonic() - began) / seconds) < 1:
+        next_turn = time.monotonic() + 1
+        visitors.take_turn()
+        residents.take_turn()
+        time.sleep(max(0, next_turn - time.monotonic()))
+        for name, pid in residents.pids.items():
+            for figure, value in measure(pid).items():
+                samples[name, figure].append((share, value))
+        samples["/dev/shm", "files"].append((share, len(os.listdir("/dev/shm"))))
+        samples["/dev/shm", "KiB"].append((share, shm_used_bytes() // 1024))
+    return samples
+
+
+def median_within(samples, window):
+    return statistics.median_low(value for share, value in samples if window[0] <= share <= window[1])
+
+
+def judge(samples, cap_kib):
+    print("| Who | Figure | Early | Late | Peak | Limit | Verdict |\n|---|---|---|---|---|---|---|")
+    passed = True
+    for (name, figure), values in samples.items():
+        early, late = median_within(values, EARLY), median_within(values, LATE)
+        peak = max(value for _, value in values)
+        judged, limit = (late, early + SLACK[figure]) if figure in SLACK else (peak, cap_kib)
+        passed &= judged <= limit
+        print(f"| {name} | {figure} | {early} | {late} | {peak} | {limit} | {'ok' if judged <= limit else 'GREW'} |")
+    return passed
+
+
+def main():
+    minutes = float(sys.argv[1])
+    take_private_folders()
+    host = Host(Path(tempfile.mkdtemp(dir="/tmp")))
+    del host.env["VMC_SOURCES"]
+    host.env["TMUX_TMPDIR"] = "/tmp"
+    residents, visitors = Residents(host, Terminal(host)), Visitors(host)
+    samples = run(residents, visitors, minutes * 60)
+    print(f"{minutes:g} minutes: {visitors.summary()}\n")
+    passed = judge(samples, (DEAD_CAP_BYTES + Visitors.ROOM_BYTES) // 1024)
+    print(f"\n{residents.finish(visitors.published_cycles)}")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

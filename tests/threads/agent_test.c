@@ -1,0 +1,42 @@
+/* The agent with no JVM: all that it would read there is unknown, but its threads are the same. */
+#include "crew.h"
+
+#include "../../libstats/jvm/observer.h"
+#include "../../libstats/jvm/worker.h"
+
+enum {
+    /* The queue wraps several times. */
+    PAUSES = 2000
+};
+
+static void pause_once(uint64_t turn) {
+    (void)turn;
+    observer_pause_started();
+    observer_pause_finished();
+    worker_wake();
+}
+
+TEST(pauses_pass_to_the_worker_and_on_to_the_exiting_thread) {
+    struct bench bench;
+    bench_open(&bench);
+    vmc_vm *vm = bench_start_vm(&bench, (struct vmc_options){0});
+    struct collector collector = {.kind = COLLECTOR_SERIAL, .generational = true};
+    observer_init(&(struct observer_setup){.vm = vm, .collector = collector});
+    REQUIRE(worker_start(&(struct worker_setup){
+                .vm = vm, .collector = collector, .sees_cycles = true, .hears_pauses = true}) == 0);
+    struct crew vm_thread = {0};
+    crew_add(&vm_thread, 1, pause_once);
+    while (!crew_has_done(&vm_thread, PAUSES) || bench_only_vm(&bench)->row.cycles < PAUSES)
+        continue;
+    /* Daemon threads go on causing GCs after VMDeath. */
+    worker_say_goodbye();
+    double pauses = (double)crew_stop(&vm_thread);
+    const struct vm_row *row;
+    do {
+        worker_flush(); /* which gives up if the worker is slow to let go */
+        row = &bench_only_vm(&bench)->row;
+    } while (observer_peek());
+    CU_ASSERT_STRING_EQUAL(row->state, "exited");
+    CU_ASSERT_EQUAL(row->cycles + row->lost_records - bench.fleet.lost_cycles, pauses);
+    bench_close(&bench);
+}

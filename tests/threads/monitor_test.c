@@ -1,0 +1,64 @@
+#include "crew.h"
+
+#include "source/bounded.h"
+#include "source/cgroups.h"
+#include "source/identity.h"
+#include "source/procfs.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define NAMELESS_UID 4000000123u
+
+struct errand {
+    int pipe;
+    char letter;
+};
+
+static void read_letter(void *data) {
+    struct errand *errand = data;
+    REQUIRE(read(errand->pipe, &errand->letter, 1) == 1);
+}
+
+static void add_one(void *data) {
+    ++*(uint64_t *)data;
+}
+
+/* A machine that is very busy may miss the deadline. The data is then as it was. */
+static void run_bounded(uint64_t turn) {
+    uint64_t number = turn;
+    bool finished = bounded_run(add_one, &number, sizeof number);
+    REQUIRE(number == turn + finished);
+}
+
+TEST(work_that_misses_its_deadline_ends_alone) {
+    int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    struct errand errand = {ends[0], '-'};
+    CU_ASSERT_FALSE(bounded_run(read_letter, &errand, sizeof errand));
+    struct crew crew = {0};
+    crew_add(&crew, 2, run_bounded);
+    REQUIRE(write(ends[1], "x", 1) == 1);
+    while (!crew_has_done(&crew, 20))
+        continue;
+    crew_stop(&crew);
+    CU_ASSERT_EQUAL(errand.letter, '-');
+}
+
+/* What the console's threads for attaching, dumps and profiles share with its refresh. */
+static void look_at_a_process(uint64_t turn) {
+    struct identity identity;
+    struct vm_row row = {0};
+    REQUIRE(identity_read(getpid(), &identity));
+    cgroups_read(identity.pid, &row);
+    const char *name = procfs_user_name(turn % 2 ? 0 : NAMELESS_UID);
+    REQUIRE(strcmp(name, turn % 2 ? "root" : "4000000123") == 0);
+}
+
+TEST(inspections_read_processes_side_by_side) {
+    struct crew crew = {0};
+    crew_add(&crew, 3, look_at_a_process);
+    while (!crew_has_done(&crew, 20))
+        continue;
+    crew_stop(&crew);
+}
