@@ -22,6 +22,7 @@ enum {
 struct offheap {
     bool is_possible;
     uint64_t heap_start, heap_bytes; /* 0 for ZGC, whose heap is shared memory */
+    void (*meanwhile)(void);         /* if set, called after every 1,024 pages of a count */
 };
 
 static inline struct offheap offheap_prepare(void) {
@@ -35,7 +36,7 @@ static inline struct offheap offheap_prepare(void) {
     if (is_z && *is_z)
         return (struct offheap){.is_possible = true};
     uint64_t bytes = *words * sizeof(void *);
-    return (struct offheap){bytes && bytes >> 30 <= OFFHEAP_MAX_HEAP_GB, *start, bytes};
+    return (struct offheap){bytes && bytes >> 30 <= OFFHEAP_MAX_HEAP_GB, *start, bytes, NULL};
 }
 
 static inline int64_t offheap_status_bytes(const char *status, const char *label) {
@@ -74,6 +75,8 @@ static inline int64_t offheap_resident_heap(const struct offheap *offheap) {
             break;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++)
             present += entries[i] >> 63;
+        if (offheap->meanwhile)
+            offheap->meanwhile();
     }
     close(fd);
     return left ? -1 : (int64_t)(present * page_bytes);

@@ -18,7 +18,7 @@ enum {
 
 static _Atomic int64_t bytes = -1;
 
-bool offheap_gauge_renew(void) {
+bool offheap_gauge_renew(void (*meanwhile)(void)) {
     static struct offheap offheap;
     static uint64_t due_ns, counted_ns;
     static int64_t counted_rss;
@@ -28,6 +28,7 @@ bool offheap_gauge_renew(void) {
         return false;
     if (!due_ns)
         offheap = offheap_prepare();
+    offheap.meanwhile = meanwhile;
     /* A little under the heartbeat's second, so that every beat qualifies. */
     due_ns = now_ns + VMC_NS_PER_S * 9 / 10;
     int64_t rss = offheap_rss(&offheap);

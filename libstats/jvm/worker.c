@@ -38,8 +38,7 @@ static bool finished;
 static struct log_parser parser;
 static struct join join;
 
-static struct timespec deadline_in(uint64_t ns) {
-    uint64_t at = vmc_now() + ns;
+static struct timespec moment_at(uint64_t at) {
     return (struct timespec){(time_t)(at / VMC_NS_PER_S), (long)(at % VMC_NS_PER_S)};
 }
 
@@ -140,18 +139,35 @@ static uint64_t work_once(void) {
     return wait_ns;
 }
 
+/* When work_once is next to run, unless a pause ends first. 0 once the JVM has ended. */
+static uint64_t due_ns;
+
+static bool work_and_plan(void) {
+    while (sem_trywait(&pause_ended) == 0)
+        continue;
+    uint64_t wait_ns = work_once();
+    due_ns = wait_ns ? vmc_now() + wait_ns : 0;
+    return due_ns;
+}
+
+/* The loop below, for the middle of a long job. */
+static void work_if_due(void) {
+    uint64_t now = vmc_now();
+    if (sem_trywait(&pause_ended) == 0 && due_ns > now + SETTLE_NS)
+        due_ns = now + SETTLE_NS;
+    if (due_ns && now >= due_ns)
+        work_and_plan();
+}
+
 static void *work(void *unused) {
     (void)unused;
     pthread_setname_np(pthread_self(), "vmctop");
-    for (uint64_t wait_ns; (wait_ns = work_once());) {
-        if (offheap_gauge_renew())
+    while (work_and_plan()) {
+        if (offheap_gauge_renew(work_if_due))
             continue;
-        struct timespec deadline = deadline_in(wait_ns);
-        if (sem_clockwait(&pause_ended, CLOCK_MONOTONIC, &deadline) != 0)
-            continue;
-        nanosleep(&(struct timespec){.tv_nsec = SETTLE_NS}, NULL);
-        while (sem_trywait(&pause_ended) == 0)
-            continue;
+        struct timespec deadline = moment_at(due_ns);
+        if (sem_clockwait(&pause_ended, CLOCK_MONOTONIC, &deadline) == 0)
+            nanosleep(&(struct timespec){.tv_nsec = SETTLE_NS}, NULL);
     }
     return NULL;
 }
@@ -203,7 +219,7 @@ void worker_wake(void) {
 
 /* A forked child runs the exit handlers too, perhaps with the lock taken for good. */
 static bool lock_for_exit(void) {
-    struct timespec deadline = deadline_in(EXIT_WAIT_NS);
+    struct timespec deadline = moment_at(vmc_now() + EXIT_WAIT_NS);
     return owner == getpid() && pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
