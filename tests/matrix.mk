@@ -4,7 +4,7 @@
 
 # The agent's files that the unit tests link. tests.mk is read after this file.
 AGENT_UNDER_TEST := $(addprefix libstats/jvm/,join*.c logparse*.c options.c pause.c pool_link.c \
-    scan.c spans.c symbols.c tally.c)
+    relay.c scan.c spans.c symbols.c tally.c)
 
 test-matrix: deps
 	@$(MAKE) -s $(JOBS) test-programs

@@ -41,9 +41,9 @@ static void enable(jvmtiEnv *jvmti, jvmtiEvent event) {
 
 static bool start_publishing(jvmtiEnv *jvmti, struct worker_setup setup, bool late) {
     setup.vm = opening_open_vm(jvmti, &options, setup.collector, setup.sees_cycles);
+    internals_init(jdk_find(vmstructs_jdk_version()), libjvm_file.dli_fname, libjvm_file.dli_fbase);
     if (!setup.vm)
         return false;
-    internals_init(jdk_find(vmstructs_jdk_version()), libjvm_file.dli_fname, libjvm_file.dli_fbase);
     uint32_t next_id;
     bool has_ids = internals_next_gc_id(&next_id);
     setup.first_id = has_ids ? next_id : late ? UINT64_MAX : 0;
@@ -204,6 +204,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserve
         jvmtiEnv *jvmti = get_jvmti();
         if (jvmti)
             enable(jvmti, JVMTI_EVENT_VM_INIT);
+        if (jvmti && jdk_find(vmstructs_jdk_version()))
+            internals_start_search(libjvm_file.dli_fname, libjvm_file.dli_fbase);
     } else if (threads_start(start_when_created) != 0) {
         warn_once("monitoring is off: cannot start a thread");
         presence_release();

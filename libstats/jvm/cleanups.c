@@ -2,16 +2,14 @@
  * shape: the heap points to an object that points back, and that holds five series in a row. */
 #include "cleanups.h"
 
+#include "peek.h"
 #include "vmstructs.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     SERIES = 5, /* initial mark, Remark, two parts of Remark, and Cleanup */
-    MARKER_WORDS = 256,
-    SMALLEST_PAGE = 4096
+    MARKER_WORDS = 256
 };
 
 /* HotSpot's NumberSeq. */
@@ -24,19 +22,6 @@ struct series {
 static const double usual_decay = 0.7;
 static const volatile struct series *cleanup_times;
 
-/* Through a pipe, so that a word that is no pointer gives an error and not a crash. */
-static size_t copy_readable(const int ends[2], const char *from, char *to, size_t size) {
-    size_t done = 0;
-    while (done < size) {
-        size_t in_page = SMALLEST_PAGE - (uintptr_t)(from + done) % SMALLEST_PAGE;
-        ssize_t sent = write(ends[1], from + done, in_page < size - done ? in_page : size - done);
-        if (sent <= 0 || read(ends[0], to + done, (size_t)sent) != sent)
-            break;
-        done += (size_t)sent;
-    }
-    return done;
-}
-
 static bool are_series(const struct series *first) {
     for (int i = 0; i < SERIES; i++)
         if (!first[i].vtable || first[i].vtable != first->vtable || first[i].decay != usual_decay)
@@ -44,9 +29,9 @@ static bool are_series(const struct series *first) {
     return true;
 }
 
-static const struct series *find_in(const int ends[2], const char *marker, const void *heap) {
+static const struct series *find_in(const struct peek *peek, const char *marker, const void *heap) {
     const void *words[MARKER_WORDS] = {0};
-    size_t size = copy_readable(ends, marker, (char *)words, sizeof words);
+    size_t size = peek_copy(peek, marker, words, sizeof words);
     if (words[1] != heap)
         return NULL;
     for (size_t at = 0; at + SERIES * sizeof(struct series) <= size; at += sizeof *words) {
@@ -61,14 +46,13 @@ static const struct series *find_in(const int ends[2], const char *marker, const
 bool cleanups_find(void) {
     const char *const *heap = vmstructs_heap();
     size_t words = heap ? vmstructs_size("G1CollectedHeap") / sizeof *heap : 0;
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+    struct peek peek;
+    if (!peek_open(&peek))
         return false;
     for (size_t i = 0; i < words && !cleanup_times; i++)
         if (heap[i])
-            cleanup_times = find_in(ends, heap[i], heap);
-    close(ends[0]);
-    close(ends[1]);
+            cleanup_times = find_in(&peek, heap[i], heap);
+    peek_close(&peek);
     return cleanup_times;
 }
 

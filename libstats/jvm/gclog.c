@@ -1,6 +1,8 @@
 #include "gclog.h"
 
 #include "heap.h"
+#include "redirect.h"
+#include "relay.h"
 #include "threads.h"
 #include "vmstructs.h"
 #include "warn.h"
@@ -26,6 +28,7 @@ enum {
 static struct {
     _Atomic int fd; /* set last: the reading thread already runs */
     int writer_fd;
+    bool is_relayed;
     struct stat identity;
     off_t read_offset, released_offset;
     size_t begin, end;
@@ -59,13 +62,13 @@ const char *gclog_prepare(JavaVM *running, void *libjvm, const struct jdk *jdk) 
     return has_file_size_limit() ? "a file size limit is set (ulimit -f)" : NULL;
 }
 
-/* Asynchronous logs share one buffer, and our many lines would push out the user's. */
-static bool must_be_brief(void) {
+/* Such logs share one buffer, and our many lines would push out the user's. */
+static bool is_asynchronous(void) {
     return vmstructs_has_argument("-Xlog:async");
 }
 
 bool gclog_has_tables(void) {
-    return !must_be_brief();
+    return !is_asynchronous();
 }
 
 /* One tag that the JVM does not know would have it refuse them all. */
@@ -84,16 +87,27 @@ static void select_tags(struct collector collector, const struct agent_options *
     }
     const char *counts = collector_is_concurrent(collector) ? ",gc+ref" : ",gc+phases+ref=debug";
     snprintf(selection, sizeof selection, "gc,safepoint%s%s", sizes,
-             options->references && !must_be_brief() ? counts : "");
+             options->references && !is_asynchronous() ? counts : "");
 }
 
-static bool run_command(JNIEnv *jni, const char *command) {
+/* Makes the output for `fd`, or adds to its tags. */
+static bool configure(JNIEnv *jni, int fd, const char *decorators, const char *tags) {
+    char command[256];
+    snprintf(command, sizeof command,
+             "VM.log output=/proc/self/fd/%d output_options=filecount=0 decorators=%s what=%s", fd,
+             decorators, tags);
     jstring request = (*jni)->NewStringUTF(jni, command);
     jstring answer = request ? execute(jni, request) : NULL;
-    bool threw = (*jni)->ExceptionCheck(jni);
+    const char *text = answer && !(*jni)->ExceptionCheck(jni)
+                           ? (*jni)->GetStringUTFChars(jni, answer, NULL)
+                           : NULL;
     (*jni)->ExceptionClear(jni);
+    if (!text)
+        return false;
     /* A refusal is only told in the answer's text. */
-    return !threw && answer && (*jni)->GetStringLength(jni, answer) == 0;
+    bool done = !*text || strcmp(text, "Output options for existing outputs are ignored.\n") == 0;
+    (*jni)->ReleaseStringUTFChars(jni, answer, text);
+    return done;
 }
 
 /* Native code may have closed a descriptor, and its number may now be one of the program's. */
@@ -120,19 +134,38 @@ static int find_writer(int own_fd) {
     return found;
 }
 
+/* The relay stamps a line as it is written, which for an asynchronous log is too late. */
+static bool install_relay(JNIEnv *jni, int fd) {
+    /* Nothing is ever logged under this, so no thread can be using the stream that is replaced. */
+    static const char silence[] = "gc+phases+ref=error";
+    if (is_asynchronous() || !redirect_is_possible() || !configure(jni, fd, "none", silence))
+        return false;
+    file.writer_fd = find_writer(fd);
+    return redirect_output(file.writer_fd);
+}
+
+static bool start_output(JNIEnv *jni, int fd) {
+    bool installed = install_relay(jni, fd);
+    if (installed && !configure(jni, fd, "none", selection))
+        return false;
+    /* If the log was disabled in between, that command has made a new output. */
+    file.is_relayed = installed && relay_is_open();
+    if (file.is_relayed)
+        return true;
+    if (!configure(jni, fd, "tn", selection))
+        return false;
+    file.writer_fd = find_writer(fd);
+    return true;
+}
+
 static const char *open_log(JNIEnv *jni) {
     int fd = memfd_create(LOG_NAME, MFD_CLOEXEC);
     if (fd < 0)
         return "memfd_create failed";
-    char command[256];
-    snprintf(command, sizeof command,
-             "VM.log output=/proc/self/fd/%d output_options=filecount=0 decorators=tn what=%s", fd,
-             selection);
-    if (fstat(fd, &file.identity) != 0 || !run_command(jni, command)) {
+    if (fstat(fd, &file.identity) != 0 || !start_output(jni, fd)) {
         close(fd);
         return "the JVM refused VM.log";
     }
-    file.writer_fd = find_writer(fd);
     file.fd = fd;
     return NULL;
 }
@@ -171,6 +204,14 @@ void gclog_restart(void) {
     threads_start(reopen_log);
 }
 
+static size_t read_more(char *to, size_t room) {
+    if (file.is_relayed)
+        return relay_read(to, room, file.fd, &file.read_offset);
+    ssize_t got = pread(file.fd, to, room, file.read_offset);
+    file.read_offset += got > 0 ? got : 0;
+    return got > 0 ? (size_t)got : 0;
+}
+
 static bool refill(void) {
     if (file.fd < 0)
         return false;
@@ -187,11 +228,9 @@ static bool refill(void) {
     if (partial == sizeof file.text)
         partial = 0; /* no line of interest is that long */
     memmove(file.text, file.text + file.begin, partial);
-    ssize_t got = pread(file.fd, file.text + partial, sizeof file.text - partial, file.read_offset);
-    got = got > 0 ? got : 0;
+    size_t got = read_more(file.text + partial, sizeof file.text - partial);
     file.begin = 0;
-    file.end = partial + (size_t)got;
-    file.read_offset += got;
+    file.end = partial + got;
     return got > 0;
 }
 

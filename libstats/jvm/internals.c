@@ -4,6 +4,7 @@
 #include "vmstructs.h"
 
 #include <string.h>
+#include <vmc/threads.h>
 
 enum symbol {
     NEXT_GC_ID,
@@ -16,6 +17,10 @@ enum symbol {
     CMS_USED,
     G1_USED,
     G1_PAUSE_TYPE,
+    LOG_LOCK,
+    LOG_OUTPUTS,
+    LOG_OUTPUT_COUNT,
+    LOG_FILE_OUTPUT,
     Z_SIZES, /* these three are pairs: used, then committed */
     PLAIN_Z_SIZES = Z_SIZES + 2,
     SHENANDOAH_SIZES = PLAIN_Z_SIZES + 2,
@@ -42,6 +47,10 @@ static const char *const names[SYMBOLS] = {
     [CMS_USED] = "_ZNK24CompactibleFreeListSpace4usedEv",
     [G1_USED] = "_ZNK15G1CollectedHeap4usedEv",
     [G1_PAUSE_TYPE] = "_ZN15G1CollectedHeap7yc_typeEv",
+    [LOG_LOCK] = "_ZN17ConfigurationLock10_semaphoreE",
+    [LOG_OUTPUTS] = "_ZN16LogConfiguration8_outputsE",
+    [LOG_OUTPUT_COUNT] = "_ZN16LogConfiguration10_n_outputsE",
+    [LOG_FILE_OUTPUT] = "_ZTV13LogFileOutput",
     [Z_SIZES] = "_ZNK14ZCollectedHeap4usedEv",
     "_ZNK14ZCollectedHeap8capacityEv",
     [PLAIN_Z_SIZES] = "_ZNK14XCollectedHeap4usedEv",
@@ -75,15 +84,41 @@ static union {
 
 static const void *heap;
 static bool has_both_zgcs;
-static size_t word_size_offset, thread_gc_id_offset;
+static size_t word_size_offset, log_stream_offset, thread_gc_id_offset;
+
+static struct {
+    const char *path;
+    const void *base;
+    pthread_t thread;
+    bool has_thread;
+    uint64_t values[SYMBOLS];
+} search;
+
+static void *run_search(void *unused) {
+    (void)unused;
+    symbols_find(search.path, search.base, names, search.values, SYMBOLS);
+    return NULL;
+}
+
+void internals_start_search(const char *libjvm_path, const void *libjvm_base) {
+    search.path = libjvm_path;
+    search.base = libjvm_base;
+    search.has_thread = vmci_start_thread(run_search, NULL, &search.thread) == 0;
+}
 
 void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *libjvm_base) {
+    bool searched = search.has_thread && pthread_join(search.thread, NULL) == 0;
+    search.has_thread = false;
     heap = vmstructs_heap();
     if (!jdk || !heap)
         return;
+    if (searched)
+        memcpy(found.values, search.values, sizeof found.values);
+    else
+        symbols_find(libjvm_path, libjvm_base, names, found.values, SYMBOLS);
     word_size_offset = jdk->word_size_offset;
+    log_stream_offset = jdk->log_stream_offset;
     has_both_zgcs = vmstructs_flag("ZGenerational");
-    symbols_find(libjvm_path, libjvm_base, names, found.values, SYMBOLS);
     /* NamedThread::_gc_id is not described, but it is the one field after this one. */
     ptrdiff_t before = vmstructs_offset("NamedThread", "_processed_thread");
     if (before > 0 && vmstructs_size("NamedThread") == (size_t)before + 2 * sizeof(void *))
@@ -132,6 +167,17 @@ bool internals_next_gc_id(uint32_t *id) {
     if (found.data[NEXT_GC_ID])
         memcpy(id, found.data[NEXT_GC_ID], sizeof *id);
     return found.data[NEXT_GC_ID];
+}
+
+struct log_outputs internals_log_outputs(void) {
+    for (int symbol = LOG_LOCK; symbol <= LOG_FILE_OUTPUT; symbol++)
+        if (!found.data[symbol])
+            return (struct log_outputs){0};
+    return (struct log_outputs){.lock = (sem_t *)found.data[LOG_LOCK],
+                                .all = (char **const *)found.data[LOG_OUTPUTS],
+                                .count = (const size_t *)found.data[LOG_OUTPUT_COUNT],
+                                .file_vtable = found.data[LOG_FILE_OUTPUT] + VTABLE_PREFIX,
+                                .stream_offset = log_stream_offset};
 }
 
 bool internals_current_gc_id(uint32_t *id) {

@@ -5,9 +5,13 @@
 #include "collector.h"
 #include "jdk.h"
 
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Searches the symbols in a thread, for a JVM that is still starting. internals_init waits for it.
+ */
+void internals_start_search(const char *libjvm_path, const void *libjvm_base);
 void internals_init(const struct jdk *jdk, const char *libjvm_path, const void *libjvm_base);
 
 bool internals_metaspace(uint64_t *used_bytes, uint64_t *committed_bytes);
@@ -16,6 +20,17 @@ bool internals_heap(struct collector collector, uint64_t *used_bytes, uint64_t *
 bool internals_cms_used(const void *space, uint64_t *bytes);
 bool internals_cms_is_sweeping(void);
 bool internals_next_gc_id(uint32_t *id);
+
+/* The unified log's. All is zero unless all is known. */
+struct log_outputs {
+    sem_t *lock; /* held while outputs are added, changed or deleted */
+    char **const *all;
+    const size_t *count;
+    const void *file_vtable; /* of those that write to a file */
+    size_t stream_offset;
+};
+
+struct log_outputs internals_log_outputs(void);
 
 /* The rest may only be called by the VM thread, in a pause. */
 

@@ -1,11 +1,11 @@
 #include "jdk.h"
 
 static const struct jdk releases[] = {
-    {.version = 8, .word_size_offset = 0x50},
-    {.version = 11, .management_version = 0x20020000, .command_slot = 37, .word_size_offset = 0x48},
-    {.version = 17, .management_version = 0x20030000, .command_slot = 38, .word_size_offset = 0x28},
-    {.version = 21, .management_version = 0x20040000, .command_slot = 39, .word_size_offset = 0x28},
-    {.version = 25, .management_version = 0x20040000, .command_slot = 39, .word_size_offset = 0x20},
+    {8, 0, 0, 0x50, 0},
+    {11, 0x20020000, 37, 0x48, 0x28},
+    {17, 0x20030000, 38, 0x28, 0x28},
+    {21, 0x20040000, 39, 0x28, 0x98},
+    {25, 0x20040000, 39, 0x20, 0xa0},
 };
 
 const struct jdk *jdk_find(int version) {

@@ -7,9 +7,10 @@
 
 struct jdk {
     int version;
-    int management_version;  /* the only one that JVM_GetManagement accepts; 0 if it has no log */
-    int command_slot;        /* of ExecuteDiagnosticCommand in that interface */
-    size_t word_size_offset; /* in VM_CollectForAllocation, where _result follows it */
+    int management_version;   /* the only one that JVM_GetManagement accepts; 0 if it has no log */
+    int command_slot;         /* of ExecuteDiagnosticCommand in that interface */
+    size_t word_size_offset;  /* in VM_CollectForAllocation, where _result follows it */
+    size_t log_stream_offset; /* of the FILE pointer in LogFileOutput */
 };
 
 /* NULL for a release that the tests have not proved. */

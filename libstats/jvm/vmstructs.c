@@ -56,11 +56,15 @@ static bool is_one_of(const char *name, const char *choices) {
 }
 
 static const char *find_field(const char *type, const char *field, bool is_static) {
+    const char *other_type = NULL;
     for (const char *entry = fields.entries; entry; entry += fields.stride) {
         const char *entry_type = vmstructs_follow(entry + fields.type);
         if (!entry_type)
             break;
-        if (is_one_of(entry_type, type) && is_one_of(vmstructs_follow(entry + fields.name), field))
+        /* A type's fields come in a row and share its name, so most need no comparing. */
+        if (entry_type == other_type || !is_one_of(entry_type, type))
+            other_type = entry_type;
+        else if (is_one_of(vmstructs_follow(entry + fields.name), field))
             return (*(const int32_t *)(entry + fields.is_static) != 0) == is_static ? entry : NULL;
     }
     return NULL;
@@ -106,7 +110,7 @@ const void *vmstructs_flag(const char *name) {
         return NULL;
     for (size_t i = 0; i < *count; i++, flag += stride) {
         const char *flag_name = vmstructs_follow(flag + name_at);
-        if (flag_name && strcmp(flag_name, name) == 0)
+        if (flag_name && *flag_name == *name && strcmp(flag_name, name) == 0)
             return vmstructs_follow(vmstructs_field(flag, flag_type, "_addr"));
     }
     return NULL;

@@ -16,6 +16,7 @@ import gc_log
 from comparison import assert_all_match_log, assert_concurrent_match_log
 from harness import COLLECTORS, MB, java_command
 
+PTRACE_DETACH, ALL_THREADS = 17, 0x40000000
 each_collector = pytest.mark.parametrize("collector", COLLECTORS)
 
 
@@ -218,11 +219,25 @@ def test_gcs_that_the_agent_never_got_to_survive_sigkill(host, collector):
         assert host.only_vm()["cycles"] == published
     finally:
         jvm.kill()
-        while os.WIFSTOPPED(os.waitpid(tid, 0x40000000)[1]):
+        while os.WIFSTOPPED(os.waitpid(tid, ALL_THREADS)[1]):
             pass
     jvm.wait()
     assert host.only_vm()["cycles"] > published + 10
     assert_last_gcs_are_visible(host)
+
+
+def test_an_agent_that_was_held_up_misses_no_line(host):
+    jvm = host.java("gc", "wait", "gc=150", "wait", "gc=5", collector="Serial", flags=[gc_log.FLAG])
+    tid = freeze_agent_thread(jvm.pid)
+    try:
+        jvm.resume().until_waiting()
+    finally:
+        os.waitpid(tid, ALL_THREADS)
+        ctypes.CDLL(None).ptrace(PTRACE_DETACH, tid, None, None)
+    host.vm_when(lambda vm: vm["cycles"] == 151)
+    assert jvm.resume().wait() == 0
+    rows, _ = assert_all_match_log(host)
+    assert len(rows) == 156
 
 
 @each_collector

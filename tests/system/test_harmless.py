@@ -152,6 +152,7 @@ def test_stripped_libjvm(host):
     rows = host.show("cycles")
     assert [row["gc_id"] for row in rows] == sorted(gc_log.read(host.folder))
     assert {row["requested_bytes"] for row in rows} == {None}
+    assert rows[-1]["weak_discovered"] is not None
 
 
 def test_log_comes_back_after_jcmd_switched_it_off(host, jdk):
@@ -199,11 +200,29 @@ def test_removed_object_comes_back(host):
     assert (after["vm"], after["pid"]) == (before["vm"], jvm.pid)
 
 
+def log_file_of(jvm):
+    return next(fd for fd in Path(f"/proc/{jvm.pid}/fd").iterdir() if "vmctop-gc-log" in str(fd.readlink()))
+
+
 def test_the_log_takes_no_lasting_memory(host):
-    jvm = host.java("gc=1000", "wait", collector="Serial")
-    host.vm_when(lambda vm: vm["cycles"] == 1000)
-    log = next(fd for fd in Path(f"/proc/{jvm.pid}/fd").iterdir() if "vmctop-gc-log" in str(fd.readlink()))
-    assert log.stat().st_size > 1 << 20 and log.stat().st_blocks * 512 < 256 << 10
+    """An asynchronous one, since that always goes through the file."""
+    jvm = host.java("gc=1500", "wait", collector="Serial", flags=["-Xlog:async"])
+    host.vm_when(lambda vm: vm["cycles"] == 1500)
+    log = log_file_of(jvm)
+    assert log.stat().st_size > 512 << 10 and log.stat().st_blocks * 512 < 256 << 10
+
+
+def test_log_lines_cost_no_system_call_also_after_jcmd_meddled(host, jdk):
+    if major_version(jdk) == 8:
+        pytest.skip("JDK 8 has no unified log")
+    jvm = host.java("wait", "gc=2", "wait", "gc=2", "wait", jdk=jdk, collector="Serial")
+    for command, cycles in (("rotate", 2), ("disable", 4)):
+        host.jcmd(jvm, "VM.log", command, jdk=jdk)
+        wait_for(lambda: re.search(r"/proc/self/fd/.*safepoint", host.jcmd(jvm, "VM.log", "list", jdk=jdk)), "the log")
+        jvm.resume().until_waiting()
+        host.vm_when(lambda vm: vm["cycles"] == cycles)
+        assert host.show("cycles")[-1]["weak_discovered"] is not None
+        assert log_file_of(jvm).stat().st_size == 0
 
 
 def test_agent_exports_only_its_entry(host):

@@ -1,0 +1,31 @@
+#include "peek.h"
+
+#include <fcntl.h>
+#include <stdint.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_PAGE = 4096
+};
+
+bool peek_open(struct peek *peek) {
+    return pipe2(peek->ends, O_CLOEXEC | O_NONBLOCK) == 0;
+}
+
+size_t peek_copy(const struct peek *peek, const void *from, void *to, size_t size) {
+    size_t done = 0;
+    while (done < size) {
+        const char *next = (const char *)from + done;
+        size_t in_page = SMALLEST_PAGE - (uintptr_t)next % SMALLEST_PAGE;
+        ssize_t sent = write(peek->ends[1], next, in_page < size - done ? in_page : size - done);
+        if (sent <= 0 || read(peek->ends[0], (char *)to + done, (size_t)sent) != sent)
+            break;
+        done += (size_t)sent;
+    }
+    return done;
+}
+
+void peek_close(const struct peek *peek) {
+    close(peek->ends[0]);
+    close(peek->ends[1]);
+}
