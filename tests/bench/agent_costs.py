@@ -1,4 +1,5 @@
 """What the JVM agent adds to the JVM that it watches."""
+import math
 import re
 import statistics
 import time
@@ -6,53 +7,103 @@ from pathlib import Path
 
 from harness import COLLECTORS, java_command
 from rows import interleaved, report, spread
+from tomcat import Tomcat, load_together, median_error
+
+# The agent's options and the JVM's flags. JFR has its default settings, meant for continuous use.
+WATCHERS = {"nothing": (None, []), "agent": ("", []), "refs=off": ("refs=off", []),
+            "JFR": (None, ["-XX:StartFlightRecording", "-Xlog:jfr+startup=off"])}
+PAUSE_TARGET_US = 100
 
 
-def report_added(work, results, variant, target):
-    added = [ours - plain for ours, plain in zip(results[variant], results[None])]
-    report(work, spread(added), f"no agent: {spread(results[None])}", statistics.median(added), target)
+def watched_by(watcher, *flags):
+    agent, own_flags = WATCHERS[watcher]
+    return {"agent": agent, "flags": [*own_flags, *flags]}
+
+
+def added(results, watcher):
+    return [watched - plain for watched, plain in zip(results[watcher], results["nothing"])]
+
+
+def report_added(work, results, watcher, target):
+    ours = added(results, watcher)
+    report(work, spread(ours), f"JFR adds {spread(added(results, 'JFR'))} to {statistics.median(results['nothing']):.4g}",
+           statistics.median(ours), target)
+
+
+def report_share_of_jfr(work, results, times_less):
+    report_added(f"{work} (target: JFR's over {times_less})", results, "agent",
+                 round(statistics.median(added(results, "JFR")) / times_less, 2))
 
 
 def start_up(host):
-    def milliseconds(agent):
+    def milliseconds(watcher):
         began = time.perf_counter()
-        jvm = host.java("wait", agent=agent)
+        jvm = host.java("wait", **watched_by(watcher))
         elapsed = time.perf_counter() - began
         jvm.resume().communicate()
         return elapsed * 1000
 
-    report_added("Added to a JVM's start, ms", interleaved(60, milliseconds, [None, ""]), "", 10)
+    report_share_of_jfr("Added to a JVM's start, ms", interleaved(31, milliseconds, ["nothing", "agent", "JFR"]), 100)
 
 
 def memory(host):
-    def megabytes(agent):
-        jvm = host.java("gc=600", "sleep=100", "wait", agent=agent, collector="Serial", flags=["-Xint"])
+    def megabytes(watcher):
+        jvm = host.java("gc=100", "sleep=100", "wait", collector="Serial", **watched_by(watcher, "-Xint"))
         status = Path(f"/proc/{jvm.pid}/status").read_text()
         jvm.resume().communicate()
         return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
 
-    report_added("Added to its RSS after 600 GCs, MB", interleaved(7, megabytes, [None, ""]), "", 2)
+    report_share_of_jfr("Added to its RSS after 100 GCs, MB", interleaved(5, megabytes, ["nothing", "agent", "JFR"]), 15)
 
 
-def stall_us(host, collector, agent, *arguments):
-    command = java_command(*arguments, agent=agent, collector=collector, flags=["-Xms64m", "-Xmn4m"])
+def stall_us(host, collector, watcher, *arguments):
+    command = java_command(*arguments, collector=collector, **watched_by(watcher, "-Xms64m", "-Xmn4m"))
     return int(host.output([part if part != "Workload" else "Stalls" for part in command])) / 1000
 
 
 def pauses(host):
     for collector in COLLECTORS:
-        results = interleaved(11, lambda agent: stall_us(host, collector, agent, "400", "0"), [None, "", "refs=off"])
-        report_added(f"Added to a {collector} pause, µs", results, "", 170)
-        report_added(f"Added to a {collector} pause with `refs=off`, µs", results, "refs=off", 40)
+        results = interleaved(11, lambda watcher: stall_us(host, collector, watcher, "200", "0"),
+                              ["refs=off", "nothing", "agent", "JFR"])
+        report_added(f"Added to a {collector} pause, µs", results, "agent", PAUSE_TARGET_US)
+        report_added(f"Added to a {collector} pause with `refs=off`, µs", results, "refs=off", None)
 
 
 def crowded_pauses(host):
-    results = interleaved(7, lambda agent: stall_us(host, "G1", agent, "100", "2000"), [None, ""])
-    report_added("Added to a G1 pause with 2,000 threads, µs", results, "", 170)
+    results = interleaved(7, lambda watcher: stall_us(host, "G1", watcher, "100", "2000"), ["nothing", "agent", "JFR"])
+    report_added("Added to a G1 pause with 2,000 threads, µs", results, "agent", PAUSE_TARGET_US)
+
+
+def report_against_control(work, phases, figure, worse):
+    """`worse` is the sign of a change for the worse. Each round gives one Tomcat's figure over the other's."""
+    neither, one, both = ([worse * 100 * math.log(getattr(first, figure) / getattr(second, figure))
+                           for first, second in rounds] for rounds in phases)
+    alike = (statistics.median(neither) + statistics.median(both)) / 2
+    costs = [ratio - alike for ratio in one]
+    control = abs(statistics.median(neither) - statistics.median(both))
+    error = math.hypot(median_error(one), median_error(neither) / 2, median_error(both) / 2)
+    plain = statistics.median(getattr(second, figure) for _, second in phases[1])
+    report(f"{work} (target: the noise)", spread(costs),
+           f"no agent: {plain:.0f}; A/A differs by {control:.2f}, two standard errors are {2 * error:.2f}",
+           statistics.median(costs), round(max(control, 2 * error), 2))
+
+
+def tomcat(host):
+    """Two are loaded at once, while neither, one and both have the agent. The first and last are the A/A control."""
+    pair = [Tomcat(host), Tomcat(host)]
+    load_together(pair, 30)
+    phases = []
+    for newly_watched in (None, *pair):
+        if newly_watched:
+            host.vmctop("attach", str(newly_watched.pid))
+        phases.append([load_together(pair, 1) for _ in range(20)])
+    assert [vm["cycles"] > 0 for vm in host.show("vms")] == [True, True]
+    report_against_control("Tomcat's requests a second, % lost", phases, "per_second", -1)
+    report_against_control("Tomcat's p99 in µs, % added", phases, "p99_us", 1)
 
 
 def wake_ups(host):
-    jvm, seconds = host.java("gc", "sleep=1500", "wait"), 20
+    jvm, seconds = host.java("gc", "sleep=1500", "wait"), 10
 
     def switches():
         counts = {}
@@ -68,4 +119,4 @@ def wake_ups(host):
     report("Wake-ups a second in an idle JVM", f"{ours:.2f}", f"the JVM's own threads: {others:.0f}", ours, 1)
 
 
-BENCHES = (start_up, memory, pauses, crowded_pauses, wake_ups)
+BENCHES = (start_up, memory, pauses, crowded_pauses, tomcat, wake_ups)
