@@ -4,8 +4,6 @@
 #include "config/sections.h"
 #include "source/textfile.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,21 +104,20 @@ static bool others_can_replace(const char *path) {
 
 static bool parse_file(struct config *config, struct refusal *refusal) {
     struct stat status;
-    int fd = open(config->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return refuse_line(refusal, 0, "%s", strerror(errno));
+    const char *cause;
+    struct textfile *file = textfile_open(config->path, true, &status, &cause);
+    if (!file)
+        return refuse_line(refusal, 0, "%s", cause);
     config->others_can_write = others_can_write(&status) || others_can_replace(config->path);
-    struct textfile *file = textfile_open(fd);
-    char *text = memory_zeroed(MAX_FILE_BYTES + 64, 1);
-    const char *cause = NULL;
+    char *text = memory_resize(NULL, MAX_FILE_BYTES + 64, 1);
     size_t length = 0;
     ssize_t got = 0;
     while (length <= MAX_FILE_BYTES &&
            (got = textfile_read(file, text + length, MAX_FILE_BYTES + 32 - length, &cause)) > 0)
         length += (size_t)got;
     textfile_close(file);
-    bool good = S_ISDIR(status.st_mode)   ? refuse_line(refusal, 0, "%s", strerror(EISDIR))
-                : got < 0                 ? refuse_line(refusal, 0, "%s", cause)
+    text[length] = '\0';
+    bool good = got < 0                   ? refuse_line(refusal, 0, "%s", cause)
                 : length > MAX_FILE_BYTES ? refuse_line(refusal, 0, "it is over 1 MiB")
                 : strlen(text) < length
                     ? refuse_line(refusal, 1, "it holds NUL bytes; save it as UTF-8")

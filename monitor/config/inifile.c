@@ -10,6 +10,10 @@
 /* Stands for a `;` that is no comment while inih has the line. Control characters are refused. */
 #define HIDDEN_SEMICOLON '\x01'
 
+enum {
+    MAX_LINE_BYTES = 190 /* inih has room for 200 */
+};
+
 static const char has_control[] = "the line holds a control character";
 
 struct reader {
@@ -90,7 +94,8 @@ static char *next_line(char *line, int size, void *context) {
     if (reader->stopped || !*reader->rest)
         return NULL;
     const char *end = reader->rest + strcspn(reader->rest, "\r\n");
-    const char *cause = take_content(reader->rest, end, line, (size_t)size - 2);
+    const char *cause = take_content(reader->rest, end, line,
+                                     size > MAX_LINE_BYTES ? MAX_LINE_BYTES + 1 : (size_t)size);
     reader->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
     reader->line++;
     if (cause)

@@ -10,6 +10,11 @@
 #include <string.h>
 #include <vmc/segment.h>
 
+enum {
+    /* Each is judged for every VM at every refresh. */
+    MAX_ALARMS = 4096
+};
+
 enum alarm_key {
     TABLE,
     FIELD,
@@ -185,6 +190,10 @@ static bool read_command(const struct section *section, struct rule *rule,
 
 static bool apply_alarm(const struct section *section, struct config *config,
                         struct refusal *refusal) {
+    if (config->rules.count == MAX_ALARMS)
+        return refuse_line(refusal, section->line,
+                           "there are over %d alarms; one serves many VMs, as in `vm = shop-*`",
+                           MAX_ALARMS);
     for (size_t i = 0; i < config->rules.count; i++)
         if (strcmp(((const struct rule *)config->rules.items[i])->name, section->name) == 0)
             return refuse_line(refusal, section->line,

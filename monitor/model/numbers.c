@@ -140,6 +140,9 @@ const char *quantity_read(const char *text, enum unit unit, double *value) {
                "leave it out, or write a dot for decimals";
     if (number.value < 0)
         return "it cannot be negative";
-    *value = *number.rest ? number.value * factor : number.value;
+    double quantity = *number.rest ? number.value * factor : number.value;
+    if (quantity >= NUMBER_TOO_LARGE)
+        return "it is too large";
+    *value = quantity;
     return NULL;
 }

@@ -4,6 +4,9 @@
 
 #include "model/units.h"
 
+/* No quantity reaches this, and all below it fit 64 bits. */
+#define NUMBER_TOO_LARGE 1e19
+
 struct reading_of_number {
     double value;
     const char *rest;  /* what follows it, past any spaces; NULL if there was no number */

@@ -5,6 +5,13 @@
 
 #include <string.h>
 
+enum {
+    MAX_TEXT_BYTES = 4096
+};
+
+/* The year 9900, from which model/times.c reads no date. */
+#define TIME_TOO_LATE_MS 250246627200000.0
+
 static const struct cell_fault no_fault;
 
 static bool means_unknown(const char *cell) {
@@ -20,6 +27,8 @@ static struct cell_fault read_text(char *cell, const char **text) {
     const char *letter = cell;
     while (*letter >= ' ' && *letter < 0x7f)
         letter++;
+    if ((size_t)(letter - cell) + (*letter ? strlen(letter) : 0) > MAX_TEXT_BYTES)
+        return (struct cell_fault){.cause = "it is over 4096 bytes; is a quote not closed?"};
     if (!*letter)
         return no_fault;
     if (!text_is_utf8(cell))
@@ -74,6 +83,8 @@ static struct cell_fault read_number(struct conventions *conventions, const stru
         return (struct cell_fault){.cause = "that is no number"};
     if (number.value < 0)
         return (struct cell_fault){.cause = "it cannot be negative"};
+    if (number.value >= NUMBER_TOO_LARGE)
+        return (struct cell_fault){.cause = "it is too large"};
     cell_learn(conventions, field, cell);
     *value = number.value;
     if (!number.doubtful_mark)
@@ -120,4 +131,15 @@ void cell_learn(struct conventions *conventions, const struct field *field, cons
         time_read(cell, &conventions->date_order, false, &ms);
     else if (field->unit != UNIT_TEXT && !conventions->decimal_mark)
         conventions->decimal_mark = number_read(cell).decimal_mark;
+}
+
+bool cells_make_readable(const struct table *table, void *row) {
+    for (const struct field *field = table->fields; field < table->fields + table->field_count;
+         field++) {
+        double limit = field->unit == UNIT_TIME ? TIME_TOO_LATE_MS : NUMBER_TOO_LARGE;
+        if (field->unit != UNIT_TEXT &&
+            (field_number(field, row) < 0 || field_number(field, row) >= limit))
+            *field_number_at(field, row) = NAN;
+    }
+    return !isnan(*(const double *)row);
 }

@@ -26,4 +26,8 @@ struct cell_fault cell_read_word(struct vocabulary vocabulary, const char *cell,
 
 void cell_learn(struct conventions *conventions, const struct field *field, const char *cell);
 
+/* For a row that is to be stored. A damaged object can give numbers that would have the whole file
+ * refused, and these become unknown. False if the row has no time, and so must be left out. */
+bool cells_make_readable(const struct table *table, void *row);
+
 #endif

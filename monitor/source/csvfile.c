@@ -4,7 +4,6 @@
 #include "source/textfile.h"
 
 #include <csv.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +19,14 @@ struct csvfile {
     char cells[CSV_MAX_RECORD_BYTES];
 };
 
-struct csvfile *csvfile_open(const char *path, char separator) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+struct csvfile *csvfile_open(const char *path, char separator, const char **problem) {
+    struct textfile *text = textfile_open(path, false, &(struct stat){0}, problem);
+    if (!text)
         return NULL;
-    struct csvfile *file = memory_zeroed(1, sizeof *file);
-    file->text = textfile_open(fd);
+    /* The buffers are left as they come: a recording has thousands of files. */
+    struct csvfile *file = memory_resize(NULL, 1, sizeof *file);
+    memset(file, 0, offsetof(struct csvfile, block));
+    file->text = text;
     csv_init(&file->parser, 0);
     csv_set_delim(&file->parser, (unsigned char)separator);
     return file;

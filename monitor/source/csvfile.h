@@ -19,8 +19,8 @@ struct csv_record {
 
 struct csvfile;
 
-/* NULL with errno set. */
-struct csvfile *csvfile_open(const char *path, char separator);
+/* NULL with `*problem` set. */
+struct csvfile *csvfile_open(const char *path, char separator, const char **problem);
 void csvfile_close(struct csvfile *file);
 
 /* Valid until the next call. NULL at the end, or with `*problem` set. */

@@ -8,6 +8,12 @@
 #include <string.h>
 #include <vmc/histogram.h>
 
+enum {
+    MAX_VMS = 250000,
+    MAX_POOLS = 10000,
+    MAX_CLOSURES = 500000
+};
+
 struct rebuilt_vm {
     struct vm vm; /* first, so that the fleet frees the whole */
     const char *key;
@@ -133,6 +139,8 @@ static void add_closure(struct fleet *fleet, const struct closure_row *row) {
 }
 
 void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row) {
+    if (rebuild->excess)
+        return;
     if (table == &cycles_table)
         add_cycle(rebuild, row);
     else if (table == &vms_table)
@@ -145,6 +153,13 @@ void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row) 
         add_closure(rebuild->fleet, row);
     else if (table == &alarms_table)
         fleet_add_alarm(rebuild->fleet, row);
+    const struct fleet *fleet = rebuild->fleet;
+    if (fleet->vms.count > MAX_VMS)
+        rebuild->excess = "250,000 VMs; choose some with --vm, --since or --until";
+    else if (fleet->pools.count > MAX_POOLS)
+        rebuild->excess = "10,000 pools; choose a time with --since or --until";
+    else if (fleet->sharing.recorded_closures.count > MAX_CLOSURES)
+        rebuild->excess = "500,000 closures at one time; move the closures' files away";
 }
 
 static void imply_row(struct rebuilt_vm *rebuilt) {

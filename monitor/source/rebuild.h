@@ -12,6 +12,8 @@ struct rebuild {
     bool skips_histograms;
     /* Set if cycles came out of order, which spoils the result: what to sort them by. */
     const char *disorder_key;
+    /* Set if there is more than a fleet may hold: the limit, and the fix. No more is taken then. */
+    const char *excess;
 };
 
 void rebuild_add(struct rebuild *rebuild, const struct table *table, void *row);

@@ -10,6 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    /* Nearly four years of all tables. */
+    MAX_FILES = 200000
+};
+
 /* What the model takes from a cycle when nobody looks at the cycles themselves. */
 static const char *const essential_cycle_keys[] = {"time",
                                                    "host",
@@ -72,7 +77,7 @@ static bool read_file(struct pass *pass, const struct folder_file *file) {
     if (table == &cycles_table && !recording->only_table && !fleet->keeps_history)
         snapshot_read_only(snapshot, essential_cycle_keys);
     bool wanted = !recording->only_table || table == recording->only_table;
-    for (void *row; wanted && (row = snapshot_next(snapshot));) {
+    for (void *row; wanted && !pass->rebuild.excess && (row = snapshot_next(snapshot));) {
         double time = *(const double *)row;
         if (time < recording->since || time > recording->until || !fleet_selects(fleet, table, row))
             continue;
@@ -90,23 +95,27 @@ static bool read_file(struct pass *pass, const struct folder_file *file) {
     return !*recording->problem;
 }
 
-/* How many hours strictly between `low` and `high` have a file of this table: 0, 1, or 2 for more.
- */
-static size_t hours_between(const struct list *files, const struct table *table, double low,
-                            double high) {
-    size_t count = 0;
-    for (size_t i = 0; i < files->count && count < 2; i++) {
-        const struct folder_file *file = files->items[i];
-        if (file->table == table && file->hour > low && file->hour < high) {
-            low = file->hour;
-            count++;
+/* Whether fewer than `allowed` hours between this file's and `moment` have a file of its table. The
+ * files are in the order of their hours. */
+static bool is_near(const struct list *files, size_t index, double moment, size_t allowed) {
+    const struct folder_file *file = files->items[index];
+    bool is_earlier = file->hour <= moment;
+    double hour = file->hour;
+    while ((is_earlier ? ++index : --index) < files->count && allowed) {
+        const struct folder_file *other = files->items[index];
+        if (is_earlier ? other->hour > moment : other->hour <= moment)
+            break;
+        if (other->table == file->table && other->hour != hour) {
+            hour = other->hour;
+            allowed--;
         }
     }
-    return count;
+    return allowed;
 }
 
-static bool is_needed(const struct pass *pass, const struct list *files,
-                      const struct folder_file *file, bool recent_only) {
+static bool is_needed(const struct pass *pass, const struct list *files, size_t index,
+                      bool recent_only) {
+    const struct folder_file *file = files->items[index];
     const struct recording *recording = pass->recording;
     if (!file->table)
         return true;
@@ -120,8 +129,7 @@ static bool is_needed(const struct pass *pass, const struct list *files,
     if (!recent_only || file->table == &alarms_table)
         return true;
     double moment = fmax(pass->until, recording->since);
-    return file->hour <= moment ? hours_between(files, file->table, file->hour, moment + 1) < 2
-                                : hours_between(files, file->table, moment, file->hour) == 0;
+    return is_near(files, index, moment, file->hour <= moment ? 2 : 1);
 }
 
 static bool list_files(struct recording *recording, struct list *files) {
@@ -129,6 +137,10 @@ static bool list_files(struct recording *recording, struct list *files) {
         if (files->count == 0)
             snprintf(recording->problem, PROBLEM_SIZE,
                      "%.500s holds no CSV files; `vmctop record` makes them", recording->path);
+        if (files->count > MAX_FILES)
+            snprintf(recording->problem, PROBLEM_SIZE,
+                     "%.500s holds over 200,000 CSV files; move the older ones to another folder",
+                     recording->path);
     } else if (errno == ENOTDIR) {
         /* One file is read whole, whatever it is called. */
         struct folder_file *file = folder_describe(recording->path);
@@ -137,7 +149,7 @@ static bool list_files(struct recording *recording, struct list *files) {
     } else {
         snprintf(recording->problem, PROBLEM_SIZE, "%.500s: %s", recording->path, strerror(errno));
     }
-    return files->count;
+    return !*recording->problem;
 }
 
 void recording_unload(struct recording *recording) {
@@ -166,13 +178,15 @@ static bool load_once(struct recording *recording, double moment, bool recent_on
     recording_unload(recording);
     *recording->problem = '\0';
     bool good = list_files(recording, &files);
-    for (size_t i = 0; good && i < files.count; i++)
-        good = !is_needed(&pass, &files, files.items[i], recent_only) ||
-               read_file(&pass, files.items[i]);
+    for (size_t i = 0; good && !pass.rebuild.excess && i < files.count; i++)
+        good = !is_needed(&pass, &files, i, recent_only) || read_file(&pass, files.items[i]);
     list_free_items(&files);
     int error = sorter_drain(&pass.sorter, add_sorted_cycles, &pass.rebuild);
     if (error && good)
         good = !snprintf(recording->problem, PROBLEM_SIZE, SORTER_FAILURE, strerror(error));
+    if (pass.rebuild.excess && good)
+        good = !snprintf(recording->problem, PROBLEM_SIZE, "%.500s holds over %s", recording->path,
+                         pass.rebuild.excess);
     rebuild_finish(&pass.rebuild);
     *sort_key = pass.rebuild.disorder_key;
     bool has_snapshots = !isnan(pass.snapshots.current) || !isnan(pass.snapshots.next);

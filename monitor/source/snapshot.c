@@ -1,17 +1,19 @@
 #include "source/snapshot.h"
 
+#include "model/text.h"
 #include "source/cells.h"
 #include "source/csvfile.h"
 
 #include <ctype.h>
-#include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    HEADER_WITHIN_RECORDS = 30
+    HEADER_WITHIN_RECORDS = 30,
+    SURE_MATCHES = 4
 };
 
 struct header {
@@ -37,13 +39,14 @@ struct snapshot {
 
 __attribute__((format(printf, 3, 4))) static void *refuse(struct snapshot *snapshot, long line,
                                                           const char *format, ...) {
-    int used = line
-                   ? snprintf(snapshot->problem, PROBLEM_SIZE, "%.500s:%ld: ", snapshot->path, line)
-                   : snprintf(snapshot->problem, PROBLEM_SIZE, "%.500s: ", snapshot->path);
+    char raw[PROBLEM_SIZE];
+    int used = line ? snprintf(raw, sizeof raw, "%.500s:%ld: ", snapshot->path, line)
+                    : snprintf(raw, sizeof raw, "%.500s: ", snapshot->path);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(snapshot->problem + used, PROBLEM_SIZE - (size_t)used, format, arguments);
+    vsnprintf(raw + used, sizeof raw - (size_t)used, format, arguments);
     va_end(arguments);
+    text_fit(snapshot->problem, PROBLEM_SIZE, raw, INT_MAX);
     return NULL;
 }
 
@@ -73,16 +76,17 @@ static void match_header(const struct csv_record *record, struct header *header)
     header->line = record->line;
 }
 
-/* Titles may stand above the header, so it is the early line that names the most fields. */
+/* Titles may stand above the header, so it is the early line that names the most fields.
+ * Returns whether another separator is worth trying. */
 static bool find_header(struct snapshot *snapshot, char separator) {
-    struct csvfile *file = csvfile_open(snapshot->path, separator);
+    const char *problem;
+    struct csvfile *file = csvfile_open(snapshot->path, separator, &problem);
     if (!file)
-        return refuse(snapshot, 0, "%s", strerror(errno));
+        return refuse(snapshot, 0, "%s", problem);
     struct header *best = &snapshot->header;
     const struct csv_record *record;
-    const char *problem = NULL;
-    for (int i = 0;
-         i < HEADER_WITHIN_RECORDS && best->matches < 4 && (record = csvfile_next(file, &problem));
+    for (int i = 0; i < HEADER_WITHIN_RECORDS && best->matches < SURE_MATCHES &&
+                    (record = csvfile_next(file, &problem));
          i++)
         for (const struct table *const *table = stored_tables; *table; table++) {
             struct header candidate = {.table = *table, .separator = separator};
@@ -95,7 +99,7 @@ static bool find_header(struct snapshot *snapshot, char separator) {
     if (problem)
         refuse(snapshot, csvfile_line(file), "%s", problem);
     csvfile_close(file);
-    return true;
+    return best->matches < SURE_MATCHES;
 }
 
 static bool has_column(struct snapshot *snapshot, const char *key, size_t *column) {
@@ -135,9 +139,10 @@ struct snapshot *snapshot_open(const char *path, char problem[PROBLEM_SIZE]) {
     *problem = '\0';
     for (const char *separator = ",;\t|"; *separator && find_header(snapshot, *separator);)
         separator++;
+    const char *cause;
     if (check_header(snapshot) &&
-        !(snapshot->file = csvfile_open(path, snapshot->header.separator)))
-        refuse(snapshot, 0, "%s", strerror(errno));
+        !(snapshot->file = csvfile_open(path, snapshot->header.separator, &cause)))
+        refuse(snapshot, 0, "%s", cause);
     if (!snapshot->file) {
         snapshot_close(snapshot);
         return NULL;
@@ -181,9 +186,9 @@ void snapshot_read_only(struct snapshot *snapshot, const char *const *keys) {
 /* One cell anywhere in the file may settle what 1,500 or 01/02/2026 means in all the others. */
 static void survey(struct snapshot *snapshot) {
     const struct header *header = &snapshot->header;
-    struct csvfile *file = csvfile_open(snapshot->path, header->separator);
     const struct csv_record *record;
     const char *problem;
+    struct csvfile *file = csvfile_open(snapshot->path, header->separator, &problem);
     if (!file)
         return;
     while ((record = csvfile_next(file, &problem)))

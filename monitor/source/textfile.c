@@ -3,11 +3,21 @@
 #include "model/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
-#include <stdbool.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 #include <zlib.h>
+
+/* Rows that differ only in their time shrink about 100 times, and one repeated byte 1,000 times. */
+enum {
+    MAX_EXPANSION = 400,
+    ANY_EXPANSION_BELOW_BYTES = 16 << 20
+};
 
 struct textfile {
     gzFile stream;
@@ -17,7 +27,27 @@ struct textfile {
     char raw[4096];
 };
 
-struct textfile *textfile_open(int fd) {
+static bool is_null_or_pipe(int fd, const struct stat *status, bool may_be_pipe) {
+    struct statfs system;
+    if (S_ISCHR(status->st_mode))
+        return status->st_rdev == makedev(1, 3);
+    return may_be_pipe && fstatfs(fd, &system) == 0 && system.f_type == PIPEFS_MAGIC &&
+           fcntl(fd, F_SETFL, 0) == 0;
+}
+
+struct textfile *textfile_open(const char *path, bool may_be_pipe, struct stat *status,
+                               const char **problem) {
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    *problem = fd < 0 || fstat(fd, status) != 0 ? strerror(errno)
+               : S_ISDIR(status->st_mode)       ? strerror(EISDIR)
+               : S_ISREG(status->st_mode) || is_null_or_pipe(fd, status, may_be_pipe)
+                   ? NULL
+                   : "it is a pipe or a device; save it as a regular file";
+    if (*problem) {
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
     struct textfile *file = memory_zeroed(1, sizeof *file);
     file->stream = gzdopen(fd, "rb");
     gzbuffer(file->stream, 1 << 16);
@@ -38,6 +68,12 @@ void textfile_close(struct textfile *file) {
 
 static ssize_t read_raw(struct textfile *file, char *to, size_t size, const char **problem) {
     int got = gzread(file->stream, to, (unsigned)size), code = Z_OK;
+    off_t expanded = gztell(file->stream);
+    if (expanded > ANY_EXPANSION_BELOW_BYTES && !gzdirect(file->stream) &&
+        expanded / MAX_EXPANSION > gzoffset(file->stream)) {
+        *problem = "the gzip data expands over 400 times; if that is meant, gunzip it first";
+        return -1;
+    }
     if (got <= 0)
         gzerror(file->stream, &code);
     if (code == Z_OK)
