@@ -1,9 +1,11 @@
 #include "record/store.h"
 
 #include "output/printer.h"
+#include "source/cells.h"
 #include "source/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,7 +32,12 @@ bool store_add(struct store *store, const struct list *rows) {
     if (rows->count == 0 || store->waiting_bytes > MAX_WAITING_BYTES)
         return rows->count == 0;
     size_t length;
-    char *text = as_csv(store->table, rows, false, &length);
+    struct list readable = {0};
+    for (size_t i = 0; i < rows->count; i++)
+        if (cells_make_readable(store->table, rows->items[i]))
+            list_add(&readable, rows->items[i]);
+    char *text = as_csv(store->table, &readable, false, &length);
+    list_free(&readable);
     store->waiting = memory_resize(store->waiting, store->waiting_bytes + length, 1);
     memcpy(store->waiting + store->waiting_bytes, text, length);
     store->waiting_bytes += length;
@@ -50,17 +57,22 @@ static size_t end_of_rows(const char *text, size_t length, bool *in_quotes) {
 }
 
 bool store_trim(const char *path) {
-    FILE *file = fopen(path, "r+e");
+    FILE *file = folder_open(path, O_RDWR, "r+");
     if (!file)
-        return false;
+        return errno == EMEDIUMTYPE;
     char block[1 << 16];
-    size_t size = 0, whole = 0;
+    int fd = fileno(file);
+    off_t at = 0, whole = 0;
+    ssize_t got = 0;
     bool in_quotes = false;
-    for (size_t got; (got = fread(block, 1, sizeof block, file)); size += got) {
-        size_t end = end_of_rows(block, got, &in_quotes);
-        whole = end ? size + end : whole;
+    /* Past the holes, which may be of any length. */
+    for (; (at = lseek(fd, at, SEEK_DATA)) >= 0 && (got = read(fd, block, sizeof block)) > 0;
+         at += got) {
+        size_t end = end_of_rows(block, (size_t)got, &in_quotes);
+        whole = end ? at + (off_t)end : whole;
     }
-    bool good = !ferror(file) && (whole == size || ftruncate(fileno(file), (off_t)whole) == 0);
+    bool good = (at < 0 ? errno == ENXIO : got == 0) &&
+                (whole == lseek(fd, 0, SEEK_END) || ftruncate(fd, whole) == 0);
     fclose(file);
     return good && (whole > 0 || unlink(path) == 0);
 }
@@ -86,9 +98,10 @@ static size_t append_rows(FILE *file, const char *text, size_t length) {
 static int open_with_header(struct store *store, const char *path, const char *header,
                             size_t length) {
     char *compressed = memory_format("%s.gz", path), *found = memory_zeroed(length, 1);
-    int error = access(compressed, F_OK) == 0        ? EEXIST
-                : (store->file = fopen(path, "a+e")) ? 0
-                                                     : errno;
+    int error = access(compressed, F_OK) == 0                                          ? EEXIST
+                : (store->file = folder_open(path, O_RDWR | O_CREAT | O_APPEND, "a+")) ? 0
+                : errno == EMEDIUMTYPE                                                 ? EEXIST
+                                                                                       : errno;
     ssize_t got = error ? -1 : pread(fileno(store->file), found, length, 0);
     if (got == 0 && append_rows(store->file, header, length) < length) {
         error = errno;

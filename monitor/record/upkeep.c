@@ -24,8 +24,10 @@ static bool write_compressed(FILE *from, int fd) {
 
 /* The plain file goes only once the compressed one is whole, on disk and under its name. */
 static void compress_file(const char *path, const char *temporary) {
+    FILE *from = folder_open(path, O_RDONLY, "r");
+    if (!from && errno == EMEDIUMTYPE)
+        return;
     char *compressed = memory_format("%s.gz", path);
-    FILE *from = fopen(path, "re");
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (from && fd >= 0 && write_compressed(from, fd) && rename(temporary, compressed) == 0)
         unlink(path);
@@ -74,7 +76,7 @@ void upkeep(const char *folder, struct retention retention, double now) {
     folder_list(folder, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
-        if (is_past(file, now) && !file->is_compressed)
+        if (is_past(file, now) && !file->is_compressed && !file->is_hollow)
             compress_file(file->path, temporary);
     }
     remove_expired(folder, retention, now);

@@ -1,11 +1,19 @@
 #include "source/folder.h"
 
 #include <dirent.h>
-#include <stdio.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
+
+/* Beyond what a file system that compresses, or counts blocks late, could show. */
+enum {
+    HOLLOW_FROM_BYTES = 1 << 30,
+    HOLLOW_RATIO = 1000
+};
 
 static const char hour_format[] = "%Y%m%dT%H";
 
@@ -20,7 +28,11 @@ struct folder_file *folder_describe(const char *path) {
     strcpy(file->path, path);
     file->hour = NAN;
     file->is_compressed = ends_with(path, ".gz");
-    file->bytes = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    if (stat(path, &status) == 0) {
+        file->is_hollow = status.st_size > HOLLOW_FROM_BYTES &&
+                          status.st_size / HOLLOW_RATIO > status.st_blocks * 512;
+        file->bytes = file->is_hollow ? (uint64_t)status.st_blocks * 512 : (uint64_t)status.st_size;
+    }
     const char *name = basename(path);
     for (const struct table *const *table = stored_tables; *table; table++) {
         size_t length = strlen((*table)->name);
@@ -68,6 +80,18 @@ bool folder_list(const char *folder, struct list *files) {
                          strncmp(file->path, plain->path, strlen(plain->path)) == 0;
     }
     return true;
+}
+
+FILE *folder_open(const char *path, int flags, const char *mode) {
+    struct stat status;
+    int fd = open(path, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        return fdopen(fd, mode);
+    if (fd >= 0)
+        close(fd);
+    if (fd >= 0 || errno == ELOOP || errno == EISDIR || errno == ENXIO)
+        errno = EMEDIUMTYPE;
+    return NULL;
 }
 
 char *folder_path(const char *folder, const struct table *table, double hour, int number) {
