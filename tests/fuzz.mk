@@ -3,14 +3,20 @@
 #
 #   make fuzz [ONLY=NAME] [SECONDS=300]    libFuzzer; keeps its corpus and finds in build/fuzz/runs
 #   make fuzz-test [ONLY=NAME]             the seeds, and the same ROUNDS_NAME mutations every time
+#   make fuzz-seeds                        makes the seeds anew, from real JVMs and programs
 
-.PHONY: fuzz fuzz-test
+.PHONY: fuzz fuzz-test fuzz-seeds
 SECONDS ?= 300
 SANITIZED := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 SEEDS_ini := config/vmctop.ini tests/fixtures/config/same tests/fixtures/config/refused
+SEEDS_csv := tests/fixtures/traces/h2.csv tests/fixtures/releases/0.1.0/snapshots
+ROUNDS_csv := 500
+ROUNDS_object := 500
+ROUNDS_hsperf := 500
+ROUNDS_pool := 500
 
-FUZZ_TARGETS := $(filter-out fuzz mutate,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+FUZZ_TARGETS := $(filter-out fuzz fuzz_rows mutate,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_CHOSEN := $(or $(ONLY),$(FUZZ_TARGETS))
 fuzz_seeds = $(wildcard tests/fixtures/fuzz/$(1)) $(SEEDS_$(1))
 
@@ -24,7 +30,13 @@ fuzz-test:
 	@$(MAKE) -s $(JOBS) $(addprefix run-mutator-,$(FUZZ_CHOSEN)) BUILD=$(BUILD)/sanitized \
 	    CFLAGS='$(SANITIZED)'
 
-$(BUILD)/tests/libfuzzed.a: $(PUBLISH) $(POOL) $(call objects,tests/fuzz/fuzz.c \
+fuzz-seeds: test-programs
+	$(TEST_ENVIRONMENT) PYTHONPATH=tests/system $(PYTHON) tests/fuzz/seeds.py
+
+# So that a change that breaks a target shows at once.
+test-programs: $(call objects,tests/fuzz/*.c)
+
+$(BUILD)/tests/libfuzzed.a: $(PUBLISH) $(POOL) $(call objects,tests/fuzz/fuzz*.c \
     $(patsubst %,monitor/%/*.c,model source output alarm config plan heap inspect) \
     $(addprefix libstats/jvm/,join*.c logparse*.c jdk.c options.c pause.c pool_link.c scan.c spans.c \
     symbols.c tally.c) libstats/profile/class_*.c)

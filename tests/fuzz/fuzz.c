@@ -1,8 +1,7 @@
 #include "fuzz.h"
 
-#include "output/printer.h"
-
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -30,6 +29,10 @@ const char *fuzz_file(const void *data, size_t size) {
     return path;
 }
 
+char *fuzz_text(const void *data, size_t size) {
+    return memcpy(memory_zeroed(size + 1, 1), data, size);
+}
+
 /* By libc, so that model/text.c does not judge itself. */
 bool fuzz_is_text(const char *text, const char *allowed) {
     mbstate_t state = {0};
@@ -44,21 +47,4 @@ bool fuzz_is_text(const char *text, const char *allowed) {
 
 bool fuzz_is_message(const char *text) {
     return *text && fuzz_is_text(text, "");
-}
-
-void fuzz_print(const struct table *table, const struct list *rows) {
-    for (enum format format = 0; rows->count && format < FORMATS; format++) {
-        char *text;
-        size_t size, lines = 0;
-        struct printer printer = {.out = open_memstream(&text, &size),
-                                  .format = format,
-                                  .table = table,
-                                  .fields = table_all_fields(table)};
-        REQUIRE(printer_print(&printer, rows) && fclose(printer.out) == 0);
-        REQUIRE(strlen(text) == size && fuzz_is_text(text, format == FORMAT_CSV ? "\n\t" : "\n"));
-        for (const char *end = text; (end = strchr(end, '\n')); end++)
-            lines++;
-        REQUIRE(format == FORMAT_CSV || lines == rows->count + (format == FORMAT_TABLE));
-        free(text);
-    }
 }

@@ -15,6 +15,9 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 /* The path of a file in memory that holds these bytes until the next call. */
 const char *fuzz_file(const void *data, size_t size);
 
+/* The bytes in a block of their own, with a NUL after them. The caller frees it. */
+char *fuzz_text(const void *data, size_t size);
+
 /* Whether it is UTF-8 with no control character other than those in `allowed`. */
 bool fuzz_is_text(const char *text, const char *allowed);
 
@@ -23,5 +26,9 @@ bool fuzz_is_message(const char *text);
 
 /* Requires that the rows print as clean text in every format. */
 void fuzz_print(const struct table *table, const struct list *rows);
+
+/* The same for all its tables, its plan and its metrics. What a recorder would write of it must
+ * also be read again as it was. */
+void fuzz_fleet(const struct fleet *fleet);
 
 #endif

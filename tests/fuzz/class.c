@@ -1,0 +1,35 @@
+/* The rewriter of Java class files: it gives a reason, or a class that it can read again. */
+#include "../../libstats/profile/class_file.h"
+#include "fuzz.h"
+
+static int probes;
+
+static int choose_all(struct input name, struct input descriptor) {
+    (void)name, (void)descriptor;
+    return probes++ % PROBE_IDS;
+}
+
+static int choose_none(struct input name, struct input descriptor) {
+    (void)name, (void)descriptor;
+    return -1;
+}
+
+static void refuse(int id, const char *why) {
+    REQUIRE(id >= 0 && id < probes && fuzz_is_message(why));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct output probed = {0}, again = {0};
+    probes = 0;
+    const char *why = class_file_add_probes((struct input){data, size, false},
+                                            &(struct probe_choice){choose_all, refuse}, &probed);
+    REQUIRE(!why || fuzz_is_message(why));
+    if (!why) {
+        REQUIRE(probed.size >= size);
+        REQUIRE(!class_file_add_probes((struct input){probed.bytes, probed.size, false},
+                                       &(struct probe_choice){choose_none, refuse}, &again));
+    }
+    free(probed.bytes);
+    free(again.bytes);
+    return 0;
+}

@@ -1,0 +1,100 @@
+/* A pool's file, joined and used. Each call succeeds, or fails in a documented way with a message.
+ */
+#include "../../libstats/pool/format.h"
+#include "../../libstats/pool/hash.h"
+#include "fuzz.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <vmc/pool.h>
+#include <vmc/segment.h>
+
+static bool succeeds(int64_t result) {
+    if (result >= 0)
+        return true;
+    REQUIRE(result == -EUCLEAN || result == -ENOENT || result == -ENOSPC || result == -EPROTO ||
+            result == -EINVAL || result == -ETIMEDOUT);
+    REQUIRE(fuzz_is_message(vmc_pool_error()));
+    return false;
+}
+
+/* Any checksum would do here, since a pool's owner can compute it. */
+static void plant(const char *segment, const uint8_t *data, size_t size) {
+    char path[VMC_FILE_NAME_SIZE];
+    struct geometry geometry;
+    memcpy(&geometry, data, sizeof geometry);
+    geometry.pool_id = 1;
+    geometry.checksum = hash_checksum(&geometry, offsetof(struct geometry, checksum));
+    snprintf(path, sizeof path, VMC_POOL_PATH_FORMAT, segment, "p");
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
+    REQUIRE(write(fd, data, size) == (ssize_t)size &&
+            pwrite(fd, &geometry, sizeof geometry, 0) == sizeof geometry && close(fd) == 0);
+}
+
+/* ASan does not watch a mapping, but a wild pointer is a crash. */
+static void touch(struct vmc_bytes bytes, size_t pool_size) {
+    REQUIRE(bytes.size < pool_size);
+    if (bytes.size)
+        (void)((const volatile char *)bytes.data)[bytes.size - 1];
+}
+
+static void read_closure(vmc_pool *pool, const char *name, size_t pool_size) {
+    void *copy;
+    size_t size;
+    if (succeeds(vmc_pool_copy(pool, name, &copy, &size)))
+        REQUIRE(size < pool_size);
+    free(copy);
+    vmc_view *view;
+    if (!succeeds(vmc_pool_map(pool, name, &view)))
+        return;
+    struct vmc_entry entry;
+    struct vmc_bytes value;
+    touch(vmc_view_bytes(view), pool_size);
+    for (size_t i = 0; succeeds(vmc_view_entry(view, i, &entry)); i++) {
+        touch(entry.key, pool_size);
+        touch(entry.value, pool_size);
+        if (succeeds(vmc_view_find(view, entry.key.data, entry.key.size, &value)))
+            touch(value, pool_size);
+    }
+    vmc_view_release(view);
+}
+
+static void use(vmc_pool *pool, size_t pool_size) {
+    static const char *const names[] = {"bytes", "table", "graph"};
+    static const char fresh[300] = "fresh";
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        read_closure(pool, names[i], pool_size);
+    vmc_lock *lock;
+    if (succeeds(vmc_pool_lock(pool, "lock", 0, &lock)))
+        vmc_pool_unlock(lock);
+    struct vmc_entry entry = {{"key-0", 5}, {"new", 3}};
+    succeeds(vmc_pool_create_table(pool, "table", &entry, 1, VMC_VALUES_TEXT));
+    succeeds(vmc_pool_create(pool, "fresh", fresh, sizeof fresh));
+    succeeds(vmc_pool_delete(pool, "graph"));
+    succeeds(vmc_pool_collect(pool, NULL));
+    void *copy;
+    size_t size;
+    if (succeeds(vmc_pool_copy(pool, "fresh", &copy, &size)))
+        REQUIRE(size == sizeof fresh && memcmp(copy, fresh, size) == 0);
+    free(copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < sizeof(struct geometry))
+        return 0;
+    char segment[32];
+    snprintf(segment, sizeof segment, "fuzz-%d", getpid());
+    plant(segment, data, size);
+    vmc_pool *pool;
+    struct vmc_pool_options options = {
+        .size = sizeof options, .name = "p", .segment = segment, .timeout_ms = 200};
+    if (succeeds(vmc_pool_open(&options, &pool)))
+        use(pool, size);
+    vmc_pool_close(pool);
+    REQUIRE(vmc_pool_remove(segment, "p") == 0);
+    return 0;
+}

@@ -1,0 +1,132 @@
+"""Makes the seeds in tests/fixtures/fuzz from real JVMs and programs. VMC_JDKS may name more JDKs for the logs."""
+import gzip
+import os
+import re
+import struct
+import tempfile
+import zipfile
+from pathlib import Path
+
+from harness import BUILD, FIXTURES, JDK, POOL_PUBLISHER, Host, java_command, major_version
+from members import Member
+from recorder import Recorder
+
+PARTS_OFFSET, FIRST_PART_OFFSET, HISTOGRAM, CLOSURES = 360, 1024, 5, 10
+KINDS = {"Serial": 1, "Parallel": 2, "CMS": 3, "G1": 4, "Z": 5, "Shenandoah": 6}
+
+
+def save(target, name, data):
+    (FIXTURES / "fuzz" / target).mkdir(parents=True, exist_ok=True)
+    (FIXTURES / "fuzz" / target / f"seed-{name}").write_bytes(data)
+
+
+def compact(path):
+    """The same object without its unused slots, where mutations would be wasted."""
+    old = path.read_bytes()
+    new = bytearray(old[:FIRST_PART_OFFSET])
+    for index in range(12):
+        offset, size, capacity = struct.unpack_from("3I", old, PARTS_OFFSET + 16 * index)
+        if not capacity:
+            continue
+        if index in (HISTOGRAM, CLOSURES):
+            capacity = capacity if index == HISTOGRAM else 6
+            length = capacity * size
+        else:
+            capacity = min(capacity, 1 << max(struct.unpack_from("Q", old, offset)[0] - 1, 0).bit_length())
+            length = 64 + capacity * (8 + size)
+        struct.pack_into("3I", new, PARTS_OFFSET + 16 * index, len(new), size, capacity)
+        new += old[offset:offset + length]
+    struct.pack_into("Q", new, 16, len(new))
+    return bytes(new)
+
+
+def objects_and_snapshots(host):
+    host.write_config("[alarm any]\nfield = cycles\nwarning = 1\n")
+    recorder = Recorder(host)
+    host.start_waiting([POOL_PUBLISHER, "heap", "used=950", "created=a/b#1", "mapped=a/b#1", "copied=c#2", "start",
+                        "full", "forced=1", "done", "start=2", "untold", "gives=2", "wait"])
+    sharing = host.objects()
+    save("object", "sharing", b"".join(map(compact, sorted(sharing, key=lambda path: "heap" in path.name))))
+    host.java("garbage=60", "references=10", "gc", "wait", flags=["-XX:InitiatingHeapOccupancyPercent=0"])
+    host.vm_when(lambda row: row["runtime"] == "hotspot" and row["full_cycles"])
+    [jvm] = set(host.objects()) - set(sharing)
+    save("object", "g1", compact(jvm))
+    recorder.has("alarms", 2)
+    recorder.stop()
+    for path in recorder.folder.glob("*.csv"):
+        lines = path.read_text().splitlines(keepends=True)
+        text = "".join(lines[:1] + lines[1:][-4:])
+        save("csv", path.name.split("-")[0], text.encode())
+        if path.name.startswith("cycles"):
+            save("csv", "gzip", gzip.compress(text.encode(), mtime=0))
+            save("csv", "spreadsheet", text.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("utf-16"))
+
+
+def counters_that_are_read(data):
+    at, count = struct.unpack_from("2I", data, 24)
+    kept = []
+    for _ in range(count):
+        length, name = struct.unpack_from("2I", data, at)
+        if re.match(rb"sun\.gc\.(cause|collector|generation\.\d\.(name|space|max|cap)|metaspace|policy\.name)|java\.cls|"
+                    rb"sun\.os\.hrt|sun\.rt\.(createVmB|javaCommand)|java\.property\.java\.vm\.version", data[at + name:]):
+            kept.append(data[at:at + length])
+        at += length
+    body = b"".join(kept)
+    return data[:8] + struct.pack("I", 32 + len(body)) + data[12:24] + struct.pack("2I", 32, len(kept)) + body
+
+
+def counters(host):
+    for collector in ("Serial", "G1", "Z"):
+        jvm = host.java("garbage=60", "wait", "gc", "wait", collector=collector, agent=None)
+        [path] = Path("/tmp").glob(f"hsperfdata_*/{jvm.pid}")
+        first = path.read_bytes()
+        jvm.resume().until_waiting()
+        save("hsperf", collector.lower(), counters_that_are_read(first) + counters_that_are_read(path.read_bytes()))
+        jvm.resume().wait()
+
+
+def logs(host):
+    for jdk in [JDK, *map(Path, os.environ.get("VMC_JDKS", "").split())]:
+        major = major_version(jdk)
+        for collector, kind in KINDS.items():
+            tags = {"Z": "gc+start,gc+phases,gc+heap,gc+ref", "Shenandoah": "gc+metaspace,gc+ref"}.get(
+                collector, "gc+heap,gc+metaspace,gc+phases+ref=debug")
+            flags = [f"-Xlog:gc,safepoint,{tags}:file=log:tn:filecount=0", "-XX:InitiatingHeapOccupancyPercent=0"]
+            command = java_command("garbage=70", "gc", collector=collector, agent=None, flags=flags, jdk=jdk)
+            if host.run(command).returncode == 0:
+                lines = [line for line in (host.folder / "log").read_bytes().splitlines(keepends=True)
+                         if not re.search(rb"Java threads|SoftRef |WeakRef |FinalRef |PhantomRef |Balance|Total", line)]
+                generational = collector not in ("Z", "Shenandoah") or collector == "Z" and major > 22
+                save("gclog", f"{collector.lower()}-{major}", b"%d%d\n" % (kind, 2 + generational) + b"".join(lines[-130:]))
+            (host.folder / "log").unlink(missing_ok=True)
+
+
+def pool(host):
+    with zipfile.ZipFile(host.folder / "small.jar", "w") as jar:
+        jar.writestr("model/Basket.class", zipfile.ZipFile(BUILD / "members/model.jar").read("model/Basket.class"))
+    host.vmctop("pool", "create", "p", "--size", "8K")
+    member = Member(host, "member", opens="p", has_model=True)
+    member.does("bytes bytes 50 1", "table table 3 old", "bytes bytes 60 2", "collect", "jar jar small.jar",
+                "basket graph jar", "map bytes", "bytes bytes 100 3", "lock lock 1000")
+    [path] = [path for path in host.objects() if path.name.endswith(".pool.p")]
+    save("pool", "member-died", path.read_bytes())
+
+
+def programs(host):
+    host.output(["strip", "--strip-debug", "-o", "small.o", BUILD / "obj/libstats/jvm/options.o"])
+    save("elf", "options", (host.folder / "small.o").read_bytes())
+    for path in (BUILD / "probed/Probed.class", BUILD / "probed/Verifier.class", BUILD / "members/Member.class"):
+        save("class", path.stem.lower(), path.read_bytes())
+    for number, text in enumerate(["name=shop,segment=a,history=1024,refs=off,group=ops", "1.5GiB/s", "1,500 ms",
+                                   "2026-12-25T11:18:12.187+01:00", "12/25/2026 1:02:03 PM", "-90m",
+                                   "/opt/my app/größe.jar 1", Path("/proc/self/stat").read_text()]):
+        save("words", number, text.encode())
+
+
+for make in (programs, objects_and_snapshots, counters, pool, logs):
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Host(Path(folder))
+        try:
+            make(scratch)
+        finally:
+            scratch.close()
