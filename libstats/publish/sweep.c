@@ -1,12 +1,9 @@
 /* Removes what dead VMs left. Runs inside starting VMs too, so its time and memory are bounded. */
-#include <vmc/layout.h>
-#include <vmc/segment.h>
+#include "object.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,7 +13,10 @@ enum {
     KEEP_BYTES = 64 << 20,
     KEEP_SHARE_OF_SHM = 8,
     OUTSIZED_SHARE = 8,
-    BUDGET_NS = 4000000,
+    /* A sweep with a deadline opens this many objects, which takes about 4 ms. The deadline itself
+     * is a last resort: a sweep that it cuts short sees too little to keep the cap. */
+    MAX_LOOKS = 512,
+    BUDGET_NS = 50000000,
     /* A temporary file is unlocked for an instant after it is made. */
     TEMPORARY_GRACE_S = 60,
     MAX_CANDIDATES = 1024
@@ -43,11 +43,30 @@ struct vmci_sweep vmci_routine_sweep(void) {
     return sweep;
 }
 
+static bool is_late(const struct vmci_sweep *sweep) {
+    return sweep->deadline_ns && vmc_now() > sweep->deadline_ns;
+}
+
+/* NULL at the end. Temporary files count too. */
+static const char *next_object(const struct vmci_sweep *sweep, DIR *listing) {
+    for (const struct dirent *entry; !is_late(sweep) && (entry = readdir(listing));)
+        if (vmci_is_object_file(entry->d_name + (*entry->d_name == '.'), sweep->segment, ""))
+            return entry->d_name;
+    return NULL;
+}
+
+/* Of too many objects every nth is looked at, and those get an nth of the cap. */
+static uint64_t choose_stride(const struct vmci_sweep *sweep, DIR *listing) {
+    uint64_t objects = 0;
+    while (sweep->deadline_ns && next_object(sweep, listing))
+        objects++;
+    rewinddir(listing);
+    return 1 + objects / MAX_LOOKS;
+}
+
 static bool inspect_if_dead(const struct vmci_sweep *sweep, int directory, const char *file,
                             struct dead_object *object) {
     bool temporary = file[0] == '.';
-    if (!vmci_is_object_file(file + temporary, sweep->segment, ""))
-        return false;
     struct stat status;
     int fd = vmci_open_untrusted(directory, file, &status);
     if (fd < 0)
@@ -99,11 +118,10 @@ int vmci_sweep(struct vmci_sweep *sweep) {
     }
     size_t count = 0;
     uint64_t kept_bytes = 0, now = vmci_clock_ns(CLOCK_REALTIME);
-    for (struct dirent *entry; (entry = readdir(listing));) {
+    uint64_t stride = choose_stride(sweep, listing), turn = vmci_random();
+    for (const char *file; (file = next_object(sweep, listing));) {
         struct dead_object object;
-        if (sweep->deadline_ns && vmc_now() > sweep->deadline_ns)
-            break;
-        if (!inspect_if_dead(sweep, dirfd(listing), entry->d_name, &object))
+        if (turn++ % stride != 0 || !inspect_if_dead(sweep, dirfd(listing), file, &object))
             continue;
         uint64_t age_ns = now > object.seen_unix_ns ? now - object.seen_unix_ns : 0;
         if (age_ns >= sweep->keep_ns) {
@@ -115,7 +133,7 @@ int vmci_sweep(struct vmci_sweep *sweep) {
         }
     }
     qsort(kept, count, sizeof *kept, least_valuable_first);
-    for (size_t i = 0; i < count && kept_bytes > sweep->keep_bytes; i++) {
+    for (size_t i = 0; i < count && kept_bytes > sweep->keep_bytes / stride; i++) {
         remove_object(sweep, dirfd(listing), &kept[i]);
         kept_bytes -= kept[i].bytes;
     }

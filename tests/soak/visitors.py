@@ -14,8 +14,8 @@ QUICK_START = ["-Xshare:auto", "-XX:TieredStopAtLevel=1", "-Xmn4m"]
 
 
 class Visitors:
-    # For the living, their pools, and those that died since the last sweep or refresh.
-    ROOM_BYTES = 20 * MB
+    # For the living and their heaps, and what is removed but mapped until a reader's next refresh.
+    ROOM_BYTES = 24 * MB
 
     def __init__(self, host):
         self.host = host
