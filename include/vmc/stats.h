@@ -45,7 +45,7 @@ struct vmc_options {
     const char *version;
     const char *collector;
     const char *group; /* who else may read, by gid or name in /etc/group. NULL: $VMC_GROUP */
-    uint64_t isolate;  /* 0 for a process's only VM, else unique within the life of its pid */
+    uint64_t isolate;  /* 0 for a process's main VM, the only one shown with its RSS and CPU */
     uint32_t history;  /* cycles kept: at least 512, at most 1048576 */
     uint32_t closures; /* closure versions counted apart: 0 for 128, at most 65536 */
 };
@@ -58,6 +58,9 @@ int vmc_heartbeat(vmc_vm *vm);
 
 /* Marks a clean exit. The handle stays usable, so other threads need not have stopped. */
 void vmc_goodbye(vmc_vm *vm);
+
+/* Takes a goodbye back: say it before exec(), and call this if that fails. */
+void vmc_cancel_goodbye(vmc_vm *vm);
 
 /* vmc_goodbye, then frees the handle. What was published stays for readers. */
 void vmc_close(vmc_vm *vm);
@@ -150,6 +153,17 @@ void vmc_count_dropped(vmc_vm *vm, uint64_t cycles);
 /* Bracket each pause with these, and readers show it while it runs. */
 void vmc_pause_begin(vmc_vm *vm, uint64_t now_ns);
 void vmc_pause_end(vmc_vm *vm);
+
+enum vmc_scope {
+    VMC_SCOPE_THREAD, /* the calling thread collects alone */
+    VMC_SCOPE_PROCESS
+};
+
+/* For a cycle that is one pause, call these two instead, on one thread. They also set start_ns,
+ * the wall time, which is returned, and the CPU time and faults of `scope`. Each makes two system
+ * calls, but takes no lock and allocates nothing. `cycle` must not be NULL. */
+void vmc_measure_begin(vmc_vm *vm, struct vmc_cycle *cycle, enum vmc_scope scope);
+uint64_t vmc_measure_end(vmc_vm *vm, struct vmc_cycle *cycle);
 
 /* ---- Gauges ---- */
 

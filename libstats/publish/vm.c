@@ -163,6 +163,11 @@ void vmc_goodbye(vmc_vm *vm) {
         atomic_store_explicit(&vm->status->exited, 1, memory_order_release);
 }
 
+void vmc_cancel_goodbye(vmc_vm *vm) {
+    if (vmci_is_open(vm))
+        atomic_store_explicit(&vm->status->exited, 0, memory_order_relaxed);
+}
+
 void vmc_close(vmc_vm *vm) {
     if (!vmci_is_open(vm))
         return;

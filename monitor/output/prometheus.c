@@ -136,7 +136,7 @@ static void write_vms(FILE *out, const struct fleet *fleet) {
         const struct vm_row *row = fleet->vms.items[i];
         exposition_add_subject(&vms, &vms_table, row, "name,vm", vm_row_is_dead(row));
     }
-    /* A process that execs itself keeps its id, and leaves a dead twin. */
+    /* A JVM that execs another keeps its id, and leaves a dead twin. */
     exposition_drop_twins(&vms);
     for (size_t i = 0; i < vms.count; i++) {
         const struct subject *subject = vms.items[i];

@@ -16,6 +16,13 @@ static uint64_t load(_Atomic uint64_t *word) {
     return atomic_load_explicit(word, memory_order_acquire);
 }
 
+/* exec() keeps a pid and its start time, so only the token tells two publishers of one process
+ * apart. A JVM cannot use it: it has its id before it has the agent. */
+static uint64_t isolate_of(const struct vmc_header *header) {
+    return strncmp(header->runtime, "hotspot", sizeof header->runtime) == 0 ? header->isolate
+                                                                            : header->token;
+}
+
 void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
                 const struct census *census) {
     const struct vmc_header *header = &object->header;
@@ -23,7 +30,7 @@ void watch_init(struct watch *watch, const struct object *object, const struct f
     *watch = (struct watch){.object = *object, .vm = vm};
     procfs_introduce(vm,
                      &(struct vm_origin){header->pid_namespace, header->pid, header->start_ticks,
-                                         object->owner, header->isolate},
+                                         object->owner, isolate_of(header)},
                      fleet);
     vm->token = header->token;
     vm->row.name = KEEP(vm, header->name);
@@ -213,7 +220,9 @@ static void read_row(void *context) {
         contributions_excuse_forced(vm, window.start_ns);
     }
     fill_gauges(vm, object, &window);
-    fill_process(watch, &window, ended);
+    /* On one row only, or every sum would count a process once for each of its isolates. */
+    if (!object->header.isolate)
+        fill_process(watch, &window, ended);
     if (object->header.flags & VMC_NO_CYCLES)
         row->pause_running_us = NAN;
     vm_note_memory(vm, row);

@@ -139,11 +139,10 @@ def test_names_that_are_hostile_or_equal(host, programs):
         assert len(scrape.select("vmctop_vm_up", name=name)) == len(scrape.select("vmctop_pool_vms", pool=name)) == 2
 
 
-def test_a_process_that_execs_is_one_living_series(host):
+def test_a_process_that_execs_is_two_vms(host):
     host.start_waiting([POOL_PUBLISHER, "p", "exec", "wait"])
-    first, second = host.show("vms")
-    assert first["vm"] == second["vm"]
-    assert Server(host).scrape().value("vmctop_vm_up") == 1
+    vms, scrape = host.show("vms"), Server(host).scrape()
+    assert {vm["state"]: scrape.value("vmctop_vm_up", vm=vm["vm"]) for vm in vms} == {"running": 1, "died": 0}
 
 
 def test_pool_and_its_shared_gc(host):
