@@ -13,8 +13,10 @@ static void parse_columns(const struct table *table, const char *text, struct fi
         snprintf(key, sizeof key, "%.*s", length, text);
         list->fields[list->count] = table_field(table, key);
         assert(list->fields[list->count]);
-        if (boxes && text[length] == ':')
+        if (boxes && text[length] == ':') {
             boxes[list->count].rank = (int)strtol(text + length + 1, NULL, 10);
+            boxes[list->count].needs_value = text[length + 1] == '?';
+        }
         list->count++;
         text += strcspn(text, " ");
     }

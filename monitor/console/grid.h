@@ -25,7 +25,8 @@ struct children {
 
 struct grid_spec {
     const struct table *table;
-    /* Keys in order. "key:3" is shown only if there is room after all lower numbers. */
+    /* Keys in order. "key:3" is shown only if there is room after all lower numbers, and
+     * "key:?" only if a row on screen has a value for it. */
     const char *columns;
     const char *identity;                 /* the keys that tell a row again after a refresh */
     const char *sort_key;                 /* descending; NULL for the table's natural order */

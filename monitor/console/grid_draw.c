@@ -50,6 +50,8 @@ static void measure(struct grid *grid, const void *row, const struct grid_line *
         int width = text_width(row ? text_of(grid, i, row, line, &space)
                                    : heading_of(grid, field, &space.figure));
         box->natural = width > box->natural ? width : box->natural;
+        if (box->needs_value && (!row || !field_is_unknown(field, row)))
+            box->rank = row ? 0 : RANK_HIDDEN;
         box->least = field->unit == UNIT_TEXT ? LEAST_TEXT_WIDTH : box->natural;
     }
 }

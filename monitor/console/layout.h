@@ -5,11 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    RANK_HIDDEN = -1
+};
+
 struct column_box {
-    int natural;  /* what its content needs */
-    int least;    /* what it may be squeezed to */
-    int rank;     /* 0 is always there; higher ranks are added in order, while there is room */
-    int x, width; /* the result; width is 0 if it is not shown */
+    int natural;      /* what its content needs */
+    int least;        /* what it may be squeezed to */
+    int rank;         /* 0 is always there; higher ranks are added in order, while there is room */
+    int x, width;     /* the result; width is 0 if it is not shown */
+    bool needs_value; /* hidden unless a row on screen has one */
 };
 
 /* `scroll` hides that many columns after the first. Returns whether columns that must be shown

@@ -22,7 +22,8 @@ const char *console_label_cycle(const void *row, const struct field *field, stru
 
 #define CYCLE_COLUMNS                                                                              \
     "gc_id type cause pause_us wall_us:8 safepoint_us:4 cpu_us:1 heap_before_bytes "               \
-    "heap_after_bytes heap_committed_bytes:10 eden_before_bytes:12 survivor_after_bytes:13 "       \
+    "heap_after_bytes objects_collected:? heap_committed_bytes:10 eden_before_bytes:12 "           \
+    "survivor_after_bytes:13 "                                                                     \
     "old_before_bytes:9 old_after_bytes:5 promoted_bytes:3 meta_after_bytes:15 "                   \
     "requested_bytes:14 minor_faults:6 major_faults:2 soft_discovered:11 weak_discovered:7 "       \
     "final_discovered:11 phantom_discovered:11 classes_unloaded:16 pool:17 shared_id:17"

@@ -54,6 +54,7 @@ static struct cycle_row convert(const struct vmc_cycle_record *record, struct vm
                             .final_cleared = FIGURE(cycle, VMC_FINAL_CLEARED),
                             .phantom_discovered = FIGURE(cycle, VMC_PHANTOM_DISCOVERED),
                             .phantom_cleared = FIGURE(cycle, VMC_PHANTOM_CLEARED),
+                            .objects_collected = FIGURE(cycle, VMC_OBJECTS_COLLECTED),
                             .shared_id = NAN};
     convert_sizes(cycle, &row);
     return row;
