@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/run_agents.h"
 #include "inspect/library.h"
 
 #include <errno.h>
@@ -88,6 +89,8 @@ static int run(const struct arguments *arguments) {
         complain("running unwatched: a JVM does not start with both an agent and %s", archive_flag);
     else
         add_jvm_agent(agent_options);
+    add_node_agent(program);
+    add_cpython_agent(program);
     execvp(program[0], program);
     int error = errno;
     complain("cannot run '%s': %s", program[0], strerror(error));
@@ -97,7 +100,7 @@ static int run(const struct arguments *arguments) {
 const struct command run_command = {
     .name = "run",
     .operands = "-- COMMAND...",
-    .purpose = "Run a command with the agent in every JVM that it starts.\n"
+    .purpose = "Run a command with an agent in every JVM, Node.js and CPython that it starts.\n"
                "The command replaces vmctop, so its pid, signals and exit status are its own.",
     .options = TAKES(SEGMENT) | TAKES(CONFIG) | TAKES(NAME) | TAKES(AGENT_OPTIONS),
     .runs_a_program = true,

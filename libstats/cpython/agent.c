@@ -1,0 +1,196 @@
+/* The CPython agent: a function in gc.callbacks, for each interpreter. It has no thread, since
+ * one more would make os.fork() warn and unshare() fail. */
+#include "departures.h"
+
+#include "../guest/guest.h"
+
+#include <stdbool.h>
+
+enum {
+    OLDEST_GENERATION = 2,
+    /* Py_mod_multiple_interpreters and its value for "own GIL", which older versions refuse. */
+    SLOT_INTERPRETERS = 3,
+    SUPPORTS_OWN_GIL = 2
+};
+
+struct interpreter {
+    struct guest guest;
+    char name[GUEST_NAME_SIZE], version[32];
+    uint64_t id, next_gc_id;
+    struct vmc_cycle cycle;
+    bool is_collecting;
+};
+
+static void open_vm(struct interpreter *interpreter) {
+    guest_open(&interpreter->guest, &(struct vmc_options){.size = sizeof(struct vmc_options),
+                                                          .name = interpreter->name,
+                                                          .runtime = "cpython",
+                                                          .version = interpreter->version,
+                                                          .collector = "cyclic",
+                                                          .isolate = interpreter->id});
+}
+
+static bool is_inherited(const struct interpreter *interpreter) {
+    return interpreter->guest.vm && !vmc_token(interpreter->guest.vm);
+}
+
+/* -1 if it is missing. */
+static long long number_in(PyObject *dictionary, const char *key) {
+    PyObject *item = PyDict_GetItemString(dictionary, key);
+    long long number = item ? PyLong_AsLongLong(item) : -1;
+    PyErr_Clear();
+    return number;
+}
+
+static void begin_cycle(struct interpreter *interpreter) {
+    if (is_inherited(interpreter))
+        open_vm(interpreter);
+    interpreter->cycle = (struct vmc_cycle){.size = sizeof interpreter->cycle};
+    interpreter->is_collecting = true;
+    vmc_measure_begin(interpreter->guest.vm, &interpreter->cycle, VMC_SCOPE_THREAD);
+}
+
+static void end_cycle(struct interpreter *interpreter, PyObject *info) {
+    struct vmc_cycle *cycle = &interpreter->cycle;
+    uint64_t gc_id = interpreter->next_gc_id++;
+    if (!interpreter->is_collecting)
+        return;
+    interpreter->is_collecting = false;
+    uint64_t pause_ns = vmc_measure_end(interpreter->guest.vm, cycle);
+    long long generation = number_in(info, "generation"), objects = number_in(info, "collected");
+    VMC_SET(cycle, VMC_GC_ID, gc_id);
+    if (generation >= 0) {
+        cycle->type = generation == OLDEST_GENERATION ? VMC_TYPE_FULL : VMC_TYPE_YOUNG;
+        snprintf(cycle->cause, sizeof cycle->cause, "generation %lld", generation);
+    }
+    if (objects >= 0)
+        VMC_SET(cycle, VMC_OBJECTS_COLLECTED, objects);
+    vmc_publish_cycle(interpreter->guest.vm, cycle, &pause_ns, 1);
+    guest_beat_if_due(&interpreter->guest, cycle->start_ns + pause_ns);
+}
+
+/* Py_RETURN_NONE, from the headers of 3.12 on, would not count the reference that 3.9 needs. */
+static PyObject *none(void) {
+    Py_IncRef(Py_None);
+    return Py_None;
+}
+
+static PyObject *on_collection(PyObject *module, PyObject *arguments) {
+    PyObject *phase, *info;
+    if (!PyArg_ParseTuple(arguments, "UO!", &phase, &PyDict_Type, &info))
+        return NULL;
+    if (PyUnicode_CompareWithASCIIString(phase, "start") == 0)
+        begin_cycle(PyModule_GetState(module));
+    else
+        end_cycle(PyModule_GetState(module), info);
+    return none();
+}
+
+/* NULL with an exception set, like any call. */
+static PyObject *call_gc(const char *function) {
+    PyObject *gc = PyImport_ImportModule("gc");
+    PyObject *result = gc ? PyObject_CallMethod(gc, function, NULL) : NULL;
+    Py_DecRef(gc);
+    return result;
+}
+
+/* With the collector off, the child waits for its first collection. That leaves out the children
+ * that subprocess makes for a preexec_fn, which exec without a goodbye. */
+static PyObject *on_fork(PyObject *module, PyObject *unused) {
+    (void)unused;
+    struct interpreter *interpreter = PyModule_GetState(module);
+    PyObject *enabled = call_gc("isenabled");
+    PyErr_Clear();
+    interpreter->is_collecting = false;
+    if (enabled == Py_True && is_inherited(interpreter))
+        open_vm(interpreter);
+    Py_DecRef(enabled);
+    return none();
+}
+
+static PyObject *on_exit_of_interpreter(PyObject *module, PyObject *unused) {
+    (void)unused;
+    struct interpreter *interpreter = PyModule_GetState(module);
+    guest_close(&interpreter->guest);
+    return none();
+}
+
+static bool count_earlier_collections(struct interpreter *interpreter) {
+    PyObject *generations = call_gc("get_stats");
+    for (Py_ssize_t i = 0; generations && i < PyList_Size(generations); i++)
+        interpreter->next_gc_id += number_in(PyList_GetItem(generations, i), "collections");
+    Py_DecRef(generations);
+    return generations;
+}
+
+/* Calls owner.method(function), or owner.method(keyword=function). Takes `owner`'s reference. */
+static bool hand_over(PyObject *owner, const char *method, const char *keyword, PyObject *module,
+                      const char *function) {
+    PyObject *callee = owner ? PyObject_GetAttrString(owner, method) : NULL;
+    PyObject *given = callee ? PyObject_GetAttrString(module, function) : NULL;
+    PyObject *arguments = given ? Py_BuildValue(keyword ? "()" : "(O)", given) : NULL;
+    PyObject *keywords = arguments ? Py_BuildValue(keyword ? "{sO}" : "{}", keyword, given) : NULL;
+    PyObject *result = keywords ? PyObject_Call(callee, arguments, keywords) : NULL;
+    PyObject *held[] = {result, keywords, arguments, given, callee, owner};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(held); i++)
+        Py_DecRef(held[i]);
+    return result;
+}
+
+static bool follow_collections(PyObject *module) {
+    PyObject *gc = PyImport_ImportModule("gc");
+    PyObject *callbacks = gc ? PyObject_GetAttrString(gc, "callbacks") : NULL;
+    Py_DecRef(gc);
+    return hand_over(callbacks, "append", NULL, module, "on_collection") &&
+           count_earlier_collections(PyModule_GetState(module));
+}
+
+static bool follow_process(PyObject *module) {
+    return departures_follow() && hand_over(PyImport_ImportModule("posix"), "register_at_fork",
+                                            "after_in_child", module, "on_fork");
+}
+
+static PyObject *start(PyObject *module, PyObject *arguments) {
+    struct interpreter *interpreter = PyModule_GetState(module);
+    const char *script, *version;
+    if (!PyArg_ParseTuple(arguments, "ys", &script, &version))
+        return NULL;
+    interpreter->id = (uint64_t)PyInterpreterState_GetID(PyInterpreterState_Get());
+    guest_name(interpreter->name, script, "interpreter", interpreter->id);
+    snprintf(interpreter->version, sizeof interpreter->version, "%s", version);
+    open_vm(interpreter);
+    if (!interpreter->guest.vm)
+        return none();
+    /* The first to register is the last to run, so the program's own handlers are watched. */
+    if (hand_over(PyImport_ImportModule("atexit"), "register", NULL, module, "on_exit") &&
+        (interpreter->id != 0 || follow_process(module)) && follow_collections(module))
+        return none();
+    guest_close(&interpreter->guest);
+    return NULL;
+}
+
+static void free_module(void *module) {
+    struct interpreter *interpreter = PyModule_GetState(module);
+    if (interpreter)
+        guest_close(&interpreter->guest);
+}
+
+static PyMethodDef functions[] = {{"start", start, METH_VARARGS, NULL},
+                                  {"on_collection", on_collection, METH_VARARGS, NULL},
+                                  {"on_fork", on_fork, METH_NOARGS, NULL},
+                                  {"on_exit", on_exit_of_interpreter, METH_NOARGS, NULL},
+                                  {0}};
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): CPython's own way to write that value
+static PyModuleDef_Slot slots[] = {{SLOT_INTERPRETERS, (void *)SUPPORTS_OWN_GIL}, {0}};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "vmcagent",
+                                        .m_size = sizeof(struct interpreter),
+                                        .m_methods = functions, .m_free = free_module};
+
+PyMODINIT_FUNC PyInit_vmcagent(void) {
+    /* The main interpreter comes first, so no other is running while this is stored. */
+    if (!definition.m_slots && strtol(Py_GetVersion() + strlen("3."), NULL, 10) >= 12)
+        definition.m_slots = slots;
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,14 @@
+/* The ways out of Python that run no exit handler: os._exit, with which every child of
+ * multiprocessing ends, and exec. Without a goodbye each would raise the alarm for a death. */
+#ifndef CPYTHON_DEPARTURES_H
+#define CPYTHON_DEPARTURES_H
+
+#define Py_LIMITED_API 0x03090000
+#include <Python.h>
+
+#include <stdbool.h>
+
+/* For the main interpreter. False with an exception set. */
+bool departures_follow(void);
+
+#endif

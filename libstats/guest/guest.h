@@ -1,0 +1,38 @@
+/* What the agents of Node.js and CPython share: a VM's name, heartbeats and goodbye. */
+#ifndef GUEST_GUEST_H
+#define GUEST_GUEST_H
+
+#include <vmc/stats.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    GUEST_NAME_SIZE = 256
+};
+
+struct guest {
+    vmc_vm *vm; /* NULL if it could not be opened, and once it is closed */
+    uint64_t next_beat_ns;
+};
+
+/* Isolate 0 is called $VMC_NAME, else `script` unless that is empty, else like the program. Any
+ * other is called after that one, as in "server.js/worker-2". */
+void guest_name(char name[GUEST_NAME_SIZE], const char *script, const char *kind, uint64_t isolate);
+
+/* Says on stderr why it fails, once in a process. */
+void guest_open(struct guest *guest, const struct vmc_options *options);
+void guest_close(struct guest *guest);
+
+/* Any thread may say this VM's goodbye, and exit() does. */
+vmc_vm *guest_main_vm(void);
+
+/* For the end of a collection. */
+void guest_beat_if_due(struct guest *guest, uint64_t now_ns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,62 @@
+#include "heap.h"
+
+#include <string.h>
+#include <uv.h>
+
+/* V8's flags are the process's, and outrank a worker's own limits. Written before any worker runs.
+ */
+static uint64_t flag_old_bytes;
+
+/* Node.js sizes the heap by the machine or the cgroup. If the same sum comes out here, nothing
+ * has changed it. */
+static uint64_t default_old_bytes(uint64_t heap_max_bytes) {
+    uint64_t memory = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+    v8::ResourceConstraints limits;
+    limits.ConfigureDefaults(allowed && allowed < memory ? allowed : memory, 0);
+    uint64_t old_bytes = limits.max_old_generation_size_in_bytes();
+    return old_bytes + limits.max_young_generation_size_in_bytes() == heap_max_bytes ? old_bytes
+                                                                                     : 0;
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+heap heap_survey(v8::Isolate *isolate, bool is_main, uint64_t given_old_bytes) {
+    v8::HeapStatistics whole;
+    isolate->GetHeapStatistics(&whole);
+    if (is_main)
+        flag_old_bytes = given_old_bytes;
+    uint64_t old_bytes = flag_old_bytes    ? flag_old_bytes
+                         : given_old_bytes ? given_old_bytes
+                                           : default_old_bytes(whole.heap_size_limit());
+    heap found = {isolate, 0, 0, whole.heap_size_limit(),
+                  old_bytes < whole.heap_size_limit() ? old_bytes : 0};
+    for (size_t i = 0; i < isolate->NumberOfHeapSpaces() && i < 32; i++) {
+        v8::HeapSpaceStatistics space;
+        if (!isolate->GetHeapSpaceStatistics(&space, i))
+            continue;
+        /* Read-only and shared spaces are the process's, and count towards no isolate's limit. */
+        if (starts_with(space.space_name(), "new_"))
+            found.young_spaces |= 1U << i;
+        else if (!starts_with(space.space_name(), "read_only_") &&
+                 !starts_with(space.space_name(), "shared_"))
+            found.old_spaces |= 1U << i;
+    }
+    return found;
+}
+
+static heap_space sum_of(v8::Isolate *isolate, uint32_t spaces) {
+    heap_space sum = {};
+    for (; spaces; spaces &= spaces - 1) {
+        v8::HeapSpaceStatistics space;
+        isolate->GetHeapSpaceStatistics(&space, __builtin_ctz(spaces));
+        sum.used += space.space_used_size();
+        sum.committed += space.space_size();
+    }
+    return sum;
+}
+
+heap_sizes heap_measure(const heap &heap) {
+    return {sum_of(heap.isolate, heap.young_spaces), sum_of(heap.isolate, heap.old_spaces)};
+}

@@ -1,0 +1,34 @@
+/* The sizes and limits of an isolate's heap. */
+#ifndef NODE_HEAP_H
+#define NODE_HEAP_H
+
+#include <stdint.h>
+#include <v8.h>
+
+struct heap_space {
+    uint64_t used, committed;
+};
+
+struct heap_sizes {
+    heap_space young, old;
+
+    uint64_t used() const {
+        return young.used + old.used;
+    }
+    uint64_t committed() const {
+        return young.committed + old.committed;
+    }
+};
+
+struct heap {
+    v8::Isolate *isolate;
+    uint32_t young_spaces, old_spaces; /* a bit for each, by V8's index */
+    uint64_t max_bytes, old_max_bytes; /* the second is 0 if unknown */
+};
+
+/* `given_old_bytes` is what a flag, or for a worker its resourceLimits, ask for; else 0. */
+heap heap_survey(v8::Isolate *isolate, bool is_main, uint64_t given_old_bytes);
+
+heap_sizes heap_measure(const heap &heap);
+
+#endif

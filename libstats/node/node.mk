@@ -1,0 +1,34 @@
+# The Node.js agent. It uses V8's own interface, so a build serves one major version of Node.js.
+
+NODE_INCLUDE ?= $(patsubst %/node.h,%,$(firstword $(wildcard $(addsuffix /include/node/node.h, \
+    $(patsubst %/bin/node,%,$(realpath $(shell command -v node))) /usr /usr/local))))
+NODE_HEADERS := $(if $(shell command -v $(firstword $(CXX))),$(NODE_INCLUDE))
+NODE_ABI := $(if $(NODE_HEADERS),$(shell sed -n 's/^.define NODE_MODULE_VERSION \([0-9][0-9]*\).*/\1/p' \
+    $(NODE_HEADERS)/node_version.h 2>/dev/null))
+
+# From Node.js 18 on.
+ifeq ($(shell test "0$(NODE_ABI)" -ge 108 && echo yes),yes)
+PROGRAMS += lib/vmc/node-agent-$(NODE_ABI).node
+DATA += lib/vmc/node-agent.cjs
+PROVIDERS += vmcnode
+CXXFLAGS ?= $(CFLAGS)
+# Without exceptions, RTTI or guards, the agent needs no C++ library.
+NODE_LANGUAGE := -std=gnu++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -Iinclude \
+    -isystem $(NODE_HEADERS)
+NODE_SOURCES := $(wildcard libstats/node/*.cc)
+
+$(BUILD)/obj/node-$(NODE_ABI)/agent/%.o: libstats/node/%.cc libstats/node/node.mk
+	@mkdir -p $(@D)
+	$(CXX) $(NODE_LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) -fPIC -fvisibility=hidden $(CPPFLAGS) \
+	    $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+# Node.js has the symbols that are left undefined. It unloads a worker's addons as the worker ends.
+$(BUILD)/lib/vmc/node-agent-$(NODE_ABI).node: libstats/node/agent.map $(call publish_as,vmcnode) \
+    $(NODE_SOURCES:libstats/node/%.cc=$(BUILD)/obj/node-$(NODE_ABI)/agent/%.o) \
+    $(call objects,libstats/guest/*.c libstats/jvm/warn.c)
+	@mkdir -p $(@D)
+	$(LINK_GUEST) -Wl,-z,undefs,-z,nodelete,--version-script=$^ -o $@
+
+$(BUILD)/lib/vmc/node-agent.cjs: libstats/node/preload.cjs
+	install -D -m 644 $< $@
+endif
