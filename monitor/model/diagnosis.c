@@ -45,7 +45,8 @@ static bool examine(const struct vm *vm, double growth, char *text, size_t size)
     if (is_starved(vm))
         return snprintf(text, size, "heap too small");
     if (vm->activity.explicit_cycles >= REPEATED)
-        return snprintf(text, size, "System.gc() calls: %.0f in %.0fs",
+        return snprintf(text, size, "%s: %.0f in %.0fs",
+                        is_word(row->runtime, "hotspot") ? "System.gc() calls" : "forced GCs",
                         vm->activity.explicit_cycles, ceil(row->window_s));
     return own_gc_time_pct(vm) >= BUSY_PCT && row->window_s >= SHORTEST_WINDOW_S &&
            snprintf(text, size, "paused %.0f%% of the time", row->gc_time_pct);
@@ -65,8 +66,9 @@ static const char *nothing_wrong(const struct vm *vm) {
     /* Counters show the old generation only at a look that follows a full GC. */
     if (is_word(vm->row.source, "counters") && isnan(vm->row.old_after_gc_bytes))
         return calm_words[CALM_NO_OLD_GC];
-    if (is_word(vm->row.runtime, "hotspot") && isnan(vm->row.live_bytes))
-        return calm_words[CALM_OLD_NOT_VISIBLE];
+    if (isnan(vm->row.live_bytes))
+        return calm_words[is_word(vm->row.runtime, "hotspot") ? CALM_OLD_NOT_VISIBLE
+                                                              : CALM_NO_SIZES];
     /* What young GCs leave may be garbage or not: it calls for neither alarm nor comfort. */
     if (!vm->live.point_count && vm->row.live_bytes > vm->row.heap_max_bytes / 2)
         return calm_words[CALM_NO_OLD_GC];

@@ -13,6 +13,7 @@ const char *const calm_words[CALMS] = {"healthy",
                                        "old generation not visible",
                                        "totals omit G1's marking",
                                        "its GCs are not visible",
+                                       "heap size not visible",
                                        "exited"};
 const char *const basis_names[BASES] = {"exact", "upper_bound"};
 const char *const type_names[CYCLE_TYPES] = {[VMC_TYPE_YOUNG] = "young",

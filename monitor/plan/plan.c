@@ -35,6 +35,12 @@ static const struct collector *collector_of(const struct vm *vm) {
     return collector;
 }
 
+/* What the advice is a value for. V8 runs out when its old generation does, and has a flag for it.
+ */
+static double limit_of(const struct vm *vm) {
+    return is_word(vm->row.collector, "V8") ? vm->row.old_max_bytes : vm->row.heap_max_bytes;
+}
+
 static double heap_for(const struct vm *vm, double live_bytes) {
     double wanted = live_bytes * collector_of(vm)->heap_over_live;
     if (wanted < live_bytes + LEAST_ROOM_BYTES)
@@ -58,7 +64,7 @@ __attribute__((format(printf, 3, 4))) static void conclude(struct draft *plan, e
 }
 
 static void forecast(const struct vm *vm, struct trend trend, struct draft *plan) {
-    double heap = vm->row.heap_max_bytes;
+    double heap = limit_of(vm);
     double live_now = trend.bytes + trend.bytes_per_s * (vm->row.last_seen - trend.time) / 1000;
     double room = heap * collector_of(vm)->usable_share - live_now;
     double seconds = (room < heap / 100 ? heap / 100 : room) / trend.bytes_per_s;
@@ -110,7 +116,7 @@ static void judge(struct vm *vm, struct draft *plan) {
                         live->latest_old.time - live->points[0].time + 60000;
     double need =
         fmax(row->live_bytes, measured ? recent.typical_bytes : live->latest_cycle.heap_bytes);
-    double advised = heap_for(vm, need);
+    double advised = heap_for(vm, need), limit = limit_of(vm);
     struct figure shown = unit_for_people(UNIT_BYTES, need);
     bool busy = row->gc_time_pct - vm->sharing.forced_time_pct >= BUSY_PCT &&
                 !(vm->activity.explicit_cycles > 0);
@@ -119,20 +125,22 @@ static void judge(struct vm *vm, struct draft *plan) {
         forecast(vm, trend, plan);
     } else if (isnan(need) && row->cycles != 0 && row->source && !is_word(row->source, "agent")) {
         conclude(plan, VERDICT_UNKNOWN, "live data is not visible; try vmctop attach");
-    } else if (isnan(need) || isnan(row->heap_max_bytes)) {
+    } else if (isnan(need) && row->cycles > 0) {
+        conclude(plan, VERDICT_UNKNOWN, "its GCs tell no heap sizes");
+    } else if (isnan(need) || isnan(limit)) {
         conclude(plan, VERDICT_UNKNOWN, isnan(need) ? "no GC seen" : "the heap's limit is unknown");
     } else if (recent.is_rising) {
         conclude(plan, VERDICT_UNKNOWN, "live data is rising; too early to tell a leak");
     } else if (live->old_collections >= REPEATED && recent.typical_fill_pct > TIGHT_PCT) {
-        plan->row.advised_heap_bytes = fmax(advised, row->heap_max_bytes + ADVICE_STEP_BYTES);
+        plan->row.advised_heap_bytes = fmax(advised, limit + ADVICE_STEP_BYTES);
         conclude(plan, VERDICT_UNDERSIZED, "old collections leave it %.0f%% full",
                  recent.typical_fill_pct);
-    } else if (row->heap_max_bytes >= oversized_factor * advised && !busy) {
+    } else if (limit >= oversized_factor * advised && !busy) {
         plan->row.advised_heap_bytes = advised;
         conclude(plan, VERDICT_OVERSIZED, "%s%s is live",
                  measured && live->latest_old.exact ? "" : "at most ", shown.text);
     } else if (live->old_collections && recent.typical_fill_pct <= TIGHT_PCT) {
-        plan->row.advised_heap_bytes = busy || !measured ? row->heap_max_bytes : advised;
+        plan->row.advised_heap_bytes = busy || !measured ? limit : advised;
         conclude(plan, VERDICT_OK, "old collections leave it %.0f%% full", recent.typical_fill_pct);
     } else {
         conclude(plan, VERDICT_UNKNOWN, "too few old collections; at most %s is live", shown.text);

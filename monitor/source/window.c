@@ -70,5 +70,8 @@ double window_rate(const struct window *window, const struct vmc_ring *ring, dou
     if (base.time_ns >= window->end_ns)
         return NAN;
     double gained = current - plausible(base.value);
+    /* CPython is sampled only when it collects, and the gain may lie before the window. */
+    if (gained > 0 && base.time_ns + VMC_WINDOW_S / 4 * VMC_NS_PER_S < window->start_ns)
+        return NAN;
     return (gained < 0 ? 0 : gained) / (double)(window->end_ns - base.time_ns) * 1e9;
 }
