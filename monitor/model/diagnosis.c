@@ -19,6 +19,10 @@ static double own_gc_time_pct(const struct vm *vm) {
     return vm->row.gc_time_pct - vm->sharing.forced_time_pct;
 }
 
+static bool is_other_runtime(const struct vm_row *row) {
+    return row->runtime && !is_word(row->runtime, "hotspot");
+}
+
 static bool is_starved(const struct vm *vm) {
     const struct vm_row *row = &vm->row;
     double exact = is_word(row->live_basis, basis_names[BASIS_EXACT]) ? row->live_bytes : NAN;
@@ -46,7 +50,7 @@ static bool examine(const struct vm *vm, double growth, char *text, size_t size)
         return snprintf(text, size, "heap too small");
     if (vm->activity.explicit_cycles >= REPEATED)
         return snprintf(text, size, "%s: %.0f in %.0fs",
-                        is_word(row->runtime, "hotspot") ? "System.gc() calls" : "forced GCs",
+                        is_other_runtime(row) ? "forced GCs" : "System.gc() calls",
                         vm->activity.explicit_cycles, ceil(row->window_s));
     return own_gc_time_pct(vm) >= BUSY_PCT && row->window_s >= SHORTEST_WINDOW_S &&
            snprintf(text, size, "paused %.0f%% of the time", row->gc_time_pct);
@@ -66,9 +70,8 @@ static const char *nothing_wrong(const struct vm *vm) {
     /* Counters show the old generation only at a look that follows a full GC. */
     if (is_word(vm->row.source, "counters") && isnan(vm->row.old_after_gc_bytes))
         return calm_words[CALM_NO_OLD_GC];
-    if (isnan(vm->row.live_bytes))
-        return calm_words[is_word(vm->row.runtime, "hotspot") ? CALM_OLD_NOT_VISIBLE
-                                                              : CALM_NO_SIZES];
+    if (vm->row.runtime && isnan(vm->row.live_bytes))
+        return calm_words[is_other_runtime(&vm->row) ? CALM_NO_SIZES : CALM_OLD_NOT_VISIBLE];
     /* What young GCs leave may be garbage or not: it calls for neither alarm nor comfort. */
     if (!vm->live.point_count && vm->row.live_bytes > vm->row.heap_max_bytes / 2)
         return calm_words[CALM_NO_OLD_GC];

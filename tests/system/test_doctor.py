@@ -101,7 +101,7 @@ def test_permissions(host):
 
 
 def test_bad_input(host):
-    for arguments, status, words in (([str(os.getpid())], 1, "not a HotSpot JVM"), (["java"], 2, "not a process id"),
+    for arguments, status, words in (([str(host.start(["sleep", "60"]).pid)], 1, "not a HotSpot JVM"), (["java"], 2, "not a process id"),
                                      (["1", "2"], 2, "unexpected argument")):
         result = host.run([VMCTOP, "doctor", *arguments])
         assert result.returncode == status and words in result.stderr
