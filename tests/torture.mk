@@ -2,6 +2,7 @@
 
 .PHONY: test-kills run-kills thread-test run-threads soak run-soak
 KILLS ?= 10000
+# Under about 10, the soak ends before what is bounded has filled, and fails.
 MINUTES ?= 20
 
 # The unit tests have the same test, with fewer kills.
@@ -19,7 +20,8 @@ run-kills: $(BUILD)/tests/kills
 test-programs: $(BUILD)/tests/threads
 
 $(BUILD)/tests/threads: $(PUBLISH) $(POOL) $(filter-out %/agent.o %/entry.o,$(AGENT) $(PROFILE)) \
-    $(call objects,tests/unit/harness.c tests/threads/*.c monitor/model/*.c monitor/source/*.c)
+    $(call objects,tests/unit/harness.c tests/unit/relay_test.c tests/threads/*.c) \
+    $(call objects,monitor/model/*.c monitor/source/*.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcunit $(MONITOR_LIBS) -ldl -o $@
 

@@ -12,7 +12,7 @@ enum {
     BEAT_NS = 1000000000
 };
 
-static vmc_vm *_Atomic main_vm;
+static vmc_vm *_Atomic main_vm; /* set once it is open, for whichever thread exits */
 /* Written before a program can start a second isolate. */
 static char main_name[GUEST_NAME_SIZE / 2];
 
