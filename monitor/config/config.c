@@ -2,6 +2,7 @@
 
 #include "config/inifile.h"
 #include "config/sections.h"
+#include "model/text.h"
 #include "source/textfile.h"
 
 #include <stdio.h>
@@ -145,6 +146,8 @@ struct config *config_load(const char *path, char *problem, size_t size) {
                               .log_targets = LOG_TO_STDERR};
     struct refusal refusal;
     if (config->path && !parse_file(config, &refusal)) {
+        /* A word that it quotes may be cut inside a letter. */
+        text_clean(refusal.cause, sizeof refusal.cause, refusal.cause, sizeof refusal.cause);
         if (refusal.line)
             snprintf(problem, size, "%s:%d: %s", config->path, refusal.line, refusal.cause);
         else

@@ -121,6 +121,10 @@ def programs(host):
                                    "2026-12-25T11:18:12.187+01:00", "12/25/2026 1:02:03 PM", "-90m",
                                    "/opt/my app/größe.jar 1", Path("/proc/self/stat").read_text()]):
         save("words", number, text.encode())
+    save("procfs", "arguments", b"java\0-cp\0a.jar\0--module=m/a.Main\0-jar\0/opt/app.jar\0")
+    save("procfs", "cgroup", b"4:cpu,memory:/docker/1\n0::/system.slice/a.service\n")
+    save("procfs", "mounts", b"35 24 0:30 / /sys/fs/cgroup rw shared:9 - cgroup2 cgroup2 rw\n"
+                             b"36 24 0:31 /docker /proc rw - cgroup cgroup rw,cpu,memory\n")
 
 
 for make in (programs, objects_and_snapshots, counters, pool, logs):

@@ -1,0 +1,29 @@
+/* Text from /proc that another process has a say in: its arguments, its cgroups, and the mounts. */
+#include "fuzz.h"
+#include "source/cgroups.h"
+#include "source/jvms.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static struct cgroup_mounts mounts;
+    char *text = fuzz_text(data, size), name[VMC_NAME_SIZE];
+    jvms_name_from_arguments(text, size, name, sizeof name);
+    REQUIRE(strcmp(name, "java") == 0 || memmem(text, size, name, strlen(name)));
+
+    FILE *mountinfo = fmemopen(text, size + 1, "r");
+    cgroups_find_mounts(mountinfo, &mounts);
+    fclose(mountinfo);
+    for (int version = 0; version < CGROUP_VERSIONS; version++) {
+        REQUIRE(*mounts.point[version] &&
+                memmem(text, size, mounts.group[version], strlen(mounts.group[version])));
+        /* Nothing can be under it, so no input opens a file. */
+        strcpy(mounts.point[version], "/dev/null");
+    }
+    struct vm_row row;
+    cgroups_find_limit(&mounts, text, &row);
+    REQUIRE(isnan(row.memory_limit_bytes) && isnan(row.cgroup_used_bytes));
+    free(text);
+    return 0;
+}
