@@ -61,17 +61,32 @@ static bool names_key(const char *cell, const char *key) {
     }
 }
 
+struct letters {
+    char text[64]; /* more than any key has */
+};
+
+/* So that a cell of a million dashes is not walked again for every key. */
+static struct letters letters_of(const char *cell) {
+    struct letters letters = {""};
+    for (size_t count = 0; *cell && count + 1 < sizeof letters.text; cell++)
+        if (isalnum((unsigned char)*cell))
+            letters.text[count++] = *cell;
+    return letters;
+}
+
 static void match_header(const struct csv_record *record, struct header *header) {
-    for (size_t i = 0; i < record->count; i++)
+    for (size_t i = 0; i < record->count; i++) {
+        struct letters letters = letters_of(record->cells[i]);
         for (size_t j = 0; j < header->table->field_count; j++) {
             const struct field *field = &header->table->fields[j];
-            if (!names_key(record->cells[i], field->key))
+            if (!names_key(letters.text, field->key))
                 continue;
             for (size_t earlier = 0; earlier < i; earlier++)
                 header->repeated = header->columns[earlier] == field ? field : header->repeated;
             header->columns[i] = field;
             header->matches++;
         }
+    }
     header->count = record->count;
     header->line = record->line;
 }

@@ -1,6 +1,6 @@
 /* A pool's file, joined and used. Each call succeeds, or fails in a documented way with a message.
- */
-#include "../../libstats/pool/format.h"
+ * The input leaves out all but two of the members' slots, which are most of a small pool. */
+#include "../../libstats/pool/guard.h"
 #include "../../libstats/pool/hash.h"
 #include "fuzz.h"
 
@@ -13,6 +13,10 @@
 #include <vmc/pool.h>
 #include <vmc/segment.h>
 
+enum {
+    MAX_FILE_BYTES = 64 << 10
+};
+
 static bool succeeds(int64_t result) {
     if (result >= 0)
         return true;
@@ -22,17 +26,19 @@ static bool succeeds(int64_t result) {
     return false;
 }
 
-/* Any checksum would do here, since a pool's owner can compute it. */
-static void plant(const char *segment, const uint8_t *data, size_t size) {
-    char path[VMC_FILE_NAME_SIZE];
-    struct geometry geometry;
-    memcpy(&geometry, data, sizeof geometry);
-    geometry.pool_id = 1;
-    geometry.checksum = hash_checksum(&geometry, offsetof(struct geometry, checksum));
-    snprintf(path, sizeof path, VMC_POOL_PATH_FORMAT, segment, "p");
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
-    REQUIRE(write(fd, data, size) == (ssize_t)size &&
-            pwrite(fd, &geometry, sizeof geometry, 0) == sizeof geometry && close(fd) == 0);
+/* Cut or filled to the size that its header gives, and with the checksum that its owner could
+ * compute. Returns that size. */
+static size_t make_image(char image[MAX_FILE_BYTES], const uint8_t *data, size_t size) {
+    size_t head = offsetof(struct pool_header, members[2]);
+    size_t buckets = offsetof(struct pool_header, buckets);
+    struct geometry *geometry = memset(image, 0, MAX_FILE_BYTES);
+    if (size < head || size - head > MAX_FILE_BYTES - buckets)
+        return 0;
+    memcpy(image, data, head);
+    memcpy(image + buckets, data + head, size - head);
+    geometry->pool_id = 1;
+    geometry->checksum = hash_checksum(geometry, offsetof(struct geometry, checksum));
+    return geometry->end < MAX_FILE_BYTES / GRANULE ? geometry->end * GRANULE : MAX_FILE_BYTES;
 }
 
 /* ASan does not watch a mapping, but a wild pointer is a crash. */
@@ -84,17 +90,32 @@ static void use(vmc_pool *pool, size_t pool_size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (size < sizeof(struct geometry))
+    static _Alignas(struct geometry) char image[MAX_FILE_BYTES];
+    size_t file_size = make_image(image, data, size);
+    if (!file_size)
         return 0;
-    char segment[32];
+    char segment[32], path[VMC_FILE_NAME_SIZE];
     snprintf(segment, sizeof segment, "fuzz-%d", getpid());
-    plant(segment, data, size);
+    snprintf(path, sizeof path, VMC_POOL_PATH_FORMAT, segment, "p");
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
+    REQUIRE(write(fd, image, file_size) == (ssize_t)file_size);
     vmc_pool *pool;
     struct vmc_pool_options options = {
         .size = sizeof options, .name = "p", .segment = segment, .timeout_ms = 200};
-    if (succeeds(vmc_pool_open(&options, &pool)))
-        use(pool, size);
+    if (succeeds(vmc_pool_open(&options, &pool))) {
+        use(pool, file_size);
+        /* Once more under a member's feet, where the lists are not made anew. The lock keeps the
+         * pool's own thread from seeing half of it. */
+        if (succeeds(guard_enter(pool))) {
+            size_t from = offsetof(struct pool_header, census);
+            struct member own = pool->header->members[pool->slot];
+            memcpy((char *)pool->header + from, image + from, file_size - from);
+            pool->header->members[pool->slot] = own;
+            guard_leave_untouched(pool);
+            use(pool, file_size);
+        }
+    }
     vmc_pool_close(pool);
-    REQUIRE(vmc_pool_remove(segment, "p") == 0);
+    REQUIRE(close(fd) == 0 && vmc_pool_remove(segment, "p") == 0);
     return 0;
 }

@@ -12,6 +12,8 @@ from members import Member
 from recorder import Recorder
 
 PARTS_OFFSET, FIRST_PART_OFFSET, HISTOGRAM, CLOSURES = 360, 1024, 5, 10
+BUCKETS = 25584
+THIRD_MEMBER = BUCKETS - 254 * 96
 KINDS = {"Serial": 1, "Parallel": 2, "CMS": 3, "G1": 4, "Z": 5, "Shenandoah": 6}
 
 
@@ -109,7 +111,7 @@ def pool(host):
     member.does("bytes bytes 50 1", "table table 3 old", "bytes bytes 60 2", "collect", "jar jar small.jar",
                 "basket graph jar", "map bytes", "bytes bytes 100 3", "lock lock 1000")
     [path] = [path for path in host.objects() if path.name.endswith(".pool.p")]
-    save("pool", "member-died", path.read_bytes())
+    save("pool", "member-died", path.read_bytes()[:THIRD_MEMBER] + path.read_bytes()[BUCKETS:])
 
 
 def programs(host):

@@ -2,6 +2,7 @@
 import gzip
 import os
 import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,13 @@ def test_a_quote_that_never_closes(host):
     assert ":2: the row is over 1 MiB" in capped(host, "plan", "--from", "input").stderr
 
 
+@pytest.mark.parametrize("option, text", [("--from", f"time,vm,seq,type\n{TIME},a,1e19,full\n"),
+                                          ("--config", "[defaults]\nkeep = 1e308d\n")])
+def test_numbers(host, option, text):
+    (host.folder / "input").write_text(text)
+    assert "it is too large" in capped(host, "plan", option, "input").stderr
+
+
 @pytest.mark.parametrize("option, words", [("--from", "expands over 400 times"), ("--config", "over 1 MiB")])
 def test_gzip_that_expands_to_gigabytes(host, option, words):
     (host.folder / "input").write_bytes(gzip.compress(CYCLES.encode()) + gzip.compress(b"\n" * MB) * 4096)
@@ -90,6 +98,21 @@ def test_files_in_a_folder(host):
     assert "over 200,000 CSV files" in capped(host, "plan", "--from", ".").stderr
     for path in os.scandir(host.folder):
         os.unlink(path)
+
+
+@pytest.mark.parametrize("offset, layout, value", [(16, "Q", (1 << 30) + 8), (364, "I", (1 << 16) + 8), (368, "I", 1 << 21)],
+                         ids=["size", "record", "ring"])
+def test_object(host, offset, layout, value):
+    host.publisher("oversized", "cycles=1", "wait").kill_and_wait()
+    [path] = host.objects()
+    path.chmod(0o600)
+    with open(path, "r+b") as file:
+        file.truncate(2 << 30)
+        file.seek(offset)
+        file.write(struct.pack(layout, value))
+    host.publisher("healthy", "wait")
+    result = capped(host, "show", "vms", "--format", "csv", "--fields", "name")
+    assert result.stdout == "name\nhealthy\n" and "1 damaged" in result.stderr
 
 
 @pytest.mark.parametrize("request_text, status", [

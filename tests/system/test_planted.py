@@ -28,6 +28,13 @@ def unix_socket(path):
     os.close(folder)
 
 
+def remove(path):
+    if path.is_dir():
+        path.rmdir()
+    else:
+        path.unlink(missing_ok=True)
+
+
 PLANTS = {"fifo": os.mkfifo, "folder": Path.mkdir, "socket": unix_socket, "sparse": sparse,
           "endless": lambda path: path.symlink_to("/dev/zero"), "loop": lambda path: path.symlink_to(path.name)}
 
@@ -36,8 +43,8 @@ PLANTS = {"fifo": os.mkfifo, "folder": Path.mkdir, "socket": unix_socket, "spars
 def shm(host):
     """Gives the path of a name in the host's segment."""
     yield lambda name: Path(f"/dev/shm/vmctop.{host.segment}.{name}")
-    for path in filter(Path.is_dir, host.objects()):
-        path.rmdir()
+    for path in host.objects():
+        remove(path)
 
 
 def refusal(host, *arguments):
@@ -104,6 +111,22 @@ def test_as_a_pool_a_configuration_or_a_snapshot(host, shm, plant):
     PLANTS[plant](host.folder / "planted")
     assert refusal(host, "show", "vms", "--config", "planted").startswith("vmctop: planted")
     assert refusal(host, "plan", "--from", "planted").startswith("vmctop: planted")
+
+
+def test_in_place_of_a_jvms_counters(host):
+    del host.env["VMC_SOURCES"]
+    jvm = host.java("gc", "wait", agent=None)
+    [path] = Path("/tmp").glob(f"hsperfdata_*/{jvm.pid}")
+    try:
+        os.truncate(path, 1 << 40)
+        assert host.only_vm("--vm", str(jvm.pid))["full_cycles"] == 1
+        for plant in PLANTS.values():
+            remove(path)
+            plant(path)
+            assert host.only_vm("--vm", str(jvm.pid))["source"] == "process"
+            assert str(jvm.pid) in host.run([VMCTOP, "doctor", str(jvm.pid)]).stdout
+    finally:
+        remove(path)
 
 
 def test_a_configuration_may_come_through_a_pipe_or_be_none(host):
