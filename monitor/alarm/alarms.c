@@ -1,8 +1,8 @@
 #include "alarm/alarms.h"
 
+#include "alarm/store.h"
 #include "model/closures.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,69 +17,25 @@ enum {
     RAN_OUT_HEAP_PCT = 80
 };
 
-static int by_key(const void *left, const void *right) {
-    const struct alarm *a = left, *b = right;
-    int order = strcmp(a->subject_id, b->subject_id);
-    return order ? order : strcmp(a->rule_name, b->rule_name);
-}
-
-static void set_text(char **kept, const char *text) {
-    if (is_word(*kept, text))
-        return;
-    free(*kept);
-    *kept = text ? memory_copy_text(text) : NULL;
-}
-
-static void forget_values(struct alarm *alarm) {
-    alarm->value = alarm->threshold = alarm->latest = NAN;
-    for (int level = 0; level < LEVELS; level++)
-        alarm->over_since[level] = NAN;
-    for (int slice = 0; slice < ALARM_SLICES; slice++)
-        alarm->worst[slice] = alarm->slice_starts[slice] = NAN;
-}
-
-static struct alarm *find(struct alarms *alarms, const char *rule_name, const char *subject_id,
-                          const char *table_name, const char *field_key) {
-    struct alarm probe = {.rule_name = (char *)rule_name, .subject_id = (char *)subject_id};
-    struct alarm **found = tfind(&probe, &alarms->by_key, by_key), *alarm = found ? *found : NULL;
-    if (!alarm) {
-        alarm = memory_zeroed(1, sizeof *alarm);
-        alarm->rule_name = memory_copy_text(rule_name);
-        alarm->subject_id = memory_copy_text(subject_id);
-        tsearch(alarm, &alarms->by_key, by_key);
-        list_add(&alarms->all, alarm);
-    }
-    /* A reload may have given the name to a rule on another field. */
-    if (!found || !is_word(alarm->table_name, table_name) || !is_word(alarm->field_key, field_key))
-        forget_values(alarm);
-    set_text(&alarm->table_name, table_name);
-    set_text(&alarm->field_key, field_key);
-    return alarm;
-}
-
-static struct alarm *find_for(struct alarms *alarms, const struct rule *rule,
-                              const char *subject_id) {
-    return find(alarms, rule->name, subject_id, rule->table->name, rule->field->key);
-}
-
-static void discard(struct alarms *alarms, struct alarm *alarm) {
-    tdelete(alarm, &alarms->by_key, by_key);
-    free(alarm->rule_name);
-    free(alarm->subject_id);
-    free(alarm->subject);
-    free(alarm->table_name);
-    free(alarm->field_key);
-    free(alarm);
-}
-
-void alarms_free(struct alarms *alarms) {
-    for (size_t i = 0; i < alarms->all.count; i++)
-        discard(alarms, alarms->all.items[i]);
-    list_free(&alarms->all);
-}
-
 static double worse(const struct rule *rule, double a, double b) {
     return rule->sign * fmax(rule->sign * a, rule->sign * b);
+}
+
+struct measure {
+    double value;
+    bool is_unknown; /* as opposed to there being nothing to alarm about */
+    const char *state;
+};
+
+static bool is_over(const struct rule *rule, enum level level, struct measure found) {
+    return rule->sign * (found.value - rule->watermarks[level]) >= 0 ||
+           (found.state && is_word(found.state, rule->states[level]));
+}
+
+/* Only then is an alarm made: nearly all would be calm, and 10,000 VMs would have 80,000. */
+static bool is_of_note(const struct alarms *alarms, const struct rule *rule, struct measure found) {
+    return alarms->is_one_shot || is_over(rule, LEVEL_WARNING, found) ||
+           is_over(rule, LEVEL_CRITICAL, found);
 }
 
 void alarms_observe(struct alarms *alarms, const struct table *table, const void *row) {
@@ -94,7 +50,12 @@ void alarms_observe(struct alarms *alarms, const struct table *table, const void
                               : shared->time + fmax(shared->wall_us, 0) / 1000;
         if (!(end >= 0))
             continue;
-        struct alarm *alarm = find_for(alarms, rule, is_local ? cycle->vm : shared->pool_id);
+        const char *id = is_local ? cycle->vm : shared->pool_id;
+        struct alarm *alarm = store_sibling_named(store_first_about(alarms, id), rule->name);
+        if (!alarm &&
+            !is_of_note(alarms, rule, (struct measure){.value = field_number(rule->field, row)}))
+            continue;
+        alarm = store_assign(alarm ? alarm : store_find(alarms, rule->name, id), rule);
         double number = floor(end / SLICE_MS);
         int slice = (int)fmod(number, ALARM_SLICES);
         alarm->latest = field_number(rule->field, row);
@@ -120,6 +81,7 @@ struct subject {
     const struct vm_row *vm; /* one of these */
     const struct pool *pool;
     const struct closure_row *closure;
+    bool is_dead;
 };
 
 static bool is_about(const struct rule *rule, const struct subject *subject) {
@@ -131,12 +93,6 @@ static bool is_about(const struct rule *rule, const struct subject *subject) {
            (!rule->user || glob_matches(rule->user, subject->user));
 }
 
-struct measure {
-    double value;
-    bool is_unknown; /* as opposed to there being nothing to alarm about */
-    const char *state;
-};
-
 /* A JVM whose main thread runs out of memory shuts down in good order. */
 static const char *state_for_alarms(const struct vm_row *vm) {
     bool ran_out = is_word(vm->state, state_names[STATE_EXITED]) &&
@@ -146,21 +102,22 @@ static const char *state_for_alarms(const struct vm_row *vm) {
     return ran_out ? state_names[STATE_DIED] : vm->state;
 }
 
-static struct measure measure(const struct alarms *alarms, const struct alarm *alarm,
-                              const struct subject *subject, double now) {
-    const struct rule *rule = alarm->rule;
+/* `alarm` may be NULL. */
+static struct measure measure(const struct alarms *alarms, const struct rule *rule,
+                              const struct alarm *alarm, const struct subject *subject,
+                              double now) {
     struct measure result = {NAN, false, NULL};
     if (subject->vm && subject->vm->uptime_s < rule->grace_s)
         return result;
     if (rule->table == &cycles_table || rule->table == &shared_table) {
-        result.value = recent_value(alarms, alarm, now);
+        result.value = alarm ? recent_value(alarms, alarm, now) : NAN;
         if (subject->pool && subject->pool->open)
             result.value =
                 worse(rule, result.value, field_number(rule->field, subject->pool->open));
     } else if (subject->vm && rule_watches_state(rule)) {
         result.state =
             now - subject->vm->last_seen < DEATH_ALARM_MS ? state_for_alarms(subject->vm) : NULL;
-    } else if (!subject->vm || !vm_row_is_dead(subject->vm)) {
+    } else if (!subject->is_dead) {
         const void *row = subject->vm     ? (const void *)subject->vm
                           : subject->pool ? (const void *)&subject->pool->row
                                           : subject->closure;
@@ -176,7 +133,7 @@ static enum level next_level(const struct alarms *alarms, struct alarm *alarm, s
     enum level next = LEVEL_OK;
     for (enum level level = LEVEL_WARNING; level < LEVELS; level++) {
         double excess = rule->sign * (found.value - rule->watermarks[level]);
-        bool over = excess >= 0 || (found.state && is_word(found.state, rule->states[level]));
+        bool over = is_over(rule, level, found);
         alarm->over_since[level] = over ? fmin(alarm->over_since[level], now) : NAN;
         bool holds = level <= alarm->level && (over || excess >= -rule->margin);
         if (holds ||
@@ -218,15 +175,23 @@ static double threshold_of(const struct rule *rule, enum level from, enum level 
 static enum level judge_subject(struct alarms *alarms, const struct subject *subject,
                                 struct fleet *fleet) {
     enum level worst = LEVEL_OK;
+    struct alarm *first = store_first_about(alarms, subject->id);
     for (size_t i = 0; i < alarms->rules->count; i++) {
         const struct rule *rule = alarms->rules->items[i];
         if (!is_about(rule, subject))
             continue;
-        struct alarm *alarm = find_for(alarms, rule, subject->id);
-        alarm->rule = rule;
+        struct alarm *alarm = store_sibling_named(first, rule->name);
+        if (alarm)
+            store_assign(alarm, rule);
+        struct measure found = measure(alarms, rule, alarm, subject, fleet->time);
+        bool remembers =
+            alarm && (alarm->level != LEVEL_OK || !isnan(recent_value(alarms, alarm, fleet->time)));
+        if (!remembers && !is_of_note(alarms, rule, found))
+            continue;
+        if (!alarm)
+            alarm = store_assign(store_find(alarms, rule->name, subject->id), rule);
         alarm->is_current = true;
-        set_text(&alarm->subject, subject->name);
-        struct measure found = measure(alarms, alarm, subject, fleet->time);
+        store_set_text(&alarm->subject, subject->name);
         /* A cycle says nothing about the time after it. */
         enum level level = next_level(
             alarms, alarm, found, rule->table == &cycles_table ? alarm->latest_time : fleet->time);
@@ -269,14 +234,17 @@ static void judge_closures(struct alarms *alarms, struct fleet *fleet) {
 void alarms_judge(struct alarms *alarms, struct fleet *fleet) {
     for (size_t i = 0; i < fleet->vms.count; i++) {
         struct vm_row *row = fleet->vms.items[i];
-        row->alarm = level_names[judge_subject(
-            alarms, &(struct subject){row->vm, row->name, row->user, row, NULL, NULL}, fleet)];
+        if (i + 2 < fleet->vms.count)
+            memory_prefetch(fleet->vms.items[i + 2], sizeof *row);
+        struct subject subject = {row->vm, row->name, row->user, .vm = row,
+                                  .is_dead = vm_row_is_dead(row)};
+        row->alarm = level_names[judge_subject(alarms, &subject, fleet)];
     }
     for (size_t i = 0; i < fleet->pools.count; i++) {
         const struct pool *pool = fleet->pools.items[i];
         judge_subject(
             alarms,
-            &(struct subject){pool->row.pool_id, pool->row.pool, pool->row.user, NULL, pool, NULL},
+            &(struct subject){pool->row.pool_id, pool->row.pool, pool->row.user, .pool = pool},
             fleet);
     }
     judge_closures(alarms, fleet);
@@ -289,9 +257,9 @@ void alarms_judge(struct alarms *alarms, struct fleet *fleet) {
             alarms->all.items[kept++] = alarm;
             continue;
         }
-        forget_values(alarm);
+        store_forget_values(alarm);
         change_level(alarm, LEVEL_OK, fleet);
-        discard(alarms, alarm);
+        store_discard(alarms, alarm);
     }
     alarms->all.count = kept;
 }
@@ -299,7 +267,8 @@ void alarms_judge(struct alarms *alarms, struct fleet *fleet) {
 void alarms_restore(struct alarms *alarms, const struct alarm_row *row) {
     if (!row->alarm || !row->subject_id)
         return;
-    struct alarm *alarm = find(alarms, row->alarm, row->subject_id, row->table, row->field);
-    set_text(&alarm->subject, row->subject);
+    struct alarm *alarm = store_find(alarms, row->alarm, row->subject_id);
+    store_set_field(alarm, row->table, row->field);
+    store_set_text(&alarm->subject, row->subject);
     alarm->level = level_of(row->level);
 }

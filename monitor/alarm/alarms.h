@@ -21,6 +21,7 @@ struct alarm {
     /* For tables of cycles: the latest value, and the worst of each ten seconds. */
     double latest, latest_time, worst[ALARM_SLICES], slice_starts[ALARM_SLICES];
     bool is_current;
+    struct alarm *sibling; /* the next about the same subject */
 };
 
 /* Set the first two; the rest starts as zero. */
@@ -28,8 +29,8 @@ struct alarms {
     const struct list *rules; /* may be replaced at any time */
     bool is_one_shot;         /* there is no past, so `for` is ignored */
 
-    struct list all;
-    void *by_key;
+    struct list all; /* without the calm ones, unless it is one shot */
+    void *by_subject;
 };
 
 void alarms_free(struct alarms *alarms);

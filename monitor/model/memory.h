@@ -11,6 +11,12 @@ void *memory_resize(void *block, size_t count, size_t size);
 char *memory_copy_text(const char *text);
 __attribute__((format(printf, 1, 2))) char *memory_format(const char *format, ...);
 
+/* A hint that it will soon be read. It cannot fault. */
+static inline void memory_prefetch(const void *block, size_t size) {
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const char *)block + at);
+}
+
 /* A growing array of pointers that it does not own. Zero to start. */
 struct list {
     void **items;
