@@ -118,8 +118,25 @@ int compare_texts(const char *a, const char *b) {
     return a == b ? 0 : strcmp(a, b);
 }
 
-int table_compare(const struct table *table, struct order order, const void *a, const void *b) {
-    const struct field *field = order.field;
+struct ranked {
+    const void *row;
+    double rank;
+};
+
+struct sorting {
+    const struct table *table;
+    struct order order;
+};
+
+static struct ranked ranked(const struct table *table, const void *row) {
+    return (struct ranked){row, table->rank ? table->rank(row) : 0};
+}
+
+static int compare_ranked(const void *left, const void *right, void *context) {
+    const struct sorting *sorting = context;
+    const struct field *field = sorting->order.field;
+    const struct ranked *first = left, *second = right;
+    const void *a = first->row, *b = second->row;
     int result = 0;
     if (field) {
         if (field_is_unknown(field, a) != field_is_unknown(field, b))
@@ -128,43 +145,52 @@ int table_compare(const struct table *table, struct order order, const void *a, 
                      ? compare_texts(field_text(field, a), field_text(field, b))
                      : compare_numbers(field_number(field, a), field_number(field, b));
     }
-    if (!result && table->compare)
-        result = table->compare(a, b);
-    return order.descending ? -result : result;
+    if (!result && first->rank != second->rank)
+        result = compare_numbers(first->rank, second->rank);
+    if (!result && sorting->table->compare)
+        result = sorting->table->compare(a, b);
+    return sorting->order.descending ? -result : result;
 }
 
-struct sorting {
-    const struct table *table;
-    struct order order;
-};
-
-static int compare_rows(const void *left, const void *right, void *context) {
-    const struct sorting *sorting = context;
-    return table_compare(sorting->table, sorting->order, *(void *const *)left,
-                         *(void *const *)right);
+int table_compare(const struct table *table, struct order order, const void *a, const void *b) {
+    struct ranked left = ranked(table, a), right = ranked(table, b);
+    return compare_ranked(&left, &right, &(struct sorting){table, order});
 }
 
 void table_sort(const struct table *table, struct order order, struct list *rows) {
-    struct sorting sorting = {table, order};
-    if (rows->count && (order.field || table->compare))
-        qsort_r(rows->items, rows->count, sizeof(void *), compare_rows, &sorting);
+    if (!rows->count || !(order.field || table->compare))
+        return;
+    struct ranked *all = memory_resize(NULL, rows->count, sizeof *all);
+    for (size_t i = 0; i < rows->count; i++)
+        all[i] = ranked(table, rows->items[i]);
+    qsort_r(all, rows->count, sizeof *all, compare_ranked, &(struct sorting){table, order});
+    for (size_t i = 0; i < rows->count; i++)
+        rows->items[i] = (void *)all[i].row;
+    free(all);
+}
+
+static void add_to_total(const struct field *field, const void *row, void *total_row) {
+    if (field->unit == UNIT_TEXT) {
+        const char *text = field_text(field, row), **highest = field_text_at(field, total_row);
+        *highest = !*highest || (text && strcmp(text, *highest) > 0) ? text : *highest;
+        return;
+    }
+    double number = field_number(field, row), *total = field_number_at(field, total_row);
+    *total = field->total == TOTAL_MAX ? fmax(*total, number) : add_known(*total, number);
 }
 
 void table_total(const struct table *table, const struct list *rows, void *total_row) {
+    struct field_list totalled = {0};
+    for (size_t i = 0; i < table->field_count; i++)
+        if (table->fields[i].total != TOTAL_NONE)
+            totalled.fields[totalled.count++] = &table->fields[i];
     table_clear_row(table, total_row);
-    for (const struct field *field = table->fields; field < table->fields + table->field_count;
-         field++) {
-        double *total = field_number_at(field, total_row);
-        for (size_t i = 0; field->total != TOTAL_NONE && i < rows->count; i++) {
-            if (field->unit == UNIT_TEXT) {
-                const char *text = field_text(field, rows->items[i]),
-                           **highest = field_text_at(field, total_row);
-                *highest = !*highest || (text && strcmp(text, *highest) > 0) ? text : *highest;
-                continue;
-            }
-            double number = field_number(field, rows->items[i]);
-            *total = field->total == TOTAL_MAX ? fmax(*total, number) : add_known(*total, number);
-        }
+    /* Row by row: thousands of them do not stay in the cache from one field to the next. */
+    for (size_t i = 0; i < rows->count; i++) {
+        if (i + 2 < rows->count)
+            memory_prefetch(rows->items[i + 2], table->row_size);
+        for (size_t j = 0; j < totalled.count; j++)
+            add_to_total(totalled.fields[j], rows->items[i], total_row);
     }
 }
 

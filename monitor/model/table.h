@@ -47,6 +47,8 @@ struct table {
     size_t field_count, row_size;
     const char *brief_keys;                               /* what a text table shows unless told */
     int (*compare)(const void *row_a, const void *row_b); /* the natural order; may be NULL */
+    /* Optional: what that order goes by first, lowest first. A sort asks once for each row. */
+    double (*rank)(const void *row);
     /* Optional: how people should see a number where its unit alone does not say. */
     bool (*show)(const void *row, const struct field *field, struct figure *figure);
 };

@@ -77,21 +77,22 @@ enum level vm_row_concern(const struct vm_row *row) {
     return level == LEVEL_OK && troubled ? LEVEL_WARNING : level;
 }
 
-/* What can still be saved comes before what is gone. */
-static int urgency(const struct vm_row *row) {
-    if (vm_row_is_dead(row))
-        return is_word(row->state, state_names[STATE_DIED]) ? -1 : -2;
-    return (int)vm_row_concern(row);
+/* What can still be saved comes before what is gone, and of that the latest first. */
+static double worst_first(const void *row) {
+    static const double after_any_time = 1e15;
+    const struct vm_row *vm = row;
+    if (!vm_row_is_dead(vm))
+        return -(double)vm_row_concern(vm);
+    return (is_word(vm->state, state_names[STATE_DIED]) ? 2 : 4) * after_any_time -
+           fmax(vm->last_seen, -1);
 }
 
-static int worst_first(const void *left, const void *right) {
+static int most_paused_first(const void *left, const void *right) {
     const struct vm_row *a = left, *b = right;
-    int order = urgency(b) - urgency(a);
-    if (!order && vm_row_is_dead(a))
-        order = compare_numbers(-a->last_seen, -b->last_seen);
     /* Whole percents, or healthy VMs would change places at every refresh. */
-    if (!order)
-        order = compare_numbers(-floor(a->gc_time_pct), -floor(b->gc_time_pct));
+    int order = a->gc_time_pct == b->gc_time_pct
+                    ? 0
+                    : compare_numbers(-floor(a->gc_time_pct), -floor(b->gc_time_pct));
     if (!order)
         order = compare_texts(a->name, b->name);
     return order ? order : compare_texts(a->vm, b->vm);
@@ -143,7 +144,8 @@ const struct table vms_table = {
     .brief_keys =
         "name,pid,source,state,alarm,collector,live_bytes,heap_max_bytes,old_after_gc_pct,"
         "gc_time_pct,cycles,pause_max_us,rss_bytes,why",
-    .compare = worst_first,
+    .compare = most_paused_first,
+    .rank = worst_first,
     .show = show_upper_bound};
 
 const struct table cycles_table = {

@@ -109,7 +109,8 @@ extern const char *const phase_names[PHASES];
 
 /* Whether a row's text is this word. */
 static inline bool is_word(const char *text, const char *word) {
-    return compare_texts(text, word) == 0;
+    /* Most are the very same constant, or differ at once. */
+    return text == word || (text && word && *text == *word && compare_texts(text, word) == 0);
 }
 
 /* The words that a field may hold, some perhaps NULL; a count of 0 if its text is free. */
