@@ -127,7 +127,7 @@ static bool read_row(struct outsider *outsider, const struct fleet *fleet) {
     read_counters(outsider);
     /* Afterwards, so that the counters were this process's. With fewer threads, it has ended its
      * JVM or become another program. */
-    if (!procfs_follow(&outsider->process, row) || process->threads < JVM_FEWEST_THREADS)
+    if (!procfs_follow(&outsider->process, row, vmc_now()) || process->threads < JVM_FEWEST_THREADS)
         return false;
     procfs_fill_row(process, row);
     row->time = row->last_seen = fleet->time;

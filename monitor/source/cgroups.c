@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <vmc/layout.h>
 #include <vmc/segment.h>
 
 static const struct {
@@ -97,5 +98,21 @@ void cgroups_read(pid_t pid, struct vm_row *row) {
     }
     char membership[PATH_MAX];
     identity_read_file(pid, "cgroup", membership, sizeof membership);
+    /* Processes that were started together are mostly in one group, and are asked about together.
+     */
+    static struct {
+        char membership[PATH_MAX];
+        uint64_t until_ns;
+        double limit_bytes, used_bytes;
+    } last;
+    if (vmc_now() < last.until_ns && strcmp(membership, last.membership) == 0) {
+        row->memory_limit_bytes = last.limit_bytes;
+        row->cgroup_used_bytes = last.used_bytes;
+        return;
+    }
+    strcpy(last.membership, membership);
     cgroups_find_limit(&mounts, membership, row);
+    last.limit_bytes = row->memory_limit_bytes;
+    last.used_bytes = row->cgroup_used_bytes;
+    last.until_ns = vmc_now() + VMC_NS_PER_S / 10;
 }

@@ -1,12 +1,17 @@
 #include "source/holdings.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 /* So that one user's objects cannot use up the memory that all need, or the 65,530 mappings that a
  * process has by default. An object costs no descriptor. */
 enum {
     OBJECTS_PER_OWNER = 16384,
     MEGABYTES_PER_OWNER = 8192
+};
+
+enum {
+    INODE_CHAINS = 1 << 14
 };
 
 struct owner {
@@ -18,9 +23,12 @@ static int compare(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }
 
-static int by_inode(const void *left, const void *right) {
-    const struct object *a = left, *b = right;
-    return a->inode != b->inode ? compare(a->inode, b->inode) : compare(a->device, b->device);
+/* The link that leads to it, or the NULL that ends its chain. Inodes are numbered in sequence. */
+static struct object **link_to(const struct holdings *holdings, dev_t device, ino_t inode) {
+    struct object **link = &holdings->by_inode[(inode + device * INODE_CHAINS / 61) % INODE_CHAINS];
+    while (*link && ((*link)->inode != inode || (*link)->device != device))
+        link = &(*link)->next_held;
+    return link;
 }
 
 static int by_token(const void *left, const void *right) {
@@ -44,10 +52,7 @@ static struct owner *owner_of(struct holdings *holdings, const struct object *ob
 }
 
 bool holdings_has(const struct holdings *holdings, dev_t device, ino_t inode) {
-    struct object wanted;
-    wanted.device = device;
-    wanted.inode = inode;
-    return tfind(&wanted, &holdings->by_inode, by_inode);
+    return holdings->by_inode && *link_to(holdings, device, inode);
 }
 
 bool holdings_has_room_for(struct holdings *holdings, const struct object *object) {
@@ -66,7 +71,10 @@ void holdings_add(struct holdings *holdings, struct object *object) {
     owner->objects++;
     owner->bytes += object->header.object_size;
     object->place->objects++;
-    tsearch(object, &holdings->by_inode, by_inode);
+    if (!holdings->by_inode)
+        holdings->by_inode = memory_zeroed(INODE_CHAINS, sizeof(struct object *));
+    object->next_held = NULL;
+    *link_to(holdings, object->device, object->inode) = object;
     tsearch(object, &holdings->by_token, by_token);
 }
 
@@ -75,7 +83,7 @@ void holdings_release(struct holdings *holdings, struct object *object) {
     owner->objects--;
     owner->bytes -= object->header.object_size;
     object->place->objects--;
-    tdelete(object, &holdings->by_inode, by_inode);
+    *link_to(holdings, object->device, object->inode) = object->next_held;
     if (holdings_twin(holdings, object) == object)
         tdelete(object, &holdings->by_token, by_token);
     object_close(object);
@@ -83,4 +91,5 @@ void holdings_release(struct holdings *holdings, struct object *object) {
 
 void holdings_free(struct holdings *holdings) {
     list_free_items(&holdings->owners);
+    free(holdings->by_inode);
 }

@@ -8,7 +8,8 @@
 
 /* Zero to start. */
 struct holdings {
-    void *by_inode, *by_token; /* tsearch trees of objects */
+    struct object **by_inode; /* a hash table, since each listing asks for every file */
+    void *by_token;           /* a tsearch tree of objects */
     struct list owners;
 };
 

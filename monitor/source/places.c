@@ -161,9 +161,11 @@ void places_list_new(const struct places *places, const char *segment,
 uint64_t places_stamp(const struct places *places) {
     uint64_t stamp = TEXT_HASH_START;
     for (size_t i = 0; i < places->all.count; i++) {
+        const struct place *place = places->all.items[i];
         struct stat status = {0};
-        fstat(dirfd(((struct place *)places->all.items[i])->directory), &status);
-        stamp = text_hash(stamp, &status.st_mtim, sizeof status.st_mtim);
+        fstat(dirfd(place->directory), &status);
+        stamp = text_hash(stamp, &status.st_ctim, sizeof status.st_ctim);
+        stamp = text_hash(stamp, &place->expires_ns, sizeof place->expires_ns);
     }
     return stamp;
 }

@@ -14,7 +14,8 @@
 #include <vmc/segment.h>
 
 enum {
-    LIMIT_REFRESH_S = 10
+    LIMIT_REFRESH_S = 10,
+    RECENT_PROCESSES = 251
 };
 
 /* As numbered in proc(5). */
@@ -66,14 +67,33 @@ bool procfs_is_exiting(pid_t pid, uint64_t start_ticks) {
            vmci_stat_field(text, STAT_FLAGS) & exiting_flag;
 }
 
-bool procfs_follow(struct process_watch *watch, struct vm_row *row) {
+static bool renew(struct process_watch *watch, struct vm_row *row) {
+    watch->read_ns = vmc_now();
     if (!read_process(&watch->identity, &watch->now))
         return false;
-    uint64_t now_ns = vmc_now();
-    if (!watch->limit_read_ns || now_ns - watch->limit_read_ns > LIMIT_REFRESH_S * VMC_NS_PER_S) {
+    if (!watch->limit_read_ns ||
+        watch->read_ns - watch->limit_read_ns > LIMIT_REFRESH_S * VMC_NS_PER_S) {
         cgroups_read(watch->identity.pid, row);
-        watch->limit_read_ns = now_ns;
+        watch->limit_bytes = row->memory_limit_bytes;
+        watch->cgroup_used_bytes = row->cgroup_used_bytes;
+        watch->limit_read_ns = watch->read_ns;
     }
+    return true;
+}
+
+bool procfs_follow(struct process_watch *watch, struct vm_row *row, uint64_t fresh_ns) {
+    /* One process may hold thousands of VMs. */
+    static struct process_watch recent[RECENT_PROCESSES];
+    struct process_watch *known = &recent[(size_t)watch->identity.pid % RECENT_PROCESSES];
+    if (known->read_ns > fresh_ns && known->identity.pid == watch->identity.pid &&
+        known->identity.start_ticks == watch->identity.start_ticks)
+        *watch = *known;
+    else if (renew(watch, row))
+        *known = *watch;
+    else
+        return false;
+    row->memory_limit_bytes = watch->limit_bytes;
+    row->cgroup_used_bytes = watch->cgroup_used_bytes;
     return true;
 }
 

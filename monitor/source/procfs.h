@@ -15,12 +15,13 @@ struct process {
 struct process_watch {
     struct identity identity;
     struct process now;
-    uint64_t limit_read_ns;
+    double limit_bytes, cgroup_used_bytes;
+    uint64_t read_ns, limit_read_ns;
 };
 
 /* Renews `now`, and from time to time the row's memory limit. False if the pid is gone, or belongs
- * to another process by now. */
-bool procfs_follow(struct process_watch *watch, struct vm_row *row);
+ * to another process by now. What was read of it after `fresh_ns` may be used again. */
+bool procfs_follow(struct process_watch *watch, struct vm_row *row, uint64_t fresh_ns);
 
 void procfs_fill_row(const struct process *process, struct vm_row *row);
 

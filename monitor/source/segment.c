@@ -2,29 +2,21 @@
 
 #include "source/agentless.h"
 #include "source/holdings.h"
+#include "source/listing.h"
 #include "source/pools.h"
 #include "source/watch.h"
-#include "source/writer.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
     /* A live VM replaces an unlinked object at its next heartbeat. */
     UNLINKED_GRACE_S = 3,
-    PROBES_PER_REFRESH = 256,
+    ADOPTED_AT_ONCE = 64,
+    PROBES_AT_LEAST = 100,
+    PROBE_ALL_WITHIN_S = 10,
     PROBE_EVERY_NS = 200000000,
     /* While only cycles are polled. */
     CENSUS_EVERY_NS = 1000000000
-};
-
-enum trouble {
-    TROUBLE_DENIED,
-    TROUBLE_DAMAGED,
-    TROUBLE_NEWER,
-    TROUBLE_TOO_MANY,
-    TROUBLES
 };
 
 struct member {
@@ -41,9 +33,10 @@ struct segment {
     struct holdings holdings;
     struct agentless agentless;
     struct list members, sharers, pools;
-    uint64_t listed_stamp, listed_ns;
+    struct listing listing;
+    uint64_t probed_ns;
+    bool has_retired;
     size_t next_probe;
-    unsigned troubles[TROUBLES];
 };
 
 struct segment *segment_open(struct fleet *fleet) {
@@ -67,6 +60,10 @@ static pid_t live_pid(const struct watch *watch) {
 }
 
 static void drop_retired(struct segment *segment) {
+    if (!segment->has_retired)
+        return;
+    segment->has_retired = false;
+    segment->listing.due_ns = 0;
     size_t kept = 0;
     for (size_t i = 0; i < segment->members.count; i++) {
         struct member *member = segment->members.items[i];
@@ -82,10 +79,10 @@ static void drop_retired(struct segment *segment) {
     segment->members.count = kept;
 }
 
-static void adopt_vm(struct segment *segment, const struct object *object) {
+static void adopt_vm(struct segment *segment, const struct claim *claim) {
     struct member *member = memory_zeroed(1, sizeof *member);
-    const struct vmc_header *header = &object->header;
-    watch_init(&member->watch, object, segment->fleet, &segment->census);
+    const struct vmc_header *header = &claim->object.header;
+    watch_init(&member->watch, claim, segment->fleet);
     agentless_give_way(&segment->agentless, segment->fleet, live_pid(&member->watch),
                        member->watch.vm,
                        unix_ms(header->start_unix_ns + header->opened_ns - header->start_ns));
@@ -107,6 +104,7 @@ static void adopt_pool(struct segment *segment, const struct object *object) {
 }
 
 static void drop_pool(struct segment *segment, struct pool_watch *watch) {
+    segment->listing.due_ns = 0;
     list_remove(&segment->fleet->pools, watch->pool);
     list_remove(&segment->pools, watch);
     holdings_release(&segment->holdings, &watch->object);
@@ -114,7 +112,13 @@ static void drop_pool(struct segment *segment, struct pool_watch *watch) {
     free(watch);
 }
 
-static void adopt(struct segment *segment, struct object *object) {
+static void adopt(struct segment *segment, struct claim *claim) {
+    struct object *object = &claim->object;
+    /* Two names may lead to one file. */
+    if (holdings_has(&segment->holdings, object->device, object->inode)) {
+        object_close(object);
+        return;
+    }
     struct object *earlier = holdings_twin(&segment->holdings, object);
     /* A VM has replaced an object that was unlinked. */
     if (earlier && object->header.kind == VMC_OBJECT_VM && probe(earlier) == PRESENCE_UNLINKED) {
@@ -125,68 +129,40 @@ static void adopt(struct segment *segment, struct object *object) {
         return;
     }
     if (!holdings_has_room_for(&segment->holdings, object)) {
-        segment->troubles[TROUBLE_TOO_MANY]++;
+        segment->listing.troubles[TROUBLE_TOO_MANY]++;
         object_close(object);
         return;
     }
     if (object->header.kind == VMC_OBJECT_VM)
-        adopt_vm(segment, object);
+        adopt_vm(segment, claim);
     else
         adopt_pool(segment, object);
 }
 
-static void describe_troubles(const struct segment *segment) {
-    static const char *const words[TROUBLES] = {
-        [TROUBLE_DENIED] = "of other users (run as root, or set VMC_GROUP for the VM)",
-        [TROUBLE_DAMAGED] = "damaged or unreadable",
-        [TROUBLE_NEWER] = "from a newer agent (upgrade vmctop)",
-        [TROUBLE_TOO_MANY] = "over one user's limit (try vmctop clean)"};
-    char *text = segment->fleet->trouble;
-    *text = '\0';
-    for (int trouble = 0; trouble < TROUBLES; trouble++) {
-        size_t used = strlen(text);
-        if (segment->troubles[trouble])
-            snprintf(text + used, sizeof segment->fleet->trouble - used, "%s%u %s",
-                     used ? ", " : "objects skipped: ", segment->troubles[trouble], words[trouble]);
-    }
-    size_t used = strlen(text);
-    if (segment->places.is_incomplete)
-        snprintf(text + used, sizeof segment->fleet->trouble - used,
-                 "%ssome containers skipped (raise ulimit -n)", used ? "; " : "");
-}
-
-static bool open_file(struct segment *segment, const struct place_file *file,
-                      struct object *object) {
-    int error = object_open(object, dirfd(file->place->directory), file->name,
-                            file->is_vm ? VMC_OBJECT_VM : VMC_OBJECT_SHARED_HEAP);
-    object->place = file->place;
-    if (error == -EACCES)
-        segment->troubles[TROUBLE_DENIED]++;
-    else if (error && error != -ENOENT)
-        segment->troubles[error == -EPROTO ? TROUBLE_NEWER : TROUBLE_DAMAGED]++;
-    else if (!error && holdings_has(&segment->holdings, object->device, object->inode))
-        object_close(object);
-    else
-        return !error;
-    return false;
-}
-
 static void list_objects(struct segment *segment) {
-    memset(segment->troubles, 0, sizeof segment->troubles);
+    memset(segment->listing.troubles, 0, sizeof segment->listing.troubles);
     struct list files = {0};
     places_list_new(&segment->places, segment->fleet->segment, &segment->holdings, &files);
     uint64_t listed_ns = vmc_now();
-    for (size_t i = 0; i < files.count; i++) {
-        const struct place_file *file = files.items[i];
-        struct object object;
-        if (!open_file(segment, file, &object))
-            continue;
-        if (file->is_vm && writer_is_foreign(&object) && segment->census.updated_ns < listed_ns)
-            census_update(&segment->census);
-        adopt(segment, &object);
+    struct claim *claims = memory_resize(NULL, ADOPTED_AT_ONCE, sizeof *claims);
+    for (size_t next = 0; next < files.count;) {
+        size_t count = 0;
+        while (next < files.count && count < ADOPTED_AT_ONCE) {
+            const struct place_file *file = files.items[next++];
+            if (!listing_open(&segment->listing, file, &claims[count].object))
+                continue;
+            if (file->is_vm && writer_is_foreign(&claims[count].object) &&
+                segment->census.updated_ns < listed_ns)
+                census_update(&segment->census);
+            count++;
+        }
+        writer_check(claims, count, &segment->census);
+        for (size_t i = 0; i < count; i++)
+            adopt(segment, &claims[i]);
     }
+    free(claims);
     list_free_items(&files);
-    describe_troubles(segment);
+    listing_describe_troubles(&segment->listing, &segment->places, segment->fleet);
 }
 
 static void find_containers(struct segment *segment) {
@@ -194,24 +170,17 @@ static void find_containers(struct segment *segment) {
     places_update(&segment->places, &segment->census);
 }
 
-/* Two changes within one tick of the file system's clock share an mtime, hence also by age. */
-static bool needs_listing(struct segment *segment) {
-    uint64_t now = vmc_now(), stamp = places_stamp(&segment->places);
-    if (now - segment->listed_ns < PROBE_EVERY_NS && stamp == segment->listed_stamp)
-        return false;
-    segment->listed_stamp = stamp;
-    segment->listed_ns = now;
-    return true;
-}
-
-/* Probes cost system calls, so with very many VMs each refresh takes a tenth of them. */
+/* Probes cost system calls, so very many VMs take turns: by the clock, whatever the interval is. */
 static void probe_some(struct segment *segment, uint64_t unless_since_ns) {
     size_t count = segment->members.count;
-    size_t budget = count / 10 > PROBES_PER_REFRESH ? count / 10 : PROBES_PER_REFRESH;
+    uint64_t now = vmc_now();
+    double share = (double)(now - segment->probed_ns) / VMC_NS_PER_S / PROBE_ALL_WITHIN_S;
+    size_t budget = (size_t)fmax(PROBES_AT_LEAST, ceil(fmin(share, 1) * (double)count));
+    segment->probed_ns = now;
     for (size_t i = 0; i < count && i < budget; i++) {
         struct member *member = segment->members.items[segment->next_probe++ % count];
         if (member->watch.probed_ns < unless_since_ns)
-            watch_probe(&member->watch);
+            watch_probe(&member->watch, now);
     }
 }
 
@@ -228,10 +197,15 @@ static bool is_gone(const struct watch *watch) {
 static void read_members(struct segment *segment, bool (*read)(struct watch *, struct fleet *)) {
     for (size_t i = 0; i < segment->members.count; i++) {
         struct member *member = segment->members.items[i];
+        if (read == watch_read_row && i + 2 < segment->members.count) {
+            memory_prefetch(segment->members.items[i + 2], sizeof *member);
+            watch_prefetch(segment->members.items[i + 1]);
+        }
         bool shrank = member->selected && !read(&member->watch, segment->fleet);
         member->retired = shrank || is_gone(&member->watch);
         if (member->retired)
             list_remove(&segment->fleet->vms, member->watch.vm);
+        segment->has_retired |= member->retired;
     }
 }
 
@@ -265,7 +239,9 @@ void segment_refresh(struct segment *segment) {
     drop_retired(segment);
     procfs_read_host(segment->fleet);
     find_containers(segment);
-    list_objects(segment);
+    if (listing_is_due(&segment->listing, &segment->places) || *segment->fleet->trouble ||
+        segment->places.is_incomplete)
+        list_objects(segment);
     /* Before reading: what a VM published is all there once it is known to be dead. */
     probe_some(segment, began_ns);
     segment->fleet->time = procfs_now_ms();
@@ -280,10 +256,10 @@ void segment_poll_cycles(struct segment *segment) {
     drop_retired(segment);
     if (vmc_now() - segment->census.updated_ns > CENSUS_EVERY_NS)
         find_containers(segment);
-    if (needs_listing(segment)) {
+    if (listing_is_due(&segment->listing, &segment->places))
         list_objects(segment);
+    if (vmc_now() - segment->probed_ns > PROBE_EVERY_NS)
         probe_some(segment, vmc_now() - PROBE_EVERY_NS / 2);
-    }
     read_members(segment, watch_read_cycles);
     pools_poll(&segment->pools, segment->fleet, &segment->sharers);
 }
@@ -291,12 +267,14 @@ void segment_poll_cycles(struct segment *segment) {
 void segment_close(struct segment *segment) {
     for (size_t i = 0; i < segment->members.count; i++)
         ((struct member *)segment->members.items[i])->retired = true;
+    segment->has_retired = true;
+    /* Else each would be searched for in it. */
+    list_free(&segment->sharers);
     drop_retired(segment);
     while (segment->pools.count)
         drop_pool(segment, segment->pools.items[0]);
     agentless_free(&segment->agentless, segment->fleet);
     list_free(&segment->pools);
-    list_free(&segment->sharers);
     fleet_sharing_free(&segment->fleet->sharing);
     list_free(&segment->fleet->pools);
     list_free(&segment->fleet->vms);

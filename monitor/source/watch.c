@@ -4,7 +4,6 @@
 #include "source/contributions.h"
 #include "source/places.h"
 #include "source/window.h"
-#include "source/writer.h"
 
 #include <time.h>
 #include <vmc/histogram.h>
@@ -23,8 +22,8 @@ static uint64_t isolate_of(const struct vmc_header *header) {
                                                                             : header->token;
 }
 
-void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
-                const struct census *census) {
+void watch_init(struct watch *watch, const struct claim *claim, const struct fleet *fleet) {
+    const struct object *object = &claim->object;
     const struct vmc_header *header = &object->header;
     struct vm *vm = vm_new();
     *watch = (struct watch){.object = *object, .vm = vm};
@@ -39,22 +38,24 @@ void watch_init(struct watch *watch, const struct object *object, const struct f
     vm->row.collector = KEEP(vm, header->collector);
     vm->row.source = "agent";
     vm->row.start_time = unix_ms(header->start_unix_ns);
-    watch->has_pid = writer_find(object, census, &watch->process.identity);
+    watch->has_pid = claim->writers == 1;
+    if (watch->has_pid)
+        watch->process.identity = claim->writer;
     /* Before the probe, so that a VM that ends between the two is caught by one of them. */
     vm->row.pid = watch->has_pid ? watch->process.identity.pid : writer_last_pid(object, false);
-    watch_probe(watch);
+    watch_probe(watch, claim->checked_ns);
     if (isnan(vm->row.pid) && watch->dead)
         vm->row.pid = writer_last_pid(object, true);
 }
 
-void watch_probe(struct watch *watch) {
+void watch_probe(struct watch *watch, uint64_t fresh_ns) {
     enum presence presence = object_probe(&watch->object, dirfd(watch->object.place->directory));
     watch->probed_ns = vmc_now();
     if (presence == PRESENCE_UNLINKED && !watch->unlinked_ns)
         watch->unlinked_ns = watch->probed_ns;
     watch->dead = watch->dead || presence == PRESENCE_DEAD;
     watch->has_process =
-        !watch->dead && watch->has_pid && procfs_follow(&watch->process, &watch->vm->row);
+        !watch->dead && watch->has_pid && procfs_follow(&watch->process, &watch->vm->row, fresh_ns);
     /* Without the file there is no lock to ask, but the process can still be missed. */
     if (presence == PRESENCE_UNLINKED && watch->has_pid && !watch->has_process)
         watch->dead = true;
@@ -189,6 +190,9 @@ static void read_row(void *context) {
     struct vm *vm = watch->vm;
     struct vm_row *row = &vm->row;
     bool exited = load(&object->status->exited), ended = exited || watch->dead;
+    window_prefetch(object);
+    if (vm->live.point_count)
+        memory_prefetch(&vm->live.points[vm->live.point_count - 1], sizeof *vm->live.points);
     read_cycles(context);
     uint64_t since_ns = exited ? 0 : load(&object->status->pause_since_ns);
     uint64_t seen_ns =
@@ -228,6 +232,19 @@ static void read_row(void *context) {
     vm_note_memory(vm, row);
     live_fill_row(&vm->live, row);
     diagnose(vm);
+}
+
+void watch_prefetch(const struct watch *watch) {
+    const struct vmc_ring *rings = watch->object.rings;
+    memory_prefetch(watch->vm, sizeof *watch->vm);
+    memory_prefetch(watch->object.status, sizeof *watch->object.status);
+    for (int part = 0; part < VMC_VM_PARTS; part++) {
+        bool is_read_whole = part == VMC_PART_TOTALS || part == VMC_PART_GAUGES;
+        memory_prefetch(rings[part].head,
+                        is_read_whole ? VMC_RING_HEAD_BYTES +
+                                            VMC_LATEST * (VMC_WORD + sizeof(struct vmc_gauges))
+                                      : VMC_WORD);
+    }
 }
 
 bool watch_read_cycles(struct watch *watch, struct fleet *fleet) {

@@ -2,9 +2,9 @@
 #ifndef SOURCE_WATCH_H
 #define SOURCE_WATCH_H
 
-#include "source/census.h"
 #include "source/cycles.h"
 #include "source/procfs.h"
+#include "source/writer.h"
 
 struct watch {
     struct object object;
@@ -22,12 +22,15 @@ struct watch {
     uint64_t histogram_pauses; /* how many the VM's copy of the histogram has */
 };
 
-/* Takes over `object`, and makes the VM. `census` is as writer_find needs it. */
-void watch_init(struct watch *watch, const struct object *object, const struct fleet *fleet,
-                const struct census *census);
+/* Takes over the checked claim's object, and makes the VM. */
+void watch_init(struct watch *watch, const struct claim *claim, const struct fleet *fleet);
 
-/* Asks the kernel whether the VM lives, and about its process. */
-void watch_probe(struct watch *watch);
+/* Asks the kernel whether the VM lives, and about its process unless that was asked about for
+ * another VM after `fresh_ns`. */
+void watch_probe(struct watch *watch, uint64_t fresh_ns);
+
+/* Starts to fetch what watch_read_row will read. Waiting for it is most of an idle VM's cost. */
+void watch_prefetch(const struct watch *watch);
 
 /* Both return false if the object shrank. The second does the first's work too. */
 bool watch_read_cycles(struct watch *watch, struct fleet *fleet);

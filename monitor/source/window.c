@@ -2,11 +2,18 @@
 
 #include "source/cycles.h"
 
-/* The first record whose leading word, a time, is at least `time_ns`; else the head. */
-static uint64_t first_from(const struct vmc_ring *ring, uint64_t head, uint64_t time_ns) {
+enum {
+    MARKS_FETCHED = 8,
+    SAMPLES_BEFORE_WINDOW = 6 /* at most, as a rule */
+};
+
+/* The first record whose leading word, a time, is at least `time_ns`; else the head. It is most
+ * likely `guess` or near it, and each record that is looked at is a cache miss. */
+static uint64_t first_from(const struct vmc_ring *ring, uint64_t head, uint64_t time_ns,
+                           uint64_t guess) {
     uint64_t low = vmc_ring_oldest(ring, head), high = head;
     while (low < high) {
-        uint64_t middle = low + (high - low) / 2, found_ns;
+        uint64_t middle = guess >= low && guess < high ? guess : low + (high - low) / 2, found_ns;
         if (vmc_ring_read(ring, middle, &found_ns, sizeof found_ns) && found_ns >= time_ns)
             high = middle;
         else
@@ -25,7 +32,8 @@ struct window window_ending_at(const struct object *object, uint64_t end_ns) {
     /* Marks are exact only at whole seconds. */
     window.start_ns = ((end_ns - length_ns) / VMC_NS_PER_S + 1) * VMC_NS_PER_S;
     const struct vmc_ring *marks = &object->rings[VMC_PART_MARKS];
-    uint64_t head = vmc_ring_head(marks), first = first_from(marks, head, window.start_ns);
+    uint64_t head = vmc_ring_head(marks),
+             first = first_from(marks, head, window.start_ns, head - 1);
     window.has_mark = first < head && vmc_ring_read(marks, first, &window.mark, sizeof window.mark);
     return window;
 }
@@ -60,7 +68,9 @@ void window_fill_gc(const struct window *window, const struct vmc_totals *publis
 }
 
 double window_rate(const struct window *window, const struct vmc_ring *ring, double current) {
-    uint64_t head = vmc_ring_head(ring), index = first_from(ring, head, window->start_ns);
+    uint64_t head = vmc_ring_head(ring);
+    uint64_t index = first_from(ring, head, window->start_ns,
+                                vmc_ring_oldest(ring, head) + SAMPLES_BEFORE_WINDOW);
     struct vmc_sample base;
     /* The last sample before the window, if there still is one; else the first inside it. */
     bool found =
@@ -74,4 +84,21 @@ double window_rate(const struct window *window, const struct vmc_ring *ring, dou
     if (gained > 0 && base.time_ns + VMC_WINDOW_S / 4 * VMC_NS_PER_S < window->start_ns)
         return NAN;
     return (gained < 0 ? 0 : gained) / (double)(window->end_ns - base.time_ns) * 1e9;
+}
+
+static void prefetch_records(const struct vmc_ring *ring, uint64_t first, uint64_t end) {
+    for (uint64_t n = first; n < end; n++)
+        memory_prefetch(vmc_ring_slot(ring, n), VMC_WORD);
+}
+
+void window_prefetch(const struct object *object) {
+    static const int sampled[] = {VMC_PART_ALLOCATION, VMC_PART_USAGE};
+    for (size_t i = 0; i < COUNT_OF(sampled); i++) {
+        const struct vmc_ring *ring = &object->rings[sampled[i]];
+        uint64_t oldest = vmc_ring_oldest(ring, vmc_ring_head(ring));
+        prefetch_records(ring, oldest, ring->capacity ? oldest + SAMPLES_BEFORE_WINDOW + 1 : 0);
+    }
+    const struct vmc_ring *marks = &object->rings[VMC_PART_MARKS];
+    uint64_t head = vmc_ring_head(marks);
+    prefetch_records(marks, head > MARKS_FETCHED ? head - MARKS_FETCHED : 0, head);
 }

@@ -23,4 +23,7 @@ void window_fill_gc(const struct window *window, const struct vmc_totals *publis
 /* Per second, of a count whose samples are in `ring` and which is `current` at the window's end. */
 double window_rate(const struct window *window, const struct vmc_ring *ring, double current);
 
+/* Starts to fetch the records that those will most likely search. */
+void window_prefetch(const struct object *object);
+
 #endif

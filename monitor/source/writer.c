@@ -1,5 +1,6 @@
 #include "source/writer.h"
 
+#include "model/memory.h"
 #include "source/bounded.h"
 #include "source/procfs.h"
 
@@ -7,6 +8,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -29,9 +31,20 @@ enum mapping {
 
 struct look {
     struct object object;
-    pid_t pid;
+    struct identity process;
+    size_t claim; /* which one it is for */
     enum mapping mapping;
 };
+
+struct looks {
+    size_t count;
+    struct look at[];
+};
+
+static struct {
+    pid_t pid;
+    uint64_t until_ns;
+} stuck[STUCK_REMEMBERED];
 
 static enum mapping find_mapping(const struct object *object, pid_t pid) {
     const struct vmc_header *header = &object->header;
@@ -58,57 +71,91 @@ static enum mapping find_mapping(const struct object *object, pid_t pid) {
 
 static void look_at_mapping(void *data) {
     struct look *look = data;
-    look->mapping = find_mapping(&look->object, look->pid);
+    look->mapping = find_mapping(&look->object, look->process.pid);
 }
 
-/* Any number of objects may name a process that is stuck, so it is waited for only once. */
-static enum mapping find_mapping_in_time(const struct object *object, pid_t pid) {
-    static struct {
-        pid_t pid;
-        uint64_t until_ns;
-    } stuck[STUCK_REMEMBERED];
-    static size_t stuck_count;
+static void look_at_all(void *data) {
+    struct looks *looks = data;
+    for (size_t i = 0; i < looks->count; i++)
+        look_at_mapping(&looks->at[i]);
+}
+
+/* Any number of objects may name a process that is stuck, so it is not waited for again. */
+static bool was_stuck(pid_t pid) {
     for (size_t i = 0; i < STUCK_REMEMBERED; i++)
         if (stuck[i].pid == pid && vmc_now() < stuck[i].until_ns)
-            return MAPPING_CLOSED;
-    struct look look = {*object, pid, MAPPING_CLOSED};
-    if (!bounded_run(look_at_mapping, &look, sizeof look)) {
+            return true;
+    return false;
+}
+
+static size_t size_of_looks(size_t count) {
+    return sizeof(struct looks) + count * sizeof(struct look);
+}
+
+/* In one thread unless one is stuck: on a busy host, each new thread waits a while for a CPU. */
+static void look_in_time(struct looks *looks) {
+    static size_t stuck_count;
+    bool together = looks->count > 1;
+    for (size_t i = 0; i < looks->count; i++)
+        together = together && !was_stuck(looks->at[i].process.pid);
+    if (together && bounded_run(look_at_all, looks, size_of_looks(looks->count)))
+        return;
+    for (struct look *look = looks->at; look < looks->at + looks->count; look++) {
+        if (was_stuck(look->process.pid) || bounded_run(look_at_mapping, look, sizeof *look))
+            continue;
         size_t slot = stuck_count++ % STUCK_REMEMBERED;
-        stuck[slot].pid = pid;
+        stuck[slot].pid = look->process.pid;
         stuck[slot].until_ns = vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S;
     }
-    return look.mapping;
 }
 
-static bool is_writer(const struct object *object, pid_t pid, struct identity *process) {
-    /* Before the mapping, so that a pid that changes hands in between vouches for nobody. */
-    if (!identity_read(pid, process))
-        return false;
-    enum mapping mapping = find_mapping_in_time(object, pid);
+/* Reads the identity before the mapping, so that a pid that changes hands in between vouches for
+ * nobody. */
+static void add_look(struct looks **looks, const struct claim *claims, size_t index, pid_t pid) {
+    struct look look = {claims[index].object, .claim = index, .mapping = MAPPING_CLOSED};
+    size_t count = (*looks)->count;
+    if (count && (*looks)->at[count - 1].process.pid == pid)
+        look.process = (*looks)->at[count - 1].process;
+    else if (!identity_read(pid, &look.process))
+        return;
+    *looks = memory_resize(*looks, size_of_looks(count + 1), 1);
+    (*looks)->at[(*looks)->count++] = look;
+}
+
+static bool proves_writer(const struct look *look) {
+    const struct object *object = &look->object;
+    const struct identity *process = &look->process;
     /* Without the mappings, a user can still only name their own process. */
-    if (mapping == MAPPING_CLOSED)
+    if (look->mapping == MAPPING_CLOSED)
         return process->uid == object->owner &&
                process->inner_start_ticks == object->header.start_ticks;
-    return mapping == MAPPING_SAME_FILE ||
-           (mapping == MAPPING_SAME_NAME && (process->uid == object->owner || object->owner == 0));
+    return look->mapping == MAPPING_SAME_FILE ||
+           (look->mapping == MAPPING_SAME_NAME &&
+            (process->uid == object->owner || object->owner == 0));
 }
 
-bool writer_find(const struct object *object, const struct census *census,
-                 struct identity *writer) {
-    const struct vmc_header *header = &object->header;
-    if (!writer_is_foreign(object))
-        return header->pid <= INT_MAX && is_writer(object, (pid_t)header->pid, writer);
-    unsigned found = 0;
-    for (size_t i = 0; i < census->count; i++) {
-        struct resident *resident = &census->residents[i];
-        struct identity process;
-        if (census_may_be(resident, header->pid_namespace, header->pid) &&
-            is_writer(object, resident->pid, &process)) {
-            *writer = process;
-            found++;
-        }
+void writer_check(struct claim *claims, size_t count, const struct census *census) {
+    struct looks *looks = memory_zeroed(1, size_of_looks(0));
+    for (size_t i = 0; i < count; i++) {
+        const struct vmc_header *header = &claims[i].object.header;
+        bool is_foreign = writer_is_foreign(&claims[i].object);
+        claims[i].writers = 0;
+        claims[i].checked_ns = vmc_now();
+        if (header->kind != VMC_OBJECT_VM)
+            continue;
+        if (!is_foreign && header->pid <= INT_MAX)
+            add_look(&looks, claims, i, (pid_t)header->pid);
+        for (size_t j = 0; is_foreign && j < census->count; j++)
+            if (census_may_be(&census->residents[j], header->pid_namespace, header->pid))
+                add_look(&looks, claims, i, census->residents[j].pid);
     }
-    return found == 1;
+    look_in_time(looks);
+    for (const struct look *look = looks->at; look < looks->at + looks->count; look++)
+        if (proves_writer(look)) {
+            claims[look->claim].writer = look->process;
+            claims[look->claim].writers++;
+        }
+    free(looks);
 }
 
 double writer_last_pid(const struct object *object, bool is_dead) {

@@ -8,9 +8,15 @@
 /* Whether the header's pid counts in another PID namespace than ours. */
 bool writer_is_foreign(const struct object *object);
 
-/* False unless a process is proved to be it. For a foreign one, the census must be newer than the
- * object. */
-bool writer_find(const struct object *object, const struct census *census, struct identity *writer);
+struct claim {
+    struct object object;
+    unsigned writers; /* processes proved to be it. Only if that is one, there is: */
+    struct identity writer;
+    uint64_t checked_ns;
+};
+
+/* Fills in all but the objects. For a foreign one, the census must be newer than the object. */
+void writer_check(struct claim *claims, size_t count, const struct census *census);
 
 /* For an object whose writer was not found: the header's pid if it can pass for that of a VM that
  * has ended, else NAN. Nothing may be read or done through it. */

@@ -1,0 +1,33 @@
+/* When to look for new objects, and which of them had to be passed over. */
+#ifndef SOURCE_LISTING_H
+#define SOURCE_LISTING_H
+
+#include "model/fleet.h"
+#include "source/object.h"
+#include "source/places.h"
+
+enum trouble {
+    TROUBLE_DENIED,
+    TROUBLE_DAMAGED,
+    TROUBLE_NEWER,
+    TROUBLE_TOO_MANY,
+    TROUBLES
+};
+
+/* Zero to start. */
+struct listing {
+    uint64_t stamp, due_ns;
+    bool is_unsettled;
+    unsigned troubles[TROUBLES];
+};
+
+/* If it is, the caller must list the places now. */
+bool listing_is_due(struct listing *listing, const struct places *places);
+
+/* False, and counted as a trouble unless the file has gone, if it cannot be opened. */
+bool listing_open(struct listing *listing, const struct place_file *file, struct object *object);
+
+void listing_describe_troubles(const struct listing *listing, const struct places *places,
+                               struct fleet *fleet);
+
+#endif
