@@ -176,6 +176,9 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     feed.recording.is_for_plan = table == &plan_table;
     feed.fleet.sharing.awaits_contributions = follows && is_of_cycles(table);
     feed_open(&feed, arguments);
+    /* The printer flushes each batch of rows. */
+    static char output[1 << 16];
+    setvbuf(stdout, output, _IOFBF, sizeof output);
     struct printer printer = {
         .out = stdout, .format = choices_format(values[OPTION_FORMAT], ""), .table = table};
     printer.fields = values[OPTION_FIELDS] ? choices_fields(table, values[OPTION_FIELDS])

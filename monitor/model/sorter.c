@@ -1,5 +1,7 @@
 #include "model/sorter.h"
 
+#include "model/text.h"
+
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -8,10 +10,22 @@
 
 enum {
     BATCH_ROWS = 1024,
-    READ_AHEAD = 32 << 10
+    READ_AHEAD = 32 << 10,
+    WRITE_BEHIND = 256 << 10,
+    ROWS_FETCHED_AHEAD = 4,
+    TEXT_SLOTS = 1 << 13,
+    TEXT_BYTES = 128 << 10
 };
 
-/* A stored row is this, and then the block that table_copy_row made. */
+/* Rows repeat a few texts. Kept once, they need no copying, and equal ones compare at a glance. */
+struct shared_texts {
+    struct field_list fields;
+    size_t count, used;
+    uint32_t slots[TEXT_SLOTS]; /* a hash table of offsets; 0 is free */
+    char bytes[TEXT_BYTES];
+};
+
+/* A stored row is this, and then the block that copy_row made. */
 struct stored {
     size_t size;
     uintptr_t address;
@@ -36,16 +50,69 @@ static FILE *open_temporary(void) {
     return fdopen(fd, "w+");
 }
 
+/* NULL once there is no room for more. */
+static const char *share(struct shared_texts *texts, const char *text) {
+    size_t size = strlen(text) + 1, slot = text_hash(TEXT_HASH_START, text, size) % TEXT_SLOTS;
+    for (; texts->slots[slot]; slot = (slot + 1) % TEXT_SLOTS)
+        if (strcmp(texts->bytes + texts->slots[slot], text) == 0)
+            return texts->bytes + texts->slots[slot];
+    if (texts->count == TEXT_SLOTS / 2 || size > TEXT_BYTES - texts->used)
+        return NULL;
+    texts->count++;
+    texts->slots[slot] = (uint32_t)texts->used;
+    texts->used += size;
+    return memcpy(texts->bytes + texts->slots[slot], text, size);
+}
+
+static struct shared_texts *texts_for(const struct table *table) {
+    struct shared_texts *texts = memory_zeroed(1, sizeof *texts);
+    texts->used = 1;
+    for (size_t i = 0; i < table->field_count; i++)
+        if (table->fields[i].unit == UNIT_TEXT)
+            texts->fields.fields[texts->fields.count++] = &table->fields[i];
+    return texts;
+}
+
+/* Either all its texts are shared, or it has them all itself. */
+static void *copy_row(const struct sorter *sorter, const void *row) {
+    size_t size = sorter->table->row_size;
+    void *copy = memcpy(memory_resize(NULL, size, 1), row, size);
+    for (size_t i = 0; i < sorter->texts->fields.count; i++) {
+        const char **text = field_text_at(sorter->texts->fields.fields[i], copy);
+        if (*text && !(*text = share(sorter->texts, *text))) {
+            free(copy);
+            return table_copy_row(sorter->table, row);
+        }
+    }
+    return copy;
+}
+
+static size_t size_of_copy(const struct sorter *sorter, const void *row) {
+    for (size_t i = 0; i < sorter->texts->fields.count; i++) {
+        const char *text = field_text(sorter->texts->fields.fields[i], row);
+        if (text && (uintptr_t)text - (uintptr_t)sorter->texts->bytes >= TEXT_BYTES)
+            return table_copy_size(sorter->table, row);
+    }
+    return sorter->table->row_size;
+}
+
 static void spill(struct sorter *sorter) {
     if (!sorter->file && !(sorter->file = open_temporary()))
         sorter->error = errno;
+    if (sorter->file && !sorter->file_buffer) {
+        sorter->file_buffer = memory_resize(NULL, WRITE_BEHIND, 1);
+        setvbuf(sorter->file, sorter->file_buffer, _IOFBF, WRITE_BEHIND);
+    }
     if (sorter->file) {
         struct run *run = memory_zeroed(1, sizeof *run);
         run->next = ftello(sorter->file);
         table_sort(sorter->table, sorter->order, &sorter->rows);
         for (size_t i = 0; i < sorter->rows.count; i++) {
             const void *row = sorter->rows.items[i];
-            struct stored stored = {table_copy_size(sorter->table, row), (uintptr_t)row};
+            if (i + ROWS_FETCHED_AHEAD < sorter->rows.count)
+                memory_prefetch(sorter->rows.items[i + ROWS_FETCHED_AHEAD],
+                                sorter->table->row_size);
+            struct stored stored = {size_of_copy(sorter, row), (uintptr_t)row};
             fwrite_unlocked(&stored, sizeof stored, 1, sorter->file);
             fwrite_unlocked(row, stored.size, 1, sorter->file);
         }
@@ -60,7 +127,9 @@ static void spill(struct sorter *sorter) {
 void sorter_add(struct sorter *sorter, const void *row) {
     if (sorter->error)
         return;
-    list_add(&sorter->rows, table_copy_row(sorter->table, row));
+    if (!sorter->texts)
+        sorter->texts = texts_for(sorter->table);
+    list_add(&sorter->rows, copy_row(sorter, row));
     if (sorter->rows.count >= sorter->rows_in_memory)
         spill(sorter);
 }
@@ -98,9 +167,10 @@ static void advance(struct sorter *sorter, struct run *run) {
         free(row);
         return;
     }
-    for (size_t i = 0; i < sorter->table->field_count; i++) {
-        const struct field *field = &sorter->table->fields[i];
-        if (field->unit == UNIT_TEXT && field_text(field, row))
+    for (size_t i = 0; stored.size > sorter->table->row_size && i < sorter->texts->fields.count;
+         i++) {
+        const struct field *field = sorter->texts->fields.fields[i];
+        if (field_text(field, row))
             *field_text_at(field, row) = row + ((uintptr_t)field_text(field, row) - stored.address);
     }
     run->row = row;
@@ -145,5 +215,9 @@ int sorter_drain(struct sorter *sorter, void (*take)(void *context, const struct
     if (sorter->file)
         fclose(sorter->file);
     sorter->file = NULL;
+    free(sorter->file_buffer);
+    sorter->file_buffer = NULL;
+    free(sorter->texts);
+    sorter->texts = NULL;
     return sorter->error;
 }

@@ -20,7 +20,9 @@ struct sorter {
     size_t rows_in_memory;
 
     struct list rows, runs;
+    struct shared_texts *texts;
     FILE *file;
+    char *file_buffer;
     int error;
 };
 

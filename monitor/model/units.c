@@ -93,33 +93,60 @@ struct figure unit_for_people(enum unit unit, double number) {
     }
 }
 
-static struct figure iso_time(double ms) {
-    time_t seconds = (time_t)(ms / 1000);
-    struct tm parts;
-    if (!gmtime_r(&seconds, &parts))
-        return (struct figure){""};
-    return figure_of("%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", parts.tm_year + 1900, parts.tm_mon + 1,
-                     parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, (int)fmod(ms, 1000));
+/* A recording has numbers and times by the million, and these are many times quicker than printf.
+ */
+static char *write_digits(char *to, uint64_t number, int count) {
+    static const char pairs[] = "0001020304050607080910111213141516171819"
+                                "2021222324252627282930313233343536373839"
+                                "4041424344454647484950515253545556575859"
+                                "6061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    int left = count;
+    for (; left >= 2; left -= 2, number /= 100)
+        memcpy(to + left - 2, pairs + 2 * (number % 100), 2);
+    if (left)
+        *to = (char)('0' + number);
+    return to + count;
 }
 
-/* Most of what a recording holds, and many times quicker than printf. */
-static struct figure whole_number(uint64_t number) {
-    struct figure figure;
-    char digits[2 * sizeof figure.text] = "", *first = digits + sizeof figure.text;
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    memcpy(figure.text, first, sizeof figure.text);
-    return figure;
+static char *write_whole(char *to, int64_t number) {
+    int count = 1;
+    for (uint64_t limit = 10; (uint64_t)number >= limit; limit *= 10)
+        count++;
+    return write_digits(to, (uint64_t)number, count);
+}
+
+static char *write_iso_time(char *to, double ms) {
+    static const double year_10000_ms = 253402300800000;
+    if (ms < 0 || ms >= year_10000_ms)
+        return to;
+    time_t seconds = (time_t)ms / 1000;
+    struct tm at;
+    gmtime_r(&seconds, &at);
+    const int parts[] = {
+        at.tm_year + 1900,        at.tm_mon + 1, at.tm_mday, at.tm_hour, at.tm_min, at.tm_sec,
+        (int)((int64_t)ms % 1000)};
+    static const int digits[] = {4, 2, 2, 2, 2, 2, 3};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        to = write_digits(to, (uint64_t)parts[i], digits[i]);
+        *to++ = "--T::.Z"[i];
+    }
+    return to;
+}
+
+char *unit_write(char *to, enum unit unit, double number) {
+    if (!isfinite(number))
+        return to;
+    if (unit == UNIT_TIME)
+        return write_iso_time(to, number);
+    if (unit == UNIT_S || unit == UNIT_PCT || (unit == UNIT_REAL && number != round(number)))
+        return stpcpy(to, figure_of("%.3f", number).text);
+    return number >= 0 && number < 9e18 ? write_whole(to, (int64_t)(number + 0.5))
+                                        : stpcpy(to, figure_of("%.0f", number).text);
 }
 
 struct figure unit_for_programs(enum unit unit, double number) {
-    if (!isfinite(number))
-        return (struct figure){""};
-    if (unit == UNIT_TIME)
-        return iso_time(number);
-    if (unit == UNIT_S || unit == UNIT_PCT || (unit == UNIT_REAL && number != round(number)))
-        return figure_of("%.3f", number);
-    return number >= 0 && number < 9e18 ? whole_number((uint64_t)(number + 0.5))
-                                        : figure_of("%.0f", number);
+    struct figure figure;
+    *unit_write(figure.text, unit, number) = '\0';
+    return figure;
 }

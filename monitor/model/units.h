@@ -29,5 +29,7 @@ const char *unit_name(enum unit unit);
 struct figure unit_for_people(enum unit unit, double number);
 /* Unscaled, with `.` for decimals; empty if unknown. Times are ISO 8601 in UTC. */
 struct figure unit_for_programs(enum unit unit, double number);
+/* The same, unended, into the room of a figure. Returns its end. */
+char *unit_write(char *to, enum unit unit, double number);
 
 #endif

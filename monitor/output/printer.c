@@ -7,43 +7,44 @@
 
 const char *const format_names[FORMATS] = {"table", "csv", "json"};
 
-/* For a few letters, quicker than fputs; a recording has them by the million. */
-static void print_short(FILE *out, const char *text) {
-    for (; *text; text++)
-        putc_unlocked(*text, out);
-}
-
 static void print_csv_text(FILE *out, const char *text) {
+    size_t plain = strcspn(text, ",;\"\n\t");
     /* Readers trim spaces around a cell that is not quoted. */
-    bool quoted =
-        text[strcspn(text, ",;\"\n\t")] || *text == ' ' || (*text && text[strlen(text) - 1] == ' ');
-    print_short(out, quoted ? "\"" : "");
-    print_short(out, text_needs_formula_guard(text) ? "'" : "");
-    for (; *text; text++) {
+    bool quoted = text[plain] || *text == ' ' || (plain && text[plain - 1] == ' ');
+    if (quoted)
+        putc_unlocked('"', out);
+    if (text_needs_formula_guard(text))
+        putc_unlocked('\'', out);
+    fwrite_unlocked(text, 1, plain, out);
+    for (text += plain; *text; text++) {
         if (*text == '"')
             putc_unlocked('"', out);
         putc_unlocked(*text, out);
     }
-    print_short(out, quoted ? "\"" : "");
+    if (quoted)
+        putc_unlocked('"', out);
 }
 
+/* Numbers gather in `pending` until a text or the line's end: stdio is slow for a few letters. */
 static void print_csv_row(const struct printer *printer, const void *row) {
+    char pending[(TABLE_MAX_FIELDS + 1) * sizeof(struct figure)], *end = pending;
     for (size_t i = 0; i < printer->fields.count; i++) {
         const struct field *field = printer->fields.fields[i];
         if (i)
-            putc_unlocked(',', printer->out);
-        if (!row)
-            print_short(printer->out, field->key);
-        else if (field_is_unknown(field, row))
+            *end++ = ',';
+        if (row && field_is_unknown(field, row)) {
             /* An empty line would be no row at all to most readers. */
-            print_short(printer->out, printer->fields.count == 1 ? "\"\"" : "");
-        else if (field->unit == UNIT_TEXT)
-            print_csv_text(printer->out, field_text(field, row));
-        else
-            print_short(printer->out,
-                        unit_for_programs(field->unit, field_number(field, row)).text);
+            end = printer->fields.count == 1 ? stpcpy(end, "\"\"") : end;
+        } else if (row && field->unit != UNIT_TEXT) {
+            end = unit_write(end, field->unit, field_number(field, row));
+        } else {
+            fwrite_unlocked(pending, 1, (size_t)(end - pending), printer->out);
+            end = pending;
+            print_csv_text(printer->out, row ? field_text(field, row) : field->key);
+        }
     }
-    putc_unlocked('\n', printer->out);
+    *end++ = '\n';
+    fwrite_unlocked(pending, 1, (size_t)(end - pending), printer->out);
 }
 
 static void print_json_text(FILE *out, const char *text) {

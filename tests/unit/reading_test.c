@@ -72,13 +72,13 @@ static void take_sorted(void *context, const struct list *rows) {
 }
 
 TEST(sorting_through_a_file_loses_and_mixes_nothing) {
-    static const size_t counts[] = {0, 99, 100, 5050};
+    static const size_t counts[] = {0, 99, 100, 5050, 12000};
     uint64_t seed = 3;
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         struct sorter sorter = {
             &cycles_table, {table_field(&cycles_table, "gc_id"), true}, .rows_in_memory = 100};
         for (size_t row = 0; row < counts[i]; row++) {
-            double id = (double)(next_random(&seed) % 3000);
+            double id = (double)(next_random(&seed) % 8000); /* more texts than it shares */
             sorter_add(&sorter, &(struct cycle_row){.gc_id = id,
                                                     .cause = unit_for_programs(UNIT_ID, id).text});
         }
