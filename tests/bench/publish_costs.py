@@ -1,17 +1,27 @@
 """What a call of the publishing API costs."""
-from harness import BUILD
-from rows import report
+import shutil
+import statistics
+import sys
+
+from harness import BUILD, ROOT
+from rows import report, report_ratio, spread
 
 
 def publishing(host):
-    ns = {name: list(map(float, figures))
-          for name, *figures in map(str.split, host.output([BUILD / "tests/bench-publish"]).splitlines())}
-    shown = {name: "{:.4g} ({:.4g} to {:.4g})".format(*figures) for name, figures in ns.items()}
-    report("Publish 256 bytes (ring and histogram), ns", shown["ring"], f"memcpy: {shown['memcpy']}",
-           ns["ring"][0], 30)
-    report("`vmc_publish_cycle` (400 bytes and the totals), ns", shown["cycle"],
-           f"pwrite to tmpfs: {shown['write']}")
-    report("Count a closure operation, ns", shown["count"], f"memcpy: {shown['memcpy']}", ns["count"][0], 15)
+    command, peer = [BUILD / "tests/bench-publish"], BUILD / "tests/libbench-lttng.so"
+    if peer.exists() and shutil.which("lttng") and host.run(["unshare", "--user", "true"]).returncode == 0:
+        command = [ROOT / "tests/bench/lttng.sh", *command, peer]
+    else:
+        print("Skipped LTTng: it needs its packages, and user namespaces", file=sys.stderr)
+    ns = {name: list(map(float, rounds)) for name, *rounds in map(str.split, host.output(command).splitlines())}
+    work = "Publish 256 bytes with a timestamp, ns"
+    if "lttng" in ns:
+        report_ratio(work, ns["ring"], "LTTng-UST", ns["lttng"], 3)
+    report_ratio(work, ns["ring"], "`write(2)`", ns["write"], 30)
+    report("`vmc_publish_cycle` (400 bytes, a timestamp, the totals and the histogram), ns", spread(ns["cycle"]),
+           f"reading the clock: {spread(ns['clock'])}")
+    report("Count a closure operation, ns", spread(ns["count"]), f"memcpy: {spread(ns['memcpy'])}",
+           statistics.median(ns["count"]), 15)
 
 
 BENCHES = (publishing,)

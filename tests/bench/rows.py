@@ -12,6 +12,13 @@ def report(work, ours, baseline, measured=None, target=None):
     print(f"| {work} | {ours} | {baseline} | {verdict} |", flush=True)
 
 
+def report_ratio(work, ours, peer, theirs, least):
+    ratio = statistics.median(theirs) / statistics.median(ours)
+    beside = spread(theirs) if len(theirs) > 1 else f"{theirs[0]:.4g}"
+    verdict = f"{ratio:.3g} times less, at least {least}: {'met' if ratio >= least else 'MISSED'}"
+    print(f"| {work} | {spread(ours)} | {peer}: {beside} | {verdict} |", flush=True)
+
+
 def interleaved(rounds, measure, variants):
     results = {variant: [] for variant in variants}
     for turn in range(rounds):

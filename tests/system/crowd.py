@@ -1,0 +1,26 @@
+"""Thousands of made-up idle VMs, for as short a time as will do."""
+import contextlib
+import shutil
+
+from harness import BUILD
+
+OBJECT_BYTES = 40 << 10
+FEW_DESCRIPTORS = ["prlimit", "--nofile=1024"]
+
+
+def has_room_for(vms):
+    return shutil.disk_usage("/dev/shm").free > vms * OBJECT_BYTES
+
+
+@contextlib.contextmanager
+def crowd(host, processes, vms_each):
+    parent = host.start([BUILD / "tests/crowd", str(processes), str(vms_each)])
+    try:
+        # Not read_line: 10,000 processes can take longer to start than that waits.
+        assert parent.stdout.readline() == b"waiting\n"
+        yield parent
+    finally:
+        parent.stdin.close()
+        parent.wait()
+        for path in host.objects():
+            path.unlink(missing_ok=True)
