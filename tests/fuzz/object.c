@@ -43,7 +43,7 @@ static void refresh(struct fleet *fleet, struct watch *vm, struct pool_watch *he
     struct list sharers = {0};
     if (vm->vm) {
         list_add(&sharers, &sharer);
-        watch_probe(vm);
+        watch_probe(vm, vmc_now());
         REQUIRE(watch_read_row(vm, fleet));
     }
     REQUIRE(!heap->pool || pool_watch_read(heap, fleet, &sharers));
@@ -68,7 +68,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     plant(&vm_file, VMC_OBJECT_VM, data, first);
     plant(&heap_file, VMC_OBJECT_SHARED_HEAP, data + first, size - first);
     if (vm_file.is_open) {
-        watch_init(&vm, &vm_file.object, &fleet, &(struct census){0});
+        struct claim claim = {.object = vm_file.object};
+        writer_check(&claim, 1, &(struct census){0});
+        watch_init(&vm, &claim, &fleet);
         list_add(&fleet.vms, vm.vm);
     }
     if (heap_file.is_open) {

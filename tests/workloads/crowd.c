@@ -103,19 +103,22 @@ int main(int argc, char **argv) {
     if (argc != 3)
         return EXIT_FAILURE;
     size_t processes = strtoul(argv[1], NULL, 10), each = strtoul(argv[2], NULL, 10);
+    int ready[2];
+    if (pipe(ready) != 0)
+        return EXIT_FAILURE;
     for (size_t i = 0; i < processes; i++) {
-        int ready[2];
-        pid_t child = pipe(ready) == 0 ? fork() : -1;
+        pid_t child = fork();
         if (child == 0) {
             publish(i * each, each, ready[1]);
             return EXIT_SUCCESS;
         }
-        if (child < 0 || close(ready[1]) != 0 || read(ready[0], &(char){0}, 1) != 0) {
-            perror("crowd");
+        if (child < 0) {
+            perror("fork");
             return EXIT_FAILURE;
         }
-        close(ready[0]);
     }
+    if (close(ready[1]) != 0 || read(ready[0], &(char){0}, 1) != 0)
+        return EXIT_FAILURE;
     puts("waiting");
     fflush(stdout);
     while (wait(NULL) > 0)
