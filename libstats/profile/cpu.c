@@ -6,13 +6,13 @@
 #include "kinds.h"
 #include "libjvm.h"
 #include "line.h"
+#include "pages.h"
 #include "sharpen.h"
 #include "timers.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SLOTS = 1024,
@@ -180,14 +180,9 @@ static bool start(void) {
     void *libjvm = libjvm_open();
     vmstructs_init(libjvm);
     is_rehearsal = true;
-    if (!take_signal() || !walk_start(libjvm) || !timers_start())
+    if (!take_signal() || !walk_start(libjvm) || !timers_start() ||
+        !(slots = pages_map(sizeof *slots)))
         return false;
-    void *memory =
-        mmap(NULL, sizeof *slots, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return session_refuse("check its limits on memory", "it has no memory to spare");
-    madvise(memory, sizeof *slots, MADV_NOHUGEPAGE);
-    slots = memory;
     account = (struct wire_cpu_account){.is_blurred = !sharpen_start(libjvm)};
     /* Our own thread starts with all signals blocked, and its cost belongs in the profile. */
     sigset_t ours;

@@ -3,9 +3,8 @@
 #include "../jvm/internals.h"
 #include "../jvm/vmstructs.h"
 #include "gate.h"
-#include "session.h"
+#include "libjvm.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
@@ -36,10 +35,10 @@ static unsigned judged;
 static void meet_jvm(void) {
     static bool has_met;
     Dl_info file;
-    if (has_met || !dladdr((void *)(*session.jvm)->GetEnv, &file))
+    if (has_met || !libjvm_find(&file))
         return;
     has_met = true;
-    vmstructs_init(dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
+    vmstructs_init(libjvm_open());
     internals_init(jdk_find(vmstructs_jdk_version()), file.dli_fname, file.dli_fbase);
     collector = collector_find();
     jvm_collections = vmstructs_field(vmstructs_heap(), "CollectedHeap", "_total_collections");

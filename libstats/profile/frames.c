@@ -1,11 +1,11 @@
 #include "frames.h"
 
 #include "line.h"
+#include "pages.h"
 #include "session.h"
 
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/mman.h>
 
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct wire_frame), "frames are sent as they are");
 
@@ -21,11 +21,8 @@ enum {
 static _Atomic(jmethodID) *known;
 
 bool frames_start(void) {
-    void *memory = mmap(NULL, KNOWN_SLOTS * sizeof *known, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return session_refuse("check its limits on memory", "it has no memory to spare");
-    known = memory;
+    if (!(known = pages_map(KNOWN_SLOTS * sizeof *known)))
+        return false;
     return session_acquire(
         &(jvmtiCapabilities){.can_get_line_numbers = 1, .can_get_source_file_name = 1},
         "tell line numbers");

@@ -10,12 +10,14 @@ enum {
     LIBJVM_LOCAL_REFERENCES = 4096
 };
 
+static inline bool libjvm_find(Dl_info *file) {
+    return dladdr((void *)(*session.jvm)->GetEnv, file);
+}
+
 /* For dlsym and vmstructs_init; NULL if it cannot be found. It is never closed. */
 static inline void *libjvm_open(void) {
     Dl_info file;
-    return dladdr((void *)(*session.jvm)->GetEnv, &file)
-               ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-               : NULL;
+    return libjvm_find(&file) ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 #endif

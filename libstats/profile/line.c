@@ -1,13 +1,13 @@
 #include "line.h"
 
 #include "clock.h"
+#include "pages.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -91,12 +91,9 @@ void line_send(uint32_t type, const void *payload, size_t size) {
 }
 
 bool line_open(int socket) {
-    void *memory =
-        mmap(NULL, BOTH_QUEUES_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    char *memory = pages_map(BOTH_QUEUES_BYTES);
+    if (!memory)
         return false;
-    /* Little of it is ever touched. */
-    madvise(memory, BOTH_QUEUES_BYTES, MADV_NOHUGEPAGE);
     monitor = socket;
     is_broken = false;
     heard_ns = clock_ns(CLOCK_MONOTONIC);

@@ -24,6 +24,7 @@ void line_lose(void);
 void line_send(uint32_t type, const void *payload, size_t size);
 void line_flush(void);
 
+/* Refuses if it fails. */
 bool line_open(int socket);
 /* Leaves the socket open. Nobody may post any more. False if the monitor cannot be written to. */
 bool line_close(void);

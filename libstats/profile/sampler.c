@@ -4,12 +4,12 @@
 #include "frames.h"
 #include "gate.h"
 #include "line.h"
+#include "pages.h"
 #include "session.h"
 #include "wire_heap.h"
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     /* The interval doubles whenever all that was allocated is this many times as large. So a quiet
@@ -131,12 +131,10 @@ bool sampler_start(bool with_stacks, const atomic_uint *epoch) {
                          "sample allocations"))
         return false;
     has_key = has_key || pthread_key_create(&drawn_with, NULL) == 0;
-    void *memory = has_key ? mmap(NULL, sizeof *slots, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                           : MAP_FAILED;
-    if (memory == MAP_FAILED)
-        return session_refuse("check its limits on memory", "it has no memory to spare");
-    slots = memory;
+    if (!has_key)
+        return session_refuse("restart it", "it has used up its keys for threads' own data");
+    if (!(slots = pages_map(sizeof *slots)))
+        return false;
     slots_touched = free_count = 0;
     allocated = sweep_cost_ns = 0;
     takes_stacks = with_stacks;

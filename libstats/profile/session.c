@@ -156,8 +156,6 @@ static void *run(void *unused) {
     if (line_open(socket)) {
         serve();
         can_write = line_close();
-    } else {
-        session_refuse(FIX_MORE_ROOM, "it has no memory to spare");
     }
     /* Free before the monitor hears of the end, since it may start the next profile at once. */
     struct wire_end last = end;

@@ -1,6 +1,7 @@
 #include "timers.h"
 
 #include "libjvm.h"
+#include "pages.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -211,12 +211,8 @@ const char *timers_name(struct timed_thread *thread) {
 bool timers_start(void) {
     if (access(TASKS, R_OK) != 0)
         return session_refuse("mount /proc for it", "it cannot list its own threads");
-    void *memory =
-        mmap(NULL, sizeof *roster, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return session_refuse("check its limits on memory", "it has no memory to spare");
-    madvise(memory, sizeof *roster, MADV_NOHUGEPAGE);
-    roster = memory;
+    if (!(roster = pages_map(sizeof *roster)))
+        return false;
     if (!add((pid_t)syscall(SYS_gettid)))
         return session_refuse("raise its limit on pending signals (ulimit -i), and allow it "
                               "timer_create",

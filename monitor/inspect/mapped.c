@@ -1,5 +1,6 @@
 #include "inspect/mapped.h"
 
+#include "../../libstats/profile/wire.h"
 #include "source/bounded.h"
 
 #include <fnmatch.h>
@@ -27,6 +28,8 @@ static void note_line(struct mapped *mapped, char *line) {
         mapped->is_musl = true;
     if (!deleted && (strcmp(file, "libc.so.6") == 0 || fnmatch("libc-2.*.so", file, 0) == 0))
         snprintf(mapped->libc, sizeof mapped->libc, "%s", path);
+    if (fnmatch("* r-xp *" PROFILE_LIBRARY, line, 0) == 0)
+        mapped->has_profiler = true;
     bool is_writable = fnmatch("* rw-s *", line, 0) == 0;
     if (is_writable && vmci_is_object_file(file, NULL, "") && !(deleted && *mapped->object)) {
         const char *segment = file + strlen(VMC_FILE_PREFIX);

@@ -9,7 +9,7 @@
 struct mapped {
     uint64_t libjvm; /* its address */
     char libc[PATH_MAX];
-    bool is_musl;
+    bool is_musl, has_profiler;
     char object[VMC_FILE_NAME_SIZE]; /* the file of its VM object; empty if none */
     char segment[VMC_SEGMENT_MAX + 1];
     bool is_object_deleted;

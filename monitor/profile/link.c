@@ -5,44 +5,21 @@
 #include "inspect/door.h"
 #include "inspect/library.h"
 #include "inspect/request.h"
-#include "source/bounded.h"
 #include "source/rooted.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-struct search {
-    pid_t pid;
-    bool is_found;
-};
-
-static void search_maps(void *data) {
-    struct search *search = data;
-    char path[64], *line = NULL;
-    snprintf(path, sizeof path, "/proc/%d/maps", search->pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return;
-    for (size_t size = 0; !search->is_found && getline(&line, &size, maps) > 0;)
-        search->is_found = strstr(line, " r-xp ") && (strstr(line, PROFILE_LIBRARY "\n") ||
-                                                      strstr(line, PROFILE_LIBRARY " (deleted)\n"));
-    free(line);
-    fclose(maps);
-}
-
 static bool load(const struct target *target, const char *socket_path,
                  const struct patience *patience, struct problem *problem) {
-    struct search search = {.pid = target->jvm.process.pid};
-    bounded_run(search_maps, &search, sizeof search);
     /* By its soname, the dynamic linker finds the copy that it has, even if the file is gone. */
-    if (search.is_found && !target->mapped.is_musl)
+    if (target->mapped.has_profiler && !target->mapped.is_musl)
         return request_load(target, PROFILE_LIBRARY, socket_path, patience, problem);
     char path[PATH_MAX];
     if (!library_find(PROFILE_LIBRARY, path))

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <vmc/layout.h>
+#include <vmc/threads.h>
 
 enum {
     MAX_CATEGORIES = 64,
@@ -121,11 +122,8 @@ static void *ask(void *context) {
 void nmt_renew(struct nmt *nmt) {
     if (nmt->holders > 1 || vmc_now() < nmt->due_ns)
         return;
-    pthread_t thread;
     nmt->holders++;
-    if (pthread_create(&thread, NULL, ask, nmt) == 0)
-        pthread_detach(thread);
-    else
+    if (vmci_start_thread(ask, nmt, NULL) != 0)
         nmt->holders--;
 }
 

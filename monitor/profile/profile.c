@@ -1,9 +1,9 @@
 #include "profile/report.h"
 #include "profile/session.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <vmc/layout.h>
+#include <vmc/threads.h>
 
 _Static_assert((int)PROFILE_MAX_DEPTH == (int)WIRE_MAX_DEPTH, "the library must go as deep");
 
@@ -36,17 +36,10 @@ static void *run(void *profile) {
 }
 
 static bool start_thread(struct profile *profile) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
     profile->holders++;
-    int error = pthread_create(&thread, NULL, run, profile);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error) {
-        pthread_detach(thread);
+    int error = vmci_start_thread(run, profile, NULL);
+    if (!error)
         return true;
-    }
     profile->holders--;
     return problem_set(&profile->status.problem, "check the limit on processes",
                        "cannot start a thread: %s", strerror(error));
