@@ -32,6 +32,7 @@ static struct slots {
     atomic_int states[SLOTS]; /* each change hands its slot to the other side */
     struct slot {
         struct timed_thread *thread;
+        uintptr_t pc;
         struct wire_cpu_sample sample;
         struct walk_frame frames[WIRE_MAX_DEPTH];
     } at[SLOTS];
@@ -57,6 +58,7 @@ static void take_sample(struct timed_thread *thread, unsigned periods, ucontext_
             continue;
         struct slot *slot = &slots->at[i];
         slot->thread = thread;
+        slot->pc = walk_pc(context);
         slot->sample.periods = periods;
         slot->sample.result = walk_stack(jni, context, slot->frames, &slot->sample.frames);
         if (!slot->sample.frames)
@@ -139,7 +141,7 @@ static void collect(void) {
             continue;
         post(slot->thread, slot->sample, slot->frames);
         if (gate.is_open)
-            account.recompiled += sharpen_consider(slot->frames, slot->sample.frames);
+            account.recompiled += sharpen_consider(slot->frames, slot->sample.frames, slot->pc);
         slots->states[i] = SLOT_FREE;
     }
     timers_visit(post_frameless);

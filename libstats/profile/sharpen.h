@@ -11,6 +11,6 @@
 bool sharpen_start(void *libjvm);
 
 /* Call it for every sample. Gives the number of methods whose code it had discarded. */
-uint32_t sharpen_consider(const struct walk_frame *frames, uint32_t count);
+uint32_t sharpen_consider(const struct walk_frame *frames, uint32_t count, uintptr_t pc);
 
 #endif

@@ -50,10 +50,21 @@ JNIEnv *walk_jni(void) {
                : NULL;
 }
 
+uintptr_t walk_pc(const ucontext_t *context) {
+#if defined __x86_64__
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+#elif defined __aarch64__
+    return context->uc_mcontext.pc;
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
 #ifdef __x86_64__
 /* While the stub that calls Java from C builds its frame, a walk follows wild pointers. */
 static bool is_in_call_stub(const ucontext_t *context) {
-    uintptr_t pc = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    uintptr_t pc = walk_pc(context);
     return call_stub && pc > call_stub - CALL_STUB_REACH && pc < call_stub + CALL_STUB_REACH;
 }
 

@@ -28,4 +28,7 @@ JNIEnv *walk_jni(void);
 enum walk_result walk_stack(JNIEnv *jni, ucontext_t *context, struct walk_frame *frames,
                             uint32_t *count);
 
+/* Where the signal found the thread; 0 on a processor that we do not know. */
+uintptr_t walk_pc(const ucontext_t *context);
+
 #endif

@@ -1,0 +1,17 @@
+/* JVMTI's only way to discard code is to retransform its class. A method that is running then is
+ * never compiled again, which would leave a worker's main loop in the interpreter for good. So this
+ * uses the functions that HotSpot's own tests call. All are for the session's thread. */
+#ifndef PROFILE_WHITE_BOX_H
+#define PROFILE_WHITE_BOX_H
+
+#include <jni.h>
+#include <stdbool.h>
+
+/* False if this libjvm lacks them. */
+bool white_box_find(void *libjvm);
+
+/* A method has code for its calls, and may have other code for a loop that it is already in. True
+ * if there was such code. */
+bool white_box_discard(jmethodID method, bool is_loop);
+
+#endif
