@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 enum {
-    QUEUE_BYTES = 4 << 20,
+    COMMON_BYTES = 4 << 20,
+    /* A closing record is shorter than what it closes, so as much again leaves room to spare. */
+    QUEUE_BYTES = 2 * COMMON_BYTES,
     BOTH_QUEUES_BYTES = 2 * QUEUE_BYTES,
     NS_PER_MS = 1000000
 };
@@ -52,13 +54,13 @@ static bool write_record(int socket, uint32_t type, const void *payload, size_t 
            write_all(socket, payload, size, ms);
 }
 
-bool line_post(uint32_t type, const struct part *parts, size_t count) {
+static bool post_within(size_t room, uint32_t type, const struct part *parts, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].size;
     struct wire_header header = {type, (uint32_t)size};
     pthread_mutex_lock(&lock);
-    bool fits = queue && size <= WIRE_MAX_PAYLOAD && queued + sizeof header + size <= QUEUE_BYTES;
+    bool fits = queue && size <= WIRE_MAX_PAYLOAD && queued + sizeof header + size <= room;
     if (fits) {
         char *end = mempcpy(queue + queued, &header, sizeof header);
         for (size_t i = 0; i < count; i++)
@@ -67,6 +69,14 @@ bool line_post(uint32_t type, const struct part *parts, size_t count) {
     }
     pthread_mutex_unlock(&lock);
     return fits;
+}
+
+bool line_post(uint32_t type, const struct part *parts, size_t count) {
+    return post_within(COMMON_BYTES, type, parts, count);
+}
+
+bool line_post_closing(uint32_t type, const void *payload, size_t size) {
+    return post_within(QUEUE_BYTES, type, &(struct part){payload, size}, 1);
 }
 
 void line_lose(void) {

@@ -15,6 +15,8 @@ struct part {
 
 /* For any thread, but not for a signal handler: queues a record. False if there is no room. */
 bool line_post(uint32_t type, const struct part *parts, size_t count);
+/* The same for a record that closes an earlier one. It has room that no other record may use. */
+bool line_post_closing(uint32_t type, const void *payload, size_t size);
 /* For any thread: counts a sample that could not be kept. */
 void line_lose(void);
 

@@ -11,6 +11,10 @@
 
 static struct gate gate;
 static jfieldID thread_id;
+/* A thread's JVMTI storage holds this while the monitor does not know of its wait, whose end then
+ * must not use up the room of those that it does know. Each profile has its own. */
+static uintptr_t unreported;
+static atomic_bool has_lost_an_end;
 
 /* By Java's id, since a virtual thread may end its wait on another carrier. */
 static struct wire_wait wait_of(JNIEnv *jni, jthread thread) {
@@ -27,29 +31,40 @@ static bool post(uint32_t type, struct wire_wait wait, const jvmtiFrameInfo *fra
 }
 
 /* The stack is taken here, where the thread would wait anyway and holds up nobody. */
+static bool post_beginning(JNIEnv *jni, jthread thread, jobject monitor) {
+    jvmtiEnv *jvmti = session.jvmti;
+    struct wire_wait wait = wait_of(jni, thread);
+    jvmtiFrameInfo frames[session.request.depth + 1];
+    char *class = NULL;
+    bool is_posted =
+        !(*jvmti)->GetClassSignature(jvmti, (*jni)->GetObjectClass(jni, monitor), &class, NULL) &&
+        post(WIRE_WAIT_BEGINS, wait, frames, frames_capture(jni, frames), class);
+    if (!is_posted)
+        line_lose();
+    session_release(class);
+    return is_posted;
+}
+
 static void JNICALL on_wait(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
     if (!thread || !gate_enter(&gate))
         return;
-    if (session_wants_thread(jni, thread)) {
-        struct wire_wait wait = wait_of(jni, thread);
-        jvmtiFrameInfo frames[session.request.depth + 1];
-        char *class = NULL;
-        if ((*jvmti)->GetClassSignature(jvmti, (*jni)->GetObjectClass(jni, monitor), &class,
-                                        NULL) ||
-            !post(WIRE_WAIT_BEGINS, wait, frames, frames_capture(jni, frames), class))
-            line_lose();
-        session_release(class);
-    }
+    if (!session_wants_thread(jni, thread) || !post_beginning(jni, thread, monitor))
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, (void *)unreported);
     gate_leave(&gate);
 }
 
 static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
-    (void)jvmti, (void)monitor;
+    (void)monitor;
     if (!thread || !gate_enter(&gate))
         return;
     struct wire_wait wait = wait_of(jni, thread);
-    if (!line_post(WIRE_WAIT_ENDS, &(struct part){&wait, sizeof wait}, 1))
-        line_lose();
+    void *mark = NULL;
+    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &mark);
+    if ((uintptr_t)mark == unreported)
+        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+    else if (!line_post_closing(WIRE_WAIT_ENDS, &wait, sizeof wait))
+        has_lost_an_end = true;
     gate_leave(&gate);
 }
 
@@ -102,6 +117,8 @@ static bool start(void) {
         return false;
     session.callbacks.MonitorContendedEnter = on_wait;
     session.callbacks.MonitorContendedEntered = on_entered;
+    unreported++;
+    has_lost_an_end = false;
     gate_open(&gate);
     /* In this order, so that no wait is seen to begin and not to end. */
     if (!session_enable(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED) ||
@@ -113,7 +130,13 @@ static bool start(void) {
 
 static void tell_time(void) {
     struct wire_wait now = {.time_ns = clock_ns(CLOCK_MONOTONIC)};
-    line_send(WIRE_WAITS_GO_ON, &now, sizeof now);
+    if (has_lost_an_end) {
+        /* That wait would seem to go on for ever. */
+        gate_close(&gate);
+        session_refuse("choose some of them with --thread", "too many of its threads wait at once");
+    } else {
+        line_send(WIRE_WAITS_GO_ON, &now, sizeof now);
+    }
 }
 
 static void stop(void) {

@@ -6,8 +6,11 @@ import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Proxy;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 
 /** Uses CPU and monitors. Reads lines of STEP COUNT, and answers each with a number. */
 public final class Busy {
@@ -145,7 +148,46 @@ public final class Busy {
 
     private static void parkForever() {
         while (true)
-            java.util.concurrent.locks.LockSupport.park();
+            LockSupport.park();
+    }
+
+    private static final Till crowdsTill = new Till();
+    private static final List<Thread> crowd = new ArrayList<>();
+    private static volatile boolean mayEnter;
+
+    private static void enterFromDepth(int depth) {
+        if (depth > 0) {
+            enterFromDepth(depth - 1);
+            return;
+        }
+        while (!mayEnter)
+            LockSupport.park();
+        enter(crowdsTill);
+    }
+
+    private static void awaitCrowd(Thread.State state) throws InterruptedException {
+        for (Thread thread : crowd)
+            while (thread.getState() != state)
+                Thread.sleep(1);
+    }
+
+    /** The last have ever shorter stacks, whose records fill any room that is left. */
+    private static void gather(int count) throws InterruptedException {
+        for (int i = 0; i < count; i++) {
+            int depth = Math.min(512, 4 * (count - 1 - i));
+            crowd.add(start("crowd", () -> enterFromDepth(depth)));
+        }
+        awaitCrowd(Thread.State.WAITING);
+    }
+
+    /** All that were gathered wait together, and then get their turn. */
+    private static void rush() throws InterruptedException {
+        synchronized (crowdsTill) {
+            mayEnter = true;
+            crowd.forEach(LockSupport::unpark);
+            awaitCrowd(Thread.State.BLOCKED);
+        }
+        awaitCrowd(Thread.State.TERMINATED);
     }
 
     /** Leaves a thread waiting for ever, and returns that long after. */
@@ -201,6 +243,12 @@ private static long take(String step, int count) throws Exception {
         break;
     case "churn":
         churn(count);
+        break;
+    case "gather":
+        gather(count);
+        break;
+    case "rush":
+        rush();
         break;
     case "jam":
         jam(count);

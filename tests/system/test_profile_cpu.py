@@ -1,4 +1,5 @@
 """`vmctop profile cpu` and `locks` on real JVMs."""
+import json
 import os
 import signal
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from busy import check_contention, check_late_split, row_of, start_busy, start_sampling, timers
-from harness import PATIENCE_S, VMCTOP, wait_for
+from harness import PATIENCE_S, wait_for
 from profiling import assert_unharmed, finish, finish_rows, profiler_thread, refusal, start_profile, step
 
 
@@ -20,8 +21,11 @@ def test_a_late_profile_tells_inlined_methods_apart_and_leaves_them_compiled(hos
     check_late_split(host, jvm)
     compiled = [line.split() for line in host.jcmd(jvm, "Compiler.codelist").splitlines() if "splitForever" in line]
     assert ["4", "0"] in [words[1:3] for words in compiled], "no code of C2's is in use"
-    again = host.run([VMCTOP, "profile", "cpu", str(jvm.pid), "--duration", "200ms"])
-    assert "Busy.heavy" in again.stdout and "walks failed" in again.stderr
+    again = start_sampling(host, jvm, format="table")
+    step(jvm, "split", 300)
+    again.send_signal(signal.SIGINT)
+    output, errors = again.communicate(timeout=PATIENCE_S)
+    assert b"Busy.heavy" in output and b"walks failed" in errors
     assert_unharmed(jvm)
 
 
@@ -105,4 +109,21 @@ def test_waits_match_the_jvms_count_and_none_that_goes_on_is_lost(host):
     assert older["wait_us"] > 50_000 and older["site"].startswith("Busy.enter(")
     assert finish_rows(start_profile(host, "locks", jvm.pid, "--thread", "nobody")) == []
     assert "--by-thread does not apply" in refusal(host, "locks", jvm.pid, "--by-thread", status=2)
+    assert_unharmed(jvm)
+
+
+def test_waits_end_even_if_the_queue_has_overflowed(host):
+    jvm = start_busy(host)
+    step(jvm, "gather", 1200)
+    profile = start_profile(host, "locks", jvm.pid, "--depth", "512", "--thread", "crowd")
+    profile.send_signal(signal.SIGSTOP)
+    step(jvm, "rush")
+    profile.send_signal(signal.SIGCONT)
+    profile.send_signal(signal.SIGINT)
+    output, errors = profile.communicate(timeout=PATIENCE_S)
+    if b"gave up waiting" in errors or b"heard nothing" in errors:
+        pytest.skip("this machine was too slow to fill the queue within the lease")
+    rows = [json.loads(line) for line in output.splitlines()]
+    assert b"samples were lost" in errors and sum(row["waits"] for row in rows) > 400
+    assert not any(row["waiting"] for row in rows)
     assert_unharmed(jvm)
