@@ -5,7 +5,8 @@
 
 #include <sys/mman.h>
 
-/* Zeroed memory that costs only the pages that are touched, until munmap. Else refuses, and NULL. */
+/* Zeroed memory that costs only the pages that are touched, until munmap. Else refuses, and NULL.
+ */
 static inline void *pages_map(size_t size) {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {

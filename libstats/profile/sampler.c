@@ -6,6 +6,7 @@
 #include "line.h"
 #include "pages.h"
 #include "session.h"
+#include "tlab.h"
 #include "wire_heap.h"
 
 #include <pthread.h>
@@ -115,9 +116,12 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
         return;
     struct wire_sample sample = {
         .size = (uint64_t)size, .interval = renew_interval(), .epoch = stamp ? *stamp : 0};
-    widen_interval(jvmti, &sample);
-    if (session_wants_thread(jni, thread) && !follow(jni, &sample, object, class))
-        line_lose();
+    if (!tlab_is_false_sample(jni, sample.size)) {
+        sample.distance = tlab_distance(jni);
+        widen_interval(jvmti, &sample);
+        if (session_wants_thread(jni, thread) && !follow(jni, &sample, object, class))
+            line_lose();
+    }
     gate_leave(&gate);
 }
 
@@ -135,6 +139,8 @@ bool sampler_start(bool with_stacks, const atomic_uint *epoch) {
         return session_refuse("restart it", "it has used up its keys for threads' own data");
     if (!(slots = pages_map(sizeof *slots)))
         return false;
+    tlab_start();
+    line_send(WIRE_FLAW, &(uint32_t){tlab_flaw()}, sizeof(uint32_t));
     slots_touched = free_count = 0;
     allocated = sweep_cost_ns = 0;
     takes_stacks = with_stacks;

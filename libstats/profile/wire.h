@@ -10,7 +10,7 @@
 enum {
     /* A JVM keeps the copy that it loaded first. Raise this with any change to a record, except
      * that a request's start and size, and WIRE_END, can never change. */
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     WIRE_MAX_PAYLOAD = 256 << 10,
     WIRE_MAX_DEPTH = 512,
     /* The library ends a profile whose monitor has been silent for this long. */

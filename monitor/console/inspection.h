@@ -12,7 +12,8 @@ struct inspection {
     const char *title, *cost; /* a few words each */
     const char *purpose;      /* a few sentences */
 
-    bool has_own_note; /* the report's then shows only if rows or samples are missing */
+    bool has_own_note; /* the report's then shows only if it is urgent, or rows or samples are
+                          missing */
 
     const char *profile; /* its kind; NULL for the heap dump, which all such inspections share */
     double duration_s;   /* 0: until it is stopped */

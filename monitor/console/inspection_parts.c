@@ -96,6 +96,7 @@ bool inspection_draw_head(struct console *console, struct area *area) {
         return false;
     }
     bool is_said = inspection_shown(console)->has_own_note && !work->has_lost_samples &&
+                   !(work->report && work->report->is_note_urgent) &&
                    console_grid(console)->loaded.count;
     if (area->height >= LEAST_HEIGHT_FOR_NOTES && !is_said)
         area_take_top(area, paint_wrapped(*area, 0, 0, note_of(work)));

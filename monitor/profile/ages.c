@@ -132,6 +132,7 @@ static void add_rows(const struct catalog *tallies, const struct viewpoint *at, 
 static void report(const struct findings *findings, const struct profile_view *view,
                    struct profile_report *into) {
     const struct lives *lives = findings->own;
+    samples_warn(&lives->live, into);
     if (!lives->censuses.count) {
         report_note(into, "No GC has ended during the profile: profile for longer, or under load.");
         return;

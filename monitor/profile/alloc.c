@@ -34,6 +34,8 @@ static void add_live(const struct sample *sample, int sign) {
 }
 
 static bool take(struct findings *findings, uint32_t type, struct payload *payload) {
+    if (type == WIRE_FLAW)
+        return samples_take_flaw(findings->own, payload);
     if (type == WIRE_DEATHS) {
         for (struct sample dead; payload->size; add_live(&dead, -1))
             if (!samples_take_death(findings->own, payload, &dead))
@@ -54,6 +56,7 @@ static bool take(struct findings *findings, uint32_t type, struct payload *paylo
 
 static void report(const struct findings *findings, const struct profile_view *view,
                    struct profile_report *into) {
+    samples_warn(findings->own, into);
     if (findings->samples)
         report_note(into, "Estimates from %.0f samples. Live is what no GC has freed yet.",
                     findings->samples);

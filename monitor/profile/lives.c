@@ -39,6 +39,8 @@ bool lives_take(struct findings *findings, uint32_t type, struct payload *payloa
     struct lives *lives = findings->own;
     if (type == WIRE_SAMPLE)
         return samples_take_birth(&lives->live, findings, payload);
+    if (type == WIRE_FLAW)
+        return samples_take_flaw(&lives->live, payload);
     if (type == WIRE_DEATHS)
         return take_deaths(findings, payload);
     return type == WIRE_CENSUS && take_census(findings, payload);

@@ -70,7 +70,7 @@ struct profile_report {
     /* For a screen. In a table with stacks these are classes, whose children are their stacks,
      * whose children are frames: rows in which only `site` is known. Otherwise they are `rows`. */
     struct list roots;
-    char note[256];      /* what a reader must know of the figures, or why there are none */
+    char note[512];      /* what a reader must know of the figures, or why there are none */
     bool is_note_urgent; /* also for whoever asked for a format for programs */
 
     struct list owned;

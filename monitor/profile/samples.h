@@ -12,15 +12,29 @@ struct sample {
     uint32_t epoch;
 };
 
+/* The bytes between each thread's first sample and its last, told in two ways. */
+struct audit {
+    double counted, estimated, variance;
+    double seen;               /* the sampled objects themselves, of which there is no doubt */
+    double threads, interval;  /* the latest */
+    double bytes, large_bytes; /* of all samples */
+    uint32_t flaw;
+};
+
 /* The live ones. Zero to start, and free `slots` in the end. */
 struct samples {
     struct sample *slots;
     size_t count;
+    struct audit audit;
 };
 
 /* These give NULL or false if the record is damaged. */
 const struct sample *samples_take_birth(struct samples *samples, struct findings *findings,
                                         struct payload *payload);
+bool samples_take_flaw(struct samples *samples, struct payload *payload);
 bool samples_take_death(struct samples *samples, struct payload *payload, struct sample *dead);
+
+/* Says so if the JVM's sampler has misled us. */
+void samples_warn(const struct samples *samples, struct profile_report *report);
 
 #endif

@@ -3,18 +3,23 @@ import pytest
 
 import pairs
 from harness import major_version
-from profiling import (NO_OTHER_GCS, assert_unharmed, check_ages, check_allocated_bytes, finish_rows, live_through_gcs,
-                       logged_gcs, refusal, start_allocator, start_profile, step, total)
+from profiling import (NO_OTHER_GCS, assert_unharmed, check_ages, check_allocated_bytes, check_small_beside_big,
+                       finish_rows, live_through_gcs, logged_gcs, profile_step, refusal, start_allocator, start_profile,
+                       step, total)
 
 
 def test_alloc(host, jdk):
     jvm = start_allocator(host, jdk=jdk)
     if major_version(jdk) == 8:
         assert "needs JDK 11 or later" in refusal(host, "alloc", jvm.pid)
+    elif major_version(jdk) == 11:
+        rows, said = profile_step(host, jvm, "small", 12_000_000)
+        assert total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(12_000_000, rel=0.06) and not said
+        assert "more than its own count" in profile_step(host, jvm, "medium", 6000)[1]
+        assert "samples unevenly" in profile_step(host, jvm, "beside-big", 500)[1]
     else:
-        # JDK 11 samples the medium arrays too often, as the manual says.
-        limit = 0.12 if major_version(jdk) == 11 else 0.05
-        assert check_allocated_bytes(host, jvm, limit)[0]["site"].startswith("Allocator.small(Allocator.java:")
+        assert check_allocated_bytes(host, jvm)[0]["site"].startswith("Allocator.small(Allocator.java:")
+        check_small_beside_big(host, start_allocator(host, collector="Serial", jdk=jdk))
     if major_version(jdk) >= 21:
         profile = start_profile(host, "alloc", jvm.pid)
         step(jvm, "virtual", 4000)

@@ -39,6 +39,14 @@ public final class Allocator {
             sink = new long[1 << 18];
     }
 
+    /** Each array is followed by 6,400 bytes of small objects. */
+    private static void mixed(int count, int length) {
+        for (int i = 0; i < count; i++) {
+            sink = new long[length];
+            small(160);
+        }
+    }
+
     private static Object[] many(int count, Callable<Object> maker) throws Exception {
         Object[] objects = new Object[count];
         for (int i = 0; i < count; i++)
@@ -76,6 +84,12 @@ public final class Allocator {
             break;
         case "big":
             big(count);
+            break;
+        case "beside-big":
+            mixed(count, 1 << 18);
+            break;
+        case "beside-medium":
+            mixed(count, 5000);
             break;
         case "keep":
             kept.add(many(count, Kept::new));

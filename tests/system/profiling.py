@@ -87,15 +87,31 @@ def refusal(host, *arguments, status=1):
     return result.stderr
 
 
-def check_allocated_bytes(host, jvm, limit=0.05):
+def check_allocated_bytes(host, jvm):
     """The limit is nearly four standard deviations of the estimate."""
     profile = start_profile(host, "alloc", jvm.pid)
     counted = step(jvm, "small", 12_000_000) + step(jvm, "medium", 6000)
     big = step(jvm, "big", 100)
     rows = finish_rows(profile)
-    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=limit)
+    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=0.05)
     assert total(rows, "alloc_bytes", "long[]") == pytest.approx(big, rel=0.05)
     return rows
+
+
+def profile_step(host, jvm, name, count):
+    """Its rows, and what vmctop said on stderr."""
+    profile = start_profile(host, "alloc", jvm.pid)
+    step(jvm, name, count)
+    profile.send_signal(signal.SIGINT)
+    output, errors = profile.communicate(timeout=PATIENCE_S)
+    assert profile.returncode == 0, errors
+    return [json.loads(line) for line in output.splitlines()], errors.decode()
+
+
+def check_small_beside_big(host, jvm):
+    """The limit is over four standard deviations."""
+    rows, said = profile_step(host, jvm, "beside-big", 2000)
+    assert total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(2000 * 160, rel=0.45) and not said
 
 
 def live_through_gcs(host, jvm, *options):

@@ -10,10 +10,10 @@ import pytest
 
 from attaching import public_copy
 from container import HIDE_LIBRARIES, NOBODY, as_user, contained, host_pid, needs_root, within
-from harness import AGENT, BUILD, ROOT, wait_for
-from profiling import (NO_OTHER_GCS, allocator_command, assert_unharmed, check_ages, check_allocated_bytes, finish,
-                       finish_rows, listening_port, live_through_gcs, logged_gcs, profiler_thread, refusal,
-                       shop_command, start_allocator, start_profile, step, total)
+from harness import AGENT, BUILD, COLLECTORS, ROOT, wait_for
+from profiling import (NO_OTHER_GCS, allocator_command, assert_unharmed, check_ages, check_allocated_bytes,
+                       check_small_beside_big, finish, finish_rows, listening_port, live_through_gcs, logged_gcs,
+                       profile_step, profiler_thread, refusal, shop_command, start_allocator, start_profile, step, total)
 
 
 def line_of(code):
@@ -40,6 +40,17 @@ def test_sites_match_the_jvms_count_and_the_source(host):
     assert rows[1]["cumulative_pct"] == pytest.approx(rows[0]["self_pct"] + rows[1]["self_pct"], abs=0.01)
     assert rows[-1]["cumulative_pct"] == pytest.approx(100)
     assert_unharmed(jvm)
+
+
+def test_small_objects_beside_large_arrays(host):
+    check_small_beside_big(host, start_allocator(host, collector="Serial"))
+
+
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_without_tlabs_small_objects_are_counted_or_said_to_be_missing(host, collector):
+    rows, said = profile_step(host, start_allocator(host, "-XX:-UseTLAB", collector=collector), "small", 3_000_000)
+    is_right = total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(3_000_000, rel=0.15)
+    assert "-XX:-UseTLAB" in said or (is_right and not said)
 
 
 def test_live_depth_cutoff_thread_and_folded(host):

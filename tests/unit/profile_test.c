@@ -26,7 +26,7 @@ static void put_record(struct stream *stream, uint32_t type, const void *payload
 /* So large that it stands for itself alone. */
 static void put_sample(struct stream *stream, uint32_t slot, uint32_t epoch, const char *class) {
     struct stream sample = {0};
-    put(&sample, &(struct wire_sample){1000, 1, slot, 2, epoch}, sizeof(struct wire_sample));
+    put(&sample, &(struct wire_sample){1000, 1, slot, 2, epoch, 1000}, sizeof(struct wire_sample));
     put(&sample, (struct wire_frame[]){{7, 12}, {8, 0}}, 2 * sizeof(struct wire_frame));
     put(&sample, class, strlen(class) + 1);
     put_record(stream, WIRE_SAMPLE, sample.bytes, (uint32_t)sample.size);
@@ -89,6 +89,31 @@ TEST(objects_move_through_the_bands_until_they_die) {
     }
     free(points);
     profile_free(profile);
+}
+
+/* Of 4,000 small samples that stand for 1,000 bytes each, and a large array after each if asked. */
+static bool is_doubted(int64_t distance, uint64_t array_bytes) {
+    struct profile *profile = fed("alloc", &(struct stream){0});
+    for (uint32_t slot = 0; slot < 8000; slot += array_bytes ? 1 : 2) {
+        struct stream stream = {0}, sample = {0};
+        struct wire_sample small = {8, 1000, slot, .distance = distance},
+                           large = {array_bytes, 1000, slot, .distance = (int64_t)array_bytes};
+        put(&sample, slot % 2 ? &large : &small, sizeof small);
+        put(&sample, "[B", sizeof "[B");
+        put_record(&stream, WIRE_SAMPLE, sample.bytes, (uint32_t)sample.size);
+        session_take(profile, stream.bytes, stream.size);
+    }
+    struct profile_report *report = profile_report(profile, &(struct profile_view){0});
+    bool is_said = report->is_note_urgent && strstr(report->note, "than its own count");
+    profile_report_free(report);
+    profile_free(profile);
+    return is_said;
+}
+
+TEST(estimates_that_the_jvms_own_count_belies_are_said_to_be_off) {
+    CU_ASSERT(!is_doubted(1000, 0) && !is_doubted(1040, 0) && !is_doubted(WIRE_NO_DISTANCE, 0));
+    CU_ASSERT(is_doubted(850, 0) && is_doubted(1150, 0));
+    CU_ASSERT(!is_doubted(1000, 1 << 20) && is_doubted(500, 1 << 20));
 }
 
 TEST(damaged_records_end_a_profile_and_nothing_else) {
