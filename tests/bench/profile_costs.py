@@ -1,36 +1,75 @@
-"""What a profile costs the demo's Tomcat, which wrk loads over loopback."""
-import re
+"""What a profile costs the demo's Tomcat, in CPU time per request, with vmctop's own included.
+
+wrk keeps the machine busy, so that is what throughput loses. Two Tomcats are loaded at once, in rounds
+of a second. Each in turn is profiled and then left alone, while the other tells the machine's speed.
+"""
+import math
 import statistics
+import subprocess
+from typing import NamedTuple
 
-from harness import wait_for
-from profiling import finish_rows, listening_port, shop_command, start_profile
-from rows import interleaved, report, spread
+from harness import VMCTOP
+from profiling import finish_rows
+from rows import report
+from tomcat import Tomcat, cpu_seconds, load_together, median_error
+
+WARM_UP_S = 25
+ROUNDS = 10  # as long as the default profile
 
 
-def requests_per_second(host, port, seconds):
-    said = host.output(["wrk", "-t1", "-c8", f"-d{seconds}s", f"http://127.0.0.1:{port}/items"])
-    assert "Non-2xx" not in said, said
-    return float(re.search(r"Requests/sec:\s+([\d.]+)", said)[1])
+class Round(NamedTuple):
+    ours_s: float
+    twins_s: float  # what the other Tomcat would have taken for as many requests
+
+    @property
+    def excess_pct(self):
+        return 100 * math.log(self.ours_s / self.twins_s)
 
 
-def tomcat_cost(host, kind, target_pct, *options, rounds=9, seconds=3, warm_up_s=20):
-    """Each round has a fresh profile, whose start is its dearest part, and two runs without: the noise."""
-    shop = host.start(shop_command(host.folder, 0, "-XX:+UseG1GC", "-Xms256m", "-Xmx256m"))
-    port = wait_for(lambda: listening_port(shop.pid), "Tomcat")
-    requests_per_second(host, port, warm_up_s)
+def measure_rounds(ours, twin, vmctop=None, vmctop_s=0):
+    rounds = []
+    for _ in range(ROUNDS):
+        load, twins = load_together([ours, twin], 1)
+        before_s, vmctop_s = vmctop_s, cpu_seconds(vmctop.pid) if vmctop else 0
+        rounds.append(Round(load.cpu_s + vmctop_s - before_s, twins.cpu_s / twins.requests * load.requests))
+    return rounds
 
-    def measure(variant):
-        profile = start_profile(host, kind, shop.pid, *options) if variant == "with" else None
-        rate = requests_per_second(host, port, seconds)
-        assert not profile or finish_rows(profile), "the profile saw nothing"
-        return rate
-    rates = interleaved(rounds, measure, ["without", "with", "again"])
-    shop.kill_and_wait()
-    costs = [100 * (1 - 2 * ours / (one + other)) for one, ours, other in zip(*rates.values())]
-    noise = [100 * abs(1 - one / other) for one, other in zip(rates["without"], rates["again"])]
-    report(f"`profile {kind}`, % of Tomcat's throughput", spread(costs),
-           f"{statistics.median(rates['without']):.0f} requests/s; two runs without differ by "
-           f"{statistics.median(noise):.1f}%", statistics.median(costs), target_pct)
+
+def take_turn(host, kind, ours, twin):
+    """The JVM's first profile of this kind: its start, its steady state, and the control after it."""
+    vmctop = host.start([VMCTOP, "profile", kind, str(ours.pid), "--duration", "5m", "--format", "json"],
+                        stderr=subprocess.PIPE)
+    first = measure_rounds(ours, twin, vmctop)
+    steady = measure_rounds(ours, twin, vmctop, cpu_seconds(vmctop.pid))
+    assert finish_rows(vmctop), "the profile saw nothing"
+    return first, steady, measure_rounds(ours, twin)
+
+
+def report_costs(kind, turns, target_pct):
+    extra_s = usual_s = 0
+    steady_pct, control_pct = [], []
+    for first, steady, control in turns:
+        # Two JVMs differ even when neither is profiled.
+        usual_pct = statistics.median(one.excess_pct for one in control)
+        steady_pct += [one.excess_pct - usual_pct for one in steady]
+        control_pct += [one.excess_pct - usual_pct for one in control]
+        # A sum, since a median would hide what only the first rounds pay.
+        due_s = sum(one.twins_s for one in first) * math.exp(usual_pct / 100)
+        usual_s += due_s
+        extra_s += sum(one.ours_s for one in first) - due_s
+    noise = median_error(control_pct)
+    cost, error = statistics.median(steady_pct), math.hypot(median_error(steady_pct), noise)
+    report(f"`profile {kind}` in its steady state, % more CPU a request", f"{cost:.1f} ± {error:.1f}",
+           f"with no profile: 0 ± {noise:.1f}", cost, target_pct)
+    report(f"`profile {kind}`, once: ms of CPU in a JVM's first {ROUNDS} s of it",
+           f"{1000 * extra_s / len(turns):.0f} ± {10 * math.sqrt(2) * noise * usual_s / len(turns):.0f}",
+           f"{100 * extra_s / usual_s:.1f}% of the {usual_s / len(turns):.1f} s that its requests took")
+
+
+def tomcat_cost(host, kind, target_pct):
+    pair = [Tomcat(host), Tomcat(host)]
+    load_together(pair, WARM_UP_S)
+    report_costs(kind, [take_turn(host, kind, *order) for order in (pair, pair[::-1])], target_pct)
 
 
 def profile_alloc(host):
