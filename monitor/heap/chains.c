@@ -7,7 +7,8 @@
 enum {
     MOST_SHAPES_LISTED = 1000,
     MOST_INSTANCES_LISTED = 100,
-    STEPS_LISTED_AT_EACH_END = 50
+    STEPS_LISTED_AT_EACH_END = 50,
+    TEXT_BETWEEN_CHECKS = 1 << 20
 };
 
 /* The instances of a type, those that have one shape, or just one. A step has none. */
@@ -73,6 +74,13 @@ static const uint32_t *members_of(const struct node *node) {
     return node->chains->members + node->chains->first_member[node->type];
 }
 
+/* Each shape repeats the names in its steps, so even a small dump can have gigabytes to say. */
+static bool has_room_for_text(struct chains *chains) {
+    if (chains->unchecked_text_bytes >= TEXT_BETWEEN_CHECKS && job_has_reserve())
+        chains->unchecked_text_bytes = 0;
+    return chains->unchecked_text_bytes < TEXT_BETWEEN_CHECKS;
+}
+
 static void list_shapes(struct node *node) {
     struct chains *chains = node->chains;
     struct share left = node->share;
@@ -81,6 +89,9 @@ static void list_shapes(struct node *node) {
         memory_zeroed(left.instances < chains->shapes.count ? left.instances : chains->shapes.count,
                       sizeof *shares);
     for (uint32_t i = 0; i < left.instances; i++) {
+        objects_prefetch(chains->dump, members_of(node) + i, left.instances - i);
+        if (i + FAR_AHEAD < left.instances)
+            __builtin_prefetch(&chains->shapes.of_object[members_of(node)[i + FAR_AHEAD]]);
         uint32_t object = members_of(node)[i], shape = chains->shapes.of_object[object];
         if (!chains->tally[shape]) {
             shares[count] = (struct share){.subject = shape, .first_seen = i};
@@ -92,15 +103,18 @@ static void list_shapes(struct node *node) {
     for (uint32_t i = 0; i < count; i++)
         chains->tally[shares[i].subject] = 0;
     qsort(shares, count, sizeof *shares, most_first);
-    for (uint32_t i = 0; i < count; i++)
+    bool has_room = true;
+    for (uint32_t i = 0; i < count && (has_room = has_room_for_text(chains)); i++)
         if (is_worth_listing(node, shares[i].bytes, MOST_SHAPES_LISTED)) {
-            add_child(node, HEAP_SHAPE, shares[i],
-                      words_for_shape(chains->dump, &chains->shapes, shares[i].subject));
+            char *text = words_for_shape(chains->dump, &chains->shapes, shares[i].subject);
+            chains->unchecked_text_bytes += strlen(text);
+            add_child(node, HEAP_SHAPE, shares[i], text);
             take_from(&left, shares[i]);
         }
     if (left.instances)
         add_child(node, HEAP_MORE, left,
-                  memory_format("%zu more chains", count - node->children.count));
+                  memory_format("%zu more chains%s", count - node->children.count,
+                                has_room ? "" : ", which memory is too short to list"));
     free(shares);
 }
 
@@ -168,6 +182,8 @@ static void sort_members(struct chains *chains) {
     for (uint32_t type = 0, end = 0; type < dump->type_count; type++)
         chains->first_member[type] = end += dump->types[type].instances;
     for (size_t i = dump->object_count; i--;) {
+        if (i >= FURTHEST_AHEAD)
+            __builtin_prefetch(&dump->objects[chains->paths->order[i - FURTHEST_AHEAD]]);
         uint32_t object = chains->paths->order[i];
         chains->members[--chains->first_member[object_type(dump, object)]] = object;
     }
@@ -175,7 +191,9 @@ static void sort_members(struct chains *chains) {
 
 static bool list_classes(struct chains *chains, struct heap_job *job) {
     const struct dump *dump = chains->dump;
-    struct share *shares = memory_zeroed(dump->type_count, sizeof *shares);
+    struct share *shares = job_array(job, dump->type_count, sizeof *shares);
+    if (!shares)
+        return false;
     for (uint32_t type = 0; type < dump->type_count; type++)
         shares[type] = (struct share){type, dump->types[type].instances, type, 0};
     bool is_fine = true;

@@ -18,6 +18,7 @@ struct chains {
     uint32_t *tally;        /* by shape: its share plus one; all zero between uses */
     struct list classes;
     struct list nodes; /* every row made so far */
+    size_t unchecked_text_bytes;
     bool has_lost_dump;
 };
 

@@ -22,6 +22,7 @@ static bool walk(const struct dominators *tree, const struct family *families,
     for (uint32_t node = families[0].first_child, turn = 0; node; turn++) {
         if (!job_tick(job, "adding up sizes", turn, dump->object_count))
             return false;
+        objects_prefetch(dump, tree->object + node, dump->object_count + 1 - node);
         struct tally *tally = &tallies[object_type(dump, tree->object[node])];
         uint64_t bytes = layout_object_bytes(layout, dump, tree->object[node]);
         if (!tally->open++)
@@ -57,7 +58,9 @@ static bool add_up(const struct dominators *tree, const struct dump *dump,
 bool classes_measure(struct list *rows, struct dump *dump, const struct layout *layout,
                      const uint8_t *reach, char *const *loaders, struct heap_job *job) {
     struct dominators tree;
-    struct tally *tallies = memory_zeroed(dump->type_count, sizeof *tallies);
+    struct tally *tallies = job_array(job, dump->type_count, sizeof *tallies);
+    if (!tallies)
+        return false;
     bool is_fine =
         dominators_find(&tree, dump, reach, job) && add_up(&tree, dump, layout, tallies, job);
     for (size_t i = 0; is_fine && i < dump->type_count; i++) {

@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+enum {
+    /* What an object holds often follows it in the dump. */
+    LINES_AHEAD = 4,
+    LINE_BYTES = 64
+};
+
+static const char ordering[] = "ordering objects";
+
 /* One of a node's predecessors that have a higher number. Edge 0 ends a list. */
 struct edge {
     uint32_t from, next;
@@ -55,12 +63,32 @@ static bool add_edge(struct graph *graph, uint32_t from, uint32_t to) {
     return true;
 }
 
+/* The search comes back to an array for each element, by when its memory has arrived. */
+PREFETCHER prefetch_elements(const struct graph *graph, const struct holder *holder, uint32_t at) {
+    const struct dump *dump = graph->dump;
+    holder_prefetch(dump, holder, at);
+    uint32_t later = holder_peek(dump, holder, at + FAR_AHEAD);
+    if (later != NO_INDEX) {
+        __builtin_prefetch(&dump->objects[later]);
+        __builtin_prefetch(&graph->reach[later]);
+        __builtin_prefetch(&graph->node_of[later]);
+    }
+    uint32_t soon = holder_peek(dump, holder, at + NEAR_AHEAD);
+    if (soon != NO_INDEX)
+        for (uint64_t line = 0; line < LINES_AHEAD; line++)
+            if (object_offset(dump, soon) + line * LINE_BYTES < dump->size)
+                __builtin_prefetch(object_record(dump, soon) + line * LINE_BYTES);
+}
+
 static bool number_from(struct graph *graph, uint32_t root) {
     const struct dump *dump = graph->dump;
     for (uint32_t node = add_node(graph, root, 0), depth = 0, at = 0; node;) {
         uint32_t object = graph->object[node], unseen = NO_INDEX;
         struct holder holder = holder_of(dump, object);
         for (; at <= holder.count && unseen == NO_INDEX; at++) {
+            if (!job_tick_within(graph->job, ordering, at, graph->count, dump->object_count))
+                return false;
+            prefetch_elements(graph, &holder, at);
             uint32_t target = holder_target(dump, &holder, at);
             if (target == NO_INDEX || !counts(graph, object, target, holder_hold(&holder, at)))
                 continue;
@@ -74,7 +102,7 @@ static bool number_from(struct graph *graph, uint32_t root) {
             at = node ? graph->resume_at[--depth] : 0;
             continue;
         }
-        if (!job_tick(graph->job, "ordering objects", graph->count, dump->object_count))
+        if (!job_tick(graph->job, ordering, graph->count, dump->object_count))
             return false;
         graph->resume_at[depth++] = at;
         node = add_node(graph, unseen, node);
@@ -169,8 +197,7 @@ bool dominators_find(struct dominators *tree, struct dump *dump, const uint8_t *
                           .edge_capacity = 1};
     bool is_fine =
         graph.object && graph.ancestor && graph.semi && graph.first_edge && number_nodes(&graph);
-    free(dump->index);
-    dump->index = NULL;
+    index_free(&dump->index);
     is_fine = is_fine && settle_all(&graph);
     free(graph.ancestor);
     free(graph.semi);

@@ -3,13 +3,12 @@
 #ifndef HEAP_DUMP_H
 #define HEAP_DUMP_H
 
-#include "heap/job.h"
+#include "heap/index.h"
 
 #include <endian.h>
 #include <string.h>
 #include <time.h>
 
-#define NO_INDEX UINT32_MAX
 #define HPROF_MAGIC "JAVA PROFILE 1.0."
 #define HEAP_CHANGED "the dump shrank, changed or became unreadable while it was open"
 
@@ -19,7 +18,12 @@ enum {
     MOST_CLASSES = 1 << 22,
     MOST_FIELDS = 1 << 25, /* of all classes, counting inherited ones again */
     MOST_SUPERCLASSES = 4096,
-    NAME_SIZE = 1024
+    MOST_STRINGS = 1 << 25,
+    MOST_ROOTS = 1 << 26,
+    MOST_NAME_BYTES = 1 << 27, /* of all classes, which may share one long string */
+    NAME_SIZE = 1024,
+    FILE_HEADER_SIZE = 31,
+    TOP_HEADER_SIZE = 9 /* of an outermost record: its tag, a time, and the length of the rest */
 };
 
 enum basic_type {
@@ -130,12 +134,13 @@ struct dump {
     struct declared_field *fields;
     size_t field_count, field_capacity;
 
+    uint64_t *offsets; /* of the objects but for classes, until they are indexed */
+    size_t offset_count, offset_capacity;
     uint64_t *objects; /* each is its type above its offset */
-    size_t object_count, object_capacity;
-    uint64_t id_bits; /* every bit that is set in some id */
+    size_t object_count;
+    uint64_t id_bits; /* every bit that is set in the id of some object, but for classes */
 
-    uint32_t *index; /* by a hash of the id: the object plus one */
-    uint64_t index_mask, index_seed;
+    struct id_index class_index, index; /* the second has the other objects */
 };
 
 /* The stages of reading, in order. Zero the dump first, and close it whatever the result. */
@@ -144,6 +149,8 @@ bool dump_read_records(struct dump *dump, struct heap_job *job);
 bool dump_link_types(struct dump *dump, struct heap_job *job);
 bool dump_index_objects(struct dump *dump, struct heap_job *job);
 void dump_close(struct dump *dump);
+
+bool dump_is_top_tag(unsigned tag);
 
 /* All that touches `bytes` runs in here. False if the file has shrunk or changed since it was
  * mapped: then `read` may have been cut short, and what it found is void. */
@@ -163,6 +170,8 @@ int dump_compare_ids(const void *left, const void *right);
 /* Cleaned; "?" if the dump lacks it. Gives `text`. */
 char *dump_string(const struct dump *dump, uint64_t id, char text[static NAME_SIZE]);
 bool dump_string_is(const struct dump *dump, uint64_t id, const char *text);
+/* As in the dump. */
+size_t dump_class_name_length(const struct dump *dump, uint64_t class_id);
 /* As in Java source. The caller frees it. */
 char *dump_class_name(const struct dump *dump, uint64_t class_id, enum basic_type *element);
 char *dump_primitive_array_name(enum basic_type element);

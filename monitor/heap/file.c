@@ -1,6 +1,6 @@
 /* Gets a dump's bytes into memory, and lets them go. */
 #include "heap/dump.h"
-#include "heap/place.h"
+#include "heap/unpack.h"
 #include "source/guard.h"
 
 #include <errno.h>
@@ -9,56 +9,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-
-enum {
-    UNPACK_STEP = 1 << 20
-};
-
-static const char fix_room[] = "set TMPDIR to a folder with more room, or unpack it with gunzip";
-
-/* It has no name, so it is gone however we end. */
-static int open_scratch(struct heap_job *job) {
-    const char *chosen = getenv("TMPDIR");
-    const char *const folders[] = {chosen ? chosen : "", "/var/tmp", "/tmp"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        int fd = open(folders[i], O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        if (fd >= 0)
-            return fd;
-    }
-    problem_set(&job->problem, fix_room, "cannot make a file to unpack it into: %s",
-                strerror(errno));
-    return -1;
-}
-
-static bool append(int scratch, const char *bytes, size_t size, struct heap_job *job) {
-    errno = ENOSPC;
-    bool has_room = place_room(scratch, getpid()) >= (double)size;
-    if (has_room && write(scratch, bytes, size) == (ssize_t)size)
-        return true;
-    return problem_set(&job->problem, fix_room, "cannot unpack it: %s",
-                       strerror(has_room ? errno : ENOSPC));
-}
-
-static bool copy_unpacked(gzFile packed, off_t size, int scratch, struct heap_job *job) {
-    char *buffer = memory_resize(NULL, UNPACK_STEP, 1);
-    bool is_fine = true, is_dump = true;
-    uint64_t total = 0;
-    /* What is no dump is not worth unpacking: its start is enough for the error. */
-    for (int got; is_fine && is_dump && (got = gzread(packed, buffer, UNPACK_STEP)) > 0;) {
-        is_dump = total || strncmp(buffer, HPROF_MAGIC, strlen(HPROF_MAGIC)) == 0;
-        total += (size_t)got;
-        is_fine = append(scratch, buffer, (size_t)got, job) &&
-                  job_report(job, "unpacking", (double)gzoffset(packed) / (double)size);
-    }
-    free(buffer);
-    int error;
-    gzerror(packed, &error);
-    if (is_fine && error != Z_OK)
-        return job_damaged(job, (uint64_t)gzoffset(packed), "its gzip data %s",
-                           error == Z_BUF_ERROR ? "ends too soon" : "cannot be unpacked");
-    return is_fine;
-}
 
 static bool map(struct dump *dump, int fd, struct heap_job *job) {
     struct stat status;
@@ -85,20 +35,13 @@ static bool map(struct dump *dump, int fd, struct heap_job *job) {
 }
 
 bool dump_map(struct dump *dump, int fd, struct heap_job *job) {
-    char magic[2];
-    struct stat status;
-    if (pread(fd, magic, 2, 0) != 2 || memcmp(magic, "\x1f\x8b", 2) != 0 || fstat(fd, &status) != 0)
+    if (!unpack_is_needed(fd))
         return map(dump, fd, job);
-    int scratch = open_scratch(job);
-    if (scratch < 0)
+    int unpacked = unpack(fd, job);
+    if (unpacked < 0)
         return false;
-    gzFile packed = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
-    bool is_mapped = packed ? copy_unpacked(packed, status.st_size, scratch, job)
-                            : problem_set(&job->problem, "check the limit on open files",
-                                          "cannot unpack it: %s", strerror(errno));
-    is_mapped = is_mapped && map(dump, scratch, job);
-    gzclose(packed);
-    close(scratch);
+    bool is_mapped = map(dump, unpacked, job);
+    close(unpacked);
     return is_mapped;
 }
 
@@ -127,6 +70,8 @@ void dump_close(struct dump *dump) {
     free(dump->types);
     free(dump->slots);
     free(dump->fields);
+    free(dump->offsets);
     free(dump->objects);
-    free(dump->index);
+    index_free(&dump->class_index);
+    index_free(&dump->index);
 }

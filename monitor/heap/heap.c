@@ -23,7 +23,7 @@ struct heap {
 
 static int open_file(struct heap_job *job) {
     struct stat status;
-    int fd = open(job->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(job->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         return fd;
     job->is_bad_input = true;
@@ -48,7 +48,8 @@ static bool load(struct heap *heap, struct heap_job *job) {
     if (!dump_read_records(dump, job) || !dump_link_types(dump, job) ||
         !dump_index_objects(dump, job))
         return false;
-    heap->loaders = memory_zeroed(dump->type_count, sizeof(char *));
+    if (!(heap->loaders = job_array(job, dump->type_count, sizeof(char *))))
+        return false;
     for (size_t i = 0; i < dump->type_count; i++)
         if (dump->types[i].instances)
             heap->loaders[i] = words_for_loader(dump, &dump->types[i]);

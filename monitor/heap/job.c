@@ -1,5 +1,6 @@
 #include "heap/job.h"
 
+#include "source/cgroups.h"
 #include "source/procfs.h"
 
 #include <inttypes.h>
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    HUGE_PAGES_FROM = 4 << 20
+    HUGE_PAGES_FROM = 4 << 20,
+    CHECKED_FROM = 16 << 20
 };
 
 bool job_report(struct heap_job *job, const char *stage, double done) {
@@ -22,14 +24,26 @@ bool job_report(struct heap_job *job, const char *stage, double done) {
     return true;
 }
 
-static bool out_of_memory(struct heap_job *job) {
-    return problem_set(&job->problem, "analyse a dump on a machine with more", "out of memory");
+bool job_out_of_memory(struct heap_job *job) {
+    return problem_set(&job->problem, "check `ulimit -v`, or analyse a dump on a machine with more",
+                       "out of memory");
+}
+
+bool job_can_spare(double bytes) {
+    return bytes < CHECKED_FROM || !(bytes > job_available_memory(getpid()));
+}
+
+bool job_has_reserve(void) {
+    void *trial =
+        mmap(NULL, CHECKED_FROM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, CHECKED_FROM) == 0 && job_can_spare(CHECKED_FROM);
 }
 
 void *job_array(struct heap_job *job, size_t count, size_t size) {
-    void *array = calloc(count ? count : 1, size);
+    void *array =
+        job_can_spare((double)count * (double)size) ? calloc(count ? count : 1, size) : NULL;
     if (!array)
-        out_of_memory(job);
+        job_out_of_memory(job);
     /* They are read in no order, and with small pages most reads would miss the TLB too. */
     if (array && count * size >= HUGE_PAGES_FROM) {
         size_t skipped = -(uintptr_t)array % (size_t)getpagesize();
@@ -44,17 +58,20 @@ bool job_grow(struct heap_job *job, void *array, size_t count, size_t *capacity,
     void *items;
     memcpy(&items, array, sizeof items);
     size_t larger = count + count / 2 + 64;
-    if (!(items = reallocarray(items, larger, size)))
-        return out_of_memory(job);
+    if (!job_can_spare((double)(larger - count) * (double)size) ||
+        !(items = reallocarray(items, larger, size)))
+        return job_out_of_memory(job);
     memcpy(array, &items, sizeof items);
     *capacity = larger;
     return true;
 }
 
-double job_available_memory(void) {
+double job_available_memory(pid_t pid) {
     struct fleet host = {0};
+    struct vm_row limits;
     procfs_read_host(&host);
-    return host.memory_available_bytes;
+    cgroups_read(pid, &limits);
+    return fmin(host.memory_available_bytes, limits.memory_limit_bytes - limits.cgroup_used_bytes);
 }
 
 bool job_damaged(struct heap_job *job, uint64_t offset, const char *format, ...) {

@@ -29,7 +29,7 @@ static const uint8_t *find_string(const struct dump *dump, uint64_t id, size_t *
     if (!pair)
         return NULL;
     const uint8_t *record = dump->bytes + pair->value;
-    size_t header = 9 + dump->id_size;
+    size_t header = TOP_HEADER_SIZE + dump->id_size;
     *length = read_u4(record + 5) - dump->id_size;
     return *length <= dump->size - pair->value - header ? record + header : NULL;
 }
@@ -72,6 +72,12 @@ char *dump_string(const struct dump *dump, uint64_t id, char text[static NAME_SI
 
 char *dump_primitive_array_name(enum basic_type element) {
     return memory_format("%s[]", primitives[element].name);
+}
+
+size_t dump_class_name_length(const struct dump *dump, uint64_t class_id) {
+    const struct pair *pair = find_pair(&dump->class_names, class_id);
+    size_t length;
+    return pair && find_string(dump, pair->value, &length) ? length : 0;
 }
 
 char *dump_class_name(const struct dump *dump, uint64_t class_id, enum basic_type *element) {

@@ -1,54 +1,32 @@
 #include "heap/objects.h"
 
-#include "../../libstats/publish/object.h"
-
-#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    USUAL_BYTES_PER_OBJECT = 56
+    USUAL_BYTES_PER_OBJECT = 48
 };
 
-/* Running the host out of memory could kill the very JVM that is being examined. */
+/* Before the work, and with the figures. */
 static bool check_memory(size_t objects, struct heap_job *job) {
-    double needed = (double)objects * USUAL_BYTES_PER_OBJECT, available = job_available_memory();
-    if (needed > available)
-        return problem_set(&job->problem, "analyse a dump on a machine with more",
-                           "its %zu objects need about %s of memory, and %s are available", objects,
-                           unit_for_people(UNIT_BYTES, needed).text,
-                           unit_for_people(UNIT_BYTES, available).text);
-    return true;
-}
-
-static bool put_classes_first(struct dump *dump, struct heap_job *job) {
-    size_t others = dump->object_count;
-    dump->object_count += dump->class_count;
-    if (!job_grow(job, &dump->objects, dump->object_count, &dump->object_capacity,
-                  sizeof *dump->objects))
-        return false;
-    memmove(dump->objects + dump->class_count, dump->objects, others * sizeof *dump->objects);
-    for (size_t i = 0; i < dump->class_count; i++)
-        dump->objects[i] = dump->types[i].offset;
-    return true;
-}
-
-static uint32_t class_at(const struct dump *dump, const uint8_t *at) {
-    uint32_t object = object_find(dump, read_id(dump, at));
-    return object < dump->class_count ? object : NO_INDEX;
+    double needed = (double)objects * USUAL_BYTES_PER_OBJECT;
+    return job_can_spare(needed) ||
+           problem_set(&job->problem, "analyse a dump on a machine with more",
+                       "its %zu objects need about %s of memory, and %s are available", objects,
+                       unit_for_people(UNIT_BYTES, needed).text,
+                       unit_for_people(UNIT_BYTES, job_available_memory(getpid())).text);
 }
 
 /* NO_INDEX on failure. */
-static uint32_t find_type(struct dump *dump, uint32_t object, struct heap_job *job) {
-    if (object < dump->class_count)
-        return dump->class_type;
-    uint64_t offset = object_offset(dump, object);
+static uint32_t find_type(struct dump *dump, uint64_t offset, struct heap_job *job) {
     const uint8_t *record = dump->bytes + offset, *after_serial = record + 5 + dump->id_size;
     if (*record == TAG_PRIMITIVE_ARRAY && basic_size(after_serial[4], 0))
         return dump->array_types[after_serial[4]];
     bool is_array = *record == TAG_OBJECT_ARRAY;
-    uint32_t found = dump->size - offset < record_header_size(dump)
-                         ? NO_INDEX
-                         : class_at(dump, after_serial + (is_array ? 4 : 0));
+    uint32_t found =
+        dump->size - offset < record_header_size(dump)
+            ? NO_INDEX
+            : index_find(&dump->class_index, read_id(dump, after_serial + (is_array ? 4 : 0)));
     if (found == NO_INDEX) {
         job_damaged(job, offset, "this object's class is not in the dump");
         return NO_INDEX;
@@ -66,31 +44,72 @@ static uint32_t find_type(struct dump *dump, uint32_t object, struct heap_job *j
     return NO_INDEX;
 }
 
-bool dump_index_objects(struct dump *dump, struct heap_job *job) {
-    if (!check_memory(dump->object_count, job) || !put_classes_first(dump, job))
+static const char stage[] = "indexing objects";
+
+static uint64_t id_at(const struct dump *dump, uint64_t offset) {
+    return read_id(dump, dump->bytes + offset + 1);
+}
+
+static void place(struct dump *dump, uint32_t object, uint32_t type, uint64_t offset) {
+    dump->objects[object] = (uint64_t)type << OFFSET_BITS | offset;
+    dump->types[type].instances++;
+}
+
+static bool add_ids(struct dump *dump, struct heap_job *job) {
+    const uint64_t *offsets = dump->offsets;
+    size_t count = dump->offset_count;
+    if (!index_begin(&dump->index, dump->id_bits, (uint32_t)dump->class_count, job))
         return false;
-    size_t entries = 256;
-    while (entries < dump->object_count + dump->object_count / 2)
-        entries *= 2;
-    dump->index_mask = entries - 1;
-    dump->index_seed = vmci_random();
-    if (!(dump->index = job_array(job, entries, sizeof *dump->index)))
-        return false;
-    for (uint32_t object = 0; object < dump->object_count; object++) {
-        if (!job_tick(job, "indexing objects", object, dump->object_count))
+    for (size_t i = 0; i < count; i++)
+        if (!job_tick(job, stage, i, 2 * count) ||
+            !index_add(&dump->index, id_at(dump, offsets[i]), offsets[i], job))
             return false;
-        uint64_t id = object_id(dump, object);
-        uint32_t *entry = index_entry(dump, id);
-        if (!id || *entry)
-            return job_damaged(job, object_offset(dump, object),
-                               "the id 0x%" PRIx64 " is null, or is used twice", id);
-        *entry = object + 1;
-        dump->id_bits |= id;
-        uint32_t type = find_type(dump, object, job);
+    return true;
+}
+
+/* The types are sorted by id, so each class gets the number of its type. */
+static bool place_classes(struct dump *dump, struct heap_job *job) {
+    const struct type *types = dump->types;
+    uint64_t id_bits = 0;
+    for (uint32_t i = 0; i < dump->class_count; i++)
+        id_bits |= types[i].id;
+    if (!index_begin(&dump->class_index, id_bits, 0, job))
+        return false;
+    for (uint32_t i = 0; i < dump->class_count; i++)
+        if (!index_add(&dump->class_index, types[i].id, types[i].offset, job))
+            return false;
+    for (uint32_t i = 0; i < dump->class_count; i++)
+        place(dump, index_number(&dump->class_index, types[i].id), dump->class_type,
+              types[i].offset);
+    return true;
+}
+
+static bool place_others(struct dump *dump, struct heap_job *job) {
+    const uint64_t *offsets = dump->offsets;
+    size_t count = dump->offset_count;
+    for (size_t i = 0; i < count; i++) {
+        if (!job_tick(job, stage, count + i, 2 * count))
+            return false;
+        uint32_t object = index_number(&dump->index, id_at(dump, offsets[i]));
+        if (object == NO_INDEX || dump->objects[object])
+            return job_damaged(job, offsets[i], "it changed while it was being read");
+        uint32_t type = find_type(dump, offsets[i], job);
         if (type == NO_INDEX)
             return false;
-        dump->objects[object] += type * (UINT64_C(1) << OFFSET_BITS);
-        dump->types[type].instances++;
+        place(dump, object, type, offsets[i]);
     }
+    for (const struct type *type = dump->types; type < dump->types + dump->class_count; type++)
+        if (index_find(&dump->index, type->id) != NO_INDEX)
+            return index_refuse(type->id, type->offset, job);
     return true;
+}
+
+bool dump_index_objects(struct dump *dump, struct heap_job *job) {
+    dump->object_count = dump->class_count + dump->offset_count;
+    bool is_fine = check_memory(dump->object_count, job) && add_ids(dump, job) &&
+                   (dump->objects = job_array(job, dump->object_count, sizeof *dump->objects)) &&
+                   place_classes(dump, job) && place_others(dump, job);
+    free(dump->offsets);
+    dump->offsets = NULL;
+    return is_fine;
 }

@@ -24,27 +24,28 @@ static inline uint32_t array_length(const struct dump *dump, uint32_t object) {
     return read_u4(object_record(dump, object) + 5 + dump->id_size);
 }
 
-static inline uint64_t mix_bits(uint64_t bits) {
-    bits = (bits ^ bits >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 29) * UINT64_C(0xd6e8feb86659fd93);
-    return bits ^ bits >> 32;
-}
-
-/* The id's entry, or the empty one where it belongs. Ids are addresses, and objects tend to refer
- * to their neighbours, so those of one KiB get neighbouring entries, also after a collision. */
-static inline uint32_t *index_entry(const struct dump *dump, uint64_t id) {
-    const uint64_t neighbours = 0x3f8;
-    uint64_t hash = mix_bits((id & ~neighbours) ^ dump->index_seed);
-    for (uint64_t at = hash + (id & neighbours) / 8;; at += hash >> 32 | 1) {
-        uint32_t *entry = &dump->index[at & dump->index_mask];
-        if (!*entry || object_id(dump, *entry - 1) == id)
-            return entry;
-    }
-}
-
 /* NO_INDEX for null, and for what the dump lacks. */
 static inline uint32_t object_find(const struct dump *dump, uint64_t id) {
-    return id ? *index_entry(dump, id) - 1 : NO_INDEX;
+    if (!id)
+        return NO_INDEX;
+    uint32_t object = index_find(&dump->index, id);
+    return object == NO_INDEX ? index_find(&dump->class_index, id) : object;
+}
+
+/* Objects lie in no useful order, so a loop over many would wait for memory at each. It is asked
+ * for so many turns ahead. */
+enum {
+    NEAR_AHEAD = 8,
+    FAR_AHEAD = 16,
+    FURTHEST_AHEAD = 32
+};
+
+/* `left` counts the objects from `next` on. */
+PREFETCHER objects_prefetch(const struct dump *dump, const uint32_t *next, size_t left) {
+    if (left <= FURTHEST_AHEAD)
+        return;
+    __builtin_prefetch(&dump->objects[next[FURTHEST_AHEAD]]);
+    __builtin_prefetch(object_record(dump, next[FAR_AHEAD]));
 }
 
 /* An object's references are at positions 0 to `count`. The last is its class. */
@@ -73,13 +74,29 @@ static inline struct holder holder_of(const struct dump *dump, uint32_t object) 
     return holder;
 }
 
-static inline uint32_t holder_target(const struct dump *dump, const struct holder *holder,
-                                     uint32_t position) {
-    if (position == holder->count)
-        return holder->class;
+static inline uint64_t holder_id(const struct dump *dump, const struct holder *holder,
+                                 uint32_t position) {
     size_t offset = holder->slots ? holder->slots[position].offset
                                   : record_header_size(dump) + (size_t)position * dump->id_size;
-    return object_find(dump, read_id(dump, holder->record + offset));
+    return read_id(dump, holder->record + offset);
+}
+
+static inline uint32_t holder_target(const struct dump *dump, const struct holder *holder,
+                                     uint32_t position) {
+    return position == holder->count ? holder->class
+                                     : object_find(dump, holder_id(dump, holder, position));
+}
+
+/* For looking ahead: NO_INDEX past the last. */
+static inline uint32_t holder_peek(const struct dump *dump, const struct holder *holder,
+                                   uint32_t position) {
+    return position < holder->count ? holder_target(dump, holder, position) : NO_INDEX;
+}
+
+PREFETCHER holder_prefetch(const struct dump *dump, const struct holder *holder,
+                           uint32_t position) {
+    if (position + FURTHEST_AHEAD < holder->count)
+        index_prefetch(&dump->index, holder_id(dump, holder, position + FURTHEST_AHEAD));
 }
 
 static inline enum hold holder_hold(const struct holder *holder, uint32_t position) {

@@ -16,8 +16,10 @@ static void arrive(struct search *search, uint32_t object, uint32_t holder, uint
     if (object == NO_INDEX || paths->reach[object] & REACH_MASK)
         return;
     paths->reach[object] |= search->reach;
-    paths->holder[object] = holder;
-    paths->position[object] = position;
+    if (paths->holder) {
+        paths->holder[object] = holder;
+        paths->position[object] = position;
+    }
     paths->order[search->found++] = object;
 }
 
@@ -27,11 +29,34 @@ static void add_root(struct search *search, uint32_t object, enum hold hold) {
         search->paths->reach[object] |= REACH_IS_ROOT;
 }
 
-static void follow(struct search *search, uint32_t object) {
-    struct holder holder = holder_of(search->dump, object);
-    for (uint32_t at = 0; at <= holder.count; at++)
+static const char following[] = "following references";
+
+static bool follow(struct search *search, uint32_t object) {
+    const struct dump *dump = search->dump;
+    struct holder holder = holder_of(dump, object);
+    for (uint32_t at = 0; at <= holder.count; at++) {
+        if (!job_tick_within(search->job, following, at, search->done, dump->object_count))
+            return false;
+        holder_prefetch(dump, &holder, at);
+        uint32_t soon = holder_peek(dump, &holder, at + FAR_AHEAD);
+        if (soon != NO_INDEX)
+            __builtin_prefetch(&search->paths->reach[soon]);
         if (search->reach != REACH_STRONG || holder_hold(&holder, at) != HOLD_WEAK)
-            arrive(search, holder_target(search->dump, &holder, at), object, at);
+            arrive(search, holder_target(dump, &holder, at), object, at);
+    }
+    return true;
+}
+
+PREFETCHER prefetch_queue(const struct search *search) {
+    const struct paths *paths = search->paths;
+    const uint32_t *next = paths->order + search->done;
+    objects_prefetch(search->dump, next, search->found - search->done);
+    if (search->found - search->done <= NEAR_AHEAD)
+        return;
+    __builtin_prefetch(&paths->reach[next[NEAR_AHEAD]]);
+    struct holder holder = holder_of(search->dump, next[NEAR_AHEAD]);
+    for (uint32_t at = 0; at < holder.count && at < NEAR_AHEAD; at++)
+        index_prefetch(&search->dump->index, holder_id(search->dump, &holder, at));
 }
 
 static bool tick(const struct search *search, const char *stage, uint32_t turn) {
@@ -40,9 +65,10 @@ static bool tick(const struct search *search, const char *stage, uint32_t turn) 
 
 static bool spread(struct search *search) {
     for (; search->done < search->found; search->done++) {
-        if (!tick(search, "following references", search->done))
+        prefetch_queue(search);
+        if (!tick(search, following, search->done) ||
+            !follow(search, search->paths->order[search->done]))
             return false;
-        follow(search, search->paths->order[search->done]);
     }
     return true;
 }
@@ -67,8 +93,8 @@ static bool spread_weakly(struct search *search) {
         if (!tick(search, "finding weak references", object))
             return false;
         if (dump->types[object_type(dump, object)].has_weak_slot &&
-            (search->paths->reach[object] & REACH_MASK) == REACH_STRONG)
-            follow(search, object);
+            (search->paths->reach[object] & REACH_MASK) == REACH_STRONG && !follow(search, object))
+            return false;
     }
     return spread(search);
 }
@@ -86,6 +112,8 @@ static bool spread_to_the_rest(struct search *search) {
             continue;
         struct holder holder = holder_of(dump, object);
         for (uint32_t at = 0; at <= holder.count; at++) {
+            if (!job_tick_within(search->job, "reading garbage", at, object, dump->object_count))
+                return false;
             uint32_t target = holder_target(dump, &holder, at);
             if (target != NO_INDEX)
                 reach[target] |= REACH_IS_REFERRED_TO;
@@ -111,13 +139,15 @@ static bool spread_to_the_rest(struct search *search) {
 bool paths_find(struct paths *paths, const struct dump *dump, struct heap_job *job) {
     paths->reach = job_array(job, dump->object_count, sizeof *paths->reach);
     paths->order = job_array(job, dump->object_count, sizeof *paths->order);
-    paths->holder = job_array(job, dump->object_count, sizeof *paths->holder);
-    paths->position = job_array(job, dump->object_count, sizeof *paths->position);
+    if (job->wants_chains &&
+        (!(paths->holder = job_array(job, dump->object_count, sizeof *paths->holder)) ||
+         !(paths->position = job_array(job, dump->object_count, sizeof *paths->position))))
+        return false;
     struct search search = {paths, dump, job, REACH_STRONG, 0, 0};
     /* Stacks come second: a thread that is using a leaking list must not hide the list's field. */
-    return paths->reach && paths->order && paths->holder && paths->position &&
-           spread_from_roots(&search, false) && spread_from_roots(&search, true) &&
-           spread_weakly(&search) && spread_to_the_rest(&search);
+    return paths->reach && paths->order && spread_from_roots(&search, false) &&
+           spread_from_roots(&search, true) && spread_weakly(&search) &&
+           spread_to_the_rest(&search);
 }
 
 void paths_free_chains(struct paths *paths) {

@@ -22,7 +22,8 @@ struct paths {
     uint32_t *position; /* in the holder; for a root, its enum hold */
 };
 
-/* Zero them first, and free them whatever the result. */
+/* Zero them first, and free them whatever the result. `holder` and `position` are found only if
+ * the job wants chains. */
 bool paths_find(struct paths *paths, const struct dump *dump, struct heap_job *job);
 /* All but `reach`. */
 void paths_free_chains(struct paths *paths);

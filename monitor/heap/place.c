@@ -2,7 +2,6 @@
 
 #include "../../libstats/publish/object.h"
 #include "heap/job.h"
-#include "source/cgroups.h"
 #include "source/rooted.h"
 
 #include <dirent.h>
@@ -11,6 +10,7 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,14 +36,9 @@ double place_room(int fd, pid_t writer) {
         return 0;
     /* A tmpfs without a limit counts no blocks. */
     double room = volume.f_blocks ? (double)volume.f_bavail * (double)volume.f_bsize : INFINITY;
-    if (is_in_memory(&volume)) {
-        struct vm_row limits;
-        cgroups_read(writer, &limits);
-        /* Half, since the GC before a dump touches memory too, and an excess gets the JVM killed.
-         */
-        double headroom = limits.memory_limit_bytes - limits.cgroup_used_bytes;
-        room = fmin(room, fmin(headroom, job_available_memory()) / 2);
-    }
+    /* Half, since the GC before a dump touches memory too, and an excess gets the JVM killed. */
+    if (is_in_memory(&volume))
+        room = fmin(room, job_available_memory(writer) / 2);
     return fmax(room - SPARE_BYTES, 0);
 }
 

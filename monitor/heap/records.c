@@ -10,6 +10,11 @@ enum top_tag {
     TAG_HEAP_END = 0x2c
 };
 
+enum {
+    /* A record's place is known only once the last is read, so the processor cannot look ahead. */
+    PREFETCH_BYTES = 1024
+};
+
 /* Past its end it reads zeros, so that a record needs only one check, when it has been read. */
 struct reader {
     struct dump *dump;
@@ -115,7 +120,10 @@ static bool take_class(struct reader *reader, uint64_t start) {
 
 static bool take_object(struct reader *reader, enum heap_tag tag, uint64_t start) {
     struct dump *dump = reader->dump;
-    reader->at += dump->id_size + 4 + (tag == TAG_INSTANCE ? dump->id_size : 0);
+    if (start + PREFETCH_BYTES < dump->size)
+        __builtin_prefetch(dump->bytes + start + PREFETCH_BYTES);
+    dump->id_bits |= take_id(reader);
+    reader->at += 4 + (tag == TAG_INSTANCE ? dump->id_size : 0);
     uint64_t length = read_u4(take(reader, 4));
     enum basic_type basic = BASIC_BYTE;
     if (tag == TAG_OBJECT_ARRAY) {
@@ -128,12 +136,12 @@ static bool take_object(struct reader *reader, enum heap_tag tag, uint64_t start
             return job_damaged(reader->job, start, "an array of primitives holds objects");
     }
     reader->at += length * basic_size(basic, dump->id_size);
-    if (dump->object_count == MOST_OBJECTS)
+    if (dump->offset_count == MOST_OBJECTS)
         return job_over_limit(reader->job, start, MOST_OBJECTS, "objects");
-    if (!job_grow(reader->job, &dump->objects, dump->object_count, &dump->object_capacity,
-                  sizeof *dump->objects))
+    if (!job_grow(reader->job, &dump->offsets, dump->offset_count, &dump->offset_capacity,
+                  sizeof *dump->offsets))
         return false;
-    dump->objects[dump->object_count++] = start;
+    dump->offsets[dump->offset_count++] = start;
     return true;
 }
 
@@ -148,6 +156,8 @@ static bool take_root(struct reader *reader, unsigned tag, uint64_t start) {
     unsigned kind = tag == 0xff ? 0 : tag;
     if (!tag || kind >= COUNT_OF(roots))
         return job_damaged(reader->job, start, "0x%02x starts no record of a HotSpot heap", tag);
+    if (reader->dump->roots.count == MOST_ROOTS)
+        return job_over_limit(reader->job, start, MOST_ROOTS, "roots");
     uint64_t id = take_id(reader);
     reader->at += roots[kind].ids * reader->dump->id_size + roots[kind].numbers * 4;
     return add_pair(reader, &reader->dump->roots, id, roots[kind].hold);
@@ -188,7 +198,10 @@ static bool take_name(struct reader *reader, enum top_tag tag, uint64_t start) {
     }
     if (reader->at > reader->end)
         return job_damaged(reader->job, start, "this record is too short");
-    return add_pair(reader, tag == TAG_STRING ? &dump->strings : &dump->class_names, id, value);
+    struct pairs *pairs = tag == TAG_STRING ? &dump->strings : &dump->class_names;
+    if (pairs->count == MOST_STRINGS)
+        return job_over_limit(reader->job, start, MOST_STRINGS, "names");
+    return add_pair(reader, pairs, id, value);
 }
 
 static bool take_header(struct reader *reader) {
@@ -202,11 +215,15 @@ static bool take_header(struct reader *reader) {
     /* The version's last digit and a NUL; after the size of ids, the date. */
     reader->at = magic + 2;
     dump->id_size = read_u4(take(reader, 4));
-    reader->at += 8;
+    reader->at = FILE_HEADER_SIZE;
     if (reader->at > reader->end)
         return job_damaged(reader->job, reader->end, "it ends within its header");
     return dump->id_size == 4 || dump->id_size == 8 ||
            job_damaged(reader->job, magic + 2, "ids have 4 or 8 bytes, not %u", dump->id_size);
+}
+
+bool dump_is_top_tag(unsigned tag) {
+    return (tag && tag <= TAG_LAST_PLAIN) || tag == TAG_SEGMENT || tag == TAG_HEAP_END;
 }
 
 bool dump_read_records(struct dump *dump, struct heap_job *job) {
@@ -218,7 +235,7 @@ bool dump_read_records(struct dump *dump, struct heap_job *job) {
         uint64_t start = file.at;
         enum top_tag tag = *take(&file, 1);
         bool is_heap = tag == TAG_HEAP || tag == TAG_SEGMENT;
-        if (!tag || (tag > TAG_LAST_PLAIN && !is_heap && tag != TAG_HEAP_END))
+        if (!dump_is_top_tag(tag))
             return job_damaged(job, start, "0x%02x starts no HPROF record", tag);
         file.at += 4;
         uint32_t length = read_u4(take(&file, 4));

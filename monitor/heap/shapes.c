@@ -117,6 +117,22 @@ static uint32_t extend_by_link(const struct builder *builder, uint32_t before, s
     return shape;
 }
 
+PREFETCHER prefetch_steps(const struct shapes *shapes, const struct dump *dump,
+                          const struct paths *paths, size_t turn) {
+    if (turn + FURTHEST_AHEAD >= dump->object_count)
+        return;
+    uint32_t later = paths->order[turn + FURTHEST_AHEAD];
+    __builtin_prefetch(&paths->holder[later]);
+    __builtin_prefetch(&paths->position[later]);
+    __builtin_prefetch(&dump->objects[later]);
+    __builtin_prefetch(&shapes->of_object[later]);
+    uint32_t holder = paths->holder[paths->order[turn + FAR_AHEAD]];
+    if (holder != NO_INDEX) {
+        __builtin_prefetch(&dump->objects[holder]);
+        __builtin_prefetch(&shapes->of_object[holder]);
+    }
+}
+
 bool shapes_find(struct shapes *shapes, const struct dump *dump, const struct paths *paths,
                  struct heap_job *job) {
     /* An object adds at most two. Only the pages that get used take memory. */
@@ -126,11 +142,12 @@ bool shapes_find(struct shapes *shapes, const struct dump *dump, const struct pa
     shapes->items = job_array(job, room, sizeof *shapes->items);
     shapes->of_object = job_array(job, dump->object_count, sizeof *shapes->of_object);
     struct builder builder = {shapes, job_array(job, 2 * room, sizeof(uint32_t)), 2 * room - 1,
-                              dump->index_seed};
+                              dump->index.seed};
     bool is_fine = shapes->items && shapes->of_object && builder.index;
     if (is_fine)
         intern(&builder, NO_INDEX, elided, MOST_SHAPES);
     for (size_t i = 0; is_fine && i < dump->object_count; i++) {
+        prefetch_steps(shapes, dump, paths, i);
         uint32_t object = paths->order[i], holder = paths->holder[object];
         uint32_t before = holder == NO_INDEX ? NO_INDEX : shapes->of_object[holder];
         struct step step = step_to(dump, paths, object);

@@ -109,10 +109,20 @@ static bool check_ancestries(const struct dump *dump, struct heap_job *job) {
     return true;
 }
 
+static bool check_names(const struct dump *dump, struct heap_job *job) {
+    uint64_t bytes = 0;
+    for (const struct type *type = dump->types; type < dump->types + dump->class_count; type++)
+        if ((bytes += dump_class_name_length(dump, type->id)) > MOST_NAME_BYTES)
+            return job_over_limit(job, type->offset, MOST_NAME_BYTES, "bytes of classes' names");
+    return true;
+}
+
 bool dump_link_types(struct dump *dump, struct heap_job *job) {
     sort_pairs(&dump->strings);
     sort_pairs(&dump->class_names);
     sort_classes(dump);
+    if (!check_names(dump, job))
+        return false;
     for (struct type *type = dump->types; type < dump->types + dump->class_count; type++) {
         type->name = dump_class_name(dump, type->id, &type->element);
         const struct type *super = bsearch(&(struct type){.id = type->super_id}, dump->types,

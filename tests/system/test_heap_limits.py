@@ -1,0 +1,166 @@
+"""vmctop heap on made-up files that are too large, too deep or no files, under a cap on memory."""
+import csv
+import gzip
+import os
+import re
+
+import pytest
+
+from harness import VMCTOP
+from hprof import HEAP_END, INT, OBJECT, SEGMENT, STRING, Hprof, graph_seed, record
+
+MIB = 1 << 20
+LONGEST = 0xFFFFFFFF
+
+
+def run(host, source, *limits, kind="classes", memory=256 * MIB):
+    if isinstance(source, bytes):
+        (host.folder / "dump").write_bytes(source)
+        source = "dump"
+    return host.run(["prlimit", f"--as={memory}", *limits, VMCTOP, "heap", kind, source, "--format", "csv"],
+                    env={"TMPDIR": str(host.folder)})
+
+
+def refusal(host, source, *limits, status=2, **options):
+    result = run(host, source, *limits, **options)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    return result.stderr
+
+
+def lineage(length, fields=()):
+    dump = Hprof()
+    return dump.file(*(dump.klass(8 * (i + 1), "C", parent=8 * i, fields=() if i else fields) for i in range(length)))
+
+
+def start_of_zeros(size):
+    """What comes before the elements of a byte array of that size, which ends the heap."""
+    dump = Hprof()
+    heap = dump.klass(8, "C") + dump.byte_array(16, length=size)
+    return bytes(dump.start) + record(SEGMENT, heap, len(heap) + size)
+
+
+def test_claims_of_huge_counts_are_damage_and_take_no_memory(host):
+    dump = Hprof()
+    klass = dump.klass(8, "[LC;")
+    for claim in (dump.array(16, 8, length=LONGEST), dump.byte_array(16, length=LONGEST),
+                  dump.instance(16, 8, length=LONGEST), klass[:-2] + b"\xff\xff", klass[:-4] + b"\xff\xff"):
+        assert "damaged at offset" in refusal(host, dump.file(klass, claim), memory=64 * MIB)
+    assert "damaged at offset" in refusal(host, bytes(dump.start) + record(SEGMENT, length=LONGEST), memory=64 * MIB)
+
+
+def test_superclasses(host):
+    assert run(host, lineage(4097)).returncode == 0
+    assert "limit of 4096 superclasses" in refusal(host, lineage(4098))
+    dump = Hprof()
+    assert "limit of 4096 superclasses" in refusal(host, dump.file(dump.klass(8, "A", 16), dump.klass(16, "B", 8)))
+
+
+@pytest.mark.parametrize("things, limit", [("classes", 1 << 22), ("names", 1 << 25), ("roots", 1 << 26)])
+def test_counts(host, things, limit):
+    dump, batch = Hprof(4), 1 << 16
+    many = {"classes": record(SEGMENT, dump.klass(8, "C") * batch), "names": record(STRING, dump.ids(9)) * batch,
+            "roots": record(SEGMENT, dump.root(8) * batch)}[things]
+    file = gzip.compress(dump.start) + gzip.compress(many) * (limit // batch + 1)
+    assert f"limit of {limit} {things}" in refusal(host, file, memory=2048 * MIB)
+
+
+def test_inherited_fields(host):
+    assert "limit of 33554432 fields" in refusal(host, lineage(600, [("f", INT)] * 65535))
+
+
+def test_a_long_name_is_cut(host):
+    dump = Hprof()
+    result = run(host, dump.file(dump.klass(8, "x" * MIB), dump.instance(16, 8)))
+    assert len(re.search("x{9,}", result.stdout)[0]) == 1023
+
+
+def test_many_classes_that_share_a_long_name(host):
+    dump, name = Hprof(4), "x" * MIB
+    file = dump.file(*(dump.klass(1 + i, name) for i in range(129)))
+    assert "limit of 134217728 bytes of classes' names" in refusal(host, file)
+
+
+def test_objects_in_any_order_and_far_apart(host):
+    dump = Hprof()
+    ids = [(i * 7919 % 3001 + 2) * step for step in (8, 1 << 40) for i in range(3001)]
+    klass = dump.klass(8, "C", fields=[("next", OBJECT)])
+    links = [dump.instance(one, 8, dump.ids(after)) for one, after in zip(ids, [*ids[1:], ids[0] + 1])]
+    rows = run(host, dump.file(klass, *links, dump.root(ids[0])), kind="chains").stdout
+    assert ',6001,"stored in field next of C (once or more); a global root",' in rows
+    for twice in (8, ids[5]):
+        assert "used twice" in refusal(host, dump.file(klass, *links, dump.instance(twice, 8, dump.ids(0))))
+
+
+def test_running_out_of_memory_is_an_error_at_every_stage(host):
+    dump = Hprof(4)
+    file = dump.file(dump.klass(8, "C"), *(dump.instance(16 * i, 8) for i in range(1, 150_000)))
+    # The least under which the program starts and reads a tiny dump.
+    least = next(size for size in range(8 * MIB, 256 * MIB, MIB)
+                 if not run(host, graph_seed(4), memory=size).returncode)
+    for kind in ("classes", "chains"):
+        for memory in range(least, 256 * MIB, 2 * MIB):
+            result = run(host, file, kind=kind, memory=memory)
+            if not result.returncode:
+                break
+            assert (result.returncode, result.stdout) == (1, "") and "`ulimit -v`" in result.stderr, result.stderr
+        assert memory > least and "149999" in result.stdout
+
+
+def test_chains_that_memory_cannot_hold_are_counted(host):
+    """A binary tree whose nodes all have chains of their own, of long names."""
+    dump, nodes = Hprof(4), range(1, 8192)
+    fields = [(letter * 1000, OBJECT) for letter in "lr"]
+    classes = [dump.klass(1 + depth, f"{depth}{'x' * 1000}", fields=fields) for depth in range(13)]
+    tree = [dump.instance(16 * i, i.bit_length(), dump.ids(32 * i, 32 * i + 16)) for i in nodes]
+    result = run(host, dump.file(*classes, *tree, dump.root(16)), kind="chains", memory=32 * MIB)
+    rows = list(csv.DictReader(result.stdout.splitlines()))
+    assert sum(int(row["instances"]) for row in rows) == len(nodes) + len(classes), result.stderr
+    assert rows[-1]["chain"].endswith("which memory is too short to list")
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink("/dev/zero", path)])
+def test_what_is_no_file(host, make):
+    make(host.folder / "other")
+    assert "not a regular file" in refusal(host, "other")
+
+
+def test_sparse_files(host):
+    file = host.folder / "sparse"
+    file.write_bytes(Hprof().start)
+    os.truncate(file, 1 << 40)
+    assert "limit of 1099511627776 bytes" in refusal(host, file)
+    os.truncate(file, 1 << 36)
+    assert "`ulimit -v`" in refusal(host, file, status=1)
+    assert "offset 31: 0x00 starts no HPROF record" in refusal(host, file, memory=1 << 37)
+    with file.open("wb") as out:
+        out.write(start_of_zeros(1 << 31))
+        out.seek(1 << 31, os.SEEK_CUR)
+        out.write(record(HEAP_END))
+    assert "byte[],1,2147483664," in run(host, file, memory=1 << 32).stdout
+
+
+def test_gzip_is_unpacked_only_while_it_could_be_a_dump(host):
+    gibibyte = gzip.compress(bytes(MIB)) * 1024
+    assert "no HPROF" in refusal(host, gibibyte, f"--fsize={2 * MIB}")
+    assert "starts no HPROF record" in refusal(host, gzip.compress(graph_seed(8)) + gibibyte, f"--fsize={2 * MIB}")
+
+
+def test_gzip_of_a_large_empty_array(host):
+    file = gzip.compress(start_of_zeros(8 * MIB) + bytes(8 * MIB) + record(HEAP_END))
+    assert f"byte[],1,{8 * MIB + 16}," in run(host, file).stdout
+    assert "`ulimit -f`" in refusal(host, file, f"--fsize={2 * MIB}", status=1)
+
+
+def test_gzip_on_a_small_disk(host):
+    """Zeros take no room there."""
+    def unpack(filling):
+        size = 32 * MIB
+        (host.folder / "dump").write_bytes(gzip.compress(start_of_zeros(size) + filling * size + record(HEAP_END), 1))
+        return host.run(["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=24m none "$TMPDIR" && exec "$@"', "sh",
+                         VMCTOP, "heap", "classes", "dump"], env={"TMPDIR": str(host.folder / "small")})
+    (host.folder / "small").mkdir()
+    if host.run(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "small"]).returncode:
+        pytest.skip("needs a mount namespace")
+    assert unpack(b"\0").returncode == 0
+    result = unpack(b"x")
+    assert result.returncode == 1 and re.search("No space left.*set TMPDIR", result.stderr)
