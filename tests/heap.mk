@@ -7,3 +7,9 @@ $(BUILD)/heaps/Known.class: $(wildcard tests/heaps/*.java)
 
 $(BUILD)/tests/unit: $(call objects,monitor/heap/*.c monitor/inspect/*.c libstats/jvm/options.c \
     libstats/jvm/jdk.c)
+
+SEEDS_hprof := $(BUILD)/seeds/hprof
+run-fuzzer-hprof run-mutator-hprof: $(SEEDS_hprof)
+
+$(SEEDS_hprof): tests/system/hprof.py
+	rm -rf $@ && $(PYTHON) $< $@

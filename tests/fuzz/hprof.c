@@ -1,0 +1,129 @@
+/* A heap dump gives classes and chains that add up, or a message with an offset. Gzipped, it gives
+ * the same. Written to meanwhile, it does no harm. tests/system/hprof.py makes the seeds. */
+#include "fuzz.h"
+#include "heap/heap.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    VARIANTS = 8,
+    GZIP_WINDOW = 16 + 9,
+    INSTANCES_OPENED = 2
+};
+
+struct totals {
+    double classes, instances, shallow_bytes, retained_bytes;
+};
+
+static void check_row(const struct heap_chain_row *row) {
+    const struct list *children = heap_chain_children(row);
+    double instances = 0, bytes = 0;
+    REQUIRE(fuzz_is_message(row->chain));
+    for (size_t i = 0; i < children->count; i++) {
+        const struct heap_chain_row *child = children->items[i];
+        instances += child->instances;
+        bytes += child->shallow_bytes;
+        if (row->level != HEAP_SHAPE || i < INSTANCES_OPENED)
+            check_row(child);
+    }
+    REQUIRE(row->level > HEAP_SHAPE ||
+            (instances == row->instances && bytes == row->shallow_bytes));
+    REQUIRE(row->level != HEAP_INSTANCE || children->count);
+}
+
+static struct totals check_heap(const struct heap *heap) {
+    const struct list *classes = heap_classes(heap), *chains = heap_chains(heap);
+    struct totals totals = {.classes = (double)classes->count};
+    double instances = 0, bytes = 0;
+    for (size_t i = 0; i < chains->count; i++) {
+        const struct heap_chain_row *row = chains->items[i];
+        check_row(row);
+        instances += row->instances;
+        bytes += row->shallow_bytes;
+    }
+    for (size_t i = 0; i < classes->count; i++) {
+        const struct heap_class_row *row = classes->items[i];
+        REQUIRE(row->shallow_bytes <= row->retained_bytes && row->retained_bytes <= bytes);
+        REQUIRE(fuzz_is_text(row->class, "") && fuzz_is_message(row->loader));
+        totals.instances += row->instances;
+        totals.shallow_bytes += row->shallow_bytes;
+        totals.retained_bytes += row->retained_bytes;
+    }
+    REQUIRE(classes->count == chains->count && totals.instances == instances &&
+            totals.shallow_bytes == bytes);
+    return totals;
+}
+
+/* All zero if it is refused. */
+static struct totals analyse(const uint8_t *data, size_t size) {
+    struct heap_job job = {
+        .path = fuzz_file(data, size), .wants_classes = true, .wants_chains = true};
+    struct heap *heap = heap_analyse(&job);
+    if (!heap) {
+        REQUIRE(job.is_bad_input && strstr(job.problem.cause, "at offset "));
+        REQUIRE(fuzz_is_message(job.problem.cause) && fuzz_is_message(job.problem.fix));
+        return (struct totals){0};
+    }
+    struct totals totals = check_heap(heap);
+    REQUIRE(heap_check(heap, &job));
+    heap_free(heap);
+    return totals;
+}
+
+/* Mutations of packed bytes hardly ever pass gzip's checksum, so they are packed here. */
+static struct totals analyse_gzipped(const uint8_t *data, size_t size) {
+    z_stream stream = {.next_in = (uint8_t *)data, .avail_in = (unsigned)size};
+    REQUIRE(deflateInit2(&stream, 1, Z_DEFLATED, GZIP_WINDOW, 1, Z_DEFAULT_STRATEGY) == Z_OK);
+    stream.avail_out = (unsigned)deflateBound(&stream, size);
+    uint8_t *packed = stream.next_out = memory_zeroed(stream.avail_out, 1);
+    REQUIRE(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+    struct totals totals = analyse(packed, stream.total_out);
+    deflateEnd(&stream);
+    free(packed);
+    return totals;
+}
+
+struct scribbler {
+    int fd;
+    size_t size;
+    unsigned state;
+};
+
+static void scribble(void *context, const char *stage, double done) {
+    (void)stage;
+    (void)done;
+    struct scribbler *scribbler = context;
+    uint8_t byte = (uint8_t)rand_r(&scribbler->state);
+    off_t at = (off_t)((size_t)rand_r(&scribbler->state) % scribbler->size);
+    REQUIRE(pwrite(scribbler->fd, &byte, 1, at) == 1);
+}
+
+/* Whether the change is noticed depends on the clock, so the result is not looked at. */
+static void analyse_scribbled(const uint8_t *data, size_t size, unsigned seed) {
+    const char *path = fuzz_file(data, size);
+    struct scribbler scribbler = {open(path, O_WRONLY | O_CLOEXEC), size, seed};
+    heap_free(heap_analyse(&(struct heap_job){.path = path,
+                                              .wants_classes = true,
+                                              .wants_chains = true,
+                                              .on_progress = scribble,
+                                              .context = &scribbler}));
+    close(scribbler.fd);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct totals plain = analyse(data, size);
+    unsigned choice = (unsigned)crc32(0, data, (unsigned)size);
+    if (plain.classes && choice % VARIANTS == 1)
+        analyse_scribbled(data, size, choice);
+    if (!size || *data != 'J' || choice % VARIANTS)
+        return 0;
+    struct totals packed = analyse_gzipped(data, size);
+    REQUIRE(packed.classes == plain.classes && packed.instances == plain.instances &&
+            packed.shallow_bytes == plain.shallow_bytes &&
+            packed.retained_bytes == plain.retained_bytes);
+    return 0;
+}
