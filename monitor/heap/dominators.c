@@ -2,13 +2,9 @@
  * shorter, but takes quadratic time on a long list whose items are also in an array. */
 #include "heap/dominators.h"
 
-#include <stdlib.h>
+#include "heap/scout.h"
 
-enum {
-    /* What an object holds often follows it in the dump. */
-    LINES_AHEAD = 4,
-    LINE_BYTES = 64
-};
+#include <stdlib.h>
 
 static const char ordering[] = "ordering objects";
 
@@ -63,23 +59,6 @@ static bool add_edge(struct graph *graph, uint32_t from, uint32_t to) {
     return true;
 }
 
-/* The search comes back to an array for each element, by when its memory has arrived. */
-PREFETCHER prefetch_elements(const struct graph *graph, const struct holder *holder, uint32_t at) {
-    const struct dump *dump = graph->dump;
-    holder_prefetch(dump, holder, at);
-    uint32_t later = holder_peek(dump, holder, at + FAR_AHEAD);
-    if (later != NO_INDEX) {
-        __builtin_prefetch(&dump->objects[later]);
-        __builtin_prefetch(&graph->reach[later]);
-        __builtin_prefetch(&graph->node_of[later]);
-    }
-    uint32_t soon = holder_peek(dump, holder, at + NEAR_AHEAD);
-    if (soon != NO_INDEX)
-        for (uint64_t line = 0; line < LINES_AHEAD; line++)
-            if (object_offset(dump, soon) + line * LINE_BYTES < dump->size)
-                __builtin_prefetch(object_record(dump, soon) + line * LINE_BYTES);
-}
-
 static bool number_from(struct graph *graph, uint32_t root) {
     const struct dump *dump = graph->dump;
     for (uint32_t node = add_node(graph, root, 0), depth = 0, at = 0; node;) {
@@ -88,7 +67,8 @@ static bool number_from(struct graph *graph, uint32_t root) {
         for (; at <= holder.count && unseen == NO_INDEX; at++) {
             if (!job_tick_within(graph->job, ordering, at, graph->count, dump->object_count))
                 return false;
-            prefetch_elements(graph, &holder, at);
+            if (!holder.slots && holder.count > NEAR_AHEAD && at % SCOUTED_ELEMENTS == 0)
+                scout(dump, &holder, at, graph->node_of, graph->reach);
             uint32_t target = holder_target(dump, &holder, at);
             if (target == NO_INDEX || !counts(graph, object, target, holder_hold(&holder, at)))
                 continue;

@@ -50,7 +50,7 @@ uint32_t index_number(struct id_index *index, uint64_t id) {
     struct id_block *block = index_block(index, index_key(index, id));
     if (block->first == NO_INDEX) {
         block->first = index->next_number;
-        index->next_number += (uint32_t)__builtin_popcount(block->present);
+        index->next_number += count_bits(block->present);
     }
     return index_find(index, id);
 }

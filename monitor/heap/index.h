@@ -71,13 +71,20 @@ static inline struct id_block *index_block(const struct id_index *index, uint64_
     }
 }
 
+/* The builtin is a call into a library, where the build may not assume the instruction. */
+static inline uint32_t count_bits(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 /* For ids that have their numbers. NO_INDEX for others. */
 static inline uint32_t index_find(const struct id_index *index, uint64_t id) {
     const struct id_block *block = index_block(index, index_key(index, id));
     uint32_t bit = index_bit(index, id);
     if (!(block->present & bit) || id >> index->shift << index->shift != id)
         return NO_INDEX;
-    return block->first + (uint32_t)__builtin_popcount(block->present & (bit - 1));
+    return block->first + count_bits(block->present & (bit - 1));
 }
 
 #endif

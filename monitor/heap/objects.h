@@ -40,12 +40,20 @@ enum {
     FURTHEST_AHEAD = 32
 };
 
+/* Its first fields are often in the next cache line. */
+PREFETCHER object_prefetch(const struct dump *dump, uint32_t object) {
+    const uint64_t first_fields_end = 56;
+    __builtin_prefetch(object_record(dump, object));
+    if (object_offset(dump, object) + first_fields_end < dump->size)
+        __builtin_prefetch(object_record(dump, object) + first_fields_end);
+}
+
 /* `left` counts the objects from `next` on. */
 PREFETCHER objects_prefetch(const struct dump *dump, const uint32_t *next, size_t left) {
     if (left <= FURTHEST_AHEAD)
         return;
     __builtin_prefetch(&dump->objects[next[FURTHEST_AHEAD]]);
-    __builtin_prefetch(object_record(dump, next[FAR_AHEAD]));
+    object_prefetch(dump, next[FAR_AHEAD]);
 }
 
 /* An object's references are at positions 0 to `count`. The last is its class. */
@@ -85,18 +93,6 @@ static inline uint32_t holder_target(const struct dump *dump, const struct holde
                                      uint32_t position) {
     return position == holder->count ? holder->class
                                      : object_find(dump, holder_id(dump, holder, position));
-}
-
-/* For looking ahead: NO_INDEX past the last. */
-static inline uint32_t holder_peek(const struct dump *dump, const struct holder *holder,
-                                   uint32_t position) {
-    return position < holder->count ? holder_target(dump, holder, position) : NO_INDEX;
-}
-
-PREFETCHER holder_prefetch(const struct dump *dump, const struct holder *holder,
-                           uint32_t position) {
-    if (position + FURTHEST_AHEAD < holder->count)
-        index_prefetch(&dump->index, holder_id(dump, holder, position + FURTHEST_AHEAD));
 }
 
 static inline enum hold holder_hold(const struct holder *holder, uint32_t position) {

@@ -31,16 +31,22 @@ static void add_root(struct search *search, uint32_t object, enum hold hold) {
 
 static const char following[] = "following references";
 
+PREFETCHER prefetch_targets(const struct search *search, const struct holder *holder, uint32_t at) {
+    if (at + FURTHEST_AHEAD >= holder->count)
+        return;
+    index_prefetch(&search->dump->index, holder_id(search->dump, holder, at + FURTHEST_AHEAD));
+    uint32_t soon = holder_target(search->dump, holder, at + FAR_AHEAD);
+    if (soon != NO_INDEX)
+        __builtin_prefetch(&search->paths->reach[soon]);
+}
+
 static bool follow(struct search *search, uint32_t object) {
     const struct dump *dump = search->dump;
     struct holder holder = holder_of(dump, object);
     for (uint32_t at = 0; at <= holder.count; at++) {
         if (!job_tick_within(search->job, following, at, search->done, dump->object_count))
             return false;
-        holder_prefetch(dump, &holder, at);
-        uint32_t soon = holder_peek(dump, &holder, at + FAR_AHEAD);
-        if (soon != NO_INDEX)
-            __builtin_prefetch(&search->paths->reach[soon]);
+        prefetch_targets(search, &holder, at);
         if (search->reach != REACH_STRONG || holder_hold(&holder, at) != HOLD_WEAK)
             arrive(search, holder_target(dump, &holder, at), object, at);
     }
@@ -53,7 +59,6 @@ PREFETCHER prefetch_queue(const struct search *search) {
     objects_prefetch(search->dump, next, search->found - search->done);
     if (search->found - search->done <= NEAR_AHEAD)
         return;
-    __builtin_prefetch(&paths->reach[next[NEAR_AHEAD]]);
     struct holder holder = holder_of(search->dump, next[NEAR_AHEAD]);
     for (uint32_t at = 0; at < holder.count && at < NEAR_AHEAD; at++)
         index_prefetch(&search->dump->index, holder_id(search->dump, &holder, at));
