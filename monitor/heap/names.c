@@ -67,6 +67,9 @@ char *dump_string(const struct dump *dump, uint64_t id, char text[static NAME_SI
             utf8[used] = bytes[at];
         }
     text_clean(text, NAME_SIZE, (const char *)utf8, used);
+    /* A name goes into messages and chains, which are one line each. */
+    for (char *space = text; (space = strpbrk(space, "\n\t"));)
+        *space = '?';
     return text;
 }
 
