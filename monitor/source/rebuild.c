@@ -64,6 +64,14 @@ static void add_pauses(struct rebuilt_vm *rebuilt, const struct cycle_row *cycle
         add_pause(rebuilt, cycle->pause_us - longest);
 }
 
+/* A row that was sorted has its own copy, which is soon freed. */
+static const char *lasting_type(const char *type) {
+    for (int i = 0; i < CYCLE_TYPES; i++)
+        if (is_word(type, type_names[i]))
+            return type_names[i];
+    return NULL;
+}
+
 static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
     struct rebuilt_vm *rebuilt = find_vm(rebuild, cycle->vm, cycle->name);
     struct vm *vm = &rebuilt->vm;
@@ -77,6 +85,7 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle) {
     if (position < rebuilt->last_position)
         rebuild->disorder_key = isnan(cycle->seq) ? "time" : "seq";
     rebuilt->last_position = position;
+    cycle->type = lasting_type(cycle->type);
     cycle->cause = keep(vm, cycle->cause);
     cycle->pool = keep(vm, cycle->pool);
     row->cycles = add_known(row->cycles, 1);

@@ -22,7 +22,8 @@ static struct place place;
 static void plant(struct planted *planted, enum vmc_object_kind kind, const void *data,
                   size_t size) {
     int folder = dirfd(place.directory);
-    snprintf(planted->name, sizeof planted->name, VMC_FILE_PREFIX "fuzz-%d.%d", getpid(), kind);
+    /* Not an object's name, or a starting VM could sweep it away. */
+    snprintf(planted->name, sizeof planted->name, "vmctop-fuzz-%d.%d", getpid(), kind);
     planted->fd = openat(folder, planted->name, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
     REQUIRE(write(planted->fd, data, size) == (ssize_t)size);
     REQUIRE(fcntl(planted->fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
