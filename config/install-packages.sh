@@ -4,6 +4,11 @@ set -eu
 
 wanted=$(for group in "$@"; do
     sed -n "s/^$group  *//p" "$(dirname "$0")/debian-packages.txt"
+done | while read -r packages; do
+    case $packages in
+    *" unless "*) [ -e "${packages##* unless }" ] || echo "${packages% unless *}" ;;
+    *) echo "$packages" ;;
+    esac
 done | tr '\n' ' ')
 
 if ! command -v dpkg-query >/dev/null; then

@@ -1,0 +1,166 @@
+"""The CPython agent, against gc.get_stats(). VMC_PYTHON names another interpreter to try."""
+import json
+import re
+
+import pytest
+from harness import VMCTOP, java_command, wait_for
+from recorder import Recorder
+from runtimes import NODE, PYTHON, RUN, moved_tree, needs_cpython, run_unharmed, write
+
+pytestmark = needs_cpython
+
+WAIT = "print('waiting', flush=True); input()"
+GARBAGE = "import gc\nfor i in range(4321): a = []; a.append(a)\ndel a\n"
+
+
+def test_cycles_match_the_collectors_own_counts(host):
+    before, after = json.loads(host.output([*RUN, PYTHON, write(host, "app.py", """
+import gc, json
+gc.disable(); before = gc.get_stats(); gc.enable()
+for i in range(60000): a = []; a.append(a)
+gc.collect(0), gc.collect(1), gc.collect()
+gc.disable(); print(json.dumps([before, gc.get_stats()]))""")]))
+    vm, cycles = host.only_vm(), host.show("cycles")
+    assert (vm["name"], vm["runtime"], vm["state"], vm["lost_records"]) == ("app.py", "cpython", "exited", 0)
+    assert cycles[-1]["gc_id"] + 1 == sum(stats["collections"] for stats in after)
+    since = [cycle for cycle in cycles if cycle["gc_id"] >= sum(stats["collections"] for stats in before)]
+    for generation, (old, new) in enumerate(zip(before, after)):
+        own = [cycle for cycle in since if cycle["cause"] == f"generation {generation}"]
+        assert len(own) == new["collections"] - old["collections"] > 0
+        assert sum(cycle["objects_collected"] for cycle in own) == new["collected"] - old["collected"]
+        assert {cycle["type"] for cycle in own} == {"full" if generation == 2 else "young"}
+    assert all(0 < cycle["cpu_us"] <= cycle["pause_us"] * 1.1 + 2 for cycle in since if cycle["objects_collected"])
+    assert all(value is None for row in cycles for key, value in row.items() if key.endswith("_bytes"))
+    assert vm["live_bytes"] is vm["heap_used_bytes"] is vm["alloc_bytes"] is None
+
+
+def test_nothing_is_said_of_a_heap_that_is_not_visible(host, terminal):
+    python = host.start_waiting([*RUN, PYTHON, "-c", f"import gc; gc.collect(); gc.disable()\n{GARBAGE}gc.collect(); {WAIT}"])
+    vm, [plan] = host.only_vm(), host.rows("plan")
+    assert (vm["pid"], vm["threads"], vm["alarm"], vm["why"]) == (python.pid, 1, "ok", "heap size not visible")
+    assert (plan["verdict"], plan["advised_heap_bytes"], plan["why"]) == ("unknown", None, "its GCs tell no heap sizes")
+    assert "visible: what it publishes" in host.vmctop("doctor", str(python.pid))
+    terminal.open().sees(r"OBJECTS.*full +generation 2 [^\n]* 4\.?3")
+    terminal.press("i").sees("no HotSpot JVM")
+    terminal.press("Escape").sees("heap size not visible")
+    terminal.press("Enter").sees(r"Cycles of.*OBJECTS")
+    terminal.press("Enter").sees(r"objects collected +4\.?3")
+
+
+def test_a_forked_child_is_its_own_vm(host):
+    child = int(host.output([*RUN, PYTHON, "-W", "error", "-c", """
+import gc, os
+gc.collect()
+if not os.fork():
+    gc.collect(), gc.collect(), gc.collect()
+    print(os.getpid(), flush=True)
+    os._exit(0)
+os.wait()
+gc.disable()
+if not os.fork():
+    gc.collect(), gc.collect()
+    raise SystemExit
+os.wait()"""]))
+    vms = host.show("vms", "--sort", "full_cycles")
+    assert [(vm["full_cycles"], vm["state"]) for vm in vms] == [(1, "exited"), (2, "exited"), (3, "exited")]
+    assert vms[2]["pid"] == child and len({vm["vm"] for vm in vms}) == 3
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_no_child_of_multiprocessing_or_subprocess_seems_to_die(host, method):
+    run_unharmed(host, [PYTHON, write(host, "jobs.py", f"""
+import gc, multiprocessing, subprocess
+def job():
+    for i in range(5): gc.collect()
+if __name__ == "__main__":
+    subprocess.run(["true"], preexec_fn=lambda: None)
+    child = multiprocessing.get_context("{method}").Process(target=job)
+    child.start(), child.join(), print(child.exitcode)""")])
+    wait_for(lambda: {vm["state"] for vm in host.show("vms")} == {"exited"}, lambda: host.show("vms"))
+    assert [vm["full_cycles"] >= 5 for vm in host.show("vms")].count(True) == 1
+
+
+def test_each_program_that_a_process_execs_is_recorded(host):
+    write(host, "first.py", "import gc, os, sys; gc.collect(); gc.collect(); os.execv(sys.argv[1], sys.argv[1:])")
+    process = host.start_waiting([*RUN, PYTHON, "first.py", PYTHON, "first.py", *java_command("gc", "wait", agent=None)])
+    vms = host.show("vms")
+    assert sorted((vm["runtime"], vm["state"], vm["full_cycles"]) for vm in vms) == [
+        ("cpython", "exited", 2), ("cpython", "exited", 2), ("hotspot", "running", 1)]
+    assert len({vm["vm"] for vm in vms}) == 3 and process.pid in {vm["pid"] for vm in vms}
+    recorder = Recorder(host)
+    wait_for(lambda: len(recorder.rows("cycles")) == sum(vm["cycles"] for vm in vms))
+
+
+def test_a_failed_exec_is_no_exit(host):
+    python = host.start_waiting([*RUN, PYTHON, "-c", f"import os\ntry: os.execlp('no-such', 'x')\nexcept OSError: {WAIT}"])
+    assert host.only_vm()["state"] == "running"
+    python.kill_and_wait()
+    assert host.only_vm()["state"] == "died"
+
+
+@pytest.mark.parametrize("program, status", [
+    ("raise SystemExit(4)", 4), ("1 / 0", 1), ("raise KeyboardInterrupt", -2), ("import os; os._exit(status=5)", 5),
+    ("""import inspect, os, pickle, sys
+print(sys.path, sys.modules.get("sitecustomize"), "vmcagent" in sys.modules, os.execve in os.supports_fd)
+for function in os._exit, os.execv, os.execve: print(function, inspect.signature(function), pickle.dumps(function))""", 0)])
+def test_the_program_sees_no_difference(host, program, status):
+    assert run_unharmed(host, [PYTHON, "-c", program]).returncode == status
+    assert host.only_vm()["state"] == "exited"
+
+
+@pytest.mark.parametrize("theirs", ["print('theirs')", "import no_such_module"])
+def test_the_users_path_and_sitecustomize_stay(host, theirs):
+    write(host, "mine/sitecustomize.py", theirs)
+    command, env = [PYTHON, "-c", "import sys; print(sys.path, sys.modules.get('sitecustomize'))"], {"PYTHONPATH": "mine"}
+    result = run_unharmed(host, command, run=[*RUN, *RUN], env=env)
+    assert ("mine/sitecustomize.py" in result.stdout) != ("no_such_module" in result.stderr)
+    assert len(host.objects()) == 1
+
+
+def test_names_and_a_venv(host):
+    host.output([PYTHON, "-m", "venv", "--without-pip", "venv"])
+    write(host, "shop/main.py", "")
+    for arguments in (["-m", "shop.main", "-m", "x"], ["-Bmshop.main"], ["shop/main.py"], ["-c", "0"]):
+        host.output([*RUN, "venv/bin/python", *arguments], env={"PYTHONPATH": ""})
+    host.vmctop("run", "--name", "given", "--", PYTHON, "shop/main.py")
+    assert sorted(vm["name"] for vm in host.show("vms")) == ["given", "main.py", "python", "shop.main", "shop.main"]
+
+
+@pytest.mark.parametrize("flags", [["-I"], ["-W", "ignore", "-BS"], ["-E"]])
+def test_an_isolated_python_runs_unwatched_and_says_so(host, flags):
+    python = host.start_waiting([*RUN, PYTHON, *flags, "-c", WAIT], stderr=-1)
+    assert re.search(r"no agent is publishing\n +fix: .*drop -E, -I and -S", host.vmctop("doctor", str(python.pid)))
+    assert f"with -{flags[-1][-1]}, Python loads no agent" in python.communicate(b"\n")[1].decode()
+    assert python.returncode == 0 and not host.objects()
+
+
+def test_a_subinterpreter_is_its_own_vm(host):
+    result = run_unharmed(host, [PYTHON, write(host, "app.py", """
+try: import _interpreters as interpreters
+except ImportError: import _xxsubinterpreters as interpreters
+other = interpreters.create()
+interpreters.run_string(other, "import gc; gc.collect(); gc.collect()")
+interpreters.destroy(other)""")])
+    assert result.returncode == 0
+    assert [(vm["name"], vm["full_cycles"], vm["state"]) for vm in host.show("vms", "--sort", "name")] == [
+        ("app.py", 0, "exited"), ("app.py/interpreter-1", 2, "exited")]
+
+
+def test_a_moved_tree_is_not_written_to_and_may_lack_a_usable_agent(host):
+    agents, run = moved_tree(host, "a b's \"c\"")
+    files, command = sorted(agents.rglob("*")), [PYTHON, "-c", "print(1)"]
+    run_unharmed(host, command, run=[*run, *RUN], env={"PYTHONDONTWRITEBYTECODE": ""})
+    run_unharmed(host, command, run=[*RUN, *run], env={"PYTHONDONTWRITEBYTECODE": ""})
+    assert sorted(agents.rglob("*")) == files and len(host.objects()) == 2
+    (agents / "cpython-agent.abi3.so").write_text("for another machine")
+    assert "Error" not in run_unharmed(host, command, run=run).stderr
+    assert "a path with a colon" in run_unharmed(host, command, run=moved_tree(host, "a:b")[1]).stderr
+    assert len(host.objects()) == 2
+
+
+@pytest.mark.parametrize("options, cause", [("size=4k", "No space left"), ("ro", "Read-only")])
+def test_both_agents_without_room_in_dev_shm(host, own_mounts, options, cause):
+    for command in [[PYTHON, "-c", "import gc; gc.collect(); print(1)"]] + [[NODE, "-p", "1"]] * bool(NODE):
+        result = host.run([*own_mounts, "sh", "-c", f'mount -t tmpfs -o {options} none /dev/shm && exec "$@"', "-",
+                           VMCTOP, "run", "--", *command])
+        assert (result.returncode, result.stdout) == (0, "1\n") and cause in result.stderr

@@ -1,0 +1,130 @@
+"""The Node.js agent, against V8's own trace."""
+import re
+
+import pytest
+from harness import MB, VMCTOP, wait_for
+from runtimes import NODE, RUN, moved_tree, needs_node, run_unharmed, write
+
+pytestmark = needs_node
+
+CHURN = "let kept = []; for (let i = 0; i < 3e6; i++) { kept.push({i}); if (kept.length > 3e5) kept = []; }"
+WAIT = "console.log('waiting'); process.stdin.once('data', () => process.exit());"
+WORKER = "const {Worker} = require('worker_threads');"
+
+
+def states(host):
+    return {vm["name"]: vm["state"] for vm in host.show("vms")}
+
+
+def test_cycles_match_the_trace(host):
+    trace = host.output([*RUN, NODE, "--expose-gc", "--trace-gc", "--trace-gc-nvp",
+                         write(host, "churn.js", f"{CHURN} gc();")])
+    logged = [dict(re.findall(r"(\S+)=(\S+)", line)) for line in trace.splitlines() if " gc=" in line]
+    vm, cycles = host.only_vm(), host.show("cycles")
+    assert (vm["name"], vm["runtime"], vm["state"], vm["lost_records"]) == ("churn.js", "node", "exited", 0)
+    assert vm["version"] == host.output([NODE, "-p", "process.versions.node"]).strip()
+    # Some versions collect once as they start, before any preload.
+    assert len(logged) - 1 <= len(cycles) == vm["cycles"] <= len(logged) and len(cycles) > 5
+    for cycle, line in zip(reversed(cycles), reversed(logged)):
+        assert cycle["type"] == ("young" if line["gc"] == "s" else "full")
+        assert cycle["heap_before_bytes"] == pytest.approx(int(line["total_size_before"]), abs=MB)
+        assert cycle["heap_after_bytes"] == pytest.approx(int(line["total_size_after"]), abs=MB)
+        assert cycle["heap_after_bytes"] == cycle["eden_after_bytes"] + cycle["old_after_bytes"]
+        assert cycle["cpu_us"] > 0 and cycle["minor_faults"] is not None
+    # The process can be descheduled between V8's reading of the clock and ours.
+    errors = sorted(abs(cycle["pause_us"] - float(line["pause"]) * 1000)
+                    for cycle, line in zip(reversed(cycles), reversed(logged)))
+    assert errors[len(errors) // 4] < 1000
+    promoted = sum(int(line["promoted"]) for line in logged if line["gc"] == "s")
+    assert vm["promoted_bytes"] == pytest.approx(promoted, rel=0.2)
+    assert cycles[-1]["cause"] == "forced" and vm["live_bytes"] == cycles[-1]["heap_after_bytes"]
+
+
+def test_limits_and_the_words_of_the_diagnosis(host):
+    program = f"gc(); gc(); gc(); console.log(require('v8').getHeapStatistics().heap_size_limit); {WAIT}"
+    node = host.start([*RUN, NODE, "--expose-gc", "-e", program], env={"NODE_OPTIONS": "--max-old-space-size=200"})
+    [limit] = node.until_waiting()
+    vm = host.only_vm()
+    assert (vm["name"], vm["pid"], vm["heap_max_bytes"], vm["old_max_bytes"]) == ("node", node.pid, int(limit), 200 * MB)
+    assert vm["why"].startswith("forced GCs: 3")
+    [plan] = host.rows("plan")
+    assert (plan["verdict"], plan["advised_heap_bytes"]) == ("oversized", 48 * MB)
+
+
+def test_running_out_of_memory_is_a_death_with_its_cause(host):
+    result = host.run(["sh", "-c", 'ulimit -c 0; exec "$@"', "-", *RUN, NODE, "--max-old-space-size=24", "-e",
+                       "for (let list = null;;) list = {list, more: [1, 2, 3]};"])
+    vm = host.only_vm()
+    assert result.returncode < 0 and vm["state"] == "died" and vm["old_after_gc_pct"] > 75
+
+
+def test_each_worker_is_a_vm(host):
+    write(host, "worker.js", "gc(); gc(); require('worker_threads').parentPort.postMessage(0); setInterval(() => {}, 1000);")
+    node = host.start_waiting([*RUN, NODE, "--expose-gc", write(host, "server.js", f"""{WORKER}
+        new Worker('./worker.js', {{resourceLimits: {{maxOldGenerationSizeMb: 50}}}}).on('message', () => {{ {WAIT} }});""")])
+    main, worker = host.show("vms", "--sort", "name")
+    assert (main["name"], worker["name"]) == ("server.js", "server.js/worker-1")
+    assert main["pid"] == worker["pid"] == node.pid and main["vm"] != worker["vm"]
+    assert [cycle["name"] for cycle in host.show("cycles") if cycle["cause"] == "forced"] == [worker["name"]] * 2
+    assert worker["old_max_bytes"] == 50 * MB < main["old_max_bytes"] < main["heap_max_bytes"]
+    assert main["rss_bytes"] > 0 and worker["rss_bytes"] is None
+    assert node.resume().wait() == 0 and set(states(host).values()) == {"exited"}
+
+
+def test_workers_end_in_every_way(host):
+    result = run_unharmed(host, [NODE, write(host, "pool.js", f"""{WORKER}
+        const ready = "require('worker_threads').parentPort.postMessage(0);";
+        const ways = ['', 'process.exit(3)', 'throw new Error()', ready + 'for (;;) [{{}}];',
+                      ready + 'setInterval(() => {{}}, 9)', 'for (let list = null;;) list = {{list}};'];
+        (async () => {{
+            for (const way of ways) {{
+                const worker = new Worker(way, {{eval: true, resourceLimits: {{maxOldGenerationSizeMb: 16}}}});
+                worker.on('error', error => console.log(error.code)).on('message', () => worker.terminate());
+                console.log(await new Promise(resolve => worker.on('exit', resolve)));
+            }}
+            new Worker('', {{eval: true}}).terminate();
+        }})();""")])
+    assert result.returncode == 0 and "ERR_WORKER_OUT_OF_MEMORY" in result.stdout
+    assert states(host).items() >= {(f"pool.js/worker-{number}", "exited") for number in range(1, 7)}
+
+
+@pytest.mark.parametrize("name, program, status", [
+    ("idle.js", "console.log(Object.keys(require.cache).length, process.getActiveResourcesInfo(), +setTimeout(() => {}))", 0),
+    ("exit.js", "process.exit(7)", 7), ("throw.js", "throw new Error()", 1),
+    ("module.mjs", "import fs from 'fs'; console.log(await fs.promises.readdir('.'))", 0)])
+def test_endings(host, name, program, status):
+    assert run_unharmed(host, [NODE, write(host, name, program)]).returncode == status
+    assert states(host) == {name: "exited"}
+
+
+def test_an_idle_vm_replaces_its_object_and_a_killed_one_died(host):
+    node = host.start_waiting([*RUN, NODE, "-e", WAIT])
+    host.objects()[0].unlink()
+    wait_for(host.objects)
+    node.kill_and_wait()
+    assert states(host) == {"node": "died"}
+
+
+def test_the_users_options_stay_and_each_process_is_watched_once(host):
+    write(host, "mine.js", "console.log('mine')")
+    program = "require('child_process').execSync('NODE_OPTIONS=\"$NODE_OPTIONS $NODE_OPTIONS\" \"$0\" -e 0'.replace('$0', process.execPath))"
+    result = run_unharmed(host, [NODE, "-e", program], run=[*RUN, VMCTOP, "run", "--name", "my app", "--"],
+                          env={"NODE_OPTIONS": "--require ./mine.js"})
+    assert result.stdout == "mine\n" and [vm["name"] for vm in host.show("vms")] == ["my app"] * 2
+
+
+def test_a_moved_tree_and_a_version_that_it_was_not_built_for(host):
+    write(host, "package.json", '{"type": "module"}')
+    agents, run = moved_tree(host, "a b's \"c\" d")
+    assert run_unharmed(host, [NODE, "-p", "1"], run=run).stdout == "1\n" and len(host.objects()) == 1
+    for agent in agents.glob("*.node"):
+        agent.unlink()
+    assert "Error" not in run_unharmed(host, [NODE, "-p", "1"], run=run).stderr and len(host.objects()) == 1
+
+
+def test_restricted_programs_run_unwatched(host):
+    assert run_unharmed(host, [NODE, "--no-addons", "-p", "1"]).stdout == "1\n"
+    for flag in ("--permission", "--experimental-permission"):
+        result = run_unharmed(host, [NODE, flag, "-p", "1"], run=[*RUN, *RUN])
+        assert f"running Node.js unwatched: {flag}" in result.stderr
+    assert not host.objects()
