@@ -21,6 +21,10 @@ struct interpreter {
     bool is_collecting;
 };
 
+static long minor_version(void) {
+    return strtol(Py_GetVersion() + strlen("3."), NULL, 10);
+}
+
 static void open_vm(struct interpreter *interpreter) {
     guest_open(&interpreter->guest, &(struct vmc_options){.size = sizeof(struct vmc_options),
                                                           .name = interpreter->name,
@@ -156,6 +160,9 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "ys", &script, &version))
         return NULL;
     interpreter->id = (uint64_t)PyInterpreterState_GetID(PyInterpreterState_Get());
+    /* There, every interpreter's gc.callbacks is the main one's list. */
+    if (interpreter->id != 0 && minor_version() < 10)
+        return none();
     guest_name(interpreter->name, script, "interpreter", interpreter->id);
     snprintf(interpreter->version, sizeof interpreter->version, "%s", version);
     open_vm(interpreter);
@@ -190,7 +197,7 @@ static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "vmcage
 
 PyMODINIT_FUNC PyInit_vmcagent(void) {
     /* The main interpreter comes first, so no other is running while this is stored. */
-    if (!definition.m_slots && strtol(Py_GetVersion() + strlen("3."), NULL, 10) >= 12)
+    if (!definition.m_slots && minor_version() >= 12)
         definition.m_slots = slots;
     return PyModuleDef_Init(&definition);
 }

@@ -5,8 +5,7 @@ Every Python on the PYTHONPATH runs this, 2.7 too: hence the old syntax, and typ
 import os
 import sys
 
-# The stable ABI serves these, but free-threaded builds have another. Before 3.9, interpreters
-# shared one collector.
+# The stable ABI serves these, but free-threaded builds have another.
 OLDEST, NEWEST = (3, 9), (3, 14)
 
 

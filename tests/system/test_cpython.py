@@ -141,9 +141,10 @@ except ImportError: import _xxsubinterpreters as interpreters
 other = interpreters.create()
 interpreters.run_string(other, "import gc; gc.collect(); gc.collect()")
 interpreters.destroy(other)""")])
+    vms = host.show("vms", "--sort", "name")
+    others = [] if vms[0]["version"].startswith("3.9.") else [("app.py/interpreter-1", 2, "exited")]
     assert result.returncode == 0
-    assert [(vm["name"], vm["full_cycles"], vm["state"]) for vm in host.show("vms", "--sort", "name")] == [
-        ("app.py", 0, "exited"), ("app.py/interpreter-1", 2, "exited")]
+    assert [(vm["name"], vm["full_cycles"], vm["state"]) for vm in vms] == [("app.py", 0, "exited"), *others]
 
 
 def test_a_moved_tree_is_not_written_to_and_may_lack_a_usable_agent(host):

@@ -1,5 +1,4 @@
 """`vmctop doctor` names what is missing and a fix that works, and touches nothing."""
-import os
 import re
 import shlex
 from pathlib import Path
