@@ -59,8 +59,10 @@ def report_costs(kind, turns, target_pct):
         extra_s += sum(one.ours_s for one in first) - due_s
     noise = median_error(control_pct)
     cost, error = statistics.median(steady_pct), math.hypot(median_error(steady_pct), noise)
+    is_resolved = abs(cost - target_pct) > 2 * error
     report(f"`profile {kind}` in its steady state, % more CPU a request", f"{cost:.1f} ± {error:.1f}",
-           f"with no profile: 0 ± {noise:.1f}", cost, target_pct)
+           f"with no profile: 0 ± {noise:.1f}" + ("" if is_resolved else f"; TOO NOISY to tell from {target_pct}"),
+           cost, target_pct if is_resolved else None)
     report(f"`profile {kind}`, once: ms of CPU in a JVM's first {ROUNDS} s of it",
            f"{1000 * extra_s / len(turns):.0f} ± {10 * math.sqrt(2) * noise * usual_s / len(turns):.0f}",
            f"{100 * extra_s / usual_s:.1f}% of the {usual_s / len(turns):.1f} s that its requests took")

@@ -10,6 +10,7 @@ import pytest
 
 from attaching import assert_unharmed, has_listener, start_plain
 from harness import AGENT, BUILD, JDK, MB, VMCTOP, wait_for
+from profiling import start_allocator, step
 from recorder import Recorder
 
 AGES, SITES, CLASSES, CHAINS = (["i", "Home", *["Down"] * row, "Enter"] for row in range(4))
@@ -150,3 +151,13 @@ def test_it_explains_what_cannot_be_inspected(host, terminal):
     assert "Go ahead" not in terminal.press(*CHAINS).sees("no HotSpot JVM.*no HotSpot JVM")
     assert terminal.press("q").exit_status() == 0
     started(terminal, "--from", recorder.folder).press("i").sees("This is a replay")
+
+
+def test_the_age_screen_tells_of_a_jvm_that_cannot_be_sampled(host, terminal):
+    jvm = start_allocator(host, f"-agentpath:{AGENT}", "-XX:-UseTLAB", collector="Serial")
+    started(terminal).sees("Allocator")
+    terminal.press(*AGES).sees("running for")
+    step(jvm, "big", 10)  # its first sample is the least certain
+    step(jvm, "keep", 500_000)
+    step(jvm, "gc")
+    terminal.sees(r"Small objects are missing.*java.lang.Object\[\]")
