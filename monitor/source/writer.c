@@ -33,6 +33,7 @@ struct look {
     struct object object;
     struct identity process;
     size_t claim; /* which one it is for */
+    bool is_skipped;
     enum mapping mapping;
 };
 
@@ -45,6 +46,8 @@ static struct {
     pid_t pid;
     uint64_t until_ns;
 } stuck[STUCK_REMEMBERED];
+/* Tells which process has held up a thread. */
+static _Atomic pid_t looked_at;
 
 static enum mapping find_mapping(const struct object *object, pid_t pid) {
     const struct vmc_header *header = &object->header;
@@ -69,18 +72,16 @@ static enum mapping find_mapping(const struct object *object, pid_t pid) {
                                                                          : MAPPING_OTHER;
 }
 
-static void look_at_mapping(void *data) {
-    struct look *look = data;
-    look->mapping = find_mapping(&look->object, look->process.pid);
-}
-
 static void look_at_all(void *data) {
     struct looks *looks = data;
-    for (size_t i = 0; i < looks->count; i++)
-        look_at_mapping(&looks->at[i]);
+    for (struct look *look = looks->at; look < looks->at + looks->count; look++)
+        if (!look->is_skipped) {
+            looked_at = look->process.pid;
+            look->mapping = find_mapping(&look->object, look->process.pid);
+        }
 }
 
-/* Any number of objects may name a process that is stuck, so it is not waited for again. */
+/* Any number of objects may name a process that is stuck, so it is waited for only once. */
 static bool was_stuck(pid_t pid) {
     for (size_t i = 0; i < STUCK_REMEMBERED; i++)
         if (stuck[i].pid == pid && vmc_now() < stuck[i].until_ns)
@@ -92,19 +93,17 @@ static size_t size_of_looks(size_t count) {
     return sizeof(struct looks) + count * sizeof(struct look);
 }
 
-/* In one thread unless one is stuck: on a busy host, each new thread waits a while for a CPU. */
+/* All in one thread: on a busy host, each new thread waits a while for a CPU. */
 static void look_in_time(struct looks *looks) {
     static size_t stuck_count;
-    bool together = looks->count > 1;
-    for (size_t i = 0; i < looks->count; i++)
-        together = together && !was_stuck(looks->at[i].process.pid);
-    if (together && bounded_run(look_at_all, looks, size_of_looks(looks->count)))
-        return;
-    for (struct look *look = looks->at; look < looks->at + looks->count; look++) {
-        if (was_stuck(look->process.pid) || bounded_run(look_at_mapping, look, sizeof *look))
-            continue;
+    for (size_t attempt = 0; attempt < looks->count; attempt++) {
+        for (size_t i = 0; i < looks->count; i++)
+            looks->at[i].is_skipped |= was_stuck(looks->at[i].process.pid);
+        looked_at = 0;
+        if (bounded_run(look_at_all, looks, size_of_looks(looks->count)) || !looked_at)
+            return;
         size_t slot = stuck_count++ % STUCK_REMEMBERED;
-        stuck[slot].pid = look->process.pid;
+        stuck[slot].pid = looked_at;
         stuck[slot].until_ns = vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S;
     }
 }

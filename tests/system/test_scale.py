@@ -35,7 +35,8 @@ def test_1500_vms_are_listed_with_1024_descriptors(host):
     assert (result.returncode, result.stderr) == (0, "")
     assert sorted(row["name"] for row in rows) == sorted(f"vm-{number}" for number in range(1500))
     assert {row["pid"] for row in rows} == pids
-    assert all(row["state"] == "running" and row["rss_bytes"] > 0 for row in rows)
+    assert {row["state"] for row in rows} == {"running"}
+    assert sorted(row["pid"] for row in rows if row["rss_bytes"]) == sorted(pids)
 
 
 def test_vms_that_take_turns_are_all_seen_to_stop(host):

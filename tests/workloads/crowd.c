@@ -65,13 +65,13 @@ static void collect(vmc_vm *vm, uint64_t id) {
     vmc_publish_cycle(vm, &cycle, &pause_ns, 1);
 }
 
-static vmc_vm *live_until_now(uint64_t number) {
+static vmc_vm *live_until_now(uint64_t number, uint64_t isolate) {
     char name[32];
     snprintf(name, sizeof name, "vm-%u", (unsigned)number);
     struct vmc_options options = {.size = sizeof options,
                                   .name = name,
                                   .runtime = "crowd",
-                                  .isolate = 1 + number,
+                                  .isolate = isolate,
                                   .closures = 1};
     uint64_t up_s = vmci_clock_ns(CLOCK_MONOTONIC) / VMC_NS_PER_S;
     lag_ns = (up_s < AGE_S ? up_s : AGE_S) * VMC_NS_PER_S;
@@ -91,7 +91,7 @@ static vmc_vm *live_until_now(uint64_t number) {
 static void publish(size_t first, size_t count, int ready) {
     vmc_vm **vms = calloc(count, sizeof(vmc_vm *));
     for (size_t i = 0; i < count; i++)
-        vms[i] = live_until_now(first + i);
+        vms[i] = live_until_now(first + i, i);
     close(ready);
     while (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 1000) == 0)
         for (size_t i = 0; i < count; i++)
