@@ -1,43 +1,43 @@
 """What the Node.js and CPython agents add to a collection and to a start."""
+import statistics
 import time
 
-from agent_costs import report_added
-from rows import interleaved
+from rows import interleaved, report, spread
 from runtimes import NODE, PYTHON, RUN
 
 # Each prints the median of many collections that have next to nothing to do, in microseconds.
 NODE_COLLECTIONS = """
 const times = [];
-for (let i = 0; i < 4000; i++) {
+for (let i = 0; i < 500; i++) {
     const began = process.hrtime.bigint();
-    gc({type: 'minor'});
+    gc(true);
     times.push(Number(process.hrtime.bigint() - began));
 }
 console.log(times.sort((a, b) => a - b)[times.length / 2] / 1000);"""
 PYTHON_COLLECTIONS = """
 import gc, time
 times = []
-for i in range(50000):
+for i in range(5000):
     began = time.perf_counter_ns()
     gc.collect(0)
     times.append(time.perf_counter_ns() - began)
 print(sorted(times)[len(times) // 2] / 1000)"""
 
 
+def compare(work, rounds, measure, target=None):
+    plain, watched = interleaved(rounds, measure, [("env",), tuple(RUN)]).values()
+    added = [ours - theirs for ours, theirs in zip(watched, plain)]
+    report(work, spread(added), f"no agent: {spread(plain)}", statistics.median(added), target)
+
+
 def costs(host, runtime, collecting, idle):
-    launchers = {None: ["env"], "agent": RUN}
-
-    def collection_us(variant):
-        return float(host.output([*launchers[variant], *collecting]))
-
-    def start_ms(variant):
+    def start_ms(launcher):
         began = time.perf_counter()
-        host.output([*launchers[variant], *idle])
+        host.output([*launcher, *idle])
         return (time.perf_counter() - began) * 1000
 
-    report_added(f"Added to a {runtime} GC, µs", interleaved(15, collection_us, list(launchers)), "agent", 20)
-    report_added(f"Added to a {runtime} start, `vmctop run` included, ms", interleaved(30, start_ms, list(launchers)),
-                 "agent", None)
+    compare(f"Added to a {runtime} GC, µs", 21, lambda launcher: float(host.output([*launcher, *collecting])), 20)
+    compare(f"Added to a {runtime} start, `vmctop run` included, ms", 21, start_ms)
 
 
 def node_agent(host):
