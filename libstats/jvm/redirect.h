@@ -1,5 +1,5 @@
 /* Gives the log output that the agent asked for the relay's stream, in place of its file's.
- * That pointer is the only word of the JVM's memory that the agent changes. */
+ * That pointer is the only word of HotSpot's data that the agent overwrites. */
 #ifndef AGENT_REDIRECT_H
 #define AGENT_REDIRECT_H
 
