@@ -21,14 +21,16 @@
 #define LOG_NAME "vmctop-gc-log"
 
 enum {
-    RELEASE_STEP = 64 << 10
+    RELEASE_STEP = 64 << 10,
+    WRITER_GONE = -1,
+    WRITER_UNKNOWN = -2
 };
 
 /* A memfd, never a pipe: one that fills up hangs the JVM or makes it complain on stderr. */
 static struct {
     _Atomic int fd; /* set last: the reading thread already runs */
     int writer_fd;
-    bool is_relayed;
+    bool has_output, is_relayed;
     struct stat identity;
     off_t read_offset, released_offset;
     size_t begin, end;
@@ -104,8 +106,11 @@ static bool configure(JNIEnv *jni, int fd, const char *decorators, const char *t
     (*jni)->ExceptionClear(jni);
     if (!text)
         return false;
-    /* A refusal is only told in the answer's text. */
-    bool done = !*text || strcmp(text, "Output options for existing outputs are ignored.\n") == 0;
+    /* A refusal is only told in the answer's text. An output that was there at first is not ours.
+     */
+    static const char exists[] = "Output options for existing outputs are ignored.\n";
+    bool done = !*text || (file.has_output && strcmp(text, exists) == 0);
+    file.has_output |= done;
     (*jni)->ReleaseStringUTFChars(jni, answer, text);
     return done;
 }
@@ -117,11 +122,11 @@ static bool is_the_log(int fd) {
            now.st_dev == file.identity.st_dev;
 }
 
-/* The descriptor that the JVM writes through, or -1. By name, since a stat of the program's files
+/* The descriptor that the JVM writes through. By name, since a stat of the program's files
  * could hang on a dead file server. */
 static int find_writer(int own_fd) {
     DIR *descriptors = opendir("/proc/self/fd");
-    int found = -1;
+    int found = descriptors ? WRITER_GONE : WRITER_UNKNOWN;
     for (struct dirent *entry; descriptors && found < 0 && (entry = readdir(descriptors));) {
         char target[64] = "";
         int fd = (int)strtol(entry->d_name, NULL, 10);
@@ -145,6 +150,7 @@ static bool install_relay(JNIEnv *jni, int fd) {
 }
 
 static bool start_output(JNIEnv *jni, int fd) {
+    file.has_output = false;
     bool installed = install_relay(jni, fd);
     if (installed && !configure(jni, fd, "none", selection))
         return false;
@@ -181,7 +187,7 @@ bool gclog_is_on(void) {
 }
 
 bool gclog_was_removed(void) {
-    return gclog_is_on() && file.writer_fd >= 0 && !is_the_log(file.writer_fd);
+    return gclog_is_on() && file.writer_fd != WRITER_UNKNOWN && !is_the_log(file.writer_fd);
 }
 
 static void *reopen_log(void *unused) {
