@@ -55,7 +55,8 @@ def assert_concurrent_match_log(host, first_id=0):
             assert {key: row[key] / MB for key in cycle.heap_mb} == cycle.heap_mb
             assert row["wall_us"] >= row["pause_us"]
         else:
-            assert row["cause"] != "System.gc()"
+            # On Shenandoah that call can return as an earlier cycle ends, and the JVM exit in the middle of its own.
+            assert row["cause"] != "System.gc()" or (row["collector"], row["gc_id"]) == ("Shenandoah", max(logged))
 
     vm = host.only_vm()
     paused_us = sum(row["pause_us"] for row in rows)
