@@ -117,7 +117,7 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
     struct wire_sample sample = {
         .size = (uint64_t)size, .interval = renew_interval(), .epoch = stamp ? *stamp : 0};
     if (!tlab_is_false_sample(jni, sample.size)) {
-        sample.distance = tlab_distance(jni);
+        sample.distance = tlab_distance(jni, &sample);
         widen_interval(jvmti, &sample);
         if (session_wants_thread(jni, thread) && !follow(jni, &sample, object, class))
             line_lose();

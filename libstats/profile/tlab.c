@@ -4,6 +4,7 @@
 #include "libjvm.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define TLAB "ThreadLocalAllocBuffer"
 
@@ -14,6 +15,8 @@ enum {
     NO_INLINE_EDEN_JDK = 21,
     /* Objects that start a TLAB this many times their size are too few bytes to be missed. */
     NEGLIGIBLE_SHARE = 512,
+    /* Up to this, they make up for samples that the same fault loses, but may outweigh them. */
+    DOUBTFUL_SHARE = 32,
     MAX_JNI_OFFSET = 4096,
     PROFILE_BITS = 12
 };
@@ -25,6 +28,8 @@ static bool is_known, has_faulty_sampler;
 /* Where each thread was at its last sample, and below that the number of the profile. */
 static pthread_key_t last_position;
 static uint16_t profile_number;
+/* What the samples stand for, less what the JVM has counted between them. */
+static _Atomic int64_t surplus;
 
 static ptrdiff_t find_jni_offset(void) {
     JNIEnv *jni = session.jni;
@@ -51,6 +56,7 @@ static bool find_fields(void) {
 
 void tlab_start(void) {
     profile_number = profile_number % ((1 << PROFILE_BITS) - 1) + 1;
+    surplus = 0;
     if (is_known)
         return;
     vmstructs_init(libjvm_open());
@@ -85,18 +91,28 @@ static uint64_t used_bytes(JNIEnv *jni) {
  * more for each object that went outside it (JDK-8356372). So beside large arrays it samples the
  * first object of nearly every TLAB, however small. */
 bool tlab_is_false_sample(JNIEnv *jni, uint64_t size) {
+    uint64_t share = surplus > 0 ? DOUBTFUL_SHARE : NEGLIGIBLE_SHARE;
     return is_known && has_faulty_sampler && used_bytes(jni) == size &&
-           size * NEGLIGIBLE_SHARE <= word(jni, at.desired_words) * sizeof(void *);
+           size * share <= word(jni, at.desired_words) * sizeof(void *);
 }
 
-int64_t tlab_distance(JNIEnv *jni) {
+/* size / (1 - exp(-size / interval)) within 5%, without libm. */
+static int64_t weight_of(const struct wire_sample *sample) {
+    uint64_t size = sample->size, interval = sample->interval;
+    return (int64_t)(size > 7 * interval / 2 ? size
+                                             : interval + size / 2 + size * size / 12 / interval);
+}
+
+int64_t tlab_distance(JNIEnv *jni, const struct wire_sample *sample) {
     if (!is_known)
         return WIRE_NO_DISTANCE;
     uintptr_t before = (uintptr_t)pthread_getspecific(last_position);
     uintptr_t now =
         (word(jni, at.retired_bytes) + used_bytes(jni)) << PROFILE_BITS | profile_number;
     pthread_setspecific(last_position, (void *)now); /* NOLINT(performance-no-int-to-ptr) */
-    return before % (1 << PROFILE_BITS) == profile_number
-               ? (int64_t)(now - before) / (1 << PROFILE_BITS)
-               : WIRE_NO_DISTANCE;
+    if (before % (1 << PROFILE_BITS) != profile_number)
+        return WIRE_NO_DISTANCE;
+    int64_t distance = (int64_t)(now - before) / (1 << PROFILE_BITS);
+    surplus += weight_of(sample) - distance;
+    return distance;
 }

@@ -18,7 +18,7 @@ enum wire_flaw tlab_flaw(void);
 
 /* Whether this sample is owed to a fault of the JVM's, not to chance. */
 bool tlab_is_false_sample(JNIEnv *jni, uint64_t size);
-/* The bytes that it has allocated since its last call in this profile, or WIRE_NO_DISTANCE. */
-int64_t tlab_distance(JNIEnv *jni);
+/* Call it for each true sample. Gives the bytes since its last one, or WIRE_NO_DISTANCE. */
+int64_t tlab_distance(JNIEnv *jni, const struct wire_sample *sample);
 
 #endif
