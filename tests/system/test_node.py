@@ -31,8 +31,8 @@ def test_cycles_match_the_trace(host):
     assert 5 < trace.split("begun")[1].count(" gc=") <= len(cycles) == vm["cycles"] <= len(logged)
     for cycle, line in zip(reversed(cycles), reversed(logged)):
         assert cycle["type"] == ("young" if line["gc"] == "s" else "full")
-        assert cycle["heap_before_bytes"] == pytest.approx(int(line["total_size_before"]), abs=MB)
-        assert cycle["heap_after_bytes"] == pytest.approx(int(line["total_size_after"]), abs=MB)
+        assert cycle["heap_before_bytes"] == pytest.approx(int(line.get("total_size_before") or line["start_object_size"]), abs=MB)
+        assert cycle["heap_after_bytes"] == pytest.approx(int(line.get("total_size_after") or line["end_object_size"]), abs=MB)
         assert cycle["heap_after_bytes"] == cycle["eden_after_bytes"] + cycle["old_after_bytes"]
         assert cycle["cpu_us"] > 0 and cycle["minor_faults"] is not None
     # The process can be descheduled between V8's reading of the clock and ours.
