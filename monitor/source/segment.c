@@ -12,6 +12,7 @@ enum {
     /* A live VM replaces an unlinked object at its next heartbeat. */
     UNLINKED_GRACE_S = 3,
     ADOPTED_AT_ONCE = 64,
+    UNCHECKED_WITH_ROW_S = 2,
     PROBES_AT_LEAST = 100,
     PROBE_ALL_WITHIN_S = 10,
     PROBE_EVERY_NS = 200000000,
@@ -225,10 +226,16 @@ static void read_agentless(struct segment *segment) {
     for (size_t i = 0; i < segment->members.count; i++) {
         const struct member *member = segment->members.items[i];
         struct resident *resident = census_find(&segment->census, live_pid(&member->watch));
-        if (resident)
-            resident->has_row = true;
-        else
+        if (!resident) {
             list_add(&taken_ids, member->watch.vm->row.vm);
+            continue;
+        }
+        resident->has_row = true;
+        /* The census would only find again what it is, and where its object lies. */
+        const struct place *place = member->watch.object.place;
+        if (place == segment->places.all.items[0] || place->id == resident->place)
+            resident->check_at_ns =
+                segment->census.updated_ns + UNCHECKED_WITH_ROW_S * VMC_NS_PER_S;
     }
     agentless_refresh(&segment->agentless, &segment->census, &taken_ids, segment->fleet);
     list_free(&taken_ids);

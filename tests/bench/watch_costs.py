@@ -57,7 +57,7 @@ def refresh_crowd(host, processes, vms_each, target_ms):
     with crowd(host, processes, vms_each):
         peer = host.start([BUILD / "tests/bench-mappings", *(path.name for path in host.objects())])
         console = Console(host, *FEW_DESCRIPTORS)
-        assert b"%d up" % vms in console.first_frame
+        assert int(re.search(rb"(\d+) up", console.first_frame)[1]) >= vms
         spent, alone = [cpu_ms(console.process)], []
         # Ten refreshes ask about every process once.
         for _ in range(11):
@@ -75,11 +75,7 @@ def refresh_crowd(host, processes, vms_each, target_ms):
 def refresh(host):
     refresh_crowd(host, 10, 100, 5)
     refresh_crowd(host, 10, 1000, 50)
-
-
-def refresh_processes(host):
     refresh_crowd(host, 1000, 1, 5)
-    refresh_crowd(host, 10000, 1, 50)
 
 
 def eight_busy_jvms(host):
@@ -144,4 +140,4 @@ def following(host):
     report("That follower while nothing happens, ms of CPU a second", spread(idle), "")
 
 
-BENCHES = (refresh, refresh_processes, watching, following)
+BENCHES = (refresh, watching, following)

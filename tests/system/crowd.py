@@ -16,7 +16,7 @@ def has_room_for(vms):
 def crowd(host, processes, vms_each):
     parent = host.start([BUILD / "tests/crowd", str(processes), str(vms_each)])
     try:
-        # Not read_line: 10,000 processes can take longer to start than that waits.
+        # Not read_line: on a busy machine 10,000 take longer to start than that waits.
         assert parent.stdout.readline() == b"waiting\n"
         yield parent
     finally:
