@@ -100,7 +100,7 @@ void cgroups_read(pid_t pid, struct vm_row *row) {
     identity_read_file(pid, "cgroup", membership, sizeof membership);
     /* Processes that were started together are mostly in one group, and are asked about together.
      */
-    static struct {
+    static _Thread_local struct {
         char membership[PATH_MAX];
         uint64_t until_ns;
         double limit_bytes, used_bytes;
