@@ -12,12 +12,17 @@ enum {
     CELL_GAP = 2
 };
 
-static const char *const group_titles[GROUPS] = {
-    [GROUP_HEADER] = "Header",         [GROUP_YOUNG] = "Young generation",
-    [GROUP_OLD] = "Old generation",    [GROUP_CLASSES] = "Classes",
-    [GROUP_REFERENCES] = "References", [GROUP_RELEASE] = "Release phase",
-    [GROUP_FREED] = "Freed items",     [GROUP_ITEMS] = "Shared classes and shared data",
-    [GROUP_FILL] = "Pool fill",        [GROUP_COSTS] = "Contributions"};
+static const char *const group_titles[GROUPS] = {[GROUP_HEADER] = "Header",
+                                                 [GROUP_OBJECTS] = "Objects",
+                                                 [GROUP_YOUNG] = "Young generation",
+                                                 [GROUP_OLD] = "Old generation",
+                                                 [GROUP_CLASSES] = "Classes",
+                                                 [GROUP_REFERENCES] = "References",
+                                                 [GROUP_RELEASE] = "Release phase",
+                                                 [GROUP_FREED] = "Freed items",
+                                                 [GROUP_ITEMS] = "Shared classes and shared data",
+                                                 [GROUP_FILL] = "Pool fill",
+                                                 [GROUP_COSTS] = "Contributions"};
 
 /* The key in words, without the unit, which the value shows. */
 static struct figure label_of(const struct field *field) {
@@ -61,16 +66,17 @@ static int draw_group(struct area area, int y, enum group group, const struct ta
     return y + 1;
 }
 
-static bool has_group(const struct table *table, enum group group) {
+/* Few runtimes count objects, and a JVM's page has no line to spare at 80x24. */
+static bool has_group(const struct table *table, const void *row, enum group group) {
     for (size_t i = 0; i < table->field_count; i++)
         if (table->fields[i].group == group)
-            return true;
+            return group != GROUP_OBJECTS || !field_is_unknown(&table->fields[i], row);
     return false;
 }
 
 int groups_draw(struct area area, int y, int gap, const struct table *table, const void *row) {
     for (enum group group = GROUP_HEADER; group < GROUPS; group++)
-        if (has_group(table, group))
+        if (has_group(table, row, group))
             y = draw_group(area, y, group, table, row) + gap;
     return y;
 }

@@ -20,6 +20,7 @@ enum total {
 enum group {
     GROUP_NONE,
     GROUP_HEADER,
+    GROUP_OBJECTS,
     GROUP_YOUNG,
     GROUP_OLD,
     GROUP_CLASSES,
