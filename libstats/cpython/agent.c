@@ -1,10 +1,9 @@
 /* The CPython agent: a function in gc.callbacks, for each interpreter. It has no thread, since
  * one more would make os.fork() warn and unshare() fail. */
+#include "callback.h"
 #include "departures.h"
 
 #include "../guest/guest.h"
-
-#include <stdbool.h>
 
 enum {
     OLDEST_GENERATION = 2,
@@ -73,21 +72,11 @@ static void end_cycle(struct interpreter *interpreter, PyObject *info) {
     guest_beat_if_due(&interpreter->guest, cycle->start_ns + pause_ns);
 }
 
-/* Py_RETURN_NONE, from the headers of 3.12 on, would not count the reference that 3.9 needs. */
-static PyObject *none(void) {
-    Py_IncRef(Py_None);
-    return Py_None;
-}
-
-static PyObject *on_collection(PyObject *module, PyObject *arguments) {
-    PyObject *phase, *info;
-    if (!PyArg_ParseTuple(arguments, "UO!", &phase, &PyDict_Type, &info))
-        return NULL;
-    if (PyUnicode_CompareWithASCIIString(phase, "start") == 0)
+static void on_collection(PyObject *module, bool is_start, PyObject *info) {
+    if (is_start)
         begin_cycle(PyModule_GetState(module));
     else
         end_cycle(PyModule_GetState(module), info);
-    return none();
 }
 
 /* NULL with an exception set, like any call. */
@@ -127,12 +116,10 @@ static bool count_earlier_collections(struct interpreter *interpreter) {
     return generations;
 }
 
-/* Calls owner.method(function), or owner.method(keyword=function). Takes `owner`'s reference. */
-static bool hand_over(PyObject *owner, const char *method, const char *keyword, PyObject *module,
-                      const char *function) {
-    PyObject *callee = owner ? PyObject_GetAttrString(owner, method) : NULL;
-    PyObject *given = callee ? PyObject_GetAttrString(module, function) : NULL;
-    PyObject *arguments = given ? Py_BuildValue(keyword ? "()" : "(O)", given) : NULL;
+/* Calls owner.method(given), or owner.method(keyword=given). Takes the references to both. */
+static bool hand_over(PyObject *owner, const char *method, const char *keyword, PyObject *given) {
+    PyObject *callee = owner && given ? PyObject_GetAttrString(owner, method) : NULL;
+    PyObject *arguments = callee ? Py_BuildValue(keyword ? "()" : "(O)", given) : NULL;
     PyObject *keywords = arguments ? Py_BuildValue(keyword ? "{sO}" : "{}", keyword, given) : NULL;
     PyObject *result = keywords ? PyObject_Call(callee, arguments, keywords) : NULL;
     PyObject *held[] = {result, keywords, arguments, given, callee, owner};
@@ -141,17 +128,24 @@ static bool hand_over(PyObject *owner, const char *method, const char *keyword, 
     return result;
 }
 
+/* Hands a function of ours to a function of another module. */
+static bool enrol(PyObject *module, const char *function, const char *other, const char *method,
+                  const char *keyword) {
+    PyObject *owner = PyImport_ImportModule(other);
+    return owner && hand_over(owner, method, keyword, PyObject_GetAttrString(module, function));
+}
+
 static bool follow_collections(PyObject *module) {
     PyObject *gc = PyImport_ImportModule("gc");
     PyObject *callbacks = gc ? PyObject_GetAttrString(gc, "callbacks") : NULL;
     Py_DecRef(gc);
-    return hand_over(callbacks, "append", NULL, module, "on_collection") &&
+    return callbacks && hand_over(callbacks, "append", NULL, callback_new(on_collection, module)) &&
            count_earlier_collections(PyModule_GetState(module));
 }
 
 static bool follow_process(PyObject *module) {
-    return departures_follow() && hand_over(PyImport_ImportModule("posix"), "register_at_fork",
-                                            "after_in_child", module, "on_fork");
+    return departures_follow() &&
+           enrol(module, "on_fork", "posix", "register_at_fork", "after_in_child");
 }
 
 static PyObject *start(PyObject *module, PyObject *arguments) {
@@ -169,7 +163,7 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     if (!interpreter->guest.vm)
         return none();
     /* The first to register is the last to run, so the program's own handlers are watched. */
-    if (hand_over(PyImport_ImportModule("atexit"), "register", NULL, module, "on_exit") &&
+    if (enrol(module, "on_exit", "atexit", "register", NULL) &&
         (interpreter->id != 0 || follow_process(module)) && follow_collections(module))
         return none();
     guest_close(&interpreter->guest);
@@ -183,7 +177,6 @@ static void free_module(void *module) {
 }
 
 static PyMethodDef functions[] = {{"start", start, METH_VARARGS, NULL},
-                                  {"on_collection", on_collection, METH_VARARGS, NULL},
                                   {"on_fork", on_fork, METH_NOARGS, NULL},
                                   {"on_exit", on_exit_of_interpreter, METH_NOARGS, NULL},
                                   {0}};

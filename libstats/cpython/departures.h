@@ -3,10 +3,7 @@
 #ifndef CPYTHON_DEPARTURES_H
 #define CPYTHON_DEPARTURES_H
 
-#define Py_LIMITED_API 0x03090000
-#include <Python.h>
-
-#include <stdbool.h>
+#include "limited.h"
 
 /* For the main interpreter. False with an exception set. */
 bool departures_follow(void);

@@ -34,6 +34,17 @@ gc.disable(); print(json.dumps([before, gc.get_stats()]))""")]))
     assert vm["live_bytes"] is vm["heap_used_bytes"] is vm["alloc_bytes"] is None
 
 
+def test_a_collection_at_the_recursion_limit_counts(host):
+    result = run_unharmed(host, [PYTHON, "-c", """
+import gc, sys
+def descend(kept): descend([kept, [[], [], {}]])
+sys.setrecursionlimit(50), gc.set_threshold(1)
+try: descend([])
+except RecursionError: gc.disable()
+print(sum(stats["collections"] for stats in gc.get_stats()), file=sys.stderr)"""])
+    assert host.show("cycles")[-1]["gc_id"] + 1 == int(result.stderr)
+
+
 def test_nothing_is_said_of_a_heap_that_is_not_visible(host, terminal):
     python = host.start_waiting([*RUN, PYTHON, "-c", f"import gc; gc.collect(); gc.disable()\n{GARBAGE}gc.collect(); {WAIT}"])
     vm, [plan] = host.only_vm(), host.rows("plan")

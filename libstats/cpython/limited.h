@@ -1,0 +1,16 @@
+/* CPython's stable ABI as of 3.9. Python.h must come before any other header. */
+#ifndef CPYTHON_LIMITED_H
+#define CPYTHON_LIMITED_H
+
+#define Py_LIMITED_API 0x03090000
+#include <Python.h>
+
+#include <stdbool.h>
+
+/* Py_RETURN_NONE, from the headers of 3.12 on, would not count the reference that 3.9 needs. */
+static inline PyObject *none(void) {
+    Py_IncRef(Py_None);
+    return Py_None;
+}
+
+#endif
