@@ -3,32 +3,14 @@
 #include "cli/commands.h"
 #include "inspect/attach.h"
 
-#include <string.h>
-#include <unistd.h>
-
-/* Node.js and CPython show only through their agents, which load as they start or not at all. */
 static bool check_unwatched_runtime(const struct checkup *checkup, pid_t pid) {
-    static const struct {
-        const char *program, *name, *fix;
-    } runtimes[] = {{"node", "Node.js",
-                     "start it with `vmctop run`, keep NODE_OPTIONS, and use a vmctop built with "
-                     "the headers of its major version"},
-                    {"python", "Python",
-                     "start it with `vmctop run`, keep PYTHONPATH, and drop -E, -I and -S; the "
-                     "agent serves CPython 3.9 to 3.14"}};
-    char link[32], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    if (readlink(link, path, sizeof path - 1) < 0)
+    const struct other_runtime *runtime = target_other_runtime(pid);
+    if (!runtime)
         return false;
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
-        if (strncmp(basename(path), runtimes[i].program, strlen(runtimes[i].program)) != 0)
-            continue;
-        fputc('\n', checkup->out);
-        doctor_heading(checkup, "%d (%s)", pid, runtimes[i].name);
-        doctor_missing(checkup, runtimes[i].fix, "everything: no agent is publishing");
-        return true;
-    }
-    return false;
+    fputc('\n', checkup->out);
+    doctor_heading(checkup, "%d (%s)", pid, runtime->name);
+    doctor_missing(checkup, runtime->fix_unwatched, "everything: no agent is publishing");
+    return true;
 }
 
 static bool check_process(struct checkup checkup, pid_t pid, struct problem *problem) {

@@ -22,6 +22,28 @@ static bool remakes_lost_socket(const struct target *target) {
     return target_file_holds(target, target->jvm.libjvm, sign) == ANSWER_YES;
 }
 
+const struct other_runtime *target_other_runtime(pid_t pid) {
+    static const struct other_runtime runtimes[] = {
+        {"node", "Node.js",
+         "start it with `vmctop run`, keep NODE_OPTIONS, and use a vmctop built with the headers "
+         "of its major version"},
+        {"python", "Python",
+         "start it with `vmctop run`, keep PYTHONPATH, and drop -E, -I and -S; the agent serves "
+         "CPython 3.9 to 3.14"}};
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    if (readlink(link, path, sizeof path - 1) < 0)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
+        const char *file = basename(path);
+        size_t length = strlen(runtimes[i].program);
+        /* As in nodejs and python3.11, but not node_exporter. */
+        if (strncmp(file, runtimes[i].program, length) == 0 && strchr("j0123456789 ", file[length]))
+            return &runtimes[i];
+    }
+    return NULL;
+}
+
 bool target_find(pid_t pid, struct target *target, struct problem *problem) {
     static const char see_list[] = "`vmctop show vms` lists the JVMs by their pids on this host";
     *target = (struct target){0};
@@ -31,6 +53,10 @@ bool target_find(pid_t pid, struct target *target, struct problem *problem) {
     if (error == -ENOEXEC && !identity_namespace(pid, "mnt"))
         return problem_set(problem, FIX_BE_ROOT " to be sure",
                            "it is closed to us, and seems not to be a HotSpot JVM");
+    const struct other_runtime *other = error == -ENOEXEC ? target_other_runtime(pid) : NULL;
+    if (other)
+        return problem_set(problem, "to see its GCs, start it with `vmctop run`",
+                           "it is %s, and this works only on HotSpot JVMs", other->name);
     if (error == -ENOEXEC)
         return problem_set(problem, see_list, "it is not a HotSpot JVM, or not yet");
     if (error || (target->jvm.is_verified && !mapped_read(pid, &target->mapped)))

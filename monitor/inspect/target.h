@@ -21,6 +21,14 @@ struct target {
 
 bool target_find(pid_t pid, struct target *target, struct problem *problem);
 
+/* A runtime whose agent loads as it starts, or not at all. */
+struct other_runtime {
+    const char *program, *name, *fix_unwatched;
+};
+
+/* Judged by the name of the process's executable; NULL if it is none of them. */
+const struct other_runtime *target_other_runtime(pid_t pid);
+
 /* The fix for a JVM that is not verified. */
 const char *target_fix_permission(void);
 

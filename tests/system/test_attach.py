@@ -37,7 +37,7 @@ def test_attach_again_and_to_several(host):
     assert attach(host, first.pid, "--name", "a b=ü", "--agent-options", "history=1024") == \
         f"{first.pid}: attached, in segment {host.segment}\n"
     result = host.run([VMCTOP, "attach", str(first.pid), str(os.getpid()), str(second.pid)])
-    assert result.returncode == 1 and f"{os.getpid()}: it is not a HotSpot JVM" in result.stderr
+    assert result.returncode == 1 and f"{os.getpid()}: it is Python, and" in result.stderr
     assert re.fullmatch(f"{first.pid}: already has the agent.*\n{second.pid}: attached.*\n", result.stdout)
     assert f"`vmctop --segment {host.segment}`" in refusal(host, first.pid, "--segment", "elsewhere")
     assert not Path(f"/tmp/.attach_pid{first.pid}").exists()
@@ -73,7 +73,7 @@ def test_bad_usage(host, arguments, words):
 def test_what_is_no_jvm_gets_no_signal(host):
     handler = "import signal; signal.signal(3, lambda *_: print('hit')); print('waiting', flush=True); input()"
     impostor = host.start_waiting(["java", "-c", handler], executable=sys.executable)
-    assert "not a HotSpot JVM" in refusal(host, impostor.pid)
+    assert "only on HotSpot JVMs" in refusal(host, impostor.pid)
     assert (impostor.resume().stdout.read(), impostor.wait()) == (b"", 0)
     assert "no such process" in refusal(host, impostor.pid)
 
