@@ -2,19 +2,23 @@
 
 NODE_INCLUDE ?= $(patsubst %/node.h,%,$(firstword $(wildcard $(addsuffix /include/node/node.h, \
     $(patsubst %/bin/node,%,$(realpath $(shell command -v node))) /usr /usr/local))))
-NODE_HEADERS := $(if $(shell command -v $(firstword $(CXX))),$(NODE_INCLUDE))
+# Where Node.js shares the system's libuv, as in conda, that header is one folder up.
+NODE_HEADERS := $(and $(shell command -v $(firstword $(CXX))), \
+    $(wildcard $(NODE_INCLUDE)/uv.h $(NODE_INCLUDE)/../uv.h),$(NODE_INCLUDE))
 NODE_ABI := $(if $(NODE_HEADERS),$(shell sed -n 's/^.define NODE_MODULE_VERSION \([0-9][0-9]*\).*/\1/p' \
     $(NODE_HEADERS)/node_version.h 2>/dev/null))
 
+# Those that are built already count too, since under sudo the PATH may lead to another node.
+NODE_AGENTS := $(addprefix lib/vmc/,$(notdir $(wildcard $(BUILD)/lib/vmc/node-agent-*.node)))
+
 # From Node.js 18 on.
 ifeq ($(shell test "0$(NODE_ABI)" -ge 108 && echo yes),yes)
-PROGRAMS += lib/vmc/node-agent-$(NODE_ABI).node
-DATA += lib/vmc/node-agent.cjs
+NODE_AGENTS += lib/vmc/node-agent-$(NODE_ABI).node
 PROVIDERS += vmcnode
 CXXFLAGS ?= $(CFLAGS)
 # Without exceptions, RTTI or guards, the agent needs no C++ library.
 NODE_LANGUAGE := -std=gnu++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -Iinclude \
-    -isystem $(NODE_HEADERS)
+    -isystem $(NODE_HEADERS) -idirafter $(NODE_HEADERS)/..
 NODE_SOURCES := $(wildcard libstats/node/*.cc)
 
 $(BUILD)/obj/node-$(NODE_ABI)/agent/%.o: libstats/node/%.cc libstats/node/node.mk
@@ -28,7 +32,10 @@ $(BUILD)/lib/vmc/node-agent-$(NODE_ABI).node: libstats/node/agent.map $(call pub
     $(call objects,libstats/guest/*.c libstats/jvm/warn.c)
 	@mkdir -p $(@D)
 	$(LINK_GUEST) -Wl,-z,undefs,-z,nodelete,--version-script=$^ -o $@
+endif
+
+PROGRAMS += $(sort $(NODE_AGENTS))
+DATA += $(if $(NODE_AGENTS),lib/vmc/node-agent.cjs)
 
 $(BUILD)/lib/vmc/node-agent.cjs: libstats/node/preload.cjs
 	install -D -m 644 $< $@
-endif
