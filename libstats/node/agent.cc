@@ -141,12 +141,20 @@ static void stop(void *data, void (*on_stopped)(void *), void *argument) {
     uv_close(reinterpret_cast<uv_handle_t *>(&self->timer), on_timer_closed);
 }
 
+/* process.execve runs neither cleanup hooks nor destructors. */
+static void before_exit_or_exec(void *) {
+    vmc_goodbye(guest_main_vm());
+}
+
 static void follow(agent *self, v8::Isolate *isolate) {
     uv_timer_init(node::GetCurrentEventLoop(isolate), &self->timer);
     self->timer.data = self;
     uv_timer_start(&self->timer, on_timer, BEAT_MS, BEAT_MS);
     uv_unref(reinterpret_cast<uv_handle_t *>(&self->timer));
     node::AddEnvironmentCleanupHook(isolate, stop, self);
+    if (self->guest.vm == guest_main_vm())
+        node::AtExit(node::GetCurrentEnvironment(isolate->GetCurrentContext()), before_exit_or_exec,
+                     nullptr);
     isolate->AddGCPrologueCallback(before_collection, self, collections);
     isolate->AddGCEpilogueCallback(after_collection, self, collections);
     heap_sizes sizes = heap_measure(self->heap);

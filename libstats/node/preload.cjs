@@ -4,10 +4,11 @@
 
 // V8 tells only the limit of the whole heap. This one is in megabytes, and 0 if not given.
 function givenOldLimit() {
-    var flags = (process.env.NODE_OPTIONS || '') + ' ' + process.execArgv.join(' ');
-    var pattern = /--max[-_]old[-_]space[-_]size=(\d+)/g, megabytes = 0;
-    for (var found; (found = pattern.exec(flags));)
-        megabytes = Number(found[1]);
+    var flags = (process.env.NODE_OPTIONS || '').split(' ').concat(process.execArgv), megabytes = 0;
+    flags.forEach(function(flag) {
+        var found = /^"?--max[-_]old[-_]space[-_]size=(\d+)"?$/.exec(flag);
+        megabytes = found ? Number(found[1]) : megabytes;
+    });
     return megabytes;
 }
 
