@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/run_agents.h"
+#include "cli/run_obstacles.h"
 #include "inspect/library.h"
 
 #include <errno.h>
@@ -15,28 +16,14 @@ enum {
 
 static const char java_options[] = "JAVA_TOOL_OPTIONS";
 
-/* HotSpot refuses to start with an agent when it is to write a class-data archive. */
-static const char *find_archive_flag(char *const *program) {
-    static const char *const flags[] = {"-XX:ArchiveClassesAtExit", "-Xshare:dump",
-                                        "-XX:+DumpSharedSpaces", "-XX:+RecordDynamicDumpInfo",
-                                        "-XX:+AutoCreateSharedArchive"};
-    const char *inherited[] = {getenv(java_options), getenv("JDK_JAVA_OPTIONS"),
-                               getenv("_JAVA_OPTIONS"), getenv("JAVA_OPTS")};
-    for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        for (char *const *word = program; *word; word++)
-            if (strstr(*word, flags[i]))
-                return flags[i];
-        for (size_t j = 0; j < COUNT_OF(inherited); j++)
-            if (inherited[j] && strstr(inherited[j], flags[i]))
-                return flags[i];
-    }
-    return NULL;
-}
-
 /* A JVM does not start if it cannot load an agent, so any doubt means running without one. */
-static void add_jvm_agent(const char *agent_options) {
-    const char *earlier = getenv(java_options);
+static void add_jvm_agent(char *const *program, const char *agent_options) {
+    const char *earlier = getenv(java_options), *archive_flag = obstacle_archive_flag(program);
     char path[PATH_MAX];
+    if (archive_flag) {
+        complain("running unwatched: a JVM does not start with both an agent and %s", archive_flag);
+        return;
+    }
     if (earlier && strstr(earlier, AGENT_LIBRARY)) {
         if (agent_options)
             complain("--agent-options ignored: %s already names the agent", java_options);
@@ -48,6 +35,11 @@ static void add_jvm_agent(const char *agent_options) {
     }
     if (strpbrk(path, "=\"")) {
         complain("running unwatched: a JVM cannot load an agent whose path has = or \": %s", path);
+        return;
+    }
+    const char *change_of_user = obstacle_other_user(program, path);
+    if (change_of_user) {
+        complain(OTHER_USER_COMPLAINT, "JVMs", change_of_user, path);
         return;
     }
     const char *quote =
@@ -84,11 +76,7 @@ static int run(const struct arguments *arguments) {
     export_segment(arguments);
     if (arguments->values[OPTION_NAME])
         setenv("VMC_NAME", arguments->values[OPTION_NAME], 1);
-    const char *archive_flag = find_archive_flag(program);
-    if (archive_flag)
-        complain("running unwatched: a JVM does not start with both an agent and %s", archive_flag);
-    else
-        add_jvm_agent(agent_options);
+    add_jvm_agent(program, agent_options);
     add_node_agent(program);
     add_cpython_agent(program);
     execvp(program[0], program);

@@ -1,6 +1,7 @@
 #include "cli/run_agents.h"
 
 #include "cli/commands.h"
+#include "cli/run_obstacles.h"
 #include "inspect/library.h"
 
 #include <errno.h>
@@ -42,51 +43,46 @@ static void remove_from(const char *variable, const char *ours) {
     free(rest);
 }
 
-static bool has_flag(const char *text, const char *flag) {
-    const char *found = text ? strstr(text, flag) : NULL;
-    return found && strchr(" =\"'", found[strlen(flag)]);
-}
-
-/* These forbid addons, and some versions end with an error at a preload that they may not read. */
-static const char *find_node_restriction(char *const *program) {
-    static const char *const flags[] = {"--permission", "--experimental-permission",
-                                        "--experimental-policy"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        if (has_flag(getenv(node_options), flags[i]))
-            return flags[i];
-        /* Other programs have a --permission too, and where Node.js has it, it reads preloads. */
-        for (char *const *word = program; *word && (i > 0 || runs(program, "node")); word++)
-            if (has_flag(*word, flags[i]))
-                return flags[i];
-    }
-    return NULL;
-}
-
 /* Quoted only where it must be, since Node.js before 12 knows no quotes. */
-static char *node_option_for(const char *path) {
+static char *node_option_for(const char *path, char joint) {
     if (!strpbrk(path, " \""))
-        return memory_format("--require %s", path);
+        return memory_format("--require%c%s", joint, path);
     char escaped[2 * PATH_MAX], *end = escaped;
     for (; *path; *end++ = *path++)
         if (strchr("\"\\", *path))
             *end++ = '\\';
-    return memory_format("--require \"%.*s\"", (int)(end - escaped), escaped);
+    return memory_format("--require%c\"%.*s\"", joint, (int)(end - escaped), escaped);
+}
+
+/* An outer `vmctop run` may have added it. */
+static void remove_node_agent(const char *path) {
+    for (const char *joint = " ="; *joint; joint++) {
+        char *option = node_option_for(path, *joint);
+        remove_from(node_options, option);
+        free(option);
+    }
 }
 
 void add_node_agent(char *const *program) {
     static const char file[] = "vmc/node-agent.cjs";
-    const char *earlier = getenv(node_options), *restriction = find_node_restriction(program);
     char path[PATH_MAX];
     if (!find_agent(file, program, "node", path))
         return;
-    char *option = node_option_for(path);
+    const char *earlier = getenv(node_options), *restriction = obstacle_node_restriction(program),
+               *change_of_user = obstacle_other_user(program, path);
     if (restriction) {
         complain("running Node.js unwatched: %s allows no agent", restriction);
-        remove_from(node_options, option);
+        remove_node_agent(path);
+    } else if (change_of_user) {
+        complain(OTHER_USER_COMPLAINT, "Node.js", change_of_user, path);
+        remove_node_agent(path);
     } else if (!earlier || !strstr(earlier, file)) {
+        /* Next.js rewrites the options for its children. It would join ours and the user's preload
+         * into one bad path, but just drops ours if that has a =, which Node.js 8 refuses. */
+        char *option = node_option_for(path, earlier && strstr(earlier, "--require") ? '=' : ' ');
         prepend(node_options, option, " ");
+        free(option);
     }
-    free(option);
 }
 
 /* The first of -E, -I and -S among the interpreter's own options, or 0. */

@@ -1,8 +1,10 @@
 """The Node.js agent, against V8's own trace."""
+import os
 import re
 
 import pytest
-from harness import MB, VMCTOP, wait_for
+from harness import JDK, MB, VMCTOP, wait_for
+from installing import MAKE
 from runtimes import NODE, RUN, moved_tree, needs_node, run_unharmed, write
 
 pytestmark = needs_node
@@ -46,7 +48,7 @@ def test_cycles_match_the_trace(host):
 
 
 def test_limits_and_the_words_of_the_diagnosis(host):
-    program = f"gc(); gc(); gc(); console.log(require('v8').getHeapStatistics().heap_size_limit); {WAIT}"
+    program = f"gc(); gc(); gc(); console.log(require('v8').getHeapStatistics().heap_size_limit); {WAIT} // --max-old-space-size=9"
     node = host.start([*RUN, NODE, "--expose-gc", "-e", program], env={"NODE_OPTIONS": "--max-old-space-size=200"})
     [limit] = node.until_waiting()
     vm = host.only_vm()
@@ -117,6 +119,8 @@ def test_the_users_options_stay_and_each_process_is_watched_once(host):
     result = run_unharmed(host, [NODE, "-e", program], run=[*RUN, VMCTOP, "run", "--name", "my app", "--"],
                           env={"NODE_OPTIONS": "--require ./mine.js"})
     assert result.stdout == "mine\n" and [vm["name"] for vm in host.show("vms")] == ["my app"] * 2
+    options = host.output([*RUN, "printenv", "NODE_OPTIONS"], env={"NODE_OPTIONS": "--require ./mine.js"})
+    assert options.startswith("--require=") and options.endswith(" --require ./mine.js\n")
 
 
 def test_a_moved_tree_and_a_version_that_it_was_not_built_for(host):
@@ -134,3 +138,50 @@ def test_restricted_programs_run_unwatched(host):
         result = run_unharmed(host, [NODE, flag, "-p", "1"], run=[*RUN, *RUN])
         assert f"running Node.js unwatched: {flag}" in result.stderr
     assert not host.objects()
+
+
+@pytest.mark.parametrize("command", [["./start"], ["start"], ["sh", "start.sh"], ["npm", "start"]], ids=" ".join)
+def test_a_restriction_inside_a_script(host, command):
+    line = f"{NODE} --experimental-permission -p 1"
+    files = {"start": f"#!/bin/sh\n{line}", "start.sh": line, "package.json": f'{{"scripts": {{"start": "{line}"}}}}',
+             "npm": "#!/bin/sh\nexec ./start"}
+    for name, text in files.items():
+        (host.folder / write(host, name, text)).chmod(0o755)
+    result = run_unharmed(host, command, env={"PATH": f"{host.folder}:{host.env['PATH']}"})
+    assert "running Node.js unwatched: --experimental-permission" in result.stderr
+
+
+def test_a_script_in_a_pipe_is_left_for_the_program(host):
+    os.mkfifo(host.folder / "piped.sh")
+    host.start(["sh", "-c", "echo echo whole >piped.sh"])
+    assert host.output([*RUN, "sh", "piped.sh"]) == "whole\n"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="changing users needs root")
+def test_a_user_who_cannot_read_the_agents_runs_unwatched(host):
+    _, run = moved_tree(host, "private")
+    (host.folder / "private").chmod(0o700)
+    as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+    for command, runtime in (([NODE, "-p", "1"], "Node.js"), ([JDK / "bin/java", "-XX:-UsePerfData", "-version"], "JVMs")):
+        assert f"running {runtime} unwatched: after setpriv" in run_unharmed(host, [*as_nobody, *command], run=run, cwd="/").stderr
+    assert run_unharmed(host, [NODE, "-p", "1"], run=run).stderr == "" and len(host.objects()) == 1
+
+
+def test_an_exec_is_an_exit(host):
+    if host.output([NODE, "-p", "typeof process.execve"]) != "function\n":
+        pytest.skip("this Node.js has no process.execve")
+    host.output([*RUN, NODE, "-e", "process.execve('/bin/true', ['true'], {})"])
+    assert states(host) == {"node": "exited"}
+
+
+def test_what_is_for_jvms_says_so(host):
+    pid = str(host.start_waiting([*RUN, NODE, "-e", WAIT]).pid)
+    for command in (["attach"], ["heap", "classes"], ["profile", "cpu"]):
+        result = host.run([VMCTOP, *command, pid])
+        assert result.returncode == 1 and "it is Node.js, and this works only on HotSpot JVMs" in result.stderr
+
+
+def test_install_takes_the_agent_that_was_built_with_another_path(host):
+    host.output([*MAKE, "install", "NODE_INCLUDE=", f"PREFIX={host.folder}/prefix"])
+    host.output(["prefix/bin/vmctop", "run", "--", NODE, "-e", "0"])
+    assert states(host) == {"node": "exited"}
