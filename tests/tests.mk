@@ -69,7 +69,7 @@ unit-test: $(BUILD)/tests/unit
 
 sanitize-test:
 	$(MAKE) -s $(JOBS) unit-test BUILD=$(BUILD)/sanitized \
-	    CFLAGS='-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+	    CFLAGS='$(SANITIZED)'
 
 system-test:
 	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -rs -p no:cacheprovider tests/system $(PYTEST_FLAGS)
