@@ -9,11 +9,15 @@
 
 #include <string.h>
 
+enum {
+    MARKS = 4096
+};
+
 static struct gate gate;
 static jfieldID thread_id;
-/* A thread's JVMTI storage holds this while the monitor does not know of its wait, whose end then
- * must not use up the room of those that it does know. Each profile has its own. */
-static uintptr_t unreported;
+/* The ids, plus one, of threads whose wait the monitor does not know of. Its end must not use up
+ * the room of those that it does know. A mark that another overwrites only costs that record. */
+static _Atomic uint64_t unreported[MARKS];
 static atomic_bool has_lost_an_end;
 
 /* By Java's id, since a virtual thread may end its wait on another carrier. */
@@ -31,9 +35,8 @@ static bool post(uint32_t type, struct wire_wait wait, const jvmtiFrameInfo *fra
 }
 
 /* The stack is taken here, where the thread would wait anyway and holds up nobody. */
-static bool post_beginning(JNIEnv *jni, jthread thread, jobject monitor) {
+static bool post_beginning(JNIEnv *jni, struct wire_wait wait, jobject monitor) {
     jvmtiEnv *jvmti = session.jvmti;
-    struct wire_wait wait = wait_of(jni, thread);
     jvmtiFrameInfo frames[session.request.depth + 1];
     char *class = NULL;
     bool is_posted =
@@ -45,25 +48,30 @@ static bool post_beginning(JNIEnv *jni, jthread thread, jobject monitor) {
     return is_posted;
 }
 
-static void JNICALL on_wait(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
-    if (!thread || !gate_enter(&gate))
-        return;
-    if (!session_wants_thread(jni, thread) || !post_beginning(jni, thread, monitor))
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, (void *)unreported);
-    gate_leave(&gate);
+static bool take_mark(uint64_t thread) {
+    return atomic_compare_exchange_strong(&unreported[thread % MARKS], &(uint64_t){thread + 1}, 0);
 }
 
-static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
-    (void)monitor;
+static void JNICALL on_wait(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    (void)jvmti;
     if (!thread || !gate_enter(&gate))
         return;
     struct wire_wait wait = wait_of(jni, thread);
-    void *mark = NULL;
-    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &mark);
-    if ((uintptr_t)mark == unreported)
-        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
-    else if (!line_post_closing(WIRE_WAIT_ENDS, &wait, sizeof wait))
+    if (session_wants_thread(jni, thread) && post_beginning(jni, wait, monitor))
+        take_mark(wait.thread);
+    else
+        unreported[wait.thread % MARKS] = wait.thread + 1;
+    gate_leave(&gate);
+}
+
+/* No JVMTI call here. On JDK 21 many wait for all virtual threads to finish switching, and a switch
+ * may need the monitor that this thread now holds. */
+static void JNICALL on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    (void)jvmti, (void)monitor;
+    if (!thread || !gate_enter(&gate))
+        return;
+    struct wire_wait wait = wait_of(jni, thread);
+    if (!take_mark(wait.thread) && !line_post_closing(WIRE_WAIT_ENDS, &wait, sizeof wait))
         has_lost_an_end = true;
     gate_leave(&gate);
 }
@@ -117,7 +125,7 @@ static bool start(void) {
         return false;
     session.callbacks.MonitorContendedEnter = on_wait;
     session.callbacks.MonitorContendedEntered = on_entered;
-    unreported++;
+    memset(unreported, 0, sizeof unreported);
     has_lost_an_end = false;
     gate_open(&gate);
     /* In this order, so that no wait is seen to begin and not to end. */

@@ -190,93 +190,116 @@ public final class Busy {
         awaitCrowd(Thread.State.TERMINATED);
     }
 
+    private static void holdForever(Object monitor, Thread rival) {
+        synchronized (monitor) {
+            rival.start();
+            parkForever();
+        }
+    }
+
     /** Leaves a thread waiting for ever, and returns that long after. */
     private static void jam(int ms) throws InterruptedException {
         Vault vault = new Vault();
         Thread[] stuck = {new Thread(() -> enter(vault), "stuck")};
         stuck[0].setDaemon(true);
-        start("holder", () -> {
-            synchronized (vault) {
-                stuck[0].start();
-                parkForever();
+        start("holder", () -> holdForever(vault, stuck[0]));
+        awaitBlocked(stuck[0]);
+        Thread.sleep(ms);
     }
-});
-awaitBlocked(stuck[0]);
-Thread.sleep(ms);
-}
 
-/** Virtual threads compute, yield and wait for a monitor. */
-private static void virtual(int count) throws Exception {
-    ExecutorService executor =
-        (ExecutorService)Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
-    Till till = new Till();
-    synchronized (till) {
-        for (int i = 0; i < count; i++)
-            executor.execute(() -> {
-                enter(till);
-                for (int turn = 0; turn < 2000; turn++) {
-                    sink = heavy(sink);
-                    Thread.yield();
-                }
+    /** Virtual threads compute, yield and wait for a monitor. */
+    private static void virtual(int count) throws Exception {
+        ExecutorService executor =
+            (ExecutorService)Executors.class.getMethod("newVirtualThreadPerTaskExecutor")
+                .invoke(null);
+        Till till = new Till();
+        synchronized (till) {
+            for (int i = 0; i < count; i++)
+                executor.execute(() -> {
+                    enter(till);
+                    for (int turn = 0; turn < 2000; turn++) {
+                        sink = heavy(sink);
+                        Thread.yield();
+                    }
+                });
+            Thread.sleep(500);
+        }
+        executor.shutdown();
+        executor.awaitTermination(1, java.util.concurrent.TimeUnit.MINUTES);
+    }
+
+    /** Threads contend for a lock of the JDK's that a virtual thread needs for each switch. */
+    private static void interruptVirtual(int ms) throws Exception {
+        long end = System.nanoTime() + ms * 1000000L;
+        Runnable switching = () -> {
+            while (System.nanoTime() < end)
+                Thread.yield();
+        };
+        Thread virtual = (Thread)Thread.class.getMethod("startVirtualThread", Runnable.class)
+                             .invoke(null, switching);
+        for (int i = 0; i < 3; i++)
+            start("interrupter", () -> {
+                while (virtual.isAlive())
+                    virtual.interrupt();
             });
-        Thread.sleep(500);
+        virtual.join();
     }
-    executor.shutdown();
-    executor.awaitTermination(1, java.util.concurrent.TimeUnit.MINUTES);
-}
 
-private static long take(String step, int count) throws Exception {
-    switch (step) {
-    case "split":
-        return runFor(count, Busy::splitForever);
-    case "count":
-        return runFor(count, Busy::countForever);
-    case "delegate":
-        return runFor(count, Busy::delegateForever);
-    case "contend":
-        return contend(count);
-    case "recurse":
-        start("recurser", () -> recurse(100, count)).join();
-        break;
-    case "copy":
-        start("copier", () -> copy(count)).join();
-        break;
-    case "churn":
-        churn(count);
-        break;
-    case "gather":
-        gather(count);
-        break;
-    case "rush":
-        rush();
-        break;
-    case "jam":
-        jam(count);
-        break;
-    case "virtual":
-        virtual(count);
-        break;
-    case "handle":
-        Class<?> signal = Class.forName("sun.misc.Signal");
-        Class<?> handler = Class.forName("sun.misc.SignalHandler");
-        signal.getMethod("handle", signal, handler)
-            .invoke(null, signal.getConstructor(String.class).newInstance("URG"),
-                    Proxy.newProxyInstance(Busy.class.getClassLoader(), new Class<?>[] {handler},
-                                           (a, b, c) -> null));
-        break;
-    default:
-        throw new IllegalArgumentException(step);
+    private static long take(String step, int count) throws Exception {
+        switch (step) {
+        case "split":
+            return runFor(count, Busy::splitForever);
+        case "count":
+            return runFor(count, Busy::countForever);
+        case "delegate":
+            return runFor(count, Busy::delegateForever);
+        case "contend":
+            return contend(count);
+        case "recurse":
+            start("recurser", () -> recurse(100, count)).join();
+            break;
+        case "copy":
+            start("copier", () -> copy(count)).join();
+            break;
+        case "churn":
+            churn(count);
+            break;
+        case "gather":
+            gather(count);
+            break;
+        case "rush":
+            rush();
+            break;
+        case "jam":
+            jam(count);
+            break;
+        case "virtual":
+            virtual(count);
+            break;
+        case "interrupt":
+            interruptVirtual(count);
+            break;
+        case "handle":
+            Class<?> signal = Class.forName("sun.misc.Signal");
+            Class<?> handler = Class.forName("sun.misc.SignalHandler");
+            signal.getMethod("handle", signal, handler)
+                .invoke(null, signal.getConstructor(String.class).newInstance("URG"),
+                        Proxy.newProxyInstance(Busy.class.getClassLoader(),
+                                               new Class<?>[] {handler}, (a, b, c) -> null));
+            break;
+        default:
+            throw new IllegalArgumentException(step);
+        }
+        return 0;
     }
-    return 0;
-}
 
-public static void main(String[] arguments) throws Exception {
-    BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-    System.out.println("waiting");
-    for (String line; (line = input.readLine()) != null;) {
-        String[] words = line.split(" ");
-        System.out.println(take(words[0], Integer.parseInt(words[1])));
+    public static void main(String[] arguments) throws Exception {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        System.out.println("waiting");
+        for (String line; (line = input.readLine()) != null;) {
+            String[] words = line.split(" ");
+            System.out.println(take(words[0], Integer.parseInt(words[1])));
+        }
+        System.exit(7);
     }
-    System.exit(7);
-}
 }

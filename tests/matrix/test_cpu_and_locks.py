@@ -31,3 +31,13 @@ def test_virtual_threads(host, jdk):
     assert total(rows, "waits", "Busy$Till") >= 1 and total(rows, "waiting", "Busy$Till") == 0
     assert total(rows, "wait_us", "Busy$Till") > 100_000
     assert_unharmed(jvm)
+
+
+def test_waits_that_are_left_out_hold_up_no_virtual_thread(host, jdk):
+    if major_version(jdk) < 21:
+        pytest.skip("virtual threads came with JDK 21")
+    jvm = start_busy(host, jdk=jdk)
+    profile = start_profile(host, "locks", jvm.pid, "--thread", "nobody")
+    step(jvm, "interrupt", 1500)
+    assert finish_rows(profile) == []
+    assert_unharmed(jvm)
