@@ -7,7 +7,9 @@
 
 enum {
     /* The most that JDK 8 grants a local frame. More only draw a warning from -Xcheck:jni. */
-    LIBJVM_LOCAL_REFERENCES = 4096
+    LIBJVM_LOCAL_REFERENCES = 4096,
+    /* A thread's JNIEnv is a part of HotSpot's object for it, and no further in than this. */
+    LIBJVM_MAX_JNI_OFFSET = 4096
 };
 
 static inline bool libjvm_find(Dl_info *file) {

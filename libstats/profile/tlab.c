@@ -17,7 +17,6 @@ enum {
     NEGLIGIBLE_SHARE = 512,
     /* Up to this, they make up for samples that the same fault loses, but may outweigh them. */
     DOUBTFUL_SHARE = 32,
-    MAX_JNI_OFFSET = 4096,
     PROFILE_BITS = 12
 };
 
@@ -50,8 +49,8 @@ static bool find_fields(void) {
     at.start = tlab + start - jni;
     at.top = tlab + top - jni;
     at.desired_words = tlab + desired - jni;
-    return jni > 0 && jni < MAX_JNI_OFFSET && tlab >= 0 && retired >= 0 && start >= 0 && top >= 0 &&
-           desired >= 0;
+    return jni > 0 && jni < LIBJVM_MAX_JNI_OFFSET && tlab >= 0 && retired >= 0 && start >= 0 &&
+           top >= 0 && desired >= 0;
 }
 
 void tlab_start(void) {

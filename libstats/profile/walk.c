@@ -1,9 +1,8 @@
 #include "walk.h"
 
 #include "../jvm/vmstructs.h"
-#include "session.h"
+#include "libjvm.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 
@@ -20,7 +19,6 @@ enum {
 };
 
 enum {
-    MAX_JNI_OFFSET = 4096,
     CALL_STUB_REACH = 256,
     MAX_STUB_FRAME = 256
 };
@@ -164,7 +162,7 @@ static void prepare_loaded_classes(void) {
 
 /* HotSpot keeps each thread's object under a key, and the JNIEnv is a part of that object. */
 static bool find_vm_thread_key(void) {
-    uintptr_t nearest = MAX_JNI_OFFSET;
+    uintptr_t nearest = LIBJVM_MAX_JNI_OFFSET;
     for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
         uintptr_t offset = (uintptr_t)session.jni - (uintptr_t)pthread_getspecific(key);
         if (offset && offset < nearest) {
@@ -172,7 +170,7 @@ static bool find_vm_thread_key(void) {
             vm_thread_key = key;
         }
     }
-    return nearest < MAX_JNI_OFFSET;
+    return nearest < LIBJVM_MAX_JNI_OFFSET;
 }
 
 bool walk_start(void *libjvm) {
