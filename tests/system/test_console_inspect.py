@@ -63,9 +63,12 @@ def test_the_first_screen_points_a_leak_to_the_key(host, terminal):
 
 
 def test_ages_at_a_chosen_limit_and_gc(host, terminal):
-    jvm = host.java("wait", "keep=30", "gc=5", "wait", collector="Serial", flags=["-Xmx256m", "-Xmn128m"])
+    jvm = host.java("wait", "keep=30", *["gc", "wait"] * 5, collector="Serial", flags=["-Xmx256m", "-Xmn128m"])
     started(terminal).press(*AGES).sees("running for")
-    jvm.resume().until_waiting()
+    # A GC gets no census if the next comes too soon.
+    for gc_id in range(5):
+        jvm.resume().until_waiting()
+        terminal.sees(f"After GC {gc_id}, the latest")
     terminal.sees(r"survived 4\+ GCs.*After GC 4, the latest.*^byte\[\] +\S+ +\d\dM")
     terminal.press("+", "+").sees(r"survived 6\+ GCs.*^byte\[\] +\S+ +0 ")
     terminal.press("-", "-", "-", "-", ",", ",").sees(r"survived 2\+ GCs.*After GC 2\..*^byte\[\] +\S+ +\d\dM")
