@@ -176,6 +176,10 @@ void vmc_close(vmc_vm *vm) {
     munmap(vm, vm->handle_size);
 }
 
+const char *vmc_name(const vmc_vm *vm) {
+    return vmci_is_open(vm) ? vm->header.name : "";
+}
+
 uint64_t vmc_token(const vmc_vm *vm) {
     return vmci_is_open(vm) ? vm->header.token : 0;
 }
