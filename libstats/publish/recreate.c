@@ -53,6 +53,8 @@ static void copy_content(const vmc_vm *vm, void *to_base) {
     status->dropped_cycles = status->dropped_contributions = 0;
     /* A pause that ended during the swap would otherwise seem to run on. */
     status->pause_since_ns = 0;
+    /* Carried over after the swap, since a goodbye can be said or taken back meanwhile. */
+    status->exited = 0;
 }
 
 static int swap_in(vmc_vm *vm, struct vmci_object *fresh) {

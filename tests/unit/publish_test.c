@@ -129,6 +129,20 @@ TEST(unlinked_object_comes_back_as_the_same_vm) {
     bench_close(&bench);
 }
 
+TEST(goodbye_outlasts_an_unlink_and_can_be_taken_back) {
+    struct bench bench;
+    bench_open(&bench);
+    vmc_vm *vm = bench_start_vm(&bench, (struct vmc_options){0});
+    vmc_goodbye(vm);
+    unlink(vm->object.path);
+    CU_ASSERT_EQUAL(vmc_heartbeat(vm), 0);
+    CU_ASSERT(vm->status->exited);
+    vmc_cancel_goodbye(vm);
+    die(vm);
+    CU_ASSERT_STRING_EQUAL(bench_only_vm(&bench)->row.state, "died");
+    bench_close(&bench);
+}
+
 static int open_version(vmc_vm *vm, uint64_t version) {
     struct vmc_closure closure = {.size = sizeof closure, .version = version, .name = "prices/eu"};
     return vmc_closure_open(vm, &closure);
