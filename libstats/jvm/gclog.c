@@ -44,9 +44,17 @@ static JavaVM *jvm;
 static execute_command *execute;
 static char selection[128];
 
-static bool has_file_size_limit(void) {
+/* Why a log would harm the process as it is now, or NULL. */
+static const char *find_obstacle(void) {
+    /* The file's size only grows, and at the limit the JVM would complain on stdout. */
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+        return "a file size limit is set (ulimit -f)";
+    /* The log would get that descriptor, and keep all that the program prints in memory. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            return "stdin, stdout or stderr is closed (redirect it to /dev/null instead)";
+    return NULL;
 }
 
 const char *gclog_prepare(JavaVM *running, void *libjvm, const struct jdk *jdk) {
@@ -60,8 +68,7 @@ const char *gclog_prepare(JavaVM *running, void *libjvm, const struct jdk *jdk) 
         return "this JDK release is not supported";
     if (access("/proc/self/fd", X_OK) != 0)
         return "/proc is not mounted";
-    /* The file's size only grows, and at the limit the JVM would complain on stdout. */
-    return has_file_size_limit() ? "a file size limit is set (ulimit -f)" : NULL;
+    return find_obstacle();
 }
 
 /* Such logs share one buffer, and our many lines would push out the user's. */
@@ -106,8 +113,7 @@ static bool configure(JNIEnv *jni, int fd, const char *decorators, const char *t
     (*jni)->ExceptionClear(jni);
     if (!text)
         return false;
-    /* A refusal is only told in the answer's text. An output that was there at first is not ours.
-     */
+    /* Only the answer's text tells of a refusal. An output that was there before is not ours. */
     static const char exists[] = "Output options for existing outputs are ignored.\n";
     bool done = !*text || (file.has_output && strcmp(text, exists) == 0);
     file.has_output |= done;
@@ -165,6 +171,9 @@ static bool start_output(JNIEnv *jni, int fd) {
 }
 
 static const char *open_log(JNIEnv *jni) {
+    const char *obstacle = find_obstacle();
+    if (obstacle)
+        return obstacle;
     int fd = memfd_create(LOG_NAME, MFD_CLOEXEC);
     if (fd < 0)
         return "memfd_create failed";
@@ -192,7 +201,7 @@ bool gclog_was_removed(void) {
 
 static void *reopen_log(void *unused) {
     (void)unused;
-    JNIEnv *jni = has_file_size_limit() ? NULL : threads_enter_java(jvm);
+    JNIEnv *jni = threads_enter_java(jvm);
     const char *problem = jni ? open_log(jni) : "it cannot be started again";
     if (jni)
         (*jvm)->DetachCurrentThread(jvm);

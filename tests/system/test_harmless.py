@@ -90,6 +90,13 @@ def test_file_size_limit_leaves_the_cycles_without_the_log(host, collector):
     assert all(row["weak_discovered"] is None for row in rows)
 
 
+def test_the_log_does_not_stand_in_for_a_closed_stdout(host):
+    command = java_command("gc", "sleep=600000", collector="Serial")
+    jvm = host.start(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "-", *command])
+    host.vm_when(lambda vm: vm["cycles"] == 1)
+    assert "vmctop-gc-log" not in host.run(["readlink", *(f"/proc/{jvm.pid}/fd/{fd}" for fd in range(3))]).stdout
+
+
 @pytest.mark.parametrize("flag", ["-XX:-UsePerfData", "-XX:+PerfDisableSharedMem", "-Xlog:async",
                                   "-Xlog:disable", "-Xrs", "-Xcheck:jni", "-Xshare:off"])
 def test_unusual_flags(host, jdk, flag):
