@@ -3,9 +3,9 @@
 #include "guard.h"
 #include "members.h"
 #include "pacing.h"
-#include "ranges.h"
 #include "reach.h"
 #include "report.h"
+#include "waiting.h"
 
 #include <string.h>
 

@@ -1,18 +1,9 @@
-/* Finding blocks by their key: named items, locks, interned strings and classes. All but the
- * check of a name needs the pool's lock. */
+/* Finding blocks by their key: named items, locks, interned strings and classes. All need the
+ * pool's lock. */
 #ifndef POOL_DIRECTORY_H
 #define POOL_DIRECTORY_H
 
-#include "handle.h"
-
-struct key {
-    enum block_kind kind;
-    uint32_t hash;
-    struct vmc_bytes bytes;
-};
-
-struct key key_of(enum block_kind kind, struct vmc_bytes bytes);
-int key_of_name(enum block_kind kind, const char *name, struct key *key);
+#include "key.h"
 
 /* Sets NULL if there is none. */
 int directory_find(vmc_pool *pool, const struct key *key, struct block **found);

@@ -145,7 +145,7 @@ int draft_add_strings(struct draft *draft, const struct vmc_bytes *strings, size
 }
 
 static int give_name(vmc_pool *pool, struct item *item) {
-    struct key key = {block_kind(&item->block), item->block.hash, block_key(&item->block)};
+    struct key key = key_of_block(&item->block);
     struct block *found;
     int error = directory_find(pool, &key, &found);
     if (error)

@@ -6,6 +6,7 @@
 #include "ranges.h"
 #include "reach.h"
 #include "report.h"
+#include "waiting.h"
 
 #include <inttypes.h>
 

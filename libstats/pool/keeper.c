@@ -4,7 +4,7 @@
 #include "guard.h"
 #include "members.h"
 #include "pacing.h"
-#include "ranges.h"
+#include "waiting.h"
 
 #include <string.h>
 #include <vmc/figures.h>

@@ -4,6 +4,7 @@
 #include "members.h"
 #include "ranges.h"
 #include "room.h"
+#include "waiting.h"
 
 #include <inttypes.h>
 

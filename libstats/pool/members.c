@@ -8,6 +8,7 @@
 #include "ranges.h"
 #include "reach.h"
 #include "report.h"
+#include "waiting.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,6 @@
 #include "ranges.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 static bool set_lock(const vmc_pool *pool, short type, off_t start, off_t length) {
     struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
@@ -35,22 +30,4 @@ int range_holder(const vmc_pool *pool, off_t range) {
 
 bool range_try_all_members(const vmc_pool *pool) {
     return set_lock(pool, F_WRLCK, 0, 0);
-}
-
-struct timespec timespec_of(uint64_t ns) {
-    return (struct timespec){(time_t)(ns / (1000 * NS_PER_MS)), (long)(ns % (1000 * NS_PER_MS))};
-}
-
-void word_wait(_Atomic uint32_t *word, uint32_t seen, uint32_t mask, uint64_t at_most_ns) {
-    struct timespec deadline = timespec_of(vmc_now() + at_most_ns);
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET, seen, &deadline, NULL, mask);
-}
-
-void word_wake(_Atomic uint32_t *word, uint32_t mask) {
-    syscall(SYS_futex, word, FUTEX_WAKE_BITSET, INT_MAX, NULL, NULL, mask);
-}
-
-void sleep_ns(uint64_t ns) {
-    struct timespec length = timespec_of(ns);
-    nanosleep(&length, NULL);
 }

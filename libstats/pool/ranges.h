@@ -1,5 +1,5 @@
-/* Locks on byte ranges of the pool's file, and waiting. The kernel ends such a lock with its
- * holder, and needs no pid for that; a robust mutex confuses PID namespaces. */
+/* Locks on byte ranges of the pool's file. The kernel ends such a lock with its holder, and
+ * needs no pid for that; a robust mutex confuses PID namespaces. */
 #ifndef POOL_RANGES_H
 #define POOL_RANGES_H
 
@@ -25,12 +25,5 @@ int range_holder(const vmc_pool *pool, off_t range);
 
 /* Succeeds only if the pool has no members, and keeps new ones out. */
 bool range_try_all_members(const vmc_pool *pool);
-
-/* Sleeps while `*word` is `seen`, until woken with a `mask` that meets this one. */
-void word_wait(_Atomic uint32_t *word, uint32_t seen, uint32_t mask, uint64_t at_most_ns);
-void word_wake(_Atomic uint32_t *word, uint32_t mask);
-
-struct timespec timespec_of(uint64_t ns);
-void sleep_ns(uint64_t ns);
 
 #endif

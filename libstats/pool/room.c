@@ -4,7 +4,7 @@
 #include "cycle.h"
 #include "guard.h"
 #include "pacing.h"
-#include "ranges.h"
+#include "waiting.h"
 
 #include <inttypes.h>
 #include <string.h>
