@@ -1,5 +1,6 @@
 /* The dump's strings, and the names of its classes. */
 #include "heap/dump.h"
+#include "model/surrogates.h"
 #include "model/text.h"
 
 #include <inttypes.h>
@@ -40,19 +41,6 @@ bool dump_string_is(const struct dump *dump, uint64_t id, const char *text) {
     return bytes && length == strlen(text) && memcmp(bytes, text, length) == 0;
 }
 
-/* The JVM writes a character beyond U+FFFF as two surrogates of three bytes each. */
-static bool join_surrogates(const uint8_t *from, size_t length, uint8_t to[static 4]) {
-    if (length < 6 || from[0] != 0xed || from[1] >> 4 != 0xa || from[3] != 0xed ||
-        from[4] >> 4 != 0xb)
-        return false;
-    unsigned code = 0x10000 + ((from[1] & 15u) << 16 | (from[2] & 63u) << 10 |
-                               (from[4] & 15u) << 6 | (from[5] & 63u));
-    to[0] = (uint8_t)(0xf0 | code >> 18);
-    for (int i = 1; i < 4; i++)
-        to[i] = (uint8_t)(0x80 | (code >> (18 - 6 * i) & 63));
-    return true;
-}
-
 char *dump_string(const struct dump *dump, uint64_t id, char text[static NAME_SIZE]) {
     size_t length, used = 0;
     const uint8_t *bytes = find_string(dump, id, &length);
@@ -60,7 +48,7 @@ char *dump_string(const struct dump *dump, uint64_t id, char text[static NAME_SI
         return strcpy(text, "?");
     uint8_t utf8[NAME_SIZE + 4];
     for (size_t at = 0; at < length && used < NAME_SIZE; at++, used++)
-        if (join_surrogates(bytes + at, length - at, utf8 + used)) {
+        if (surrogates_join(bytes + at, length - at, utf8 + used)) {
             at += 5;
             used += 3;
         } else {

@@ -41,13 +41,7 @@ static void count_stack(struct catalog *methods, const struct cpu_row *site, siz
 static void *copy_with_stack(struct profile_report *report, struct cpu_row row, const void *site) {
     struct stack stack;
     sites_key(site, &stack);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    for (size_t i = 0; out && i < stack.depth; i++)
-        fprintf(out, "%s%s", i ? ";" : "", stack.frames[i]->place);
-    if (out)
-        fclose(out);
+    char *text = sites_stack_text(&stack);
     row.stack = text;
     row.site = stack.frames[0]->place;
     void *copy = report_copy_row(report, &row);

@@ -56,7 +56,7 @@ static double total_weight(const struct sites *sites) {
     return total;
 }
 
-static char *join_places(const struct stack *stack) {
+char *sites_stack_text(const struct stack *stack) {
     size_t size = 0;
     for (size_t i = 0; i < stack->depth; i++)
         size += strlen(stack->frames[i]->place) + 1;
@@ -80,7 +80,7 @@ static void list_rows(const struct sites *sites, double cutoff_pct, struct profi
             continue;
         struct stack stack;
         *field_text_at(table_field(table, "class"), row) = sites_key(row, &stack);
-        char *text = join_places(&stack);
+        char *text = sites_stack_text(&stack);
         *field_text_at(table_field(table, "stack"), row) = text;
         *field_text_at(table_field(table, "site"), row) = text ? stack.frames[0]->place : NULL;
         *field_number_at(self, row) = share;

@@ -21,6 +21,9 @@ void *sites_row(struct sites *sites, const char *class, const struct stack *stac
 /* Of one of sites.rows.values: gives its class and sets its stack. */
 const char *sites_key(const void *row, struct stack *stack);
 
+/* Its places with `;` between them; NULL if it is empty. The caller frees it. */
+char *sites_stack_text(const struct stack *stack);
+
 /* A row for each class and stack, under a root for each class. */
 void sites_report(const struct sites *sites, const struct profile_view *view,
                   struct profile_report *report);

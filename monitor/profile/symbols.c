@@ -1,5 +1,6 @@
 #include "profile/symbols.h"
 
+#include "model/surrogates.h"
 #include "model/text.h"
 
 #include <stdio.h>
@@ -16,27 +17,15 @@ struct method {
     struct wire_line lines[];
 };
 
-/* The JVM writes a character beyond 16 bits as two surrogates of three bytes each. */
-static size_t join_surrogates(const unsigned char *from, char *to) {
-    if (from[0] != 0xed || (from[1] & 0xf0) != 0xa0 || !from[2] || from[3] != 0xed ||
-        (from[4] & 0xf0) != 0xb0 || !from[5])
-        return 0;
-    unsigned code = 0x10000 + ((from[1] & 15u) << 16 | (from[2] & 63u) << 10 |
-                               (from[4] & 15u) << 6 | (from[5] & 63u));
-    to[0] = (char)(0xf0 | code >> 18);
-    for (int i = 1; i < 4; i++)
-        to[i] = (char)(0x80 | (code >> (18 - 6 * i) & 63));
-    return 4;
-}
-
 const char *symbols_text(struct symbols *symbols, const char *text) {
     char utf8[NAME_SIZE], clean[NAME_SIZE];
     size_t length = 0;
     while (*text && length + 4 < sizeof utf8) {
-        size_t joined = join_surrogates((const unsigned char *)text, utf8 + length);
+        bool joined =
+            surrogates_join((const uint8_t *)text, strnlen(text, 6), (uint8_t *)utf8 + length);
         if (!joined)
             utf8[length] = (char)(strchr(";\n\t", *text) ? '?' : *text);
-        length += joined ? joined : 1;
+        length += joined ? 4 : 1;
         text += joined ? 6 : 1;
     }
     utf8[length] = '\0';
