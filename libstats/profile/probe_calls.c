@@ -42,16 +42,11 @@ static size_t tally_count;
 static unsigned first_id;
 static uint64_t started_ns;
 
-/* With any other model, glibc allocates at a thread's first use, and aborts if it cannot. musl
- * allocates beforehand, and refuses to load a library of this model late. */
-#ifdef __GLIBC__
-#define PREALLOCATED __attribute__((tls_model("initial-exec")))
-#else
-#define PREALLOCATED
-#endif
-
-/* The thread's last look at its CPU clock, which takes a system call. */
-static _Thread_local struct { uint64_t cpu_ns, wall_ns; } last_look PREALLOCATED;
+/* The thread's last look at its CPU clock, which takes a system call. With any other model, glibc
+ * allocates at a thread's first use, and aborts if it cannot. */
+static _Thread_local struct {
+    uint64_t cpu_ns, wall_ns;
+} last_look __attribute__((tls_model("initial-exec")));
 
 static uint64_t look_at_cpu_clock(void) {
     last_look.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -205,7 +205,8 @@ const struct command profile_command = {
                "  locks   where threads wait for monitors, and for how long\n"
                "  method  calls of CLASS.METHOD, with their wall time and CPU time;\n"
                "          a call that is running in that class stays slow until it returns\n"
-               "  jit     jumps of memory outside the heap, and what was being compiled meanwhile",
+               "  jit     jumps of memory outside the heap, and what was being compiled meanwhile\n"
+               "For flame graphs, alloc, cpu and locks also take --format folded.",
     .options = TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(DURATION) | TAKES(THREAD) |
                TAKES(DEPTH) | TAKES(CUTOFF) | TAKES(AGE_LIMIT) | TAKES(GC) | TAKES(BY_THREAD) |
                TAKES(PART) | TAKES(FORCE),

@@ -54,8 +54,8 @@ bool library_suits(const struct target *target, const char *path, struct problem
         return true;
     /* musl ignores symbol versions, so it might load the library and then crash in it. */
     if (target->mapped.is_musl)
-        return problem_set(problem, fix_libc, "it runs on musl, and %s is built for glibc",
-                           basename(path));
+        return problem_set(problem, "run it in an image with glibc",
+                           "it runs on musl, and %s is built for glibc", basename(path));
     char version[32];
     snprintf(version, sizeof version, "GLIBC_2.%ld", needed);
     if (*target->mapped.libc &&

@@ -47,7 +47,7 @@ def test_its_snapshots_read_the_same_and_can_be_added_to(host, release):
 
 
 def test_its_pool_holds_every_closure_and_goes_on_working(host, release):
-    thaw(host, release, "[hp]*")
+    thaw(host, release, "pool*")
     member = Member(host, "later")
     member.does("allow model.*")
     assert [member("map eu/blob"), member("map-table eu/list"), member("copy packed")] == [
@@ -58,6 +58,10 @@ def test_its_pool_holds_every_closure_and_goes_on_working(host, release):
 
 
 def test_its_configuration_raises_the_same_alarms(host, release):
+    # A death is alarmed for an hour only, so the release's own is too old.
+    killed = host.publisher("killed", "wait")
+    killed.kill()
+    killed.wait()
     thaw(host, release)
     configured = ["--config", release / "vmctop.ini"]
     assert {(row["alarm"], row["level"]) for row in host.show("alarms", *configured)} >= {
