@@ -37,7 +37,7 @@ struct segment {
     struct listing listing;
     uint64_t probed_ns;
     bool has_retired;
-    size_t next_probe;
+    size_t next_probe; /* among the members */
 };
 
 struct segment *segment_open(struct fleet *fleet) {
@@ -72,6 +72,8 @@ static void drop_retired(struct segment *segment) {
             segment->members.items[kept++] = member;
             continue;
         }
+        if (kept < segment->next_probe)
+            segment->next_probe--;
         list_remove(&segment->sharers, &member->sharer);
         holdings_release(&segment->holdings, &member->watch.object);
         vm_free(member->watch.vm);
@@ -179,7 +181,9 @@ static void probe_some(struct segment *segment, uint64_t unless_since_ns) {
     size_t budget = (size_t)fmax(PROBES_AT_LEAST, ceil(fmin(share, 1) * (double)count));
     segment->probed_ns = now;
     for (size_t i = 0; i < count && i < budget; i++) {
-        struct member *member = segment->members.items[segment->next_probe++ % count];
+        if (segment->next_probe >= count)
+            segment->next_probe = 0;
+        struct member *member = segment->members.items[segment->next_probe++];
         if (member->watch.probed_ns < unless_since_ns)
             watch_probe(&member->watch, now);
     }

@@ -160,6 +160,31 @@ TEST(object_that_shrinks_is_set_aside) {
     end();
 }
 
+enum {
+    TOO_MANY_FOR_ONE_TURN = 120
+};
+
+static void start_crowd(vmc_vm **crowd) {
+    start();
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        crowd[i] = bench_start_vm(&bench, (struct vmc_options){.name = "crowd"});
+}
+
+TEST(newcomers_cost_no_vm_its_turn) {
+    vmc_vm *crowd[TOO_MANY_FOR_ONE_TURN];
+    start_crowd(crowd);
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        segment_refresh(bench.segment);
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        die(crowd[i]);
+    for (int i = 1; i <= 2; i++) {
+        plant_copy(i, vm->object.base, vm->object.size, vm->object.size);
+        segment_refresh(bench.segment);
+    }
+    CU_ASSERT_EQUAL(fleet_total(&bench.fleet).alive, 1);
+    end();
+}
+
 TEST(corrupt_objects_never_crash_the_reader) {
     static uint64_t copy[1 << 16];
     uint64_t seed = 2;
