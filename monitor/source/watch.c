@@ -138,6 +138,17 @@ static void fill_gauges(struct vm *vm, const struct object *object, const struct
         window_rate(window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
 }
 
+/* A time namespace shifts the monotonic clock, but never the real one. */
+static uint64_t on_its_clock(const struct object *object, uint64_t our_ns) {
+    static uint64_t own_namespace = UINT64_MAX;
+    if (own_namespace == UINT64_MAX)
+        own_namespace = vmci_own_namespace("time");
+    if (object->header.time_namespace == own_namespace)
+        return our_ns;
+    uint64_t ago_ns = vmc_now() - our_ns;
+    return vmci_clock_ns(CLOCK_REALTIME) - load(&object->status->unix_offset_ns) - ago_ns;
+}
+
 static void fill_process(struct watch *watch, const struct window *window, bool ended) {
     const struct vmc_ring *samples = &watch->object.rings[VMC_PART_USAGE];
     struct vm_row *row = &watch->vm->row;
@@ -146,6 +157,8 @@ static void fill_process(struct watch *watch, const struct window *window, bool 
     struct window measured = *window;
     if (watch->has_process && !ended) {
         process = watch->process.now;
+        /* Among many VMs, that was seconds ago. */
+        measured.end_ns = on_its_clock(&watch->object, watch->process.read_ns);
     } else if (vmc_ring_read_latest(samples, &usage, sizeof usage)) {
         process.cpu_us = plausible(usage.cpu_ns.value) / 1000;
         process.minor_faults = plausible(usage.minor_faults);
@@ -157,16 +170,6 @@ static void fill_process(struct watch *watch, const struct window *window, bool 
     if (ended || row->offheap_rss_bytes > row->rss_bytes)
         row->offheap_rss_bytes = NAN;
     row->cpu_pct = 100 * window_rate(&measured, samples, process.cpu_us * 1000) / 1e9;
-}
-
-/* A time namespace shifts the monotonic clock, but never the real one. */
-static uint64_t now_on_its_clock(const struct object *object) {
-    static uint64_t own_namespace = UINT64_MAX;
-    if (own_namespace == UINT64_MAX)
-        own_namespace = vmci_own_namespace("time");
-    if (object->header.time_namespace == own_namespace)
-        return vmc_now();
-    return vmci_clock_ns(CLOCK_REALTIME) - load(&object->status->unix_offset_ns);
 }
 
 static uint64_t later(uint64_t a, uint64_t b) {
@@ -196,7 +199,7 @@ static void read_row(void *context) {
     read_cycles(context);
     uint64_t since_ns = exited ? 0 : load(&object->status->pause_since_ns);
     uint64_t seen_ns =
-        !ended ? now_on_its_clock(object)
+        !ended ? on_its_clock(object, vmc_now())
                : later(later(load(&object->status->seen_ns), since_ns), watch->cursor.last_end_ns);
     struct window window = window_ending_at(object, seen_ns);
 

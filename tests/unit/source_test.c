@@ -185,6 +185,31 @@ TEST(newcomers_cost_no_vm_its_turn) {
     end();
 }
 
+TEST(cpu_share_does_not_fade_between_turns) {
+    vmc_vm *crowd[TOO_MANY_FOR_ONE_TURN];
+    double shares[TOO_MANY_FOR_ONE_TURN + 1];
+    start_crowd(crowd);
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        vmc_heartbeat(crowd[i]);
+    uint64_t busy_until_ns = vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + MS(50);
+    while (vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < busy_until_ns)
+        continue;
+    size_t unchanged = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        segment_refresh(bench.segment);
+        REQUIRE(bench.fleet.vms.count == COUNT_OF(shares));
+        for (size_t i = 0; i < COUNT_OF(shares); i++) {
+            double share = ((const struct vm *)bench.fleet.vms.items[i])->row.cpu_pct;
+            unchanged += pass && share > 0 && share == shares[i];
+            shares[i] = share;
+        }
+    }
+    CU_ASSERT(unchanged > 0);
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        vmc_close(crowd[i]);
+    end();
+}
+
 TEST(corrupt_objects_never_crash_the_reader) {
     static uint64_t copy[1 << 16];
     uint64_t seed = 2;
