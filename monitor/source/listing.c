@@ -52,3 +52,8 @@ bool listing_is_due(struct listing *listing, const struct places *places) {
     listing->due_ns = now + (has_changed ? COARSEST_CLOCK_TICK_NS : LIST_EVERY_S * VMC_NS_PER_S);
     return true;
 }
+
+/* As a change, so that a second look that is pending is not called off. */
+void listing_hasten(struct listing *listing) {
+    listing->stamp = 0;
+}

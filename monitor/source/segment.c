@@ -64,7 +64,7 @@ static void drop_retired(struct segment *segment) {
     if (!segment->has_retired)
         return;
     segment->has_retired = false;
-    segment->listing.due_ns = 0;
+    listing_hasten(&segment->listing);
     size_t kept = 0;
     for (size_t i = 0; i < segment->members.count; i++) {
         struct member *member = segment->members.items[i];
@@ -107,7 +107,7 @@ static void adopt_pool(struct segment *segment, const struct object *object) {
 }
 
 static void drop_pool(struct segment *segment, struct pool_watch *watch) {
-    segment->listing.due_ns = 0;
+    listing_hasten(&segment->listing);
     list_remove(&segment->fleet->pools, watch->pool);
     list_remove(&segment->pools, watch);
     holdings_release(&segment->holdings, &watch->object);
