@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <vmc/segment.h>
 
 struct config *load_config(const struct arguments *arguments) {
@@ -39,7 +38,7 @@ static double choose_time(const struct arguments *arguments, enum option_id opti
     const char *text = arguments->values[option];
     if (text && !arguments->values[OPTION_FROM])
         fail(STATUS_USAGE, "--since and --until need a recording; name one with --from");
-    if (text && !time_read_typed(text, (double)time(NULL) * 1000, &otherwise))
+    if (text && !time_read_typed(text, time_now_ms(), &otherwise))
         fail(STATUS_USAGE, "bad time '%s'; write it as " TIME_TYPED_FORMS, text);
     return otherwise;
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/stop.h"
+#include "model/times.h"
 #include "record/actions.h"
 #include "record/journal.h"
 #include "record/recorder.h"
@@ -11,7 +12,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 #include <vmc/segment.h>
 
@@ -35,10 +35,6 @@ static volatile sig_atomic_t reload_requested;
 static void on_hangup(int number) {
     (void)number;
     reload_requested = 1;
-}
-
-static double unix_ms_now(void) {
-    return floor((double)vmci_clock_ns(CLOCK_REALTIME) / 1e6);
 }
 
 static void apply_config(struct job *job) {
@@ -145,7 +141,7 @@ static void record_until_stopped(struct job *job) {
         if (snapshots)
             snapshot_at = now - snapshot_at < job->interval_s ? snapshot_at + job->interval_s
                                                               : now + job->interval_s;
-        double unix_ms = unix_ms_now();
+        double unix_ms = time_now_ms();
         recorder_flush(job->recorder, unix_ms);
         actions_advance(&job->actions, now);
         if (last)

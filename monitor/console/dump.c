@@ -1,10 +1,11 @@
 #include "console/dump.h"
 
+#include "model/times.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <vmc/threads.h>
 
 struct dump {
@@ -66,7 +67,7 @@ struct dump *dump_start(pid_t pid) {
                                   .is_cancelled = is_cancelled,
                                   .on_progress = on_progress,
                                   .context = dump};
-    dump->time = (double)time(NULL) * 1000;
+    dump->time = time_now_ms();
     dump->holders = 2;
     on_progress(dump, "starting", NAN);
     int error = vmci_start_thread(analyse, dump, NULL);

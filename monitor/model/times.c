@@ -6,6 +6,11 @@
 #include <math.h>
 #include <string.h>
 #include <time.h>
+#include <vmc/segment.h>
+
+double time_now_ms(void) {
+    return floor((double)vmci_clock_ns(CLOCK_REALTIME) / 1e6);
+}
 
 struct part {
     int value, digits; /* a month's name has no digits */

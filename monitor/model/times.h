@@ -1,8 +1,10 @@
-/* Reading dates and times as people and spreadsheets write them. Results are ms since 1970. */
+/* Times as rows hold them, in ms since 1970: now, and as people and spreadsheets write them. */
 #ifndef MODEL_TIMES_H
 #define MODEL_TIMES_H
 
 #include <stdbool.h>
+
+double time_now_ms(void);
 
 enum date_order {
     ORDER_UNKNOWN,

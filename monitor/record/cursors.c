@@ -1,5 +1,6 @@
 #include "record/cursors.h"
 
+#include "model/times.h"
 #include "record/journal.h"
 #include "source/folder.h"
 #include "source/recording.h"
@@ -7,7 +8,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     ROWS_BETWEEN_CALLS = 8192
@@ -70,7 +70,7 @@ static void scan(struct cursors *cursors, const char *path, void (*meanwhile)(vo
 
 void cursors_resolve(struct cursors *cursors, void (*meanwhile)(void *), void *context) {
     struct list files = {0};
-    double hour = NAN, now = (double)time(NULL) * 1000;
+    double hour = NAN, now = time_now_ms();
     if (settle(cursors, NAN))
         folder_list(cursors->folder, &files);
     for (size_t i = files.count; i-- > 0;) {

@@ -1,6 +1,7 @@
 #include "source/agentless.h"
 
 #include "model/diagnosis.h"
+#include "model/times.h"
 #include "source/bounded.h"
 #include "source/counters.h"
 #include "source/procfs.h"
@@ -71,7 +72,7 @@ static void adopt(struct agentless *agentless, const struct jvm *jvm, const stru
     }
     vm->row.pid = process->pid;
     vm->row.runtime = "hotspot";
-    vm->row.start_time = round(procfs_now_ms() - procfs_uptime_s(process) * 1000);
+    vm->row.start_time = round(time_now_ms() - procfs_uptime_s(process) * 1000);
     struct outsider *outsider = memory_zeroed(1, sizeof *outsider);
     outsider->jvm = *jvm;
     outsider->vm = vm;
@@ -109,7 +110,7 @@ static void read_counters(struct outsider *outsider) {
     if (vmc_now() >= outsider->read_at_ns && hsperf_read(&outsider->jvm, &perf) == HSPERF_STUCK)
         outsider->read_at_ns = vmc_now() + BOUNDED_RETRY_S * VMC_NS_PER_S;
     vm->row.source = perf.count ? "counters" : "process";
-    vm->row.time = vm->row.last_seen = procfs_now_ms();
+    vm->row.time = vm->row.last_seen = time_now_ms();
     vm->row.uptime_s = procfs_uptime_s(&outsider->jvm.process);
     if (perf.count || !vm->row.name) {
         char name[VMC_NAME_SIZE];

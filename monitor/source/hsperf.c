@@ -1,6 +1,7 @@
 #include "source/hsperf.h"
 
 #include "../../libstats/jvm/options.h"
+#include "model/times.h"
 #include "source/bounded.h"
 #include "source/procfs.h"
 #include "source/rooted.h"
@@ -119,7 +120,7 @@ static int open_guess(const char *path, int flags) {
 /* Else an earlier JVM left it under the same pid. */
 static bool is_younger_than_process(const struct hsperf *perf, const struct jvm *jvm) {
     static const double rounding_ms = 20;
-    return procfs_now_ms() - hsperf_number(perf, "sun.rt.createVmBeginTime") <=
+    return time_now_ms() - hsperf_number(perf, "sun.rt.createVmBeginTime") <=
            procfs_uptime_s(&jvm->process) * 1000 + rounding_ms;
 }
 

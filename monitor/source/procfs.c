@@ -106,10 +106,6 @@ void procfs_fill_row(const struct process *process, struct vm_row *row) {
     row->major_faults = process->major_faults;
 }
 
-double procfs_now_ms(void) {
-    return floor((double)vmci_clock_ns(CLOCK_REALTIME) / 1e6);
-}
-
 double procfs_uptime_s(const struct identity *process) {
     return (double)vmci_clock_ns(CLOCK_BOOTTIME) / 1e9 -
            (double)process->start_ticks / (double)sysconf(_SC_CLK_TCK);

@@ -28,8 +28,6 @@ void procfs_fill_row(const struct process *process, struct vm_row *row);
 /* Such a process has lost its mappings, but may not have let go of its lock yet. */
 bool procfs_is_exiting(pid_t pid, uint64_t start_ticks);
 
-/* The date, as rows hold it. */
-double procfs_now_ms(void);
 double procfs_uptime_s(const struct identity *process);
 
 /* NAN if the label is absent. */

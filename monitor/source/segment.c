@@ -1,5 +1,6 @@
 #include "source/segment.h"
 
+#include "model/times.h"
 #include "source/agentless.h"
 #include "source/holdings.h"
 #include "source/listing.h"
@@ -255,7 +256,7 @@ void segment_refresh(struct segment *segment) {
         list_objects(segment);
     /* Before reading: what a VM published is all there once it is known to be dead. */
     probe_some(segment, began_ns);
-    segment->fleet->time = procfs_now_ms();
+    segment->fleet->time = time_now_ms();
     read_members(segment, watch_read_row);
     if (segment->fleet->lists_agentless)
         read_agentless(segment);
