@@ -51,7 +51,7 @@ const struct field *table_field(const struct table *table, const char *key) {
     return NULL;
 }
 
-const struct field *table_nearest_field(const struct table *table, const char *key) {
+static const struct field *nearest_field(const struct table *table, const char *key) {
     const struct field *nearest = NULL;
     int least = INT_MAX;
     for (const struct field *field = table->fields; field < table->fields + table->field_count;
@@ -95,7 +95,7 @@ bool table_parse_fields(const struct table *table, const char *keys, struct fiel
             snprintf(problem, size,
                      "the table %s has no field '%s'; did you mean '%s'? "
                      "`vmctop show fields` lists them all",
-                     table->name, key, table_nearest_field(table, key)->key);
+                     table->name, key, nearest_field(table, key)->key);
             return false;
         }
         if (!has_field(list, field))

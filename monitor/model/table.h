@@ -108,7 +108,6 @@ size_t table_copy_size(const struct table *table, const void *row);
 void *table_copy_row(const struct table *table, const void *row);
 
 const struct field *table_field(const struct table *table, const char *key);
-const struct field *table_nearest_field(const struct table *table, const char *key);
 
 struct field_list {
     const struct field *fields[TABLE_MAX_FIELDS];

@@ -88,7 +88,7 @@ static bool lacks_contribution(const struct cycle_cursor *cursor,
     const struct vmc_cycle *cycle = &record->cycle;
     return (cycle->type == VMC_TYPE_FULL || cycle->flags & VMC_CYCLE_WHOLE_HEAP) &&
            !contributions_find(vm, cycle) &&
-           patience_allows(&cursor->patience, record->summary.seq,
+           holdback_allows(&cursor->holdback, record->summary.seq,
                            record->summary.start_unix_ns + vmc_figure_or_zero(cycle, VMC_WALL_NS));
 }
 
@@ -103,7 +103,7 @@ static void read_published(struct cycle_cursor *cursor, const struct object *obj
     may_wait =
         may_wait && cursor->next < head && (vm->sharing.uses_pool || closures_are_counted(object));
     if (may_wait)
-        patience_note(&cursor->patience, ring, head, vmc_now());
+        holdback_note(&cursor->holdback, ring, head, vmc_now());
     struct vmc_cycle_record record;
     while (vmc_ring_next(ring, head, &cursor->next, lost, &record, sizeof record)) {
         lost = &cursor->lost;

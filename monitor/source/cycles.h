@@ -3,8 +3,8 @@
 #define SOURCE_CYCLES_H
 
 #include "model/fleet.h"
+#include "source/holdback.h"
 #include "source/object.h"
-#include "source/patience.h"
 
 /* Zero to start. */
 struct cycle_cursor {
@@ -13,7 +13,7 @@ struct cycle_cursor {
     uint64_t last_end_ns;
     /* How far published cycles have replaced the drafts. */
     uint64_t paused_until_ns, marking_start_ns, marking_pauses;
-    struct patience patience;
+    struct holdback holdback;
 };
 
 /* If the fleet awaits contributions, a cycle that may yet get one stays unread for up to a second,

@@ -151,7 +151,7 @@ static bool may_wait(const struct reading *reading, const struct vmc_shared_reco
     char path[sizeof VMC_SHM_DIR + sizeof watch->object.file];
     snprintf(path, sizeof path, VMC_SHM_DIR "/%s", watch->object.file);
     return reading->fleet->sharing.awaits_contributions &&
-           patience_allows(&watch->patience, watch->next_done - 1,
+           holdback_allows(&watch->holdback, watch->next_done - 1,
                            record->start_unix_ns + record->cycle.value[VMC_SHARED_WALL_NS]) &&
            access(path, F_OK) == 0;
 }
@@ -161,7 +161,7 @@ static void read_done(const struct reading *reading) {
     const struct vmc_ring *ring = &watch->object.rings[VMC_PART_SHARED_DONE];
     struct vmc_shared_record record;
     uint64_t overwritten = 0;
-    patience_note(&watch->patience, ring, reading->done_head, vmc_now());
+    holdback_note(&watch->holdback, ring, reading->done_head, vmc_now());
     while (vmc_ring_next(ring, reading->done_head, &watch->next_done, &overwritten, &record,
                          sizeof record)) {
         /* Whoever finishes a dead member's cycle may report it a second time. */

@@ -3,8 +3,8 @@
 #define SOURCE_POOLS_H
 
 #include "model/fleet.h"
+#include "source/holdback.h"
 #include "source/object.h"
-#include "source/patience.h"
 
 /* A VM with an object, which may be in a pool. Those not selected still count in shared cycles. */
 struct sharer {
@@ -17,7 +17,7 @@ struct pool_watch {
     struct object object;
     struct pool *pool;
     uint64_t next_done, open_head;
-    struct patience patience;
+    struct holdback holdback;
     bool is_deserted; /* no process has it open; set before each read */
 };
 

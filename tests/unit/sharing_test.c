@@ -2,7 +2,7 @@
 
 #include "model/closures.h"
 #include "model/diagnosis.h"
-#include "source/patience.h"
+#include "source/holdback.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -173,18 +173,18 @@ TEST(a_shared_cycle_waits_for_a_late_contribution) {
     bench_close(&bench);
 }
 
-TEST(patience_ends_after_a_second_or_before_the_ring_laps) {
+TEST(holdback_ends_after_a_second_or_before_the_ring_laps) {
     const struct vmc_ring ring = {.capacity = 512};
-    struct patience patience = {0};
+    struct holdback holdback = {0};
     uint64_t now = vmci_clock_ns(CLOCK_REALTIME);
     for (uint64_t tick = 1; tick <= 40; tick++) {
-        patience_note(&patience, &ring, tick, MS(50) * tick);
-        CU_ASSERT(tick <= 20 || !patience_allows(&patience, tick - 21, now));
-        CU_ASSERT(patience_allows(&patience, tick > 17 ? tick - 17 : 0, now));
+        holdback_note(&holdback, &ring, tick, MS(50) * tick);
+        CU_ASSERT(tick <= 20 || !holdback_allows(&holdback, tick - 21, now));
+        CU_ASSERT(holdback_allows(&holdback, tick > 17 ? tick - 17 : 0, now));
     }
-    CU_ASSERT_FALSE(patience_allows(&patience, 39, now - MS(60000)));
-    patience_note(&patience, &ring, 140, MS(2001));
-    CU_ASSERT_FALSE(patience_allows(&patience, 39, now));
+    CU_ASSERT_FALSE(holdback_allows(&holdback, 39, now - MS(60000)));
+    holdback_note(&holdback, &ring, 140, MS(2001));
+    CU_ASSERT_FALSE(holdback_allows(&holdback, 39, now));
 }
 
 TEST(time_paused_for_a_shared_gc_is_no_finding) {

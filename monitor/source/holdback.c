@@ -1,0 +1,34 @@
+#include "source/holdback.h"
+
+#include <time.h>
+#include <vmc/segment.h>
+
+/* On the reader's own clock, from when it first saw the record: no VM can stretch it. */
+static const uint64_t wait_ns = VMC_NS_PER_S;
+/* What was old when the reader began has nothing more coming. */
+static const uint64_t recent_ns = 10 * VMC_NS_PER_S;
+
+void holdback_note(struct holdback *holdback, const struct vmc_ring *ring, uint64_t head,
+                   uint64_t now_ns) {
+    struct sighting *sightings = holdback->sightings;
+    while (holdback->count && now_ns - sightings[0].time_ns >= wait_ns) {
+        if (sightings[0].head > holdback->expired)
+            holdback->expired = sightings[0].head;
+        memmove(sightings, sightings + 1, --holdback->count * sizeof *sightings);
+    }
+    /* Records wait in the ring itself, so they must go long before it laps them. */
+    if (head > holdback->expired && head - holdback->expired > ring->capacity / 8)
+        holdback->expired = head - ring->capacity / 8;
+    struct sighting *last = holdback->count ? &sightings[holdback->count - 1] : NULL;
+    if (head == (last ? last->head : holdback->expired))
+        return;
+    if (last &&
+        (now_ns - last->time_ns < wait_ns / HOLDBACK_STEPS || holdback->count == HOLDBACK_STEPS))
+        last->head = head;
+    else
+        sightings[holdback->count++] = (struct sighting){head, now_ns};
+}
+
+bool holdback_allows(const struct holdback *holdback, uint64_t index, uint64_t end_unix_ns) {
+    return index >= holdback->expired && end_unix_ns + recent_ns > vmci_clock_ns(CLOCK_REALTIME);
+}
