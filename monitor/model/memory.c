@@ -7,7 +7,9 @@
 
 static void *checked(void *block) {
     if (!block) {
-        fputs("vmctop: out of memory; narrow the selection with --vm\n", stderr);
+        fputs(
+            "vmctop: out of memory; raise its limit (`ulimit -v`), or run it where more is free\n",
+            stderr);
         exit(EXIT_FAILURE);
     }
     return block;
