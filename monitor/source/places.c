@@ -170,6 +170,10 @@ uint64_t places_stamp(const struct places *places) {
     return stamp;
 }
 
+enum presence place_probe(const struct object *object) {
+    return object_probe(object, dirfd(object->place->directory));
+}
+
 bool place_has_expired(const struct place *place) {
     return place->expires_ns && vmc_now() > place->expires_ns;
 }

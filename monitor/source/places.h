@@ -4,6 +4,7 @@
 
 #include "model/memory.h"
 #include "source/census.h"
+#include "source/object.h"
 
 #include <vmc/segment.h>
 
@@ -41,6 +42,9 @@ void places_list_new(const struct places *places, const char *segment,
 
 /* Changes when a file comes or goes in any of them. */
 uint64_t places_stamp(const struct places *places);
+
+/* Probes an object where it was found. */
+enum presence place_probe(const struct object *object);
 
 /* Its container ended a while ago. Only the reader's objects still keep its memory in use. */
 bool place_has_expired(const struct place *place);

@@ -3,11 +3,11 @@
 #include "source/closures.h"
 #include "source/contributions.h"
 #include "source/cycles.h"
+#include "source/places.h"
 #include "source/procfs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char *const reasons[] = {[VMC_REASON_WATERMARK] = "shared watermark exceeded",
                                       [VMC_REASON_ALLOCATION_FAILED] = "shared allocation failed",
@@ -148,12 +148,10 @@ static void look(void *context) {
 /* A removed heap is read for the last time. */
 static bool may_wait(const struct reading *reading, const struct vmc_shared_record *record) {
     const struct pool_watch *watch = reading->watch;
-    char path[sizeof VMC_SHM_DIR + sizeof watch->object.file];
-    snprintf(path, sizeof path, VMC_SHM_DIR "/%s", watch->object.file);
     return reading->fleet->sharing.awaits_contributions &&
            holdback_allows(&watch->holdback, watch->next_done - 1,
                            record->start_unix_ns + record->cycle.value[VMC_SHARED_WALL_NS]) &&
-           access(path, F_OK) == 0;
+           place_probe(&watch->object) != PRESENCE_UNLINKED;
 }
 
 static void read_done(const struct reading *reading) {

@@ -52,10 +52,6 @@ struct segment *segment_open(struct fleet *fleet) {
     return segment;
 }
 
-static enum presence probe(const struct object *object) {
-    return object_probe(object, dirfd(object->place->directory));
-}
-
 static pid_t live_pid(const struct watch *watch) {
     bool stands_for_process = watch->has_pid && !watch->dead && !watch->object.header.isolate;
     return stands_for_process ? watch->process.identity.pid : 0;
@@ -125,7 +121,8 @@ static void adopt(struct segment *segment, struct claim *claim) {
     }
     struct object *earlier = holdings_twin(&segment->holdings, object);
     /* A VM has replaced an object that was unlinked. */
-    if (earlier && object->header.kind == VMC_OBJECT_VM && probe(earlier) == PRESENCE_UNLINKED) {
+    if (earlier && object->header.kind == VMC_OBJECT_VM &&
+        place_probe(earlier) == PRESENCE_UNLINKED) {
         holdings_release(&segment->holdings, earlier);
         *earlier = *object;
         ((struct watch *)earlier)->unlinked_ns = 0;
@@ -218,7 +215,7 @@ static void read_members(struct segment *segment, bool (*read)(struct watch *, s
 static void read_pools(struct segment *segment) {
     for (size_t i = segment->pools.count; i-- > 0;) {
         struct pool_watch *watch = segment->pools.items[i];
-        enum presence presence = probe(&watch->object);
+        enum presence presence = place_probe(&watch->object);
         watch->is_deserted = presence == PRESENCE_DEAD;
         if (!pool_watch_read(watch, segment->fleet, &segment->sharers) ||
             presence == PRESENCE_UNLINKED || place_has_expired(watch->object.place))

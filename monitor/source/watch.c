@@ -49,7 +49,7 @@ void watch_init(struct watch *watch, const struct claim *claim, const struct fle
 }
 
 void watch_probe(struct watch *watch, uint64_t fresh_ns) {
-    enum presence presence = object_probe(&watch->object, dirfd(watch->object.place->directory));
+    enum presence presence = place_probe(&watch->object);
     watch->probed_ns = vmc_now();
     if (presence == PRESENCE_UNLINKED && !watch->unlinked_ns)
         watch->unlinked_ns = watch->probed_ns;
