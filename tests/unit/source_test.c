@@ -164,50 +164,70 @@ enum {
     TOO_MANY_FOR_ONE_TURN = 120
 };
 
-static void start_crowd(vmc_vm **crowd) {
-    start();
-    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
-        crowd[i] = bench_start_vm(&bench, (struct vmc_options){.name = "crowd"});
+static struct list crowd;
+
+static void join_crowd(int count) {
+    while (count-- > 0) {
+        vmc_vm *member = bench_start_vm(&bench, (struct vmc_options){.name = "crowd"});
+        vmc_heartbeat(member);
+        list_add(&crowd, member);
+    }
 }
 
-TEST(newcomers_cost_no_vm_its_turn) {
-    vmc_vm *crowd[TOO_MANY_FOR_ONE_TURN];
-    start_crowd(crowd);
-    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
-        segment_refresh(bench.segment);
-    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
-        die(crowd[i]);
-    for (int i = 1; i <= 2; i++) {
-        plant_copy(i, vm->object.base, vm->object.size, vm->object.size);
-        segment_refresh(bench.segment);
-    }
-    CU_ASSERT_EQUAL(fleet_total(&bench.fleet).alive, 1);
+static void end_with_crowd(void) {
+    for (size_t i = 0; i < crowd.count; i++)
+        vmc_close(crowd.items[i]);
+    list_free(&crowd);
     end();
 }
 
-TEST(cpu_share_does_not_fade_between_turns) {
-    vmc_vm *crowd[TOO_MANY_FOR_ONE_TURN];
-    double shares[TOO_MANY_FOR_ONE_TURN + 1];
-    start_crowd(crowd);
-    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
-        vmc_heartbeat(crowd[i]);
-    uint64_t busy_until_ns = vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + MS(50);
-    while (vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < busy_until_ns)
+/* Several of the ticks that /proc counts in. */
+static void use_cpu(void) {
+    uint64_t until_ns = vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + MS(50);
+    while (vmci_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < until_ns)
         continue;
+}
+
+static const struct vm_row *row_at(size_t index) {
+    return &((const struct vm *)bench.fleet.vms.items[index])->row;
+}
+
+TEST(newcomers_cost_no_vm_its_turn) {
+    start();
+    join_crowd(TOO_MANY_FOR_ONE_TURN);
+    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
+        segment_refresh(bench.segment);
+    double earlier_us = 0;
+    for (size_t i = 0; i < bench.fleet.vms.count; i++)
+        earlier_us = fmax(earlier_us, row_at(i)->cpu_us);
+    use_cpu();
+    for (int i = 0; i < 2; i++) {
+        join_crowd(1);
+        segment_refresh(bench.segment);
+    }
+    size_t renewed = 0;
+    for (size_t i = 0; i < bench.fleet.vms.count; i++)
+        renewed += row_at(i)->cpu_us > earlier_us;
+    CU_ASSERT_EQUAL(renewed, crowd.count + 1);
+    end_with_crowd();
+}
+
+TEST(cpu_share_does_not_fade_between_turns) {
+    double shares[TOO_MANY_FOR_ONE_TURN + 1];
+    start();
+    join_crowd(TOO_MANY_FOR_ONE_TURN);
+    use_cpu();
     size_t unchanged = 0;
     for (int pass = 0; pass < 2; pass++) {
         segment_refresh(bench.segment);
         REQUIRE(bench.fleet.vms.count == COUNT_OF(shares));
         for (size_t i = 0; i < COUNT_OF(shares); i++) {
-            double share = ((const struct vm *)bench.fleet.vms.items[i])->row.cpu_pct;
-            unchanged += pass && share > 0 && share == shares[i];
-            shares[i] = share;
+            unchanged += pass && shares[i] > 0 && row_at(i)->cpu_pct == shares[i];
+            shares[i] = row_at(i)->cpu_pct;
         }
     }
     CU_ASSERT(unchanged > 0);
-    for (int i = 0; i < TOO_MANY_FOR_ONE_TURN; i++)
-        vmc_close(crowd[i]);
-    end();
+    end_with_crowd();
 }
 
 TEST(corrupt_objects_never_crash_the_reader) {
