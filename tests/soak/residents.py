@@ -24,6 +24,8 @@ warning = died
 """
 # Its heap is resident from the start and its code is compiled early, so only a leak would grow.
 STEADY = ["-Xms64m", "-Xmn16m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1"]
+# Fills the 8,192 cycles that the console holds of a VM, in bursts that the ring can take.
+FILL_HISTORY = ["gc=100", "sleep=1000"] * 82
 TOUR = ["v", "Down", "Enter", "Enter", "v", "m", "v Home", "c", "v S", "Enter", "v C", "+", "u", "u -",
         "v a", "v p", "v t", "t F1", "v / 7 Enter", "F4 v i Enter", "Escape"]
 TURNS_PER_SCRAPE = 3
@@ -34,7 +36,7 @@ class Residents:
     def __init__(self, host, terminal):
         self.host, self.terminal = host, terminal
         host.write_config(ALARMS)
-        self.jvm = host.java("wait", "leak=0", flags=STEADY, agent="name=resident").resume()
+        self.jvm = host.java("wait", *FILL_HISTORY, "leak=0", flags=STEADY, agent="name=resident").resume()
         self.recorder = Recorder(host, "--interval", "10s")
         self.server = Server(host)
         terminal.open(width=120, height=40, program=[VMCTOP]).sees("resident")
