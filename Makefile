@@ -14,7 +14,8 @@ LIBRARIES := ncursesw:libncurses-dev inih:libinih-dev zlib:zlib1g-dev libmicroht
 module = $(firstword $(subst :, ,$(1)))
 MODULES := $(foreach library,$(LIBRARIES),$(call module,$(library)))
 MONITOR_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(MODULES) 2>/dev/null))
-MONITOR_LIBS := $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lcsv -lm
+# Only `serve` loads libmicrohttpd.
+MONITOR_LIBS := $(shell pkg-config --libs $(filter-out libmicrohttpd,$(MODULES)) 2>/dev/null) -lcsv -lm -ldl
 
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Iinclude -Imonitor -isystem $(JDK)/include \
     -isystem $(JDK)/include/linux $(MONITOR_CFLAGS) -DNCURSES_WIDECHAR=1

@@ -88,7 +88,7 @@ echo "activate-noawait ldconfig" >$control/triggers
 pack vmctop-agents libs "" "agents that publish a VM's garbage collections for vmctop
  The agents, the profiler and the shared pool: all that runs inside a watched
  process. A container needs this package alone."
-pack vmctop admin "vmctop-agents (= $version)" "garbage-collection monitor for hosts that run many VMs
+pack vmctop admin "vmctop-agents (= $version), libmicrohttpd12" "garbage-collection monitor for hosts that run many VMs
  A console that shows which VM hurts and why, with alarms, recording, heap
  analysis, profiles and a Prometheus endpoint. It starts no service."
 pack vmctop-dev libdevel "vmctop-agents (= $version), libc6-dev | libc-dev" "headers for libvmcstats and libvmcpool

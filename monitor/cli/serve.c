@@ -3,6 +3,7 @@
 #include "cli/stop.h"
 #include "output/exposition.h"
 #include "output/http.h"
+#include "output/mhd.h"
 #include "output/prometheus.h"
 
 #include <signal.h>
@@ -61,6 +62,9 @@ static int serve(const struct arguments *arguments) {
     static const struct http_page pages[] = {{"/metrics", EXPOSITION_CONTENT_TYPE, write_metrics},
                                              {"/", "text/html; charset=utf-8", write_index}};
     arguments_refuse_operands(arguments->operands);
+    const char *missing = mhd_load();
+    if (missing)
+        fail(STATUS_FAILED, "cannot serve: %s; install libmicrohttpd", missing);
     struct served served = {0};
     feed_open(&served.feed, arguments);
     const char *address = arguments->values[OPTION_LISTEN];

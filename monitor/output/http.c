@@ -1,9 +1,9 @@
 #include "output/http.h"
 
 #include "model/memory.h"
+#include "output/mhd.h"
 
 #include <math.h>
-#include <microhttpd.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +59,7 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
     if (http->clients.count == MAX_CLIENTS)
         cut_off_oldest(http);
     struct client *client = *slot = memory_zeroed(1, sizeof *client);
-    client->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    client->fd = mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     client->deadline_ns = vmc_now() + DEADLINE_S * VMC_NS_PER_S;
     list_add(&http->clients, client);
 }
@@ -67,14 +67,14 @@ static void track_client(void *context, struct MHD_Connection *connection, void 
 /* Frees `body`, now or with the response. */
 static struct MHD_Response *make_response(char *body, size_t size, const char *content_type) {
     struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback(size, body, free);
+        mhd.create_response_from_buffer_with_free_callback(size, body, free);
     if (!response) {
         free(body);
         return NULL;
     }
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
     /* One request a connection, which is what lets a connection have a deadline. */
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    mhd.add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     return response;
 }
 
@@ -84,9 +84,9 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
         make_response(memory_copy_text(reason), strlen(reason), "text/plain");
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+    mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    enum MHD_Result result = mhd.queue_response(connection, status, response);
+    mhd.destroy_response(response);
     return result;
 }
 
@@ -107,7 +107,7 @@ static struct MHD_Response *write_page(const struct http_page *page, void *conte
 /* Clients that are still reading the response keep it alive. */
 static void forget(struct cached *cached) {
     if (cached->response)
-        MHD_destroy_response(cached->response);
+        mhd.destroy_response(cached->response);
     *cached = (struct cached){0};
 }
 
@@ -123,7 +123,7 @@ static enum MHD_Result send_page(struct http *http, struct MHD_Connection *conne
     }
     if (!cached->response)
         return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "Out of memory.\n");
-    return MHD_queue_response(connection, MHD_HTTP_OK, cached->response);
+    return mhd.queue_response(connection, MHD_HTTP_OK, cached->response);
 }
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
@@ -147,7 +147,7 @@ struct http *http_start(int listener, const struct http_page *pages, size_t page
     *http = (struct http){.pages = pages, .page_count = page_count, .context = context};
     /* The library's limit also counts those that were cut off and are not closed yet. */
     http->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_LISTEN_SOCKET,
+        mhd.start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_LISTEN_SOCKET,
                          listener, MHD_OPTION_CONNECTION_LIMIT, 2u * MAX_CLIENTS,
                          MHD_OPTION_NOTIFY_CONNECTION, track_client, http, MHD_OPTION_END);
     if (!http->daemon) {
@@ -159,7 +159,7 @@ struct http *http_start(int listener, const struct http_page *pages, size_t page
 }
 
 void http_stop(struct http *http) {
-    MHD_stop_daemon(http->daemon);
+    mhd.stop_daemon(http->daemon);
     for (size_t i = 0; i < http->page_count; i++)
         forget(&http->cached[i]);
     list_free(&http->clients);
@@ -168,12 +168,12 @@ void http_stop(struct http *http) {
 }
 
 int http_fd(const struct http *http) {
-    return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    return mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 double http_patience(const struct http *http, double at_most_s) {
     MHD_UNSIGNED_LONG_LONG ms;
-    bool has_timeout = MHD_get_timeout(http->daemon, &ms) == MHD_YES;
+    bool has_timeout = mhd.get_timeout(http->daemon, &ms) == MHD_YES;
     return has_timeout ? fmin((double)ms / 1000, at_most_s) : at_most_s;
 }
 
@@ -181,5 +181,5 @@ void http_work(struct http *http) {
     while (http->clients.count &&
            ((const struct client *)http->clients.items[0])->deadline_ns <= vmc_now())
         cut_off_oldest(http);
-    MHD_run(http->daemon);
+    mhd.run(http->daemon);
 }

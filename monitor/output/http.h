@@ -11,7 +11,8 @@ struct http_page {
 
 struct http;
 
-/* Takes over the listening socket. `pages` must outlive the server. NULL on failure. */
+/* Needs mhd_load first. Takes over the listening socket. `pages` must outlive the server. NULL on
+ * failure. */
 struct http *http_start(int listener, const struct http_page *pages, size_t page_count,
                         void *context);
 void http_stop(struct http *http);
