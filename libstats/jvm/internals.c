@@ -17,6 +17,7 @@ enum symbol {
     CMS_USED,
     G1_USED,
     G1_PAUSE_TYPE,
+    G1_REMARK,
     LOG_LOCK,
     LOG_OUTPUTS,
     LOG_OUTPUT_COUNT,
@@ -47,6 +48,7 @@ static const char *const names[SYMBOLS] = {
     [CMS_USED] = "_ZNK24CompactibleFreeListSpace4usedEv",
     [G1_USED] = "_ZNK15G1CollectedHeap4usedEv",
     [G1_PAUSE_TYPE] = "_ZN15G1CollectedHeap7yc_typeEv",
+    [G1_REMARK] = "_ZTV16VM_G1PauseRemark",
     [LOG_LOCK] = "_ZN17ConfigurationLock10_semaphoreE",
     [LOG_OUTPUTS] = "_ZN16LogConfiguration8_outputsE",
     [LOG_OUTPUT_COUNT] = "_ZN16LogConfiguration10_n_outputsE",
@@ -189,12 +191,20 @@ bool internals_current_gc_id(uint32_t *id) {
     return *id < next;
 }
 
+static bool is_operation(int kind) {
+    const char *vtable = vmstructs_follow(vmstructs_follow(found.data[CURRENT_OPERATION]));
+    return found.data[kind] && vtable == found.data[kind] + VTABLE_PREFIX;
+}
+
+bool internals_g1_is_remarking(void) {
+    return is_operation(G1_REMARK);
+}
+
 bool internals_failed_allocation(struct allocation *allocation) {
     const char *operation = vmstructs_follow(found.data[CURRENT_OPERATION]);
-    const char *vtable = vmstructs_follow(operation);
     /* Early updates of JDK 8 lack the common base class, whose layout the offset is of. */
     for (int kind = FIRST_ALLOCATION; found.data[ANY_ALLOCATION] && kind <= LAST_ALLOCATION; kind++)
-        if (found.data[kind] && vtable == found.data[kind] + VTABLE_PREFIX) {
+        if (is_operation(kind)) {
             const size_t *size_and_result = (const size_t *)(operation + word_size_offset);
             *allocation = (struct allocation){size_and_result[0] * HEAP_WORD, size_and_result[1]};
             /* G1 uses the same operation, with no size, when no allocation has failed. */

@@ -48,5 +48,7 @@ bool internals_failed_allocation(struct allocation *allocation);
 bool internals_g1_used(uint64_t *bytes);
 /* As the pause starts. Known on JDK 8, which has no log to say so. */
 bool internals_g1_is_mixed(bool *mixed);
+/* In a pause. False if the JDK does not tell, as before 21. */
+bool internals_g1_is_remarking(void);
 
 #endif

@@ -136,12 +136,13 @@ static void describe_safepoint(struct vmc_cycle *whole) {
     reaching_before_ns = reaching_ns;
 }
 
-/* For want of counters. G1 counts its Cleanup among the collections, but takes no id for it. */
+/* For want of counters. G1 counts its Cleanup among the collections, but takes no id for it.
+ * JDK 25 counts Remark too, which may be the first pause after its marking took one. */
 static bool seems_part(const struct reading *end, bool collected_nothing) {
     static uint64_t next_id_before = UINT64_MAX;
     bool took_no_id = end->has_next_id && end->next_id == next_id_before;
     next_id_before = end->next_id;
-    return runs(COLLECTOR_G1) ? collected_nothing || took_no_id
+    return runs(COLLECTOR_G1) ? collected_nothing || took_no_id || internals_g1_is_remarking()
                               : runs(COLLECTOR_CMS) && collected_nothing;
 }
 

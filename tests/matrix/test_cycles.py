@@ -8,6 +8,9 @@ import gc_log
 from harness import MB, java_command, major_version
 from pairs import assert_matches_log, is_concurrent, log_flags
 
+# With rests, so that a marking can end before a full GC overtakes it.
+PACED_CHURN = ["churn=20", "sleep=40"] * 25
+
 
 def test_cycles_match_the_log_and_the_manual(host, pair):
     result = host.run(java_command("references=100", "gc", "drop", "churn=700", "sleep=100", "gc",
@@ -50,7 +53,7 @@ def test_figures_match_what_the_program_did(host, pair):
 def test_g1s_marking_has_remark_and_cleanup(host, jdk):
     if major_version(jdk) > 8:
         pytest.skip("only JDK 8 hides Cleanup")
-    host.output(java_command("churn=300", "sleep=300", jdk=jdk, flags=log_flags(jdk, "G1")))
+    host.output(java_command(*PACED_CHURN, "sleep=300", jdk=jdk, flags=log_flags(jdk, "G1")))
     markings = {row["gc_id"]: row for row in assert_matches_log(host, jdk, "G1") if row["type"] == "concurrent"}
     cleanups = [(markings[gc_id], logged_us) for gc_id, headline, logged_us, _ in gc_log.read_jdk_8(host.folder)
                 if "cleanup" in headline]
@@ -62,7 +65,7 @@ def test_g1s_marking_is_one_cycle_with_neither_log_nor_counters(host, jdk):
     if major_version(jdk) == 8:
         pytest.skip("JDK 8 never has the log")
     host.output(["prlimit", "--fsize=100000000",
-                 *java_command("churn=300", "gc", jdk=jdk, flags=["-XX:-UsePerfData", gc_log.FLAG])])
+                 *java_command(*PACED_CHURN, "gc", jdk=jdk, flags=["-XX:-UsePerfData", gc_log.FLAG])])
     logged = {gc_id: cycle for gc_id, cycle in gc_log.read(host.folder).items() if cycle.pauses_us}
     rows = host.show("cycles")
     assert [(row["gc_id"], row["pauses"]) for row in rows] == [(i, len(logged[i].pauses_us)) for i in sorted(logged)]
@@ -73,7 +76,7 @@ def test_g1s_marking_is_one_cycle_with_neither_log_nor_counters(host, jdk):
 def test_a_young_gc_inside_remark_is_a_cycle_of_its_own(host, jdk):
     if major_version(jdk) > 11:
         pytest.skip("CMS is gone")
-    host.output(java_command("churn=500", "gc", jdk=jdk, collector="CMS",
+    host.output(java_command(*PACED_CHURN, "gc", jdk=jdk, collector="CMS",
                              flags=["-XX:+CMSScavengeBeforeRemark", *log_flags(jdk, "CMS")]))
     rows = host.show("cycles") if major_version(jdk) == 8 else assert_matches_log(host, jdk, "CMS")
     assert [row["gc_id"] for row in rows] == list(range(len(rows)))

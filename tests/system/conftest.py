@@ -1,3 +1,4 @@
+import signal
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,13 @@ pytest.register_assert_rewrite("profiling", "members")
 
 from harness import Host
 from terminal import Terminal
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_signals():
+    """A shell's background job ignores these, and so would every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture
