@@ -1,8 +1,10 @@
 #include "cli/feed.h"
 
+#include "cli/stop.h"
 #include "model/times.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <vmc/segment.h>
@@ -76,10 +78,22 @@ void feed_open(struct feed *feed, const struct arguments *arguments) {
              strerror(errno));
 }
 
+/* Or a reader that runs for months would keep the memory of its busiest moment. */
+static void return_free_memory(struct feed *feed) {
+    static const double every_s = 30;
+    double now_s = stop_now_s();
+    if (now_s < feed->trim_at_s)
+        return;
+    if (feed->trim_at_s > 0)
+        malloc_trim(0);
+    feed->trim_at_s = now_s + every_s;
+}
+
 void feed_refresh(struct feed *feed) {
     if (feed->segment) {
         segment_refresh(feed->segment);
         alarms_judge(&feed->alarms, &feed->fleet);
+        return_free_memory(feed);
     } else if (!recording_load(&feed->recording, INFINITY, false)) {
         fail(STATUS_USAGE, "%s", feed->recording.problem);
     }

@@ -25,6 +25,7 @@ struct feed {
     struct segment *segment; /* NULL for a recording */
     struct recording recording;
     char segment_name[72];
+    double trim_at_s;
 };
 
 void feed_open(struct feed *feed, const struct arguments *arguments);

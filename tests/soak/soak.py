@@ -19,8 +19,8 @@ SHM_BYTES = 512 * MB
 DEAD_CAP_BYTES = 64 * MB
 # The first third fills what is bounded: the dead VMs, the histories, the list of alarms.
 EARLY, LATE = (0.35, 0.5), (0.85, 1)
-# By how much the late median may pass the early one. A reader's heap keeps the size that it had at
-# its fullest moment, which moves by some hundred KiB; a leak shows from 350 bytes for each VM.
+# By how much the late median may pass the early one. A reader's memory moves by some hundred KiB
+# with the VMs that it holds; a leak shows from 350 bytes for each VM.
 SLACK = {"memory KiB": 1024, "descriptors": 1, "mappings": 16, "threads": 0, "files": 16}
 
 
