@@ -8,8 +8,9 @@ import statistics
 import subprocess
 from typing import NamedTuple
 
+from attribution import profilers_share_pct
 from harness import VMCTOP
-from profiling import finish_rows
+from profiling import finish_rows, start_profile
 from rows import report
 from tomcat import Tomcat, cpu_seconds, load_together, median_error
 
@@ -86,4 +87,19 @@ def profile_cpu(host):
     tomcat_cost(host, "cpu", 2)
 
 
-BENCHES = (profile_alloc, profile_ages, profile_cpu)
+def profile_shares(host):
+    tomcat = Tomcat(host)
+    load_together([tomcat], WARM_UP_S)
+    without = profilers_share_pct(host, tomcat, ROUNDS)
+    if without is None:
+        print("| The profilers' shares | skipped: perf may not run here | | |")
+        return
+    for kind, target_pct in (("alloc", 3), ("ages", 3), ("cpu", 2)):
+        vmctop = start_profile(host, kind, tomcat.pid)
+        first, steady = (profilers_share_pct(host, tomcat, ROUNDS, vmctop) for _ in range(2))
+        assert finish_rows(vmctop), "the profile saw nothing"
+        report(f"`profile {kind}`, % of Tomcat's CPU time that is its own work", f"{steady:.2f}; {first:.2f} at first",
+               f"with no profile: {without:.2f}", steady, target_pct)
+
+
+BENCHES = (profile_shares, profile_alloc, profile_ages, profile_cpu)
