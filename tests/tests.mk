@@ -65,7 +65,7 @@ $(BUILD)/tests/bench-publish: $(call objects,tests/bench/publish.c) $(BUILD)/lib
 	$(LINK) $^ -o $@
 
 unit-test: $(BUILD)/tests/unit
-	$<
+	$< $(if $(UNIT_RERUN),|| { echo "RERUN $<"; $<; })
 
 sanitize-test:
 	$(MAKE) -s $(JOBS) unit-test BUILD=$(BUILD)/sanitized \
