@@ -127,7 +127,8 @@ size_t pause_drafts(const struct pause *pause, struct vmc_cycle drafts[PAUSE_MAX
     for (size_t i = 0; i < count; i++) {
         struct vmc_cycle *draft = &drafts[i];
         *draft = (struct vmc_cycle){.size = sizeof *draft, .type = types[i], .start_ns = start_ns};
-        start_ns += lengths[i];
+        /* A young GC inside Remark comes first. Placed later, its cycle would not replace it. */
+        start_ns += pause->is_part ? 0 : lengths[i];
         VMC_SET(draft, VMC_WALL_NS, lengths[i]);
         identify_draft(pause, i, count, draft);
         if (VMC_KNOWS(whole, VMC_SAFEPOINT_NS))

@@ -81,3 +81,12 @@ def test_a_young_gc_inside_remark_is_a_cycle_of_its_own(host, jdk):
     rows = host.show("cycles") if major_version(jdk) == 8 else assert_matches_log(host, jdk, "CMS")
     assert [row["gc_id"] for row in rows] == list(range(len(rows)))
     assert ("young", "CMS Final Remark") in {(row["type"], row["cause"]) for row in rows}
+
+
+def test_a_last_young_gc_inside_remark_is_shown_once(host, jdk):
+    if major_version(jdk) > 11:
+        pytest.skip("CMS is gone")
+    host.output(java_command("churn=60", "gc", "sleep=100", jdk=jdk, collector="CMS", flags=[
+        "-XX:+CMSScavengeBeforeRemark", "-XX:CMSMaxAbortablePrecleanTime=10", "-XX:+ExplicitGCInvokesConcurrent"]))
+    ids = [row["gc_id"] for row in host.show("cycles")]
+    assert len(ids) > 2 and ids == sorted(set(ids))
