@@ -1,5 +1,6 @@
 #include "model/memory.h"
 
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,4 +62,12 @@ void list_free_items(struct list *list) {
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i]);
     list_free(list);
+}
+
+static void leave_alone(void *item) {
+    (void)item;
+}
+
+void tree_free(void *root) {
+    tdestroy(root, leave_alone);
 }

@@ -30,4 +30,7 @@ void list_free(struct list *list);
 /* Frees each item too, and leaves the list empty. */
 void list_free_items(struct list *list);
 
+/* Frees a tsearch tree, but not its items. */
+void tree_free(void *root);
+
 #endif

@@ -30,12 +30,8 @@ void pool_free(struct pool *pool) {
     free(pool);
 }
 
-static void leave_alone(void *node) {
-    (void)node;
-}
-
 void vm_sharing_free(struct vm_sharing *sharing) {
-    tdestroy(sharing->by_cycle, leave_alone);
+    tree_free(sharing->by_cycle);
     list_free_items(&sharing->contributions);
     free(sharing->closures);
 }

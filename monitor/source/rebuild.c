@@ -195,12 +195,8 @@ static void adopt_snapshot(const struct rebuild *rebuild, struct rebuilt_vm *reb
         fmax(isnan(vm->row.last_seen) ? vm->row.time : vm->row.last_seen, implied.last_seen);
 }
 
-static void leave_alone(void *node) {
-    (void)node;
-}
-
 void rebuild_finish(struct rebuild *rebuild) {
-    tdestroy(rebuild->by_id, leave_alone);
+    tree_free(rebuild->by_id);
     rebuild->by_id = NULL;
     for (size_t i = 0; i < rebuild->fleet->vms.count; i++) {
         struct rebuilt_vm *rebuilt = rebuild->fleet->vms.items[i];

@@ -10,6 +10,7 @@ from pathlib import Path
 from crowd import FEW_DESCRIPTORS, crowd
 from harness import AGENT, BUILD, JDK, PATIENCE_S, ROOT, VMCTOP
 from rows import report, report_ratio, spread
+from tomcat import cpu_seconds
 
 # As an operator has it: /proc is searched for JVMs without the agent too.
 TERMINAL = {"TERM": "screen", "LINES": "50", "COLUMNS": "160", "VMC_SOURCES": ""}
@@ -18,8 +19,7 @@ FOLLOWED_GCS = 50
 
 
 def cpu_ms(process):
-    """Of all its threads, past and present. The clock's id is the one that clock_getcpuclockid gives."""
-    return time.clock_gettime(~process.pid << 3 | 2) * 1000
+    return cpu_seconds(process.pid) * 1000
 
 
 def peak_megabytes(process):
