@@ -17,16 +17,8 @@ static inline int acquire_writer(vmc_vm *vm, enum vmci_writer writer, const void
 static inline struct vmc_cycle_summary summarise(vmc_vm *vm, const struct vmc_cycle *cycle,
                                                  const uint64_t *pause_ns, size_t pauses) {
     /* Relaxed: any recent offset will do. */
-    struct vmc_cycle_summary summary = {
-        .start_unix_ns =
-            cycle->start_ns + atomic_load_explicit(&vm->unix_offset_ns, memory_order_relaxed),
-        .pauses = pauses};
-    for (size_t i = 0; i < pauses; i++) {
-        summary.pause_ns += pause_ns[i];
-        if (pause_ns[i] > summary.pause_max_ns)
-            summary.pause_max_ns = pause_ns[i];
-    }
-    return summary;
+    uint64_t offset_ns = atomic_load_explicit(&vm->unix_offset_ns, memory_order_relaxed);
+    return vmc_summarise(cycle, offset_ns, pause_ns, pauses);
 }
 
 static void write_cycle(struct vmc_ring *ring, const struct vmc_cycle_summary *summary,

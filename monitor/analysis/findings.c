@@ -28,7 +28,12 @@ bool findings_is_about_end(const char *id) {
 }
 
 enum outcome findings_judge(const struct finding_rule *rule, struct vm *vm, struct answer *answer) {
+    static const struct gap no_times = {"the log has no times",
+                                        "Add the decorator `uptime` or `time` to -Xlog, or on "
+                                        "JDK 8 add `-XX:+PrintGCDateStamps`."};
     answer->summary[0] = answer->evidence[0] = answer->advice[0] = '\0';
+    if (vm->log.lacks_times && !findings_is_about_end(rule->id))
+        return answer_unchecked(answer, &no_times);
     return rule->judge(vm, answer);
 }
 

@@ -117,7 +117,8 @@ static double needed_bytes(const struct vm *vm, struct recent recent) {
 /* Returns why the heap cannot be sized, or NULL if it can. */
 static const char *find_obstacle(const struct vm *vm, double needed, struct recent recent) {
     const struct vm_row *row = &vm->row;
-    if (isnan(needed) && row->cycles != 0 && row->source && !vm_row_has_agent(row))
+    if (isnan(needed) && row->cycles != 0 && row->source && !vm_row_has_agent(row) &&
+        !vm_row_is_log_file(row))
         return "live data is not visible; try vmctop attach";
     if (isnan(needed))
         return row->cycles > 0 ? "its GCs report no heap sizes" : "no GC seen";

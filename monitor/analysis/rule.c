@@ -23,7 +23,14 @@ const struct gap gap_too_early = {"too early to tell",
 const struct gap gap_not_recorded = {"some figures not recorded",
                                      "Record the VM with this release's `vmctop record`."};
 
+const struct gap gap_not_logged = {
+    "some figures not in the log",
+    "`-Xlog:gc*,safepoint` logs pauses, spaces and safepoints. No log has the process's memory, "
+    "threads or CPU: for those, run `vmctop explain PID` on its host."};
+
 const struct gap *gap_of_agent_signal(const struct vm *vm) {
+    if (vm_row_is_log_file(&vm->row))
+        return &gap_not_logged;
     if (!vm->row.source)
         return &gap_not_recorded;
     /* Only one isolate of a process has the process's figures. */
@@ -67,6 +74,11 @@ enum outcome answer_found(struct answer *answer, enum severity severity, double 
     answer->severity = severity;
     answer->since = since;
     return OUTCOME_FOUND;
+}
+
+struct cell_text answer_pid(const struct vm_row *row) {
+    return vm_row_is_log_file(row) || isnan(row->pid) ? (struct cell_text){"PID"}
+                                                      : unit_for_programs(UNIT_ID, row->pid);
 }
 
 enum outcome answer_unchecked(struct answer *answer, const struct gap *gap) {

@@ -28,7 +28,7 @@ struct gap {
 };
 
 extern const struct gap gap_no_agent, gap_not_published, gap_gcs_not_visible, gap_no_gc,
-    gap_no_old_gc, gap_too_early, gap_not_recorded;
+    gap_no_old_gc, gap_too_early, gap_not_recorded, gap_not_logged;
 
 /* Says why a signal that a current agent gives is unknown for this VM. */
 const struct gap *gap_of_agent_signal(const struct vm *vm);
@@ -60,6 +60,9 @@ enum outcome answer_found(struct answer *answer, enum severity severity, double 
 
 /* Returns OUTCOME_UNCHECKED. */
 enum outcome answer_unchecked(struct answer *answer, const struct gap *gap);
+
+/* Returns the pid for a command in some advice, or "PID" if the process is not known. */
+struct cell_text answer_pid(const struct vm_row *row);
 
 /* These format a figure as an argument for %s. */
 #define BYTES_TEXT(bytes) (unit_for_people(UNIT_BYTES, bytes).text)

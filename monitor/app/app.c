@@ -1,6 +1,7 @@
 #include "app/app.h"
 
 #include "analysis/analysis.h"
+#include "analysis/earlier_findings.h"
 #include "analysis/rules.h"
 #include "common/shm/segment.h"
 #include "source/thread_names.h"
@@ -51,7 +52,10 @@ bool app_open(struct app *app, struct config *config, const struct app_options *
                                   .on_event = dispatch_event,
                                   .context = app},
                         .alarms = {.rules = &config->rules, .is_one_shot = options->is_one_shot},
-                        .source = {.fleet = &app->fleet, .options = options->source},
+                        .source = {.fleet = &app->fleet,
+                                   .options = options->source,
+                                   .analyse = analysis_run_vm,
+                                   .review = earlier_findings_review},
                         .segment = segment};
     app->source.options.segment = segment;
     app->source.options.is_one_shot = options->is_one_shot;

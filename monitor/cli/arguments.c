@@ -14,7 +14,7 @@ static const struct {
 } options[OPTIONS] = {
     [OPTION_SEGMENT] = {"segment", "S", "the segment (default: $VMC_SEGMENT, else 'default')"},
     [OPTION_VM] = {"vm", "GLOB|PID", "only these VMs, by name, pid or vm id, such as a,b"},
-    [OPTION_FROM] = {"from", "PATH", "read a recording's folder, or one of its files"},
+    [OPTION_FROM] = {"from", "PATH", "read a recording or a GC log: a file, or a folder of them"},
     [OPTION_SINCE] = {"since", "TIME",
                       "with --from: the start, as '2026-12-25 11:30', 11:30 or 2h"},
     [OPTION_UNTIL] = {"until", "TIME", "with --from: the end, in the same forms"},

@@ -8,8 +8,9 @@ static struct arguments resolve_operand(const struct arguments *given) {
     const char *operand = *given->operands;
     if (!operand)
         return arguments;
-    arguments_refuse_operands(given->operands + 1);
     bool is_pid = arguments_is_digits(operand);
+    if (is_pid)
+        arguments_refuse_operands(given->operands + 1);
     enum option_id option = is_pid ? OPTION_VM : OPTION_FROM;
     if (given->values[option])
         message_fail(STATUS_USAGE, "give either %s, not both",
@@ -29,8 +30,10 @@ static int report_no_vms(const struct fleet *fleet) {
 
 /* A host may have run thousands of scripts, about which there is nothing to say. */
 static bool is_left_out(const struct fleet *fleet, const struct vm *vm) {
-    return !fleet->selection && fleet->vms.count > 1 && vm->row.state == STATE_EXITED &&
-           !vm->findings.count;
+    static const size_t few_logged_runs = 10;
+    return !fleet->selection &&
+           fleet->vms.count > (vm_row_is_log_file(&vm->row) ? few_logged_runs : 1) &&
+           vm->row.state == STATE_EXITED && !vm->findings.count && !vm->log.earlier.count;
 }
 
 static int explain_fleet(const struct fleet *fleet) {
@@ -55,7 +58,11 @@ static int explain_fleet(const struct fleet *fleet) {
 static int explain_vms(const struct arguments *given) {
     struct arguments arguments = resolve_operand(given);
     struct app app;
-    setup_app(&app, &arguments, (struct app_options){.is_one_shot = true});
+    bool has_several = *given->operands && given->operands[1];
+    setup_app(&app, &arguments,
+              (struct app_options){.source.paths =
+                                       has_several ? (const char *const *)given->operands : NULL,
+                                   .is_one_shot = true});
     setup_refresh(&app);
     if (*app.fleet.warning)
         message_print("%s", app.fleet.warning);
@@ -78,9 +85,9 @@ static int explain(const struct arguments *arguments) {
 
 const struct command explain_command = {
     .name = "explain",
-    .operands = "[PID|FILE]",
+    .operands = "[PID|FILE...]",
     .description = "Say what is wrong with each VM, with the evidence and what to do.\n"
                    "It also says what could not be checked, and how to get the data.\n"
-                   "FILE is a recording's folder, or one of its files.",
+                   "FILE is a GC log, a recording, or a folder of either. A pipe is -.",
     .options = TAKES_ANY_SOURCE | TAKES(RULES),
     .run = explain};

@@ -41,8 +41,9 @@ static double time_option(const struct arguments *arguments, enum option_id opti
                           double fallback) {
     const char *text = arguments->values[option];
     if (text && !arguments->values[OPTION_FROM])
-        message_fail(STATUS_USAGE, "--since and --until need a recording; name one with --from");
-    if (text && !time_parse_argument(text, time_now_ms(), &fallback))
+        message_fail(STATUS_USAGE,
+                     "--since and --until need a recording or a GC log; name one with --from");
+    if (text && !time_parse_argument(text, *text == '+' ? 0 : time_now_ms(), &fallback))
         message_fail(STATUS_USAGE, "bad time '%s'; write it as " TIME_ARGUMENT_FORMS, text);
     return fallback;
 }
@@ -59,7 +60,8 @@ void setup_app(struct app *app, const struct arguments *arguments, struct app_op
     source->path = arguments->values[OPTION_FROM];
     source->since = time_option(arguments, OPTION_SINCE, -INFINITY);
     source->until = time_option(arguments, OPTION_UNTIL, INFINITY);
-    if (source->since > source->until)
+    if (source->since > source->until &&
+        (source->since < TIME_RELATIVE_LIMIT_MS) == (source->until < TIME_RELATIVE_LIMIT_MS))
         message_fail(STATUS_USAGE, "--since is later than --until");
     if (!source->path) {
         source->segment = setup_segment(arguments, config);

@@ -34,6 +34,9 @@ void vm_init(struct vm *vm) {
 void vm_free(struct vm *vm) {
     vector_free_items(&vm->texts);
     vector_free_items(&vm->findings);
+    for (size_t i = 0; i < vm->log.earlier.count; i++)
+        free(((struct earlier_finding *)vm->log.earlier.items[i])->finding);
+    vector_free_items(&vm->log.earlier);
     map_free(&vm->sharing.by_cycle);
     vector_free_items(&vm->sharing.contributions);
     free(vm->sharing.closures);

@@ -6,6 +6,7 @@
 #include "common/shm/metrics.h"
 #include "model/history.h"
 #include "model/live_samples.h"
+#include "model/log_notes.h"
 #include "model/memory.h"
 #include "model/notable_cycles.h"
 #include "model/pool.h"
@@ -71,6 +72,7 @@ struct vm {
     struct thread_names thread_names;
     struct notable_cycles notable;
     struct history history;
+    struct log_notes log;
     uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
     double peak_heap_bytes;
     double footprint_bytes; /* an estimate of the process's memory outside the heap */

@@ -151,8 +151,11 @@ static int most_paused_first(const void *left, const void *right) {
 static int by_vm_then_gc_id(const void *left, const void *right) {
     const struct cycle_row *a = left, *b = right;
     int order = BY_NAME_THEN_ID(a, b);
-    return order ? order
-                 : then(compare_numbers(a->gc_id, b->gc_id), compare_numbers(a->seq, b->seq));
+    /* Only a log's cycles can lack both numbers, and they come before an agent's. */
+    order =
+        order ? order : !(isnan(a->gc_id) && isnan(a->seq)) - !(isnan(b->gc_id) && isnan(b->seq));
+    order = order ? order : compare_numbers(a->gc_id, b->gc_id);
+    return order ? order : then(compare_numbers(a->seq, b->seq), compare_numbers(a->time, b->time));
 }
 
 static struct row_key identify_finding(const void *row) {

@@ -139,11 +139,17 @@ void tables_describe(const struct table *table, const char *name, struct vector 
 
 /* The ids in the field `source`. */
 #define SOURCE_AGENT "agent"
+#define SOURCE_LOG "log"
 #define SOURCE_COUNTERS "counters"
 #define SOURCE_PROCESS "process"
 
 static inline bool vm_row_has_agent(const struct vm_row *row) {
     return text_equals(row->source, SOURCE_AGENT);
+}
+
+/* Whether all that is known of the VM is a file. A running JVM has an owner. */
+static inline bool vm_row_is_log_file(const struct vm_row *row) {
+    return !row->user && text_equals(row->source, SOURCE_LOG);
 }
 
 static inline bool vm_row_is_dead(const struct vm_row *row) {

@@ -3,6 +3,7 @@
 #include "analysis/findings.h"
 #include "analysis/rules/end.h"
 #include "util/text.h"
+#include "util/times.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -56,11 +57,27 @@ __attribute__((format(printf, 3, 4))) static void write_paragraph(FILE *out, int
 static struct cell_text local_time(const char *prefix, double time_ms) {
     struct cell_text text = {""};
     struct tm parts;
-    if (isfinite(time_ms) && localtime_r(&(time_t){(time_t)(time_ms / 1000)}, &parts)) {
+    if (time_ms < TIME_RELATIVE_LIMIT_MS) {
+        snprintf(text.text, sizeof text.text, "%s%.20s", prefix,
+                 unit_for_people(UNIT_TIME, time_ms).text);
+    } else if (isfinite(time_ms) && localtime_r(&(time_t){(time_t)(time_ms / 1000)}, &parts)) {
         size_t length = (size_t)snprintf(text.text, sizeof text.text, "%s", prefix);
         strftime(text.text + length, sizeof text.text - length, "%F %T", &parts);
     }
     return text;
+}
+
+/* One that is still on is told as it stands now, unless it was worse. */
+static bool is_told(const struct vm *vm, const struct finding_row *earlier) {
+    const struct finding_row *now = finding_find(&vm->findings, earlier->finding);
+    return now && now->severity >= earlier->severity && !(now->since > earlier->time);
+}
+
+static bool has_earlier_findings(const struct vm *vm) {
+    for (size_t i = 0; i < vm->log.earlier.count; i++)
+        if (!is_told(vm, ((const struct earlier_finding *)vm->log.earlier.items[i])->finding))
+            return true;
+    return false;
 }
 
 static void write_heading(FILE *out, const struct vm *vm) {
@@ -70,18 +87,56 @@ static void write_heading(FILE *out, const struct vm *vm) {
     char verdict[32] = "no finding";
     if (count)
         snprintf(verdict, sizeof verdict, "%zu finding%s", count, count == 1 ? "" : "s");
-    write_paragraph(out, 0, "%s (pid %s, %s%s): %s", row->name ? row->name : row->vm,
-                    unit_for_people(UNIT_ID, row->pid).text, state ? state : "last seen",
+    char pid[48] = "GC log";
+    if (!isnan(row->pid) || !vm_row_is_log_file(row))
+        snprintf(pid, sizeof pid, "pid %.20s", unit_for_people(UNIT_ID, row->pid).text);
+    write_paragraph(out, 0, "%s (%s, %s%s): %s%s", row->name ? row->name : row->vm, pid,
+                    state ? state : "last seen",
                     local_time(" at ", vm_row_is_dead(row) ? row->last_seen : row->time).text,
-                    verdict);
+                    verdict, has_earlier_findings(vm) ? " at the end, and more earlier" : "");
 }
 
-static void write_finding(FILE *out, const struct finding_row *finding) {
+/* For a log, this is the first that its reader wants to know, and nothing else shows it. */
+static void write_overview(FILE *out, const struct vm *vm) {
+    const struct vm_row *row = &vm->row;
+    double span_s = (row->last_seen - vm->log.first_time) / 1000;
+    char *text;
+    size_t size;
+    FILE *sentences = open_memstream(&text, &size);
+    fprintf(sentences, "%s%s%s", row->collector ? row->collector : "HotSpot",
+            row->version ? " on JDK " : "", row->version ? row->version : "");
+    if (!isnan(row->heap_max_bytes))
+        fprintf(sentences, ", with a heap of %s", BYTES_TEXT(row->heap_max_bytes));
+    fprintf(sentences, ". The log has %.0f GC%s, %.0f of them full", row->cycles,
+            row->cycles == 1 ? "" : "s", row->full_cycles);
+    if (!isnan(span_s))
+        fprintf(sentences, ", in %s%s", SECONDS_TEXT(span_s),
+                local_time(" from ", vm->log.first_time).text);
+    if (row->pauses > 0) {
+        fprintf(sentences, ". They paused it for %s", US_TEXT(row->pause_total_us));
+        if (span_s > 0)
+            fprintf(sentences, " (%.1f%%)", fmin(100, percent(row->pause_total_us, span_s * 1e6)));
+        fprintf(sentences, ", with a median of %s and at most %s%s", US_TEXT(row->pause_p50_us),
+                US_TEXT(row->pause_max_us), local_time(" at ", vm->log.longest_pause_time).text);
+    }
+    if (!isnan(row->peak_live_bytes))
+        fprintf(sentences, ". Old collections left up to %s", BYTES_TEXT(row->peak_live_bytes));
+    if (row->last_seen < TIME_RELATIVE_LIMIT_MS)
+        fprintf(sentences, ". It has no dates, so times count from %s",
+                isnan(row->uptime_s) ? "its first line" : "the JVM's start");
+    fclose(sentences);
+    write_paragraph(out, INDENT, "%s.", text);
+    free(text);
+}
+
+static void write_finding(FILE *out, const struct finding_row *finding, bool is_earlier) {
     const char *severity = vocabulary_name(&severity_words, finding->severity);
     const struct finding_rule *rule = findings_rule(finding->finding);
     putc('\n', out);
-    write_paragraph(out, INDENT, "%s (%s%s): %s", finding->finding, severity ? severity : "-",
-                    local_time(", since ", finding->since).text,
+    write_paragraph(out, INDENT, "%s%s (%s%s): %s", is_earlier ? "Earlier, " : "", finding->finding,
+                    severity ? severity : "-",
+                    is_earlier ? local_time(", worst at ", finding->time).text
+                               : local_time(", since ", finding->since).text,
                     finding->summary ? finding->summary : "-");
     if (rule)
         write_wrapped(out, DETAIL_INDENT, rule->meaning);
@@ -109,7 +164,7 @@ static void write_gap(FILE *out, const struct vm *vm, const struct gap **gaps, s
     }
     putc('\n', out);
     write_paragraph(out, INDENT, "Could not check %s: %s.", ids, gap->what);
-    if (!(vm_row_is_dead(&vm->row) && asks_to_wait(gap)))
+    if (!((vm_row_is_dead(&vm->row) || vm_row_is_log_file(&vm->row)) && asks_to_wait(gap)))
         write_wrapped(out, DETAIL_INDENT, gap->remedy);
 }
 
@@ -117,13 +172,21 @@ void explanation_write(FILE *out, struct vm *vm) {
     const struct gap *gaps[FINDING_RULES];
     size_t unchecked = findings_list_gaps(vm, gaps);
     write_heading(out, vm);
-    if (vm_row_is_dead(&vm->row) && !findings_is_about_end(vm->row.finding))
+    if (vm_row_is_log_file(&vm->row) && !vm->is_analysed)
+        write_overview(out, vm);
+    if (vm_row_is_dead(&vm->row) && !findings_is_about_end(vm->row.finding) &&
+        !vm_row_is_log_file(&vm->row))
         write_paragraph(out, INDENT, "Its end: %s.",
                         vm->findings.count || !vm->row.why ? end_describe(vm) : vm->row.why);
-    else if (!vm->findings.count && !unchecked)
+    else if (!vm->findings.count && !unchecked && !has_earlier_findings(vm))
         write_wrapped(out, INDENT, "It is healthy: every check that applies ran and passed.");
     for (size_t i = 0; i < vm->findings.count; i++)
-        write_finding(out, vm->findings.items[i]);
+        write_finding(out, vm->findings.items[i], false);
+    for (size_t i = 0; i < vm->log.earlier.count; i++) {
+        const struct earlier_finding *earlier = vm->log.earlier.items[i];
+        if (!is_told(vm, earlier->finding))
+            write_finding(out, earlier->finding, true);
+    }
     for (size_t i = 0; i < FINDING_RULES; i++)
         if (gaps[i])
             write_gap(out, vm, gaps, i);

@@ -19,7 +19,8 @@ struct source_options {
     bool is_one_shot;     /* there will be one poll, so it may take a moment longer */
 
     /* For a path. */
-    double since, until; /* infinite if there is no bound */
+    const char *const *paths; /* if several were named, all of them and then NULL */
+    double since, until;      /* infinite if there is no bound */
     /* If set, this table's rows are announced as they were stored, and nothing else is read. */
     const struct table *only_table;
     bool is_for_plan; /* a plan needs no pause histograms or closures, and may meet very many VMs */
@@ -37,6 +38,10 @@ struct source_context {
     struct fleet *fleet;
     struct source_options options;
     struct host_scan host;
+
+    /* A source that goes through a VM's past calls these with its rows. The first runs the rules,
+     * and the second only keeps what troubles they would find. */
+    void (*analyse)(struct vm *vm), (*review)(struct vm *vm);
 
     /* Set by each read of a path. */
     struct vector warnings;          /* strings that say what had to be left out */

@@ -12,6 +12,13 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum {
+    /* These stop a gzip bomb. Rows that differ only in their time compress about 100 times, and
+     * one repeated byte about 1,000 times. */
+    MAX_EXPANSION = 400,
+    UNCHECKED_EXPANSION_BYTES = 16 << 20
+};
+
 static bool check_file_type(int fd, const struct stat *status, bool allow_pipe,
                             struct error *error) {
     struct statfs filesystem;
@@ -35,6 +42,36 @@ int textfile_open(const char *path, bool allow_pipe, struct stat *status, struct
         return fd;
     if (fd >= 0)
         close(fd);
+    return -1;
+}
+
+gzFile textfile_open_stream(const char *path, unsigned block_bytes, struct error *error) {
+    int fd = textfile_open(path, false, &(struct stat){0}, error);
+    gzFile stream = fd < 0 ? NULL : gzdopen(fd, "rb");
+    if (stream) {
+        /* zlib fills a block directly, without a copy, if that is at least twice its own buffer. */
+        gzbuffer(stream, block_bytes / 2);
+    } else if (fd >= 0) {
+        close(fd);
+        error_set(error, NULL, "%s", strerror(ENOMEM));
+    }
+    return stream;
+}
+
+int textfile_read(gzFile stream, char *block, unsigned size, struct error *error) {
+    int length = gzread(stream, block, size), code = Z_OK;
+    off_t offset = gztell(stream);
+    if (length <= 0)
+        gzerror(stream, &code);
+    if (offset > UNCHECKED_EXPANSION_BYTES && !gzdirect(stream) &&
+        offset / MAX_EXPANSION > gzoffset(stream))
+        error_set(error, "if that is intended, gunzip it first",
+                  "the gzip data expands over 400 times");
+    else if (code != Z_OK)
+        error_set(error, NULL, "%s",
+                  code == Z_ERRNO ? strerror(errno) : "the gzip data is damaged or cut off");
+    else
+        return length;
     return -1;
 }
 

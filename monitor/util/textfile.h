@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #define FIX_CONVERT_TO_UTF8                                                                        \
     "save the file as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8` (for Latin-1, use "     \
@@ -14,6 +15,12 @@
 /* Returns a descriptor for reading, or -1. It never blocks on a FIFO or a device, but it accepts an
  * anonymous pipe, as from a shell's <(...), if `allow_pipe` is set. */
 int textfile_open(const char *path, bool allow_pipe, struct stat *status, struct error *error);
+
+/* Opens a regular file, which may be gzipped, for reads of `block_bytes`. NULL on failure. */
+gzFile textfile_open_stream(const char *path, unsigned block_bytes, struct error *error);
+
+/* Returns how many bytes it read, 0 at the end, or -1. */
+int textfile_read(gzFile stream, char *block, unsigned size, struct error *error);
 
 /* Returns the length of the UTF-8 byte-order mark at the start of the bytes, or 0. */
 size_t textfile_bom_length(const char *bytes, size_t length);

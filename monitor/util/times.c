@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -141,9 +142,29 @@ static enum time_result parse_unix_time(const char *text, double *ms) {
     return TIME_OK;
 }
 
+static enum time_result parse_relative_time(const char *text, double *ms) {
+    char *unit;
+    *ms = round(strtod(text, &unit) * 1000);
+    return isdigit((unsigned char)*text) && strcmp(unit, "S") == 0 && *ms < TIME_RELATIVE_LIMIT_MS
+               ? TIME_OK
+               : TIME_INVALID;
+}
+
+/* "1:30:00", with any number of hours. */
+static bool parse_uptime(const char *cursor, double *ms) {
+    struct part hours, minutes, seconds;
+    if (!scan_number(&cursor, &hours) || *cursor++ != ':' || !scan_number(&cursor, &minutes) ||
+        *cursor++ != ':' || !scan_number(&cursor, &seconds) || *cursor)
+        return false;
+    *ms = hours.value * HOUR_MS + minutes.value * 60000.0 + seconds.value * 1000.0;
+    return *ms < TIME_RELATIVE_LIMIT_MS;
+}
+
 enum time_result time_parse(const char *text, enum date_order *order, bool local, double *ms) {
     struct tm parts = {.tm_isdst = -1};
     const char *cursor = text;
+    if (text[0] == 'P' && text[1] == 'T')
+        return parse_relative_time(text + 2, ms);
     enum time_result result = scan_date(&cursor, order, &parts);
     if (result != TIME_OK)
         return result == TIME_INVALID ? parse_unix_time(text, ms) : result;
@@ -163,6 +184,10 @@ enum time_result time_parse(const char *text, enum date_order *order, bool local
 bool time_parse_argument(const char *text, double reference, double *ms) {
     double seconds, fraction_ms;
     bool forward = *text == '+';
+    if (forward && parse_uptime(text + 1, ms))
+        return true;
+    if (strncmp(text, "PT", 2) == 0)
+        return parse_relative_time(text + 2, ms) == TIME_OK;
     if (*text && isalpha((unsigned char)text[strlen(text) - 1]) &&
         quantity_parse(text + (forward || *text == '-'), UNIT_S, &seconds, &(struct error){0})) {
         *ms = reference + (forward ? 1000 : -1000) * seconds;

@@ -1,10 +1,13 @@
-/* Reads the wall clock, and parses dates and times. All times are in milliseconds since 1970. */
+/* Reads the wall clock, and parses dates and times. All times are in milliseconds since 1970,
+ * except that one below TIME_RELATIVE_LIMIT_MS counts from a VM's start, as in a log without dates.
+ */
 #ifndef UTIL_TIMES_H
 #define UTIL_TIMES_H
 
 #include <stdbool.h>
 
 #define HOUR_MS 3600000.0
+#define TIME_RELATIVE_LIMIT_MS (3650 * 24 * HOUR_MS)
 
 double time_now_ms(void);
 
@@ -21,12 +24,13 @@ enum time_result {
     TIME_AMBIGUOUS  /* as 01/02/2026 is while the order is unknown */
 };
 
-/* Parses a date with a time of day, or a Unix time. A date whose order is evident sets `order`. A
- * time without a zone is in UTC unless `local` is set. */
+/* Parses a date with a time of day, a Unix time, or a relative one as PT7.096S. A date whose order
+ * is evident sets `order`. A time without a zone is in UTC unless `local` is set. */
 enum time_result time_parse(const char *text, enum date_order *order, bool local, double *ms);
 
 /* Parses what a user types: a date and time, local unless it has a zone; a time of day on the day
- * of `reference`; or a duration such as 2h, counted back from `reference`, or forward after a +. */
+ * of `reference`; or a duration such as 2h, counted back from `reference`, or forward after a +.
+ * +1:30:00 is a relative time. */
 bool time_parse_argument(const char *text, double reference, double *ms);
 
 #define TIME_ARGUMENT_FORMS "2026-12-25 11:30, 11:30:15, or 2h for two hours earlier"

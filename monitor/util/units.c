@@ -1,6 +1,8 @@
 /* Only LC_CTYPE is ever taken from the environment, so printf and strtod always use `.`. */
 #include "util/units.h"
 
+#include "util/times.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -65,6 +67,9 @@ static struct cell_text format_local_time(double ms) {
     time_t seconds = (time_t)(ms / 1000);
     struct cell_text cell = {"-"};
     struct tm parts;
+    if (ms >= 0 && ms < TIME_RELATIVE_LIMIT_MS)
+        return format_cell("+%ld:%02ld:%02ld", seconds / HOUR_S, seconds / MINUTE_S % 60,
+                           seconds % 60);
     bool recent = fabs(difftime(time(NULL), seconds)) < DAY_S;
     if (localtime_r(&seconds, &parts))
         strftime(cell.text, sizeof cell.text, recent ? "%H:%M:%S" : "%m-%d %H:%M:%S", &parts);
@@ -120,6 +125,10 @@ static char *write_iso_time(char *to, double ms) {
     if (ms < 0 || ms >= year_10000_ms)
         return to;
     time_t seconds = (time_t)ms / 1000;
+    if (ms < TIME_RELATIVE_LIMIT_MS) {
+        to = write_integer(stpcpy(to, "PT"), seconds);
+        return stpcpy(write_digits(stpcpy(to, "."), (uint64_t)ms % 1000, 3), "S");
+    }
     struct tm at;
     gmtime_r(&seconds, &at);
     const int parts[] = {

@@ -107,13 +107,7 @@ static void publish_costliest(vmc_vm *vm, const struct vm_operation *costliest) 
     static uint64_t published_total_ns;
     if (!costliest || costliest->total_ns == published_total_ns)
         return;
-    struct vmc_note note = {.size = sizeof note,
-                            .kind = VMC_NOTE_OPERATION,
-                            .time_ns = costliest->longest_end_ns,
-                            .count = costliest->count,
-                            .total_ns = costliest->total_ns,
-                            .longest_ns = costliest->longest_ns};
-    vmci_copy_text(note.text, sizeof note.text, costliest->name);
+    struct vmc_note note = lost_time_note(costliest);
     if (vmc_publish_note(vm, &note) == 0)
         published_total_ns = costliest->total_ns;
 }

@@ -4,9 +4,10 @@
 
 #include <stdbool.h>
 
-/* HotSpot's names for two causes of a GC. */
+/* HotSpot's names for some causes of a GC. */
 #define CAUSE_SYSTEM_GC "System.gc()"
 #define CAUSE_HUMONGOUS "G1 Humongous Allocation"
+#define CAUSE_CMS_REMARK "CMS Final Remark"
 
 /* A table of facts that only one module needs is an array indexed by this. */
 enum collector_kind {

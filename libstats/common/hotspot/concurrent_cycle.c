@@ -85,7 +85,9 @@ struct vmc_cycle concurrent_cycle_close(struct concurrent_cycle *cycle,
         if (metric != VMC_WALL_NS && !VMC_KNOWS(&record, metric))
             VMC_COPY(&record, metric, &cycle->merged_pauses, metric);
     default_cause(&record, &cycle->merged_pauses);
-    if (!cycle->has_end_line && !(record.flags & VMC_CYCLE_WHOLE_HEAP))
+    /* Only G1's last line has the whole cycle's length. */
+    if ((!cycle->has_end_line && !(record.flags & VMC_CYCLE_WHOLE_HEAP)) ||
+        (cycle->lacks_start && collector.kind != COLLECTOR_G1))
         VMC_FORGET(&record, VMC_WALL_NS);
     if (collector.is_concurrent)
         finish_sizes(&record, collector);

@@ -15,6 +15,7 @@ struct concurrent_cycle {
     bool expects_end_line; /* the log showed its beginning, and has had no gap since */
     bool has_end_line;
     bool lacks_lines;    /* so sums over its lines are incomplete */
+    bool lacks_start;    /* so it began earlier than `summary` says */
     bool is_over;        /* it closes as soon as its last pause has been joined */
     uint64_t aborted_ns; /* when a full GC was found to have aborted it; else 0 */
     uint64_t last_pause_ns;

@@ -31,7 +31,7 @@ static const struct pause *peek_pause(const struct joiner *joiner) {
 
 /* GC ids and output */
 
-static bool is_done(const struct joiner *joiner, const struct vmc_cycle *record) {
+bool joiner_has_emitted(const struct joiner *joiner, const struct vmc_cycle *record) {
     uint64_t id = record->value[VMC_GC_ID];
     return VMC_KNOWS(record, VMC_GC_ID) && joiner->done_ids[id % JOINER_REMEMBERED_IDS] == id + 1;
 }
@@ -43,7 +43,8 @@ static void mark_done(struct joiner *joiner, const struct vmc_cycle *record) {
 }
 
 static void count_lost(struct joiner *joiner, uint64_t cycles) {
-    joiner->config.count_lost(joiner->config.context, cycles);
+    if (joiner->config.count_lost)
+        joiner->config.count_lost(joiner->config.context, cycles);
 }
 
 /* With only the log, the ids that a gap skipped are lost cycles. */
@@ -182,7 +183,11 @@ static void add_progress(struct joiner *joiner, const struct log_event *event) {
     const struct log_progress *progress = &event->progress;
     struct concurrent_cycle *cycle = find_cycle(joiner, &progress->update);
     if (!cycle) {
-        if (!progress->begins || is_done(joiner, &progress->update))
+        /* With the tag `gc` alone, all that ZGC logs of a cycle is its end. */
+        bool is_evident = event->kind == LOG_PAUSE ||
+                          (progress->ends && joiner->config.collector.kind == COLLECTOR_Z);
+        if (!(progress->begins || (is_evident && joiner->config.emits_partial_cycles)) ||
+            joiner_has_emitted(joiner, &progress->update))
             return;
         uint64_t id = progress->update.value[VMC_GC_ID];
         advance_to_id(joiner, id);
@@ -190,6 +195,7 @@ static void add_progress(struct joiner *joiner, const struct log_event *event) {
             joiner->config.first_id = id;
         cycle = open_cycle(joiner, &progress->update);
         cycle->expects_end_line = true;
+        cycle->lacks_lines = cycle->lacks_start = !progress->begins;
     }
     joiner->allocated.counted_bytes += progress->reclaimed_bytes;
     concurrent_cycle_add_progress(cycle, event);
@@ -292,7 +298,7 @@ static void begin_gap(struct joiner *joiner) {
 /* Takes one collection, or one pause of a concurrent cycle. `observed` may be NULL. */
 static void add_collection(struct joiner *joiner, struct vmc_cycle *record,
                            const struct pause *observed) {
-    if (is_done(joiner, record))
+    if (joiner_has_emitted(joiner, record))
         return;
     if (!is_concurrent(joiner))
         alloc_counter_add_pause(&joiner->allocated, record);
@@ -451,9 +457,9 @@ static void join_observed(struct joiner *joiner, const struct pause *observed, u
     }
     /* If the log is following the cycle, a pause without lines did nothing. */
     const struct concurrent_cycle *cycle = find_cycle(joiner, whole);
-    bool is_idle =
-        is_complete && is_concurrent(joiner) &&
-        (cycle ? cycle->expects_end_line : !joiner->pauses_cover_gaps || is_done(joiner, whole));
+    bool is_idle = is_complete && is_concurrent(joiner) &&
+                   (cycle ? cycle->expects_end_line
+                          : !joiner->pauses_cover_gaps || joiner_has_emitted(joiner, whole));
     if (!is_idle || ++joiner->idle_pauses > MAX_IDLE_PAUSES)
         join_without_lines(joiner, observed);
 }
@@ -480,6 +486,9 @@ static void join_all_before(struct joiner *joiner, uint64_t time_ns, bool at_saf
 
 static bool encloses(const struct vmc_cycle *outer, const struct logged_pause *inner,
                      struct collector collector) {
+    /* Without safepoint lines, the young GCs from before a Remark may still be pending. */
+    if (outer->type == VMC_TYPE_CONCURRENT && strcmp(inner->cycle.cause, CAUSE_CMS_REMARK) != 0)
+        return false;
     return collector.has_contiguous_spaces && !inner->precedes_gap &&
            inner->cycle.value[VMC_GC_ID] > outer->value[VMC_GC_ID] &&
            inner->cycle.value[VMC_WALL_NS] <= outer->value[VMC_WALL_NS];
@@ -536,6 +545,18 @@ static void on_safepoint(struct joiner *joiner, const struct log_event *event) {
         joiner->expects_late_lines = false;
 }
 
+static void on_cpu_times(struct joiner *joiner, const struct log_event *event) {
+    for (size_t i = joiner->pending_count; i-- > 0;) {
+        struct vmc_cycle *pause = &joiner->pending[i].cycle;
+        if (!vmc_same_gc_id(pause, &event->cycle))
+            continue;
+        /* CMS's concurrent phases have such lines too. */
+        if (!VMC_KNOWS(pause, VMC_CPU_NS))
+            VMC_COPY(pause, VMC_CPU_NS, &event->cycle, VMC_CPU_NS);
+        return;
+    }
+}
+
 static void on_gap(struct joiner *joiner, const struct log_event *event) {
     for (size_t i = 0; i < joiner->pending_count; i++)
         joiner->pending[i].precedes_gap = true;
@@ -553,6 +574,8 @@ void joiner_add_event(struct joiner *joiner, const struct log_event *event) {
         on_pause(joiner, event);
     else if (event->kind == LOG_SAFEPOINT)
         on_safepoint(joiner, event);
+    else if (event->kind == LOG_CPU)
+        on_cpu_times(joiner, event);
     else if (event->kind == LOG_PROGRESS)
         add_progress(joiner, event);
     else if (event->kind == LOG_GAP)
@@ -562,6 +585,11 @@ void joiner_add_event(struct joiner *joiner, const struct log_event *event) {
 void joiner_expire(struct joiner *joiner, uint64_t time_ns) {
     join_observed_before(joiner, time_ns, false);
     close_finished_cycles(joiner);
+}
+
+void joiner_release(struct joiner *joiner, uint64_t time_ns) {
+    while (joiner->pending_count && joiner->pending[joiner->pending_count - 1].logged_ns < time_ns)
+        join_log_only(joiner);
 }
 
 void joiner_flush(struct joiner *joiner) {

@@ -24,8 +24,11 @@ struct joiner_config {
     uint64_t first_id; /* earlier cycles began before the input did; PAUSE_UNKNOWN_ID if unknown */
     struct vmc_gauges at_start; /* the heap's limits, and the sizes that allocation counts from */
     bool logs_stalls;           /* the log has every wait for memory outside a pause */
+    /* Also emit a concurrent cycle whose first lines are missing, with the pauses that it has. A
+     * file may begin anywhere, and may have been written with tags that omit those lines. */
+    bool emits_partial_cycles;
 
-    /* The output. Both are called with `context`. */
+    /* The output. Both are called with `context`, and the second may be NULL. */
     void (*emit)(void *context, const struct vmc_cycle *cycle, const uint64_t *pause_ns,
                  size_t pauses);
     void (*count_lost)(void *context, uint64_t cycles);
@@ -89,8 +92,15 @@ void joiner_add_unreported(struct joiner *joiner, const struct unreported_gcs *s
 /* Stops waiting for the lines of the observed pauses that ended before `time_ns`. */
 void joiner_expire(struct joiner *joiner, uint64_t time_ns);
 
+/* Stops waiting for a safepoint line, for the pauses that were logged before `time_ns`. Most log
+ * files have no such lines. */
+void joiner_release(struct joiner *joiner, uint64_t time_ns);
+
 /* Emits everything that is held, at the end of the input. */
 void joiner_flush(struct joiner *joiner);
+
+/* True if the cycle with that GC id has recently been emitted, or counted as lost. */
+bool joiner_has_emitted(const struct joiner *joiner, const struct vmc_cycle *record);
 
 /* True if a logged or observed pause has not been joined yet. */
 bool joiner_has_backlog(const struct joiner *joiner);

@@ -1,115 +1,17 @@
 #include "gclog_parser.h"
 
+#include "gclog_tokens.h"
 #include "pause.h"
-
-#include <string.h>
-
-/* Tokens. Each take_* function moves *at past what it matched. The first two leave it alone if
- * they fail. */
-
-static bool take(const char **at, const char *literal) {
-    size_t length = strlen(literal);
-    if (strncmp(*at, literal, length) != 0)
-        return false;
-    *at += length;
-    return true;
-}
-
-static bool take_through(const char **at, const char *literal) {
-    const char *found = strstr(*at, literal);
-    if (found)
-        *at = found + strlen(literal);
-    return found;
-}
-
-static bool is_digit(char character) {
-    return character >= '0' && character <= '9';
-}
-
-static bool take_number(const char **at, uint64_t *number) {
-    if (!is_digit(**at))
-        return false;
-    for (*number = 0; is_digit(**at); ++*at)
-        *number = *number * 10 + (uint64_t)(**at - '0');
-    return true;
-}
-
-/* Skips whatever comes before the next number. */
-static bool take_next_number(const char **at, uint64_t *number) {
-    *at += strcspn(*at, "0123456789");
-    return take_number(at, number);
-}
-
-/* "17M" or "503K" */
-static bool take_bytes(const char **at, uint64_t *bytes) {
-    if (!take_number(at, bytes))
-        return false;
-    int shift = take(at, "K") ? 10 : take(at, "M") ? 20 : 0;
-    *bytes <<= shift;
-    return shift;
-}
-
-/* "5.608ms" or "0.0000072 seconds". Some locales have a comma. */
-static bool take_duration(const char **at, uint64_t *ns) {
-    static const uint64_t billion = 1000000000;
-    uint64_t billionths;
-    if (!take_number(at, &billionths))
-        return false;
-    billionths *= billion;
-    *at += strcspn(*at, "0123456789m ");
-    for (uint64_t place = billion / 10; is_digit(**at); ++*at, place /= 10)
-        billionths += place * (uint64_t)(**at - '0');
-    bool milliseconds = take(at, "ms");
-    *ns = milliseconds ? billionths / 1000 : billionths;
-    return milliseconds || take(at, " seconds");
-}
-
-/* "17M->4M(61M)" or "503K(43712K)->1921K(43712K)": before, after and committed. */
-static bool take_sizes(const char **at, uint64_t sizes[3]) {
-    return take_bytes(at, &sizes[0]) && take_through(at, "->") && take_bytes(at, &sizes[1]) &&
-           take(at, "(") && take_bytes(at, &sizes[2]) && take(at, ")");
-}
-
-static bool take_space_sizes(const char **at, struct vmc_cycle *cycle, enum vmc_space space) {
-    uint64_t sizes[3];
-    if (!take_sizes(at, sizes))
-        return false;
-    for (int i = 0; i < 3; i++)
-        VMC_SET(cycle, VMC_BEFORE(space) + i, sizes[i]);
-    return true;
-}
-
-/* "(System.gc()) ": a cause may contain parentheses. */
-static void take_cause(const char **at, struct vmc_cycle *cycle) {
-    size_t length = 0;
-    for (int depth = 0; (*at)[length] && (length == 0 || depth > 0); length++)
-        depth += ((*at)[length] == '(') - ((*at)[length] == ')');
-    if (**at != '(' || length < 2)
-        return;
-    memcpy(cycle->cause, *at + 1,
-           length - 2 < sizeof cycle->cause ? length - 2 : sizeof cycle->cause - 1);
-    *at += length;
-    take(at, " ");
-}
 
 /* Sets the event's start and length from the duration that ends its line, if there is one. */
 static bool parse_timing(const char *line, struct log_event *event) {
     const char *at = strrchr(line, ' ');
     uint64_t wall_ns;
-    if (!at || !take(&at, " ") || !take_duration(&at, &wall_ns))
+    if (!at || !take(&at, " ") || !take_duration(&at, &wall_ns) || at[-2] != 'm')
         return false;
     VMC_SET(&event->cycle, VMC_WALL_NS, wall_ns);
     event->cycle.start_ns = event->progress.update.start_ns = event->time_ns - wall_ns;
     return true;
-}
-
-/* Returns the kind's VMC_*_DISCOVERED metric, which its VMC_*_CLEARED follows, or 0. */
-static int take_reference_kind(const char **at) {
-    static const char *const kinds[] = {"Soft", "Weak", "Final", "Phantom"};
-    for (int kind = 0; kind < 4; kind++)
-        if (take(at, kinds[kind]))
-            return VMC_SOFT_DISCOVERED + 2 * kind;
-    return 0;
 }
 
 /* Serial, Parallel, CMS and G1 */
@@ -123,6 +25,13 @@ static bool take_pause_type(const char **at, struct log_event *event) {
         take(at, "(Prepare Mixed) ");
     } else if (take(at, "Full ")) {
         cycle->type = VMC_TYPE_FULL;
+    } else if (take(at, "Mixed ")) {
+        cycle->type = VMC_TYPE_MIXED;
+    } else if (take(at, "Initial Mark (")) {
+        /* G1's word in JDK 9 and 10 for a young GC that starts a marking. CMS gives no cause. */
+        --*at;
+        cycle->type = VMC_TYPE_YOUNG;
+        event->starts_marking = true;
     } else {
         event->progress.begins = take(at, "Initial Mark ");
         if (event->progress.begins || take(at, "Remark ") || take(at, "Cleanup "))
@@ -149,8 +58,46 @@ static void sum_generations(struct vmc_cycle *cycle, const struct log_details *d
     }
 }
 
-static enum log_event_kind parse_pause(const char *at, const struct log_details *details,
-                                       struct log_event *event) {
+/* Most regions are nearly full, so a region's size is the next power of two above their mean use.
+ */
+static uint64_t infer_region_bytes(const struct vmc_cycle *cycle, uint64_t regions) {
+    static const uint64_t enough_regions = 16, largest = 512 << 20;
+    if (regions < enough_regions)
+        return 0;
+    uint64_t mean = cycle->value[VMC_HEAP_BEFORE_BYTES] / regions, size = 1 << 20;
+    while (size < mean && size < largest)
+        size *= 2;
+    return mean >= size / 4 * 3 && mean <= size ? size : 0;
+}
+
+/* G1 logs its spaces in whole regions. The old generation includes the humongous ones. */
+static void sum_regions(struct log_parser *parser, struct vmc_cycle *cycle,
+                        const struct log_details *details) {
+    const uint64_t(*regions)[2] = details->regions;
+    if (details->region_kinds != (1 << REGION_KINDS) - 1)
+        return;
+    if (!parser->region_bytes)
+        parser->region_bytes =
+            infer_region_bytes(cycle, regions[REGION_EDEN][0] + regions[REGION_SURVIVOR][0] +
+                                          regions[REGION_OLD][0] + regions[REGION_HUMONGOUS][0]);
+    uint64_t size = parser->region_bytes;
+    if (!size)
+        return;
+    for (int i = 0; i < 2; i++) {
+        uint64_t heap = cycle->value[VMC_BEFORE(VMC_HEAP) + i];
+        uint64_t old = (regions[REGION_OLD][i] + regions[REGION_HUMONGOUS][i]) * size;
+        VMC_SET(cycle, VMC_BEFORE(VMC_EDEN) + i, regions[REGION_EDEN][i] * size);
+        VMC_SET(cycle, VMC_BEFORE(VMC_SURVIVOR) + i, regions[REGION_SURVIVOR][i] * size);
+        VMC_SET(cycle, VMC_BEFORE(VMC_OLD) + i, old < heap ? old : heap);
+    }
+    VMC_SET(cycle, VMC_HUMONGOUS_BYTES, regions[REGION_HUMONGOUS][0] * size);
+    if (cycle->type == VMC_TYPE_YOUNG && regions[REGION_OLD][1] >= regions[REGION_OLD][0])
+        VMC_SET(cycle, VMC_PROMOTED_BYTES,
+                (regions[REGION_OLD][1] - regions[REGION_OLD][0]) * size);
+}
+
+static enum log_event_kind parse_pause(struct log_parser *parser, const char *at,
+                                       const struct log_details *details, struct log_event *event) {
     event->cycle = details->cycle;
     if (!take_pause_type(&at, event))
         return LOG_NOTHING;
@@ -163,6 +110,8 @@ static enum log_event_kind parse_pause(const char *at, const struct log_details 
     if (!take_space_sizes(&at, &event->cycle, VMC_HEAP) || !parse_timing(at, event))
         return LOG_NOTHING;
     sum_generations(&event->cycle, details);
+    if (parser->counts_regions)
+        sum_regions(parser, &event->cycle, details);
     return LOG_PAUSE;
 }
 
@@ -186,6 +135,19 @@ static void parse_reference_line(struct log_details *details, const char *at) {
         VMC_SET(cycle, discovered + 1, cycle->value[discovered] - count);
 }
 
+/* "Eden regions: 3->0(960)" */
+static void parse_region_line(struct log_details *details, const char *at) {
+    enum region_kind kind = take(&at, "Eden")        ? REGION_EDEN
+                            : take(&at, "Survivor")  ? REGION_SURVIVOR
+                            : take(&at, "Old")       ? REGION_OLD
+                            : take(&at, "Humongous") ? REGION_HUMONGOUS
+                                                     : REGION_KINDS;
+    if (kind < REGION_KINDS && take(&at, " regions: ") &&
+        take_number(&at, &details->regions[kind][0]) && take(&at, "->") &&
+        take_number(&at, &details->regions[kind][1]))
+        details->region_kinds |= 1U << kind;
+}
+
 static void parse_detail(struct log_details *details, const char *at) {
     struct vmc_cycle *cycle = &details->cycle;
     if (*at == ' ') {
@@ -201,7 +163,18 @@ static void parse_detail(struct log_details *details, const char *at) {
         details->has_young = take_sizes(&at, details->young_bytes);
         if (take(&at, " Eden: ") && take_space_sizes(&at, cycle, VMC_EDEN) && take(&at, " From: "))
             take_space_sizes(&at, cycle, VMC_SURVIVOR);
+    } else {
+        parse_region_line(details, at);
     }
+}
+
+/* "User=0.01s Sys=0.00s Real=0.01s" */
+static enum log_event_kind parse_cpu_times(const char *at, struct log_event *event) {
+    uint64_t user_ns, system_ns;
+    if (!take_duration(&at, &user_ns) || !take(&at, " Sys=") || !take_duration(&at, &system_ns))
+        return LOG_NOTHING;
+    VMC_SET(&event->cycle, VMC_CPU_NS, user_ns + system_ns);
+    return LOG_CPU;
 }
 
 static enum log_event_kind parse_concurrent_phase(const char *at, struct log_event *event) {
@@ -226,6 +199,8 @@ static enum log_event_kind parse_generational_line(struct log_parser *parser, co
         return parse_concurrent_phase(at, event);
     if (take(&at, "Old: "))
         return LOG_NOTHING;
+    if (take(&at, "User="))
+        return parse_cpu_times(at, event);
     size_t slots = sizeof parser->details / sizeof *parser->details;
     struct log_details *details = &parser->details[event->cycle.value[VMC_GC_ID] % slots];
     if (!vmc_same_gc_id(&details->cycle, &event->cycle))
@@ -234,7 +209,7 @@ static enum log_event_kind parse_generational_line(struct log_parser *parser, co
         parse_detail(details, at);
         return LOG_NOTHING;
     }
-    enum log_event_kind kind = parse_pause(at, details, event);
+    enum log_event_kind kind = parse_pause(parser, at, details, event);
     *details = (struct log_details){0};
     if (parser->collector.kind == COLLECTOR_G1 && pause_evacuates(&event->cycle))
         VMC_SET(&event->cycle, VMC_EVACUATION_FAILED,
@@ -324,8 +299,11 @@ static enum log_event_kind parse_z_line(struct log_parser *parser, const char *a
     if (!is_old && !take(&at, "Y: "))
         take(&at, "y: ");
     if (take(&at, "Pause ")) {
+        /* At the level `debug`, the parts of a pause have such lines too. */
+        bool is_whole =
+            take(&at, "Mark Start ") || take(&at, "Mark End ") || take(&at, "Relocate Start ");
         event->cycle.type = VMC_TYPE_CONCURRENT;
-        return parse_timing(at, event) ? LOG_PAUSE : LOG_NOTHING;
+        return is_whole && parse_timing(at - 1, event) ? LOG_PAUSE : LOG_NOTHING;
     }
     at += strspn(at, " ");
     int kind = take_reference_kind(&at);
@@ -507,7 +485,7 @@ static enum log_event_kind parse_shortage(const char *at, struct log_event *even
 static enum log_event_kind parse_message(struct log_parser *parser, const char *at,
                                          struct log_event *event) {
     uint64_t number = 0;
-    bool has_id = take(&at, "GC(") && take_number(&at, &number) && take(&at, ") ");
+    bool has_id = take_gc_id(&at, &number);
     enum log_event_kind shortage = parse_shortage(at, event);
     if (shortage != LOG_NOTHING)
         return shortage;
@@ -516,7 +494,9 @@ static enum log_event_kind parse_message(struct log_parser *parser, const char *
     } else if (parse_safepoint(parser, at, event)) {
         return LOG_SAFEPOINT;
     } else if (strstr(at, "messages dropped")) {
-        *parser = (struct log_parser){.collector = parser->collector};
+        *parser = (struct log_parser){.collector = parser->collector,
+                                      .counts_regions = parser->counts_regions,
+                                      .region_bytes = parser->region_bytes};
         return LOG_GAP;
     }
     event->progress.update = event->cycle;

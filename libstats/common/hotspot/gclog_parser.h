@@ -1,4 +1,4 @@
-/* Parses the lines of HotSpot's unified GC log (-Xlog, JDK 11 and later) into events. */
+/* Parses the lines of HotSpot's unified GC log (-Xlog, JDK 9 and later) into events. */
 #ifndef COMMON_HOTSPOT_GCLOG_PARSER_H
 #define COMMON_HOTSPOT_GCLOG_PARSER_H
 
@@ -13,6 +13,7 @@ enum log_event_kind {
     LOG_NOTHING,
     LOG_PAUSE,       /* `cycle` has everything that the pause's lines said */
     LOG_SAFEPOINT,   /* a safepoint ended at `time_ns`; `cycle` has VMC_SAFEPOINT_NS */
+    LOG_CPU,         /* `cycle` has the id and the VMC_CPU_NS of the pause or phase before */
     LOG_PROGRESS,    /* `progress` describes a concurrent cycle */
     LOG_STALL,       /* a thread has waited for ZGC to free or move memory */
     LOG_PACING,      /* Shenandoah has slowed allocating threads since its previous report */
@@ -45,17 +46,30 @@ struct log_event {
     enum vmc_memory memory;
 };
 
+enum region_kind {
+    REGION_EDEN,
+    REGION_SURVIVOR,
+    REGION_OLD,
+    REGION_HUMONGOUS,
+    REGION_KINDS
+};
+
 /* The detail lines of a pause come before its summary line, and are kept here until then. */
 struct log_details {
     struct vmc_cycle cycle;
     int reference_metric; /* the VMC_*_DISCOVERED whose counts come next; 0 for none */
     bool has_young;
-    uint64_t young_bytes[3]; /* before, after and committed */
+    uint64_t young_bytes[3];           /* before, after and committed */
+    uint64_t regions[REGION_KINDS][2]; /* G1's, before and after */
+    unsigned region_kinds;             /* a bit for each that was logged */
 };
 
 /* To initialise one, set `collector` and zero the rest. */
 struct log_parser {
     struct collector collector;
+    /* Set this to have G1's spaces from its counts of regions, where nothing measures them. */
+    bool counts_regions;
+    uint64_t region_bytes;         /* 0 until it is set, or the counts show it */
     struct log_details details[3]; /* indexed by GC id: one collection can enclose two more */
     bool in_z_old_table;
     char operation[LOG_OPERATION_SIZE]; /* JDK 11 names it as its safepoint begins */

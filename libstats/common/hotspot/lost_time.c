@@ -102,6 +102,17 @@ const struct vm_operation *lost_time_costliest(const struct lost_time *lost) {
     return costliest->count ? costliest : NULL;
 }
 
+struct vmc_note lost_time_note(const struct vm_operation *operation) {
+    struct vmc_note note = {.size = sizeof note,
+                            .kind = VMC_NOTE_OPERATION,
+                            .time_ns = operation->longest_end_ns,
+                            .count = operation->count,
+                            .total_ns = operation->total_ns,
+                            .longest_ns = operation->longest_ns};
+    vmci_copy_text(note.text, sizeof note.text, operation->name);
+    return note;
+}
+
 /* A heap dump or a class histogram begins with a GC, which counts as a pause. */
 static void add_safepoint(struct lost_time *lost, const struct log_event *event) {
     uint64_t sync_ns = event->cycle.value[VMC_SAFEPOINT_NS];

@@ -52,4 +52,6 @@ void lost_time_name_operation(struct lost_time *lost, const char *name, uint64_t
 /* Returns the operation that has cost the most lately, or NULL. */
 const struct vm_operation *lost_time_costliest(const struct lost_time *lost);
 
+struct vmc_note lost_time_note(const struct vm_operation *operation);
+
 #endif

@@ -206,8 +206,9 @@ void pause_derive_metrics(struct vmc_cycle *cycle, uint64_t humongous_freed_byte
         strcmp(cycle->cause, CAUSE_SYSTEM_GC) == 0)
         cycle->flags |= VMC_CYCLE_EXPLICIT;
     /* A mixed or full GC also frees and moves old objects, which hides what it promoted. */
-    if (cycle->type == VMC_TYPE_YOUNG && VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES) &&
-        VMC_KNOWS(cycle, VMC_OLD_AFTER_BYTES) && humongous_freed_bytes != PAUSE_UNKNOWN_BYTES) {
+    if (cycle->type == VMC_TYPE_YOUNG && !VMC_KNOWS(cycle, VMC_PROMOTED_BYTES) &&
+        VMC_KNOWS(cycle, VMC_OLD_BEFORE_BYTES) && VMC_KNOWS(cycle, VMC_OLD_AFTER_BYTES) &&
+        humongous_freed_bytes != PAUSE_UNKNOWN_BYTES) {
         uint64_t before = cycle->value[VMC_OLD_BEFORE_BYTES];
         uint64_t after = cycle->value[VMC_OLD_AFTER_BYTES] + humongous_freed_bytes;
         VMC_SET(cycle, VMC_PROMOTED_BYTES, after > before ? after - before : 0);

@@ -1,11 +1,24 @@
 /* Adds a cycle to a VM's totals. The publisher does this, and so does a reader that completes the
- * totals of a dead VM. */
+ * totals of a dead VM, or reads a GC log. */
 #ifndef COMMON_SHM_TOTALS_H
 #define COMMON_SHM_TOTALS_H
 
 #include "layout.h"
 #include "marking.h"
 #include "metrics.h"
+
+static inline struct vmc_cycle_summary vmc_summarise(const struct vmc_cycle *cycle,
+                                                     uint64_t unix_offset_ns,
+                                                     const uint64_t *pause_ns, size_t pauses) {
+    struct vmc_cycle_summary summary = {.start_unix_ns = cycle->start_ns + unix_offset_ns,
+                                        .pauses = pauses};
+    for (size_t i = 0; i < pauses; i++) {
+        summary.pause_ns += pause_ns[i];
+        if (pause_ns[i] > summary.pause_max_ns)
+            summary.pause_max_ns = pause_ns[i];
+    }
+    return summary;
+}
 
 static inline void vmc_totals_add_pause(struct vmc_totals *totals, uint64_t pause_ns) {
     totals->pauses++;

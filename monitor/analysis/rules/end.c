@@ -299,7 +299,7 @@ static enum outcome answer_no_error(const struct vm_row *row, struct answer *ans
                                       "agent sees each OutOfMemoryError."};
     if (!runtime_find(row->runtime)->is_jvm || !row->source || vm_row_has_agent(row))
         return OUTCOME_NOT_APPLICABLE;
-    if (!vm_row_is_dead(row))
+    if (!vm_row_is_dead(row) && !vm_row_is_log_file(row))
         return answer_unchecked(answer, &gap_no_agent);
     return row->exit_status == 0 || was_asked_to_end(row) ? OUTCOME_NOT_APPLICABLE
                                                           : answer_unchecked(answer, &unseen);
@@ -325,7 +325,7 @@ static enum outcome judge_out_of_memory(struct vm *vm, struct answer *answer) {
     describe_space(vm, space, answer);
     if (vm_row_is_dead(row))
         describe_exit(vm, answer);
-    else
+    else if (!vm_row_is_log_file(row))
         answer_evidence(answer,
                         "The VM runs on, but the threads that got the error may have ended.");
     const char *name = space_name(space);

@@ -91,7 +91,11 @@ bool growth_is_young(const struct vm_row *row) {
 }
 
 bool growth_applies(const struct vm_row *row) {
-    return row->state != STATE_EXITED;
+    return row->state != STATE_EXITED || vm_row_is_log_file(row);
+}
+
+bool growth_has_ended(const struct vm_row *row) {
+    return vm_row_is_dead(row) && !vm_row_is_log_file(row);
 }
 
 enum outcome growth_test(const struct vm *vm, const struct quantity *quantity, double limit,
@@ -99,7 +103,7 @@ enum outcome growth_test(const struct vm *vm, const struct quantity *quantity, d
     const struct vm_row *row = &vm->row;
     *growth = (struct growth){0};
     /* Nothing in so young a VM can have grown for long enough. */
-    if (row->uptime_s * 1000 < MIN_SPAN_MS)
+    if (row->uptime_s * 1000 < MIN_SPAN_MS && !vm_row_is_log_file(row))
         return OUTCOME_PASSED;
     struct trend_points points;
     trend_read(&points, vm_series(vm), quantity->read, INFINITY);
@@ -142,7 +146,7 @@ enum severity growth_severity(const struct vm_row *row, struct growth growth, do
                                              : YOUNG_REACH_OUTSIDE_HEAP;
     double trusted_s = span_s * fmin(reach, span_s / SPAN_PER_REACH_S);
     double warning_s = fmin(trusted_s, span_s < DAY_S ? WARNING_WITHIN_A_DAY_S : WARNING_S);
-    if (vm_row_is_dead(row) || !(seconds_left <= warning_s))
+    if (growth_has_ended(row) || !(seconds_left <= warning_s))
         return SEVERITY_INFO;
     return seconds_left <= fmin(warning_s / 4, CRITICAL_S) ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 }
@@ -171,7 +175,7 @@ void growth_describe(struct answer *answer, const char *subject, enum unit unit,
 
 enum outcome growth_found(const struct vm_row *row, struct answer *answer, const char *label,
                           struct growth growth, struct room room) {
-    double seconds = vm_row_is_dead(row) ? NAN : (room.bytes < 0 ? 0 : room.bytes) / growth.per_s;
+    double seconds = growth_has_ended(row) ? NAN : (room.bytes < 0 ? 0 : room.bytes) / growth.per_s;
     enum severity severity = growth_severity(row, growth, seconds, GROWTH_OUTSIDE_HEAP);
     struct cell_text rate = growth_rate_text(UNIT_BYTES, growth.per_s);
     if (!isnan(seconds))

@@ -24,6 +24,10 @@ bool growth_is_young(const struct vm_row *row);
 /* Whether growth outside the heap can matter. After an exit in good order it no longer does. */
 bool growth_applies(const struct vm_row *row);
 
+/* Whether a forecast is moot. A log file is judged as of its last line even if its JVM then shut
+ * down, since that is often the restart that forestalled the trouble. */
+bool growth_has_ended(const struct vm_row *row);
+
 /* Returns OUTCOME_FOUND and sets `growth`, or OUTCOME_PASSED, or OUTCOME_UNCHECKED and sets the
  * answer's gap. `limit` may be NAN. */
 enum outcome growth_test(const struct vm *vm, const struct quantity *quantity, double limit,

@@ -20,7 +20,7 @@ static enum outcome judge_heap_leak(struct vm *vm, struct answer *answer) {
     struct growth growth = leak_trend_of(vm);
     if (!(growth.per_s > 0))
         return judge_evidence(vm, answer);
-    double seconds = vm_row_is_dead(row) ? NAN : leak_trend_seconds_left(row, growth);
+    double seconds = growth_has_ended(row) ? NAN : leak_trend_seconds_left(row, growth);
     enum severity severity = growth_severity(row, growth, seconds, GROWTH_IN_HEAP);
     struct cell_text rate = growth_rate_text(UNIT_BYTES, growth.per_s);
     growth_describe(answer, "What old collections leave", UNIT_BYTES, growth);

@@ -92,7 +92,7 @@ static enum outcome judge_metaspace(struct vm *vm, struct answer *answer) {
     enum outcome outcome = growth_test(vm, &metaspace, limit, answer, &growth);
     if (refuses_classes(vm))
         used = vm->detail.committed_bytes[VMC_META];
-    bool is_full = !vm_row_is_dead(row) && percent(used, limit) >= METASPACE_FULL_PCT;
+    bool is_full = !growth_has_ended(row) && percent(used, limit) >= METASPACE_FULL_PCT;
     if (outcome != OUTCOME_FOUND && !is_full)
         return outcome;
     if (outcome == OUTCOME_FOUND) {

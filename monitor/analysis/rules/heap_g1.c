@@ -52,9 +52,9 @@ static void advise_on_humongous(const struct vm *vm, struct answer *answer) {
                       advised / (1 << 20));
     else
         answer_advice(answer,
-                      "Reuse or split the large arrays. `vmctop profile alloc %.0f` shows "
+                      "Reuse or split the large arrays. `vmctop profile alloc %s` shows "
                       "where they are allocated.",
-                      vm->row.pid);
+                      answer_pid(&vm->row).text);
 }
 
 static enum outcome judge_humongous(struct vm *vm, struct answer *answer) {

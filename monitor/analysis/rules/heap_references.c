@@ -115,9 +115,9 @@ static enum outcome judge_finalizer_backlog(struct vm *vm, struct answer *answer
         answer_evidence(answer, "The heap after GC has risen by %s since the backlog began.",
                         BYTES_TEXT(gain));
     answer_advice(answer,
-                  "Fix the `finalize()` method that is slow or blocked. `jcmd %.0f "
+                  "Fix the `finalize()` method that is slow or blocked. `jcmd %s "
                   "GC.finalizer_info` lists the classes that wait.",
-                  row->pid);
+                  answer_pid(row).text);
     bool is_serious = percent(gain, row->heap_max_bytes) >= BACKLOG_HEAP_PCT ||
                       episode_find(vm, SHORT_PERIOD_S, standing_backlog, LARGE_BACKLOG).is_on;
     return answer_found(answer, is_serious ? SEVERITY_WARNING : SEVERITY_INFO, episode.since,

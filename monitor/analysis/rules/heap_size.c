@@ -28,7 +28,10 @@ const struct gap *heap_gap_in_live_data(const struct vm *vm) {
     static const struct gap no_old = {"old generation not visible",
                                       "Start the program with `vmctop run`."},
                             no_heap = {"heap size not visible",
-                                       "This runtime does not publish the size of its heap."};
+                                       "This runtime does not publish the size of its heap."},
+                            no_limit = {"heap limit not in the log",
+                                        "It is in the first lines of a log with `-Xlog:gc*`, so "
+                                        "name the oldest file of a rotated log too."};
     const struct vm_row *row = &vm->row;
     if (isnan(row->cycles))
         return row->pauses > 0 ? &no_old : &gap_gcs_not_visible;
@@ -39,6 +42,8 @@ const struct gap *heap_gap_in_live_data(const struct vm *vm) {
         return row->full_cycles > 0 ? &no_old : &gap_no_old_gc;
     if (row->runtime && isnan(row->live_bytes))
         return runtime_find(row->runtime)->is_jvm ? &no_old : &no_heap;
+    if (vm_row_is_log_file(row) && isnan(heap_old_limit(row)))
+        return &no_limit;
     /* What young GCs leave may or may not be garbage, so no verdict is safe. */
     if (!vm->live.point_count && row->live_bytes > row->heap_max_bytes / 2)
         return &gap_no_old_gc;
@@ -120,8 +125,14 @@ const struct finding_rule heap_too_small_rule = {
               "of it paused. While ZGC or Shenandoah stalls, it takes 95%.",
     .judge = judge_heap_too_small};
 
-static double young_limit(const struct vm_row *row) {
+static double young_limit(const struct vm *vm) {
+    const struct vm_row *row = &vm->row;
     double rest = row->heap_max_bytes - row->old_max_bytes;
+    /* A log may not give the limit, but a generation that is collected this often has reached it.
+     */
+    if (isnan(rest) && vm_row_is_log_file(row) &&
+        collector_named(row->collector)->has_contiguous_spaces)
+        rest = row->heap_committed_bytes - vm->detail.committed_bytes[VMC_OLD];
     return !isnan(row->young_max_bytes) ? row->young_max_bytes : rest > 0 ? rest : NAN;
 }
 
@@ -150,7 +161,7 @@ static double young_too_small_load(const struct period *period) {
 
 static void advise_on_young(const struct vm *vm, double live, struct answer *answer) {
     const struct vm_row *row = &vm->row;
-    double young = young_limit(row);
+    double young = young_limit(vm);
     double advised = fmin(row->heap_max_bytes / 2, row->heap_max_bytes - 2 * live);
     if (runtime_of_row(row)->semi_space_flag)
         /* Its young generation is three semi-spaces. */
@@ -165,7 +176,7 @@ static void advise_on_young(const struct vm *vm, double live, struct answer *ans
 
 static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
-    double young = young_limit(row);
+    double young = young_limit(vm);
     /* A collector that may use most of the heap for young objects sizes that space itself. */
     if (!(percent(young, row->heap_max_bytes) < LARGE_YOUNG_PCT))
         return OUTCOME_NOT_APPLICABLE;

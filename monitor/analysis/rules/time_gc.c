@@ -291,7 +291,8 @@ static enum outcome judge_gc_overhead(struct vm *vm, struct answer *answer) {
                                              "Load the agent with `vmctop attach PID`."};
     const struct vm_row *row = &vm->row;
     if (isnan(row->gc_time_pct) && row->cycles != 0)
-        return answer_unchecked(answer, &gap_gcs_not_visible);
+        return answer_unchecked(answer,
+                                vm_row_is_log_file(row) ? &gap_not_logged : &gap_gcs_not_visible);
     struct episode episode = episode_find(vm, SHORT_PERIOD_S, time_lost_to_pauses, GC_OVERHEAD_PCT);
     if (!episode.is_on)
         return vm->activity.omits_marking ? answer_unchecked(answer, &omits_marking)

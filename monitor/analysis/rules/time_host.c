@@ -123,6 +123,8 @@ static double swapping_load(const struct period *period) {
 
 static enum outcome judge_swapping(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
+    if (vm_row_is_log_file(row))
+        return answer_unchecked(answer, &gap_not_logged);
     if (!(row->window_gc_major_faults > 0) && !is_in_swap(row))
         return OUTCOME_PASSED;
     struct episode episode = episode_find(vm, SHORT_PERIOD_S, swapping_load, 1);
@@ -200,6 +202,8 @@ static enum outcome report_starved(const struct vm *vm, struct answer *answer, e
 
 static enum outcome judge_cpu_starved(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
+    if (vm_row_is_log_file(row))
+        return answer_unchecked(answer, &gap_not_logged);
     /* The series has no past of these two shares, so they count from the level at which an episode
      * would end. The time lost decides. */
     if (row->cpu_throttled_pct >= THROTTLED_PCT / 2.0) {

@@ -4,19 +4,12 @@
 #include "util/textfile.h"
 
 #include <csv.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <zlib.h>
 
 enum {
     BLOCK_BYTES = 1 << 16,
-    MAX_RECORD_BYTES = 1 << 20,
-    /* These stop a gzip bomb. Rows that differ only in their time compress about 100 times, and
-     * one repeated byte about 1,000 times. */
-    MAX_EXPANSION = 400,
-    UNCHECKED_EXPANSION_BYTES = 16 << 20
+    MAX_RECORD_BYTES = 1 << 20
 };
 
 struct csvfile {
@@ -40,20 +33,13 @@ static bool fail(struct csvfile *file, struct error *error, const char *fix, con
 
 /* Returns false at the end of the file, or on failure. */
 static bool read_block(struct csvfile *file, struct error *error) {
-    int length = gzread(file->stream, file->block, sizeof file->block), code = Z_OK;
-    off_t offset = gztell(file->stream);
+    int length = textfile_read(file->stream, file->block, sizeof file->block, error);
     if (length != 0)
-        file->holds_first_block = offset == length;
-    if (offset > UNCHECKED_EXPANSION_BYTES && !gzdirect(file->stream) &&
-        offset / MAX_EXPANSION > gzoffset(file->stream))
-        return fail(file, error, "if that is intended, gunzip it first",
-                    "the gzip data expands over 400 times");
-    if (length <= 0) {
-        gzerror(file->stream, &code);
-        return code != Z_OK &&
-               fail(file, error, NULL,
-                    code == Z_ERRNO ? strerror(errno) : "the gzip data is damaged or cut off");
-    }
+        file->holds_first_block = gztell(file->stream) == length;
+    if (length < 0)
+        fail(file, error, *error->fix ? error->fix : NULL, error->cause);
+    if (length <= 0)
+        return false;
     file->block_length = (size_t)length;
     file->position = 0;
     if (file->holds_first_block) {
@@ -66,18 +52,11 @@ static bool read_block(struct csvfile *file, struct error *error) {
 }
 
 struct csvfile *csvfile_open(const char *path, struct error *error) {
-    int fd = textfile_open(path, false, &(struct stat){0}, error);
-    gzFile stream = fd < 0 ? NULL : gzdopen(fd, "rb");
+    gzFile stream = textfile_open_stream(path, BLOCK_BYTES, error);
     if (!stream) {
-        if (fd >= 0) {
-            close(fd);
-            error_set(error, NULL, "%s", strerror(ENOMEM));
-        }
         error_wrap(error, "%s", path);
         return NULL;
     }
-    /* zlib fills a block directly, without a copy, if that is at least twice its own buffer. */
-    gzbuffer(stream, BLOCK_BYTES / 2);
     /* The large buffers are not cleared, because a recording has thousands of files. */
     struct csvfile *file = xreallocarray(NULL, 1, sizeof *file);
     memset(file, 0, offsetof(struct csvfile, block));

@@ -1,6 +1,6 @@
 #include "source/shm/closures.h"
 
-#include "source/shm/untrusted.h"
+#include "source/records.h"
 
 enum {
     MAX_ATTEMPTS = 64

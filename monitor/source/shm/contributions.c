@@ -1,7 +1,7 @@
 #include "source/shm/contributions.h"
 
 #include "model/sharing.h"
-#include "source/shm/untrusted.h"
+#include "source/records.h"
 
 #include <stdlib.h>
 

@@ -2,82 +2,22 @@
 
 #include "common/shm/histogram.h"
 #include "common/shm/totals.h"
+#include "source/records.h"
 #include "source/shm/closures.h"
 #include "source/shm/contributions.h"
 #include "source/shm/drafts.h"
-#include "source/shm/untrusted.h"
-
-static void convert_sizes(const struct vmc_cycle *cycle, struct cycle_row *row) {
-    double *const sizes[VMC_SPACES][3] = {
-        [VMC_HEAP] = {&row->heap_before_bytes, &row->heap_after_bytes, &row->heap_committed_bytes},
-        [VMC_EDEN] = {&row->eden_before_bytes, &row->eden_after_bytes, &row->eden_committed_bytes},
-        [VMC_SURVIVOR] = {&row->survivor_before_bytes, &row->survivor_after_bytes,
-                          &row->survivor_committed_bytes},
-        [VMC_OLD] = {&row->old_before_bytes, &row->old_after_bytes, &row->old_committed_bytes},
-        [VMC_META] = {&row->meta_before_bytes, &row->meta_after_bytes, &row->meta_committed_bytes}};
-    for (int space = 0; space < VMC_SPACES; space++) {
-        *sizes[space][0] = METRIC(cycle, VMC_BEFORE(space));
-        *sizes[space][1] = METRIC(cycle, VMC_AFTER(space));
-        *sizes[space][2] = METRIC(cycle, VMC_COMMITTED(space));
-    }
-}
-
-static struct cycle_row convert(const struct vmc_cycle_record *record, struct vm *vm) {
-    const struct vmc_cycle *cycle = &record->cycle;
-    struct cycle_row row = {.time = unix_ms(record->summary.start_unix_ns),
-                            .seq = plausible(record->summary.seq),
-                            .gc_id = METRIC(cycle, VMC_GC_ID),
-                            .type = cycle->type < CYCLE_TYPES ? cycle->type : VMC_TYPE_UNKNOWN,
-                            .cause = texts_intern(&vm->texts, cycle->cause, sizeof cycle->cause),
-                            .requested_bytes = METRIC(cycle, VMC_REQUESTED_BYTES),
-                            .wall_us = METRIC(cycle, VMC_WALL_NS) / 1000,
-                            .pauses = plausible(record->summary.pauses),
-                            .pause_us = plausible(record->summary.pause_ns) / 1000,
-                            .pause_max_us = plausible(record->summary.pause_max_ns) / 1000,
-                            .safepoint_us = METRIC(cycle, VMC_SAFEPOINT_NS) / 1000,
-                            .cpu_us = METRIC(cycle, VMC_CPU_NS) / 1000,
-                            .minor_faults = METRIC(cycle, VMC_MINOR_FAULTS),
-                            .major_faults = METRIC(cycle, VMC_MAJOR_FAULTS),
-                            .heap_max_bytes = METRIC(cycle, VMC_HEAP_MAX_BYTES),
-                            .old_max_bytes = METRIC(cycle, VMC_OLD_MAX_BYTES),
-                            .promoted_bytes = METRIC(cycle, VMC_PROMOTED_BYTES),
-                            .classes_loaded = METRIC(cycle, VMC_CLASSES_LOADED),
-                            .classes_unloaded = METRIC(cycle, VMC_CLASSES_UNLOADED),
-                            .soft_discovered = METRIC(cycle, VMC_SOFT_DISCOVERED),
-                            .soft_cleared = METRIC(cycle, VMC_SOFT_CLEARED),
-                            .weak_discovered = METRIC(cycle, VMC_WEAK_DISCOVERED),
-                            .weak_cleared = METRIC(cycle, VMC_WEAK_CLEARED),
-                            .final_discovered = METRIC(cycle, VMC_FINAL_DISCOVERED),
-                            .final_cleared = METRIC(cycle, VMC_FINAL_CLEARED),
-                            .phantom_discovered = METRIC(cycle, VMC_PHANTOM_DISCOVERED),
-                            .phantom_cleared = METRIC(cycle, VMC_PHANTOM_CLEARED),
-                            .objects_collected = METRIC(cycle, VMC_OBJECTS_COLLECTED),
-                            .whole_heap = (cycle->flags & VMC_CYCLE_WHOLE_HEAP) != 0,
-                            .stall_us = METRIC(cycle, VMC_STALL_NS) / 1000,
-                            .evacuation_failed = METRIC(cycle, VMC_EVACUATION_FAILED),
-                            .humongous_bytes = METRIC(cycle, VMC_HUMONGOUS_BYTES),
-                            .shared_id = NAN};
-    convert_sizes(cycle, &row);
-    /* This cycle shared its pause with the next one, and nothing timed the two separately. */
-    if (VMC_KNOWS(cycle, VMC_SERIAL) && row.pauses == 0 && cycle->type != VMC_TYPE_CONCURRENT)
-        row.pause_us = row.pause_max_us = NAN;
-    return row;
-}
 
 /* Each record has both clocks' readings, so a change in their offset shows a step of the wall
  * clock. */
 static void track_clock_steps(struct cycle_cursor *cursor, const struct vmc_cycle_record *record,
                               struct vm *vm) {
-    uint64_t offset_ns = record->summary.start_unix_ns - record->cycle.start_ns;
-    double step_ms = round((double)(int64_t)(offset_ns - cursor->unix_offset_ns) / 1e6);
-    if (cursor->unix_offset_ns && fabs(step_ms) >= 1000)
-        live_shift(&vm->live, step_ms);
-    cursor->unix_offset_ns = offset_ns;
+    records_track_clock(vm, &cursor->unix_offset_ns,
+                        record->summary.start_unix_ns - record->cycle.start_ns);
 }
 
 static void deliver(struct cycle_cursor *cursor, const struct vmc_cycle_record *record,
                     struct fleet *fleet, struct vm *vm) {
-    struct cycle_row row = convert(record, vm);
+    struct cycle_row row = records_to_cycle_row(record, vm);
     track_clock_steps(cursor, record, vm);
     contributions_join(fleet, vm, &record->cycle, &row);
     fleet_add_cycle(fleet, vm, &row, record->cycle.flags & VMC_CYCLE_WHOLE_HEAP);
@@ -95,7 +35,7 @@ static void start(struct cycle_cursor *cursor, const struct object *object, stru
     struct vmc_cycle_record old;
     if (vmc_ring_read_latest(&object->rings[VMC_PART_OLD_CYCLE], &old, sizeof old) &&
         old.summary.seq < cursor->next) {
-        struct cycle_row row = convert(&old, vm);
+        struct cycle_row row = records_to_cycle_row(&old, vm);
         track_clock_steps(cursor, &old, vm);
         live_add_cycle(&vm->live, &row, old.cycle.flags & VMC_CYCLE_WHOLE_HEAP);
     }

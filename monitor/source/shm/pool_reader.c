@@ -2,9 +2,9 @@
 
 #include "host/identity.h"
 #include "model/sharing.h"
+#include "source/records.h"
 #include "source/shm/contributions.h"
 #include "source/shm/shm_dirs.h"
-#include "source/shm/untrusted.h"
 #include "source/shm/vm_reader.h"
 
 #include <stdio.h>

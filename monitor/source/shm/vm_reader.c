@@ -5,17 +5,21 @@
 #include "host/java_release.h"
 #include "host/jvms.h"
 #include "model/runtimes.h"
+#include "source/records.h"
 #include "source/shm/closures.h"
 #include "source/shm/contributions.h"
 #include "source/shm/shm_dirs.h"
 #include "source/shm/signals.h"
-#include "source/shm/untrusted.h"
 #include "source/shm/vm_ending.h"
 #include "source/shm/window.h"
 #include "util/times.h"
 
 #include <stdlib.h>
 #include <time.h>
+
+enum {
+    FIRST_MINOR_WITH_CAUSES = 2
+};
 
 #define INTERN(vm, array) texts_intern(&(vm)->texts, array, sizeof(array))
 
@@ -148,31 +152,12 @@ static void read_cycles(void *context) {
     reading->fleet->lost_cycles += (double)(reader->cursor.lost - lost_before);
 }
 
-static void fill_totals(struct vm *vm, const struct vmc_totals *totals, double earlier_pauses) {
-    struct vm_row *row = &vm->row;
-    bool changed = row->pauses != plausible(totals->pauses) + earlier_pauses;
-    row->cycles = plausible(totals->cycles);
-    row->full_cycles = plausible(totals->full_cycles);
-    vm->detail.concurrent_cycles = plausible(totals->concurrent_cycles);
-    vm->detail.full_pause_us = plausible(totals->full_pause_ns) / 1000;
-    vm->detail.concurrent_pause_us = plausible(totals->concurrent_pause_ns) / 1000;
-    row->pauses = plausible(totals->pauses);
-    row->pause_total_us = plausible(totals->pause_ns) / 1000;
-    row->promoted_bytes = plausible_sum(totals, VMC_PROMOTED_BYTES, totals->promoted_bytes);
-    row->gc_minor_faults = plausible_sum(totals, VMC_MINOR_FAULTS, totals->minor_faults);
-    row->gc_major_faults = plausible_sum(totals, VMC_MAJOR_FAULTS, totals->major_faults);
-    if (!changed || totals->pauses == 0)
-        return;
-    row->pause_max_us = plausible(totals->pause_max_ns) / 1000;
-    vm_fill_pause_statistics(vm, totals->pause_ns_squared / 1e6);
-}
-
 static double load_earlier(const struct object *object, enum vmc_earlier metric) {
     return plausible(load(&object->status->earlier[metric]));
 }
 
-/* Adds the GCs from before an attach. Call after fill_totals, since the statistics of single pauses
- * cannot include them. */
+/* Adds the GCs from before an attach. Call after records_fill_totals, since the statistics of
+ * single pauses cannot include them. */
 static void add_earlier_gcs(struct vm *vm, const struct object *object) {
     struct vm_row *row = &vm->row;
     vm->detail.earlier_pause_us = load_earlier(object, VMC_EARLIER_PAUSE_NS) / 1000;
@@ -185,26 +170,6 @@ static void add_earlier_gcs(struct vm *vm, const struct object *object) {
     vm->detail.concurrent_pause_us += load_earlier(object, VMC_EARLIER_CONCURRENT_PAUSE_NS) / 1000;
     if (row->pauses > 0)
         row->pause_mean_us = row->pause_total_us / row->pauses;
-}
-
-static void fill_gauges(struct vm *vm, const struct object *object, const struct window *window,
-                        const struct vmc_gauges *gauges) {
-    struct vm_row *row = &vm->row;
-    for (int space = 0; space < VMC_SPACES; space++) {
-        vm->detail.used_bytes[space] = METRIC(gauges, VMC_GAUGE_USED(space));
-        vm->detail.committed_bytes[space] = METRIC(gauges, VMC_GAUGE_COMMITTED(space));
-    }
-    row->heap_used_bytes = METRIC(gauges, VMC_GAUGE_HEAP_USED_BYTES);
-    row->heap_committed_bytes = METRIC(gauges, VMC_GAUGE_HEAP_COMMITTED_BYTES);
-    row->heap_max_bytes = METRIC(gauges, VMC_GAUGE_HEAP_MAX_BYTES);
-    row->old_max_bytes = METRIC(gauges, VMC_GAUGE_OLD_MAX_BYTES);
-    row->meta_used_bytes = METRIC(gauges, VMC_GAUGE_META_USED_BYTES);
-    row->classes_loaded = METRIC(gauges, VMC_GAUGE_CLASSES_LOADED);
-    row->offheap_rss_bytes = METRIC(gauges, VMC_GAUGE_OFFHEAP_RSS_BYTES);
-    row->offheap_anon_bytes = METRIC(gauges, VMC_GAUGE_OFFHEAP_ANON_BYTES);
-    row->alloc_bytes = METRIC(gauges, VMC_GAUGE_ALLOCATED_BYTES);
-    row->alloc_bytes_per_s =
-        window_rate(window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
 }
 
 /* A time namespace shifts the monotonic clock but never the real-time one, so convert through that.
@@ -296,7 +261,7 @@ static void read_row(void *context) {
     const struct vmc_totals *totals = NULL;
     if (read_totals(reader, &published)) {
         totals = reader->has_final_totals ? &reader->final_totals : &published;
-        fill_totals(vm, totals, load_earlier(object, VMC_EARLIER_PAUSES));
+        records_fill_totals(vm, totals, load_earlier(object, VMC_EARLIER_PAUSES));
         add_earlier_gcs(vm, object);
         reading->agent.has_cycles = totals->cycles;
         window_fill_gc(&window, &published, totals, since_ns, vm);
@@ -308,8 +273,12 @@ static void read_row(void *context) {
     }
     struct vmc_gauges gauges;
     vmc_ring_read_latest(&object->rings[VMC_PART_GAUGES], &gauges, sizeof gauges);
-    fill_gauges(vm, object, &window, &gauges);
-    signals_fill_row(object, totals, &gauges, vm);
+    records_fill_gauges(vm, &gauges);
+    row->alloc_bytes_per_s =
+        window_rate(&window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
+    if (totals)
+        records_fill_causes(vm, totals, object->status,
+                            object->header.minor >= FIRST_MINOR_WITH_CAUSES);
     signals_fill_events(object, ended, vm);
     reading->other_stopped_pct = window_other_stopped_pct(&window, object, &gauges);
     row->peak_rss_bytes = fmax(row->peak_rss_bytes, signals_peak_rss_bytes(object, row));

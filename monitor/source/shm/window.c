@@ -1,7 +1,7 @@
 #include "source/shm/window.h"
 
 #include "common/shm/measures.h"
-#include "source/shm/untrusted.h"
+#include "source/records.h"
 
 enum {
     SAMPLES_BEFORE_WINDOW = 6 /* usually no more than this */

@@ -1,0 +1,247 @@
+#include "source/gclog/lives.h"
+
+#include "model/runtimes.h"
+#include "source/records.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_LIVES = 10000,
+    /* Runs that a later line or file may go on with. Each takes about 60 KB. */
+    MAX_OPEN_LIVES = 256,
+    /* A file may begin with a line of a marking that began this many GCs before. */
+    MAX_ID_LAG = 256,
+    SAME_START_MS = 2000
+};
+
+struct run {
+    struct life *life;
+    uint64_t writer; /* a hash of who wrote its lines */
+    const char *stem;
+    bool is_selected;
+    size_t last_file; /* the number of the latest file that it had lines in */
+};
+
+struct reading {
+    const struct life_scope *scope;
+    struct fleet *fleet;
+    struct vector *warnings;
+    struct lives_result *result;
+
+    struct vector runs; /* the open ones, the least recently begun first */
+    struct run *latest; /* that had the previous line */
+    size_t lives;
+
+    const struct log_entry *file;
+    size_t file_number;
+    size_t misread_lines;
+    long first_misread_line;
+};
+
+static uint64_t hash_writer(const struct writer *writer) {
+    if (!writer->name_length && !writer->pid)
+        return 0;
+    /* The host is left out, because a decorator and a prefix may differ about it. */
+    return text_hash(text_hash(TEXT_HASH_START, writer->name, writer->name_length), &writer->pid,
+                     sizeof writer->pid);
+}
+
+static void warn_of_gaps(struct reading *reading, const struct life *life) {
+    const char *name = life->tally.vm->row.name;
+    if (life->missing_cycles)
+        vector_add(reading->warnings, xasprintf("%s: the ids of its GCs skip %" PRIu64
+                                                ", so a file or lines are missing",
+                                                name, life->missing_cycles));
+    if (life->has_doubles)
+        vector_add(reading->warnings,
+                   xasprintf("%s has some GC ids twice, and only the first counts; if several JVMs "
+                             "write to it, add the decorators pid and tid",
+                             name));
+}
+
+static void close_run(struct reading *reading, struct run *run) {
+    struct life *life = run->life;
+    struct vm *vm = life->tally.vm;
+    struct lives_result *result = reading->result;
+    size_t misread_before = life->misread_lines;
+    life_flush(life);
+    reading->misread_lines += life->misread_lines - misread_before;
+    if (run->is_selected) {
+        result->later_time = fmin(result->later_time, life->later_time);
+        result->lacks_times |= !life->clock.zero.kinds && life->has_ids;
+        result->lacks_dates |= !log_clock_has_date(&life->clock) && life->has_ids;
+    }
+    /* Without stamps, a JVM that never collected has had nothing to bring it into the scope. */
+    if (run->is_selected && (life->is_in_scope || !life->clock.now_ns)) {
+        life_fill_last_row(life);
+        warn_of_gaps(reading, life);
+        vector_add(&reading->fleet->vms, vm);
+    } else {
+        vm_free(vm);
+    }
+    vector_remove(&reading->runs, run);
+    reading->latest = reading->latest == run ? NULL : reading->latest;
+    free(life);
+    free(run);
+}
+
+static struct vm *new_vm(const struct reading *reading, const struct log_line *line) {
+    const struct writer *writer = &line->writer;
+    struct vm *vm = vm_new();
+    char id[17];
+    uint64_t hash = text_hash(reading->file->head.hash, &reading->lives, sizeof reading->lives);
+    snprintf(id, sizeof id, "%016" PRIx64, hash);
+    vm->row.vm = texts_intern(&vm->texts, id, sizeof id);
+    vm->row.name = writer->name_length ? texts_intern(&vm->texts, writer->name, writer->name_length)
+                                       : texts_intern(&vm->texts, reading->file->stem, SIZE_MAX);
+    if (writer->host_length)
+        vm->row.host = texts_intern(&vm->texts, writer->host, writer->host_length);
+    vm->row.pid = writer->pid ? plausible(writer->pid) : NAN;
+    vm->row.runtime = RUNTIME_HOTSPOT;
+    vm->row.source = SOURCE_LOG;
+    return vm;
+}
+
+static struct run *open_run(struct reading *reading, const struct log_line *line) {
+    if (reading->runs.count == MAX_OPEN_LIVES)
+        close_run(reading, reading->runs.items[0]);
+    struct vm *vm = new_vm(reading, line);
+    struct run *run = xcalloc(1, sizeof *run);
+    run->is_selected = fleet_selects(reading->fleet, &vms_table, vm);
+    run->life = life_new(vm, run->is_selected ? reading->fleet : NULL, reading->scope);
+    run->writer = hash_writer(&line->writer);
+    run->stem = reading->file->stem;
+    reading->lives++;
+    vector_add(&reading->runs, run);
+    return run;
+}
+
+/* Returns how well a file that begins so would go on with the run, the lower the better, or NAN if
+ * it cannot. */
+static double distance_to(const struct run *run, const struct log_entry *file) {
+    static const double other_name_s = 1e9;
+    const struct log_head *head = &file->head;
+    const struct life *life = run->life;
+    const struct stamp *stamp = &head->stamp, *zero = &life->clock.zero;
+    double lead_s = log_clock_lead_s(&life->clock, stamp);
+    if (head->is_startup || life->facts.has_exited || head->format != life->format || lead_s < -1)
+        return NAN;
+    bool has_ids = head->has_id && life->has_ids;
+    bool ids_follow = has_ids && head->id <= life->highest_id + 2 &&
+                      head->id + MAX_ID_LAG >= life->highest_id && (head->id || !life->highest_id);
+    bool has_same_name = strcmp(run->stem, file->stem) == 0;
+    static const unsigned both = 1U << STAMP_DATE | 1U << STAMP_UPTIME;
+    if ((stamp->kinds & both) == both && (zero->kinds & both) == both) {
+        /* The two starts differ as much as the two clocks' leads do. */
+        struct stamp date = {1U << STAMP_DATE, {[STAMP_DATE] = stamp->ns[STAMP_DATE]}};
+        if (fabs(log_clock_lead_s(&life->clock, &date) - lead_s) * 1000 > SAME_START_MS &&
+            !(ids_follow && has_same_name))
+            return NAN;
+    } else if (!ids_follow && (!has_same_name || (has_ids && head->id < life->highest_id))) {
+        return NAN;
+    }
+    return fmax(lead_s, 0) + other_name_s * (!has_same_name + 2 * (has_ids && !ids_follow));
+}
+
+static struct run *find_run(struct reading *reading, uint64_t writer) {
+    if (reading->latest && reading->latest->writer == writer)
+        return reading->latest;
+    for (size_t i = reading->runs.count; i-- > 0;) {
+        struct run *run = reading->runs.items[i];
+        if (run->writer == writer && (writer || run->last_file == reading->file_number))
+            return run;
+    }
+    return NULL;
+}
+
+/* Where lines do not say who wrote them, the file's first ones must show it. */
+static void place_file(struct reading *reading) {
+    struct run *best = NULL;
+    double least = INFINITY;
+    for (size_t i = 0; i < reading->runs.count; i++) {
+        struct run *run = reading->runs.items[i];
+        double distance = run->writer ? NAN : distance_to(run, reading->file);
+        if (distance < least) {
+            least = distance;
+            best = run;
+        }
+    }
+    reading->latest = best;
+    if (best)
+        best->last_file = reading->file_number;
+}
+
+static bool read_line(void *context, char *text, long number) {
+    struct reading *reading = context;
+    struct log_line line;
+    log_line_parse(text, &line);
+    struct run *run = find_run(reading, hash_writer(&line.writer));
+    /* The program's own lines have no pid among their decorators. */
+    run = run || line.format != FORMAT_UNPROVED || line.writer.name ? run : reading->latest;
+    /* A first line that has lost its stamps cannot be placed. */
+    bool is_cut = number == 1 && !line.stamp.kinds && reading->file->head.stamp.kinds &&
+                  !line.is_startup &&
+                  (line.format != FORMAT_UNPROVED || strstr(line.message, "->"));
+    bool begins =
+        !is_cut && line.format != FORMAT_UNPROVED && (!run || life_is_over_at(run->life, &line));
+    if (begins) {
+        if (run)
+            close_run(reading, run);
+        run = open_run(reading, &line);
+        run->life->expects_banner =
+            line.is_startup && number <= 2 && !reading->file->head.is_startup;
+    }
+    size_t misread = is_cut;
+    if (run && !is_cut) {
+        misread = run->life->misread_lines;
+        life_add_line(run->life, &line);
+        misread = run->life->misread_lines - misread;
+        run->last_file = reading->file_number;
+        reading->latest = run;
+    }
+    reading->first_misread_line =
+        misread && !reading->misread_lines ? number : reading->first_misread_line;
+    reading->misread_lines += misread;
+    return reading->lives <= MAX_LIVES;
+}
+
+static void warn_of_misread_lines(struct reading *reading) {
+    size_t count = reading->misread_lines;
+    char where[48] = "the last line";
+    if (reading->first_misread_line)
+        snprintf(where, sizeof where, "line %ld", reading->first_misread_line);
+    if (count)
+        vector_add(reading->warnings,
+                   xasprintf("%s: %zu GC line%s not understood, %s %s", reading->file->label, count,
+                             count == 1 ? " was" : "s were", count == 1 ? "at" : "the first at",
+                             where));
+    reading->misread_lines = 0;
+    reading->first_misread_line = 0;
+}
+
+bool lives_read(const struct log_set *set, const struct life_scope *scope, struct fleet *fleet,
+                struct vector *warnings, struct lives_result *result, struct error *error) {
+    struct reading reading = {
+        .scope = scope, .fleet = fleet, .warnings = warnings, .result = result};
+    *result = (struct lives_result){.later_time = NAN};
+    for (size_t i = 0; i < set->entries.count && reading.lives <= MAX_LIVES; i++) {
+        warn_of_misread_lines(&reading);
+        reading.file = set->entries.items[i];
+        reading.file_number = i + 1;
+        place_file(&reading);
+        if (!log_file_each_line(reading.file->path, UINT64_MAX, read_line, &reading, error))
+            vector_add(warnings, xasprintf("%s: %s; the rest of the file is left out",
+                                           reading.file->label, error_message(error).text));
+    }
+    while (reading.runs.count)
+        close_run(&reading, reading.runs.items[0]);
+    vector_free(&reading.runs);
+    warn_of_misread_lines(&reading);
+    return reading.lives <= MAX_LIVES ||
+           error_set(error, "read a part of it", "%s holds over 10,000 runs of a JVM",
+                     reading.file->label);
+}
