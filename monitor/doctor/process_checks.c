@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FROM_HSPERFDATA "GC counts and times and heap sizes, from its hsperfdata"
+#define ALL_COUNTERS "GC counts and times and heap sizes"
 
 /* Reports the problem if the process publishes in another segment. */
 static bool check_segment(const struct target *target, const char *segment) {
@@ -69,10 +69,12 @@ static void check_gc_counters(const struct target *target) {
     static const char fix[] = "attach the agent";
     struct hsperf perf;
     struct vm *vm = vm_new();
-    hsperf_read(&target->jvm, &perf);
+    struct jvm jvm = target->jvm;
+    hsperf_read(&jvm, &perf);
     counters_fill(&perf, &(struct counters_state){0}, vm);
     bool has_pauses = !isnan(vm->row.pauses);
-    doctor_print("visible", has_pauses ? FROM_HSPERFDATA : "heap sizes, from its hsperfdata");
+    doctor_print("visible", "%s, from %s", has_pauses ? ALL_COUNTERS : "heap sizes",
+                 perf.is_from_memory ? "the counters in its memory" : "its hsperfdata");
     if (!has_pauses)
         doctor_missing(fix, "GC counts and times: its collector has no reliable counters for them");
     else if (vm->activity.omits_marking)
@@ -89,7 +91,7 @@ static void check_hsperfdata(const struct target *target, const char *segment) {
         [HSPERF_DELETED] = "its hsperfdata was removed, perhaps by a /tmp cleaner",
         [HSPERF_STARTING] = "it is still starting",
         [HSPERF_DAMAGED] = "its hsperfdata is damaged",
-        [HSPERF_STUCK] = "the file system of its hsperfdata does not answer"};
+        [HSPERF_STUCK] = "a read of its hsperfdata or its memory timed out"};
     const enum answer *flags = target->jvm_flags.values;
     if (flags[FLAG_PERF_DATA] == ANSWER_NO) {
         bool lacks_log = jdk_describe(target->jvm_flags.release).lacks_unified_log;
@@ -101,17 +103,21 @@ static void check_hsperfdata(const struct target *target, const char *segment) {
     }
     if (target_is_publishing(target) && strcmp(target->maps.segment, segment) == 0)
         return;
+    const char *cause = target->perf == HSPERF_OFF && flags[FLAG_PERF_PRIVATE] == ANSWER_YES
+                            ? "it has no hsperfdata, as with -XX:+PerfDisableSharedMem"
+                            : causes[target->perf];
     if (target->perf == HSPERF_OK)
         check_gc_counters(target);
-    else if (flags[FLAG_PERF_PRIVATE] == ANSWER_YES)
-        doctor_missing("attach the agent, or restart it without that flag or cause",
-                       "GC counts and heap: perf data is private. HotSpot does that if it cannot "
-                       "write /tmp, if its uid has no name, or with -XX:+PerfDisableSharedMem");
+    else if (target->jvm.perf_memory.is_denied)
+        doctor_missing("run vmctop as root or with CAP_SYS_PTRACE, or attach the agent",
+                       "GC counts and heap: %s. Reading the counters from its memory needs "
+                       "permission to ptrace, which Yama's ptrace_scope or a seccomp filter denies",
+                       cause);
     else
         doctor_missing(target->perf == HSPERF_STARTING
                            ? "wait"
                            : "attach the agent, which does not need the file",
-                       "GC counts and heap: %s", causes[target->perf]);
+                       "GC counts and heap: %s", cause);
 }
 
 static void check_attach(const struct target *target, const char *segment) {
@@ -230,7 +236,7 @@ static void check_jvm(const struct target *target, const char *segment) {
     doctor_print("visible", "memory, CPU and threads, from /proc");
     if (!target->is_permitted) {
         if (target->perf == HSPERF_OK)
-            doctor_print("visible", FROM_HSPERFDATA);
+            doctor_print("visible", ALL_COUNTERS ", from its hsperfdata");
         doctor_missing(target_permission_fix(target),
                        "everything else, unless its agent publishes for a group of yours: no "
                        "permission to inspect it");

@@ -106,7 +106,7 @@ struct read_job {
     enum hsperf_result result;
     char *bytes;
     size_t size;
-    bool is_outside_tmp;
+    bool is_outside_tmp, is_from_memory;
 };
 
 static int open_guess(const char *path, int flags) {
@@ -141,8 +141,7 @@ static bool is_newer_than_process(const struct hsperf *perf, const struct jvm *j
            procfs_uptime_s(jvm->process.start_ticks) * 1000 + rounding_ms;
 }
 
-static void run_read_job(void *data) {
-    struct read_job *job = data;
+static void read_file(struct read_job *job) {
     const struct jvm *jvm = &job->jvm;
     int flags = O_PATH | O_NOFOLLOW;
     int fd = reopen_regular_file(jvm->is_verified ? open_mapped(job, flags)
@@ -162,25 +161,40 @@ static void run_read_job(void *data) {
     close(fd);
 }
 
-enum hsperf_result hsperf_read(const struct jvm *jvm, struct hsperf *perf) {
-    *perf = (struct hsperf){0};
+static void run_read_job(void *data) {
+    struct read_job *job = data;
+    struct jvm *jvm = &job->jvm;
     if (jvm->is_verified && !*jvm->perf_file)
-        return HSPERF_OFF;
+        job->result = HSPERF_OFF;
+    else if (jvm->is_perf_file_deleted)
+        job->result = HSPERF_DELETED;
+    else
+        read_file(job);
+    if (job->result == HSPERF_OK || !jvm->is_verified)
+        return;
+    job->bytes = perf_memory_copy(jvm->process.pid, &jvm->perf_memory, MAX_FILE_BYTES, &job->size);
+    job->is_from_memory = job->bytes;
+    if (job->is_from_memory)
+        job->result = HSPERF_OK;
+}
+
+enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
+    *perf = (struct hsperf){0};
     /* A pid in a container is not unique, so the file's name proves nothing. */
     if (!jvm->is_verified && jvm->process.inner_pid != jvm->process.pid)
         return HSPERF_DENIED;
-    if (jvm->is_perf_file_deleted)
-        return HSPERF_DELETED;
     struct read_job job = {.jvm = *jvm};
     if (!jvm->is_verified)
         snprintf(job.guessed_path, sizeof job.guessed_path, "hsperfdata_%s/%d",
                  identity_user_name(jvm->process.uid), jvm->process.inner_pid);
     if (!run_with_timeout(run_read_job, &job, sizeof job))
         return HSPERF_STUCK;
+    jvm->perf_memory = job.jvm.perf_memory;
     if (job.result != HSPERF_OK)
         return job.result;
     enum hsperf_result result = hsperf_parse(job.bytes, job.size, perf);
-    perf->is_outside_tmp = job.is_outside_tmp;
+    perf->is_outside_tmp = job.is_outside_tmp && !job.is_from_memory;
+    perf->is_from_memory = job.is_from_memory;
     if (result != HSPERF_OK || jvm->is_verified || is_newer_than_process(perf, jvm))
         return result;
     hsperf_free(perf);

@@ -1,5 +1,5 @@
-/* Reads a JVM's hsperfdata, the file of performance counters that jstat also reads. Its content is
- * untrusted. */
+/* Reads a JVM's hsperfdata, the file of performance counters that jstat also reads. Without such a
+ * file, the counters come from the JVM's memory. They are untrusted. */
 #ifndef HOST_HSPERF_H
 #define HOST_HSPERF_H
 
@@ -12,21 +12,24 @@ enum hsperf_result {
     HSPERF_DELETED,  /* or replaced, for example by a /tmp cleaner */
     HSPERF_STARTING, /* the JVM has not filled it in yet */
     HSPERF_DAMAGED,
-    HSPERF_STUCK /* its file system does not answer */
+    HSPERF_STUCK /* its file system, or the JVM's memory, does not answer */
 };
 
-/* A private copy of the file. */
+/* A private copy of the counters. */
 struct hsperf {
     char *bytes;
     struct hsperf_counter *counters; /* sorted by name */
     size_t count;
     bool is_outside_tmp; /* which suggests -XX:AltTempDir */
+    bool is_from_memory;
 };
 
 /* Reads the file that the process has mapped, which rules out a stale or planted one. If we may not
- * read its maps, this accepts a file that its user owns and that is newer than the process. Unless
- * the result is HSPERF_OK, `perf` is empty. Call hsperf_free in either case. */
-enum hsperf_result hsperf_read(const struct jvm *jvm, struct hsperf *perf);
+ * read its maps, this accepts a file that its user owns and that is newer than the process. If it
+ * gets no file, it tries the JVM's memory and updates `jvm->perf_memory`; if that fails too, the
+ * result describes the file. Unless the result is HSPERF_OK, `perf` is empty. Call hsperf_free in
+ * either case. */
+enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf);
 void hsperf_free(struct hsperf *perf);
 
 /* Takes ownership of `bytes`, which must come from malloc. */

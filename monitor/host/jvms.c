@@ -29,7 +29,10 @@ static bool add_mapping(const struct procfs_mapping *mapping, void *context) {
     struct jvm *jvm = &job->jvm;
     job->is_openj9 |= strncmp(mapping->file, "libj9vm", strlen("libj9vm")) == 0;
     jvm->has_agent = jvm->has_agent || strstr(mapping->file, "libvmcagent");
-    if (mapping->is_executable && strcmp(mapping->file, "libjvm.so") == 0) {
+    bool is_libjvm = strcmp(mapping->file, "libjvm.so") == 0;
+    if (is_libjvm && !jvm->perf_memory.libjvm_address)
+        jvm->perf_memory.libjvm_address = mapping->start;
+    if (is_libjvm && mapping->is_executable) {
         snprintf(jvm->libjvm, sizeof jvm->libjvm, "%s", mapping->path);
         jvm->is_libjvm_deleted = mapping->is_deleted;
     }

@@ -4,6 +4,7 @@
 
 #include "common/shm/layout.h"
 #include "host/identity.h"
+#include "host/perf_memory.h"
 #include "util/alloc.h"
 #include "util/vector.h"
 
@@ -29,6 +30,7 @@ struct jvm {
     char perf_file[320]; /* the path of its hsperfdata in its maps; empty if it has none */
     ino_t perf_inode;
     bool is_perf_file_deleted;
+    struct perf_memory perf_memory;
 };
 
 /* Returns 0, -ESRCH (no such process), -ENOEXEC (not a HotSpot JVM, or not yet) or -ETIMEDOUT (it

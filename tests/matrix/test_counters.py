@@ -2,6 +2,7 @@
 import pytest
 
 from jstat import check_against_jstat, row_of, see_every_jvm
+from private_counters import check_private_counters
 
 
 def test_counters_match_jstat(host, pair):
@@ -16,7 +17,11 @@ def test_what_only_a_gc_updates_is_unknown_before_one(host, jdk, collector):
     assert vm["heap_used_bytes"] != 0
 
 
+def test_private_counters_match_the_jvms_own_account(host, jdk):
+    check_private_counters(host, jdk)
+
+
 def test_jvm_without_counters_is_listed(host, jdk):
-    jvm = see_every_jvm(host).java("gc", "wait", agent=None, jdk=jdk, flags=["-XX:+PerfDisableSharedMem"])
+    jvm = see_every_jvm(host).java("gc", "wait", agent=None, jdk=jdk, flags=["-XX:-UsePerfData"])
     vm = row_of(host, jvm.pid)
     assert (vm["source"], vm["name"], vm["cycles"]) == ("process", "Workload", None)

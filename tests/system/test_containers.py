@@ -35,6 +35,12 @@ def test_two_jvms_that_are_both_pid_1_stay_apart(host, agent, source, own_shm):
     assert len({row_of(host, pid)["vm"] for pid in pids.values()}) == 2
 
 
+def test_counters_in_the_memory_of_a_containers_jvm(host):
+    command = java_command("gc=3", "wait", agent=None, flags=["-XX:+PerfDisableSharedMem"])
+    vm = row_of(host, start(see_every_jvm(host), command))
+    assert (vm["source"], vm["name"], vm["full_cycles"]) == ("counters", "Workload", 3)
+
+
 def test_time_namespace_changes_neither_id_nor_age(host):
     pid = start(see_every_jvm(host), java_command("wait"), options=["--time", "--boottime=90000", "--monotonic=7000"])
     own, other = row_of(host, pid), host.only_vm("--vm", str(pid), "--segment", f"{host.segment}-other")
@@ -155,7 +161,7 @@ def test_links_in_a_container_do_not_lead_root_to_its_own_files(host):
     # A mount over the folder leaves the JVM's mapping under its old name.
     host.output(["nsenter", "--mount", f"--target={second}", "mount", "-t", "tmpfs", "none", "/tmp/hsperfdata_nobody"])
     within(second, "/tmp/hsperfdata_nobody/1").symlink_to(hidden / "1")
-    assert row_of(host, pid)["source"] == row_of(host, second)["source"] == "process"
+    assert row_of(host, pid)["full_cycles"] == row_of(host, second)["full_cycles"] == 0, "their own, from memory"
     assert [vm["pid"] for vm in host.show("vms", "--vm", "secret")] == [ours.pid]
 
 
@@ -223,5 +229,5 @@ def test_what_a_container_mounts_over_a_file_is_not_opened(host, place):
     within(pid, "/tmp/go").write_text("go\n")
     container.until_waiting()
     for _ in range(2):
-        assert row_of(host, pid)["source"] == ("process" if "hsperf" in place else "counters")
+        assert row_of(host, pid)["source"] == "counters"
     assert host.output(["cat", within(pid, "/tmp/device")], timeout=30) == "opened\n"

@@ -13,8 +13,10 @@ from pytest import approx
 from container import INSIDE, NOBODY, as_user, contained, jvm_with_own_tmp, needs_root, within
 from harness import BUILD, JDK, MB, VMCTOP, java_command, wait_for
 from jstat import check_against_jstat, row_of, see_every_jvm
+from private_counters import PRIVATE, check_private_counters
 from recorder import Recorder
 from scraper import Server
+from seccomp import without_ptrace
 
 
 @pytest.fixture
@@ -39,9 +41,61 @@ def test_switch_leaves_only_agents(host):
     assert result.returncode == 2 and "set it to agent" in result.stderr
 
 
-@pytest.mark.parametrize("flag", ["-XX:-UsePerfData", "-XX:+PerfDisableSharedMem"])
-def test_jvm_without_counters_comes_from_proc(everyone, flag):
-    jvm = everyone.java("gc", "wait", agent=None, flags=[flag])
+def test_private_counters_match_the_jvms_own_account(host):
+    check_private_counters(host, JDK)
+
+
+def test_private_counters_need_permission_to_ptrace(everyone):
+    jvm = everyone.java("gc", "wait", agent=None, flags=[PRIVATE])
+    denied = json.loads(everyone.vmctop("show", "vms", "--format=json", "--vm", str(jvm.pid), preexec_fn=without_ptrace()))
+    assert (denied["source"], denied["name"], denied["cycles"]) == ("process", "Workload", None)
+    report = everyone.vmctop("doctor", str(jvm.pid), preexec_fn=without_ptrace())
+    assert re.search(re.escape(PRIVATE) + ".*permission to ptrace.*\n +fix: run vmctop as root", report), report
+    assert "heap sizes, from the counters in its memory" in everyone.vmctop("doctor", str(jvm.pid))
+
+
+def test_a_watcher_follows_the_counters_after_their_file_is_deleted(everyone):
+    jvm = everyone.java("gc", "wait", "gc", "wait", agent=None)
+    recorder = Recorder(everyone, "--vm", str(jvm.pid))
+    recorder.has("vms", 1)
+    perf_file(jvm.pid).unlink()
+    jvm.resume().until_waiting()
+    wait_for(lambda: recorder.rows("vms")[-1]["full_cycles"] == "2")
+    assert {row["source"] for row in recorder.rows("vms")} == {"counters"}
+    assert row_of(everyone, jvm.pid)["full_cycles"] == 2
+
+
+def test_damaged_private_counters_are_skipped(everyone):
+    jvm = everyone.java("gc", "wait", agent=None, flags=[PRIVATE])
+    jvm.send_signal(signal.SIGSTOP)
+    wait_for(lambda: row_of(everyone, jvm.pid)["state"] == "stopped")
+    with open(f"/proc/{jvm.pid}/mem", "r+b", buffering=0) as memory:
+        anonymous = re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *$", Path(f"/proc/{jvm.pid}/maps").read_text(), re.MULTILINE)
+        [start] = [page for first, end in anonymous for page in range(int(first, 16), int(end, 16), 4096)
+                   if os.pread(memory.fileno(), 4, page) == b"\xca\xfe\xc0\xc0"]
+        magic, used, first_entry, entries, entry_length = 0, 8, 24, 28, 32
+        for offset in (magic, used, first_entry, entries, entry_length):
+            whole = os.pread(memory.fileno(), 4, start + offset)
+            for damage in (bytes(4), b"\xff" * 4):
+                os.pwrite(memory.fileno(), damage, start + offset)
+                vm = row_of(everyone, jvm.pid)
+                assert (vm["source"], vm["name"], vm["cycles"]) == ("process", "Workload", None), (offset, damage)
+            os.pwrite(memory.fileno(), whole, start + offset)
+    assert row_of(everyone, jvm.pid)["full_cycles"] == 1
+
+
+def test_private_counters_complete_the_agents_row(everyone):
+    """The agent has seen no GC, so the live data can only be from the counters."""
+    jvm = everyone.java("keep=20", "gc", "wait", agent=None, collector="Serial", flags=[PRIVATE])
+    before = row_of(everyone, jvm.pid)
+    everyone.vmctop("attach", str(jvm.pid))
+    after = row_of(everyone, jvm.pid)
+    assert (before["source"], after["source"], after["full_cycles"]) == ("counters", "agent", 1)
+    assert after["live_basis"] == "upper_bound" and after["old_after_gc_bytes"] == before["old_after_gc_bytes"] > 20e6
+
+
+def test_jvm_without_counters_comes_from_proc(everyone):
+    jvm = everyone.java("gc", "wait", agent=None, flags=["-XX:-UsePerfData"])
     vm = row_of(everyone, jvm.pid)
     assert (vm["source"], vm["name"], vm["state"]) == ("process", "Workload", "running")
     assert [vm[key] for key in ["cycles", "gc_time_pct", "heap_used_bytes", "collector"]] == [None] * 4
@@ -175,7 +229,7 @@ def test_damaged_file_is_skipped(everyone):
     assert row_of(everyone, jvm.pid)["full_cycles"] == 1
     path.unlink()
     os.mkfifo(path)
-    assert row_of(everyone, jvm.pid)["source"] == "process"
+    assert row_of(everyone, jvm.pid)["full_cycles"] == 1, "from its memory"
 
 
 @needs_root

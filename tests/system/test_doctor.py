@@ -8,6 +8,7 @@ import pytest
 from attach_targets import assert_unharmed, has_listener, public_copy, start_contained, start_plain
 from container import NOBODY, as_user, needs_root
 from harness import JDK, VMCTOP
+from seccomp import without_ptrace
 
 
 def report_on(host, pid, *arguments):
@@ -29,7 +30,7 @@ def test_the_suggested_fix_works_and_the_doctor_changes_nothing(host):
 
 
 @pytest.mark.parametrize("flags", [("-XX:-UsePerfData", "-XX:+DisableAttachMechanism"),
-                                   ("-XX:+PerfDisableSharedMem", "-XX:-EnableDynamicAgentLoading")])
+                                   ("-XX:-UsePerfData", "-XX:-EnableDynamicAgentLoading")])
 def test_flags_are_named_wherever_they_came_from(host, flags):
     (host.folder / "options").write_text(" ".join(flags))
     jvm = start_plain(host, "@options")
@@ -43,8 +44,9 @@ def test_removed_perf_data_and_an_odd_name(host):
     jvm = start_plain(host, env={"VMC_NAME": "a\033[2J\nb"})
     [file] = Path("/tmp").glob(f"hsperfdata_*/{jvm.pid}")
     file.unlink()
+    assert "hsperfdata was removed" in host.vmctop("doctor", str(jvm.pid), preexec_fn=without_ptrace())
     report = report_on(host, jvm.pid)
-    assert "hsperfdata was removed" in report and re.match(r"\d+ a.\[2J.b \(", report) and "\033" not in report
+    assert "counters in its memory" in report and re.match(r"\d+ a.\[2J.b \(", report) and "\033" not in report
 
 
 @pytest.mark.parametrize("setup, expected", [

@@ -122,7 +122,7 @@ def test_in_place_of_a_jvms_counters(host):
     for create in INVALID_FILES.values():
         remove(path)
         create(path)
-        assert host.only_vm("--vm", str(jvm.pid))["source"] == "process"
+        assert host.only_vm("--vm", str(jvm.pid))["full_cycles"] == 1, "from its memory"
         assert str(jvm.pid) in host.run([VMCTOP, "doctor", str(jvm.pid)]).stdout
 
 

@@ -90,7 +90,7 @@ static void claim_all(struct survey *survey) {
     struct address_space *space = &survey->space;
     struct account_job *job = survey->job;
     struct remote_vmstructs jvm = {0};
-    bool is_hotspot = job->layout == HEAP_HOTSPOT && remote_vmstructs_open(&jvm, space);
+    bool is_hotspot = job->layout == HEAP_HOTSPOT && hotspot_open(&jvm, space);
     if (is_hotspot) {
         exclude_java_heap(survey, &jvm);
         hotspot_read_limits(&jvm, job->limit_bytes);
@@ -101,8 +101,8 @@ static void claim_all(struct survey *survey) {
 
     struct map marks = {0};
     /* The pages of another allocator could not be told from those of the JVM beside them. */
-    if (is_hotspot && has_malloc && hotspot_mark_metaspace(&jvm, &marks)) {
-        hotspot_mark_gc_tables(&jvm, &marks);
+    if (is_hotspot && has_malloc && hotspot_mark_metaspace(&jvm, space, &marks)) {
+        hotspot_mark_gc_tables(&jvm, space, &marks);
         survey->is_known[PART_METASPACE] = survey->is_known[PART_GC] = true;
     }
     if (space->memory_fd >= 0) {

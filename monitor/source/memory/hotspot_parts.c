@@ -33,6 +33,18 @@ struct visit {
     int depth_left;
 };
 
+static bool read_mapped(void *space, uint64_t address, void *to, size_t size) {
+    return space_region_at(space, address) && space_read(space, address, to, size);
+}
+
+bool hotspot_open(struct remote_vmstructs *jvm, struct address_space *space) {
+    uint64_t libjvm_address = 0;
+    for (size_t i = 0; !libjvm_address && i < space->count; i++)
+        if (space->regions[i].file == FILE_LIBJVM)
+            libjvm_address = space->regions[i].start;
+    return remote_vmstructs_open(jvm, libjvm_address, read_mapped, space);
+}
+
 static uint64_t heap_object(struct remote_vmstructs *jvm) {
     return remote_static(jvm, "Universe", "_collectedHeap");
 }
@@ -82,7 +94,7 @@ static void mark_class(struct address_space *space, struct map *marks,
                        const struct class_layout *layout, struct vector *pending) {
     uint64_t address = (uintptr_t)pending->items[--pending->count];
     char class[MAX_CLASS_BYTES];
-    if (!space_region_at(space, address) || !space_read(space, address, class, layout->bytes))
+    if (!read_mapped(space, address, class, layout->bytes))
         return;
     marks_add(marks, space, address, PART_METASPACE);
     int32_t kind;
@@ -97,7 +109,8 @@ static void mark_class(struct address_space *space, struct map *marks,
 }
 
 /* Every class descends from java.lang.Object, whose variable each release names differently. */
-bool hotspot_mark_metaspace(struct remote_vmstructs *jvm, struct map *marks) {
+bool hotspot_mark_metaspace(struct remote_vmstructs *jvm, struct address_space *space,
+                            struct map *marks) {
     struct class_layout layout;
     uint64_t root = remote_static_containing(jvm, "::Object_klass_knum");
     if (!root || !read_class_layout(jvm, &layout))
@@ -105,7 +118,7 @@ bool hotspot_mark_metaspace(struct remote_vmstructs *jvm, struct map *marks) {
     struct vector pending = {0};
     add_class(&pending, root);
     for (int i = 0; pending.count && i < MAX_CLASSES; i++)
-        mark_class(jvm->space, marks, &layout, &pending);
+        mark_class(space, marks, &layout, &pending);
     bool is_complete = !pending.count;
     vector_free(&pending);
     return is_complete;
@@ -150,8 +163,8 @@ static void scan_objects(struct address_space *space, struct map *marks, struct 
     map_free(visits);
 }
 
-void hotspot_mark_gc_tables(struct remote_vmstructs *jvm, struct map *marks) {
-    struct address_space *space = jvm->space;
+void hotspot_mark_gc_tables(struct remote_vmstructs *jvm, struct address_space *space,
+                            struct map *marks) {
     struct map visits = {0};
     uint64_t heap = heap_object(jvm);
     scan_words(space, marks, &visits, &heap, 1, HEAP_DEPTH + 1);

@@ -1,4 +1,6 @@
-#include "source/memory/remote_vmstructs.h"
+#include "host/remote_vmstructs.h"
+
+#include "util/alloc.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -26,10 +28,10 @@ static bool read_constant(struct remote_vmstructs *jvm, uint64_t address, void *
         uint64_t at = (address + done) % BLOCK_BYTES, start = address + done - at;
         char *block = map_find(&jvm->pages, &start, sizeof start);
         if (!block) {
-            if (jvm->pages.values.count >= MAX_BLOCKS || !space_region_at(jvm->space, start))
+            if (jvm->pages.values.count >= MAX_BLOCKS)
                 return false;
             block = map_get(&jvm->pages, &start, sizeof start, BLOCK_BYTES);
-            if (!space_read(jvm->space, start, block, BLOCK_BYTES)) {
+            if (!jvm->read(jvm->context, start, block, BLOCK_BYTES)) {
                 map_remove(&jvm->pages, block);
                 return false;
             }
@@ -38,6 +40,11 @@ static bool read_constant(struct remote_vmstructs *jvm, uint64_t address, void *
         memcpy((char *)to + done, block + at, step);
     }
     return true;
+}
+
+static uint64_t read_word(struct remote_vmstructs *jvm, uint64_t address) {
+    uint64_t word;
+    return address && jvm->read(jvm->context, address, &word, sizeof word) ? word : 0;
 }
 
 static uint32_t read_u32(struct remote_vmstructs *jvm, uint64_t array, uint64_t index) {
@@ -153,12 +160,10 @@ static bool read_table(struct remote_vmstructs *jvm, uint64_t address, uint64_t 
     return table->count;
 }
 
-bool remote_vmstructs_open(struct remote_vmstructs *jvm, struct address_space *space) {
-    *jvm = (struct remote_vmstructs){.space = space};
-    struct exports exports = {0};
-    for (size_t i = 0; !exports.base && i < space->count; i++)
-        if (space->regions[i].file == FILE_LIBJVM)
-            exports.base = space->regions[i].start;
+bool remote_vmstructs_open(struct remote_vmstructs *jvm, uint64_t libjvm_address,
+                           remote_reader *read, void *context) {
+    *jvm = (struct remote_vmstructs){.read = read, .context = context};
+    struct exports exports = {.base = libjvm_address};
     if (!exports.base || !read_headers(jvm, &exports))
         return false;
     uint64_t fields, field_stride, types, type_stride;
@@ -214,11 +219,13 @@ int64_t remote_offset(struct remote_vmstructs *jvm, const char *type, const char
                : -1;
 }
 
-uint64_t remote_static(struct remote_vmstructs *jvm, const char *type, const char *field) {
+uint64_t remote_address(struct remote_vmstructs *jvm, const char *type, const char *field) {
     uint64_t address;
-    return find_field(jvm, type, field, jvm->field_address_at, &address)
-               ? space_word(jvm->space, address)
-               : 0;
+    return find_field(jvm, type, field, jvm->field_address_at, &address) ? address : 0;
+}
+
+uint64_t remote_static(struct remote_vmstructs *jvm, const char *type, const char *field) {
+    return read_word(jvm, remote_address(jvm, type, field));
 }
 
 uint64_t remote_static_containing(struct remote_vmstructs *jvm, const char *part_of_name) {
@@ -229,7 +236,7 @@ uint64_t remote_static_containing(struct remote_vmstructs *jvm, const char *part
             read_constant(jvm, entry_word(&jvm->fields, i, jvm->field_name_at), name,
                           MAX_NAME_BYTES) &&
             strstr(name, part_of_name))
-            return space_word(jvm->space, address);
+            return read_word(jvm, address);
     }
     return 0;
 }
@@ -237,7 +244,7 @@ uint64_t remote_static_containing(struct remote_vmstructs *jvm, const char *part
 uint64_t remote_field(struct remote_vmstructs *jvm, uint64_t object, const char *type,
                       const char *field) {
     int64_t offset = object ? remote_offset(jvm, type, field) : -1;
-    return offset < 0 ? 0 : space_word(jvm->space, object + (uint64_t)offset);
+    return offset < 0 ? 0 : read_word(jvm, object + (uint64_t)offset);
 }
 
 static uint64_t type_size(struct remote_vmstructs *jvm, const char *type) {
@@ -255,6 +262,6 @@ uint64_t remote_flag(struct remote_vmstructs *jvm, const char *name) {
     for (uint64_t i = 0; name_at >= 0 && i < count && i < MAX_ENTRIES; i++, flag += stride)
         if (read_constant(jvm, flag + (uint64_t)name_at, &flag_name, sizeof flag_name) &&
             is_text(jvm, flag_name, name))
-            return space_word(jvm->space, remote_field(jvm, flag, type, "_addr"));
+            return read_word(jvm, remote_field(jvm, flag, type, "_addr"));
     return 0;
 }

@@ -1,9 +1,14 @@
 /* Looks up fields and flags in the VMStructs of a JVM in another process, as a debugger would. */
-#ifndef SOURCE_MEMORY_REMOTE_VMSTRUCTS_H
-#define SOURCE_MEMORY_REMOTE_VMSTRUCTS_H
+#ifndef HOST_REMOTE_VMSTRUCTS_H
+#define HOST_REMOTE_VMSTRUCTS_H
 
-#include "source/memory/address_space.h"
 #include "util/map.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Copies all those bytes of the JVM's memory, or returns false. */
+typedef bool remote_reader(void *context, uint64_t address, void *to, size_t size);
 
 /* One of the arrays that libjvm exports. */
 struct remote_table {
@@ -12,7 +17,8 @@ struct remote_table {
 };
 
 struct remote_vmstructs {
-    struct address_space *space;
+    remote_reader *read;
+    void *context;
     uint64_t data_start, data_end; /* libjvm's static variables */
     struct map pages;              /* copies of libjvm's constant pages, by address */
     struct remote_table fields, types;
@@ -21,11 +27,15 @@ struct remote_vmstructs {
 };
 
 /* Returns false if there is no readable HotSpot. Call remote_vmstructs_close in either case. */
-bool remote_vmstructs_open(struct remote_vmstructs *jvm, struct address_space *space);
+bool remote_vmstructs_open(struct remote_vmstructs *jvm, uint64_t libjvm_address,
+                           remote_reader *read, void *context);
 void remote_vmstructs_close(struct remote_vmstructs *jvm);
 
 /* Returns -1 if the field is unknown. */
 int64_t remote_offset(struct remote_vmstructs *jvm, const char *type, const char *field);
+
+/* Returns the address of a static field, or 0 if it is unknown. */
+uint64_t remote_address(struct remote_vmstructs *jvm, const char *type, const char *field);
 
 /* These return a word-sized value, or 0 if it is unknown. */
 uint64_t remote_static(struct remote_vmstructs *jvm, const char *type, const char *field);
