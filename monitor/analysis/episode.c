@@ -48,6 +48,17 @@ struct period period_of_sample(const struct period *within, size_t index) {
     return period_between(*within, index, index + 1);
 }
 
+struct period period_knowing(const struct period *period, enum vmc_series_value total) {
+    const struct series_sample *samples = period->series->samples;
+    size_t known = period->first ? period->first - 1 : period->end;
+    while (known < period->end && isnan(samples[known].value[total]))
+        known++;
+    if (known >= period->end || known + 1 == period->first)
+        return *period;
+    bool is_enough = period_end_time(period) - samples[known].time >= MIN_WATCHED_S * 1000;
+    return period_between(*period, is_enough ? known + 1 : 0, period->end);
+}
+
 struct period period_later_half(const struct period *period) {
     double middle = period_end_time(period) - period->span_s * 1000 / 2;
     size_t first = period->first;

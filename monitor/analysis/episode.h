@@ -33,6 +33,10 @@ struct period period_latest(const struct vm *vm, double wanted_s);
 /* Returns the period of the one sample at `index`. */
 struct period period_of_sample(const struct period *within, size_t index);
 
+/* A total from the counters is unknown in the samples that a log gave. Returns the part of the
+ * period that knows it or, if that is too short, the VM's whole life. */
+struct period period_knowing(const struct period *period, enum vmc_series_value total);
+
 struct period period_later_half(const struct period *period);
 
 bool period_is_latest(const struct period *period);

@@ -91,7 +91,16 @@ struct growth leak_trend_of(const struct vm *vm) {
              point < live->points + live->point_count; point++)
             trend_add(&points,
                       (struct trend_point){point->time, point->bytes, point->highest_bytes});
+        struct trend_points all = points;
         struct growth growth = fit_live_data(vm, &points);
+        /* A full GC also frees the garbage that mixed and concurrent ones always leave, so it lies
+         * below their line even in a leak. It only has to leave enough. */
+        if (growth.per_s == 0 && live->is_first_exact && all.count > 1 &&
+            all.at[all.count - 1].least < all.at[all.count - 2].least) {
+            double least = all.at[--all.count].least;
+            growth = fit_live_data(vm, &all);
+            growth.per_s = least >= growth.level - growth.rise / 2 ? growth.per_s : 0;
+        }
         if (growth.per_s > 0)
             return growth;
     }

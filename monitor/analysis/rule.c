@@ -25,8 +25,9 @@ const struct gap gap_not_recorded = {"some figures not recorded",
 
 const struct gap gap_not_logged = {
     "some figures not in the log",
-    "`-Xlog:gc*,safepoint` logs pauses, spaces and safepoints. No log has the process's memory, "
-    "threads or CPU: for those, run `vmctop explain PID` on its host."};
+    "`-Xlog:gc*,safepoint` logs the most, or on JDK 8 `-XX:+PrintGCDetails "
+    "-XX:+PrintGCApplicationStoppedTime`. No log has the process's memory, threads or CPU: "
+    "for those, run `vmctop explain PID` on its host."};
 
 const struct gap *gap_of_agent_signal(const struct vm *vm) {
     if (vm_row_is_log_file(&vm->row))

@@ -28,13 +28,15 @@ const char *setup_segment(const struct arguments *arguments, const struct config
     return segment;
 }
 
-static bool wants_agentless(void) {
+static void choose_sources(struct source_options *options) {
     const char *sources = getenv("VMC_SOURCES");
-    if (sources && *sources && strcmp(sources, "agent") != 0)
+    options->reads_logs = !sources || !*sources;
+    options->lists_agentless = options->reads_logs || strcmp(sources, "agent,counters") == 0;
+    if (!options->lists_agentless && strcmp(sources, "agent") != 0)
         message_fail(STATUS_USAGE,
-                     "bad VMC_SOURCES '%s'; set it to agent, or unset it to list every JVM",
+                     "bad VMC_SOURCES '%s'; set it to agent or to agent,counters, or unset it to "
+                     "read GC logs too",
                      sources);
-    return !sources || !*sources;
 }
 
 static double time_option(const struct arguments *arguments, enum option_id option,
@@ -65,7 +67,7 @@ void setup_app(struct app *app, const struct arguments *arguments, struct app_op
         message_fail(STATUS_USAGE, "--since is later than --until");
     if (!source->path) {
         source->segment = setup_segment(arguments, config);
-        source->lists_agentless = wants_agentless();
+        choose_sources(source);
     }
     struct error error;
     if (!app_open(app, config, &options, &error))

@@ -31,6 +31,8 @@ static struct live_point lower_point(struct live_point a, struct live_point b) {
 
 static void add_point(struct live *live, struct live_sample sample) {
     struct live_point point = {sample.time, sample.heap_bytes, sample.old_bytes, sample.heap_bytes};
+    live->is_first_exact = sample.exact && !live->was_point_exact;
+    live->was_point_exact = sample.exact;
     live->samples++;
     live->latest_point_bytes = point.bytes;
     live->peak_point_bytes = fmax(live->peak_point_bytes, point.bytes);

@@ -28,6 +28,7 @@ struct live {
     /* The most that any cycle left: so far, and up to the latest old collection. */
     double peak_bytes, collected_peak_bytes;
     double latest_point_bytes, peak_point_bytes; /* valid if there are samples */
+    bool was_point_exact, is_first_exact; /* the latest point: a full GC, and one after no other */
     struct vmc_marking marking;
 
     /* The series, from old collections and from markings that found nothing to collect. Its steps

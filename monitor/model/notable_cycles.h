@@ -12,8 +12,23 @@ struct long_pause {
     const char *cause; /* the VM owns it */
 };
 
+enum {
+    NOTABLE_PURGES = 3
+};
+
+/* When a full GC leaves no room for an allocation, HotSpot runs one more that clears all soft
+ * references, and then throws an OutOfMemoryError. Times are 0 if there was no such GC. */
+struct last_resorts {
+    double full_end_time; /* of the previous cycle, if that was a full GC for room and no last
+                             resort */
+    double futile_time;   /* of the latest that freed nothing in a full heap */
+    double purge_times[NOTABLE_PURGES]; /* of the latest that freed most of it, the newest first */
+    double purged_from_bytes, purged_to_bytes;
+};
+
 /* Start with zeros. */
 struct notable_cycles {
+    struct last_resorts last_resorts;
     struct long_pause long_pause; /* the latest */
     double large_request_bytes;   /* the latest allocation that may have been humongous */
 };

@@ -77,21 +77,28 @@ static struct vmc_series_sample sample_row(const struct vm_row *row, double cycl
     return sample;
 }
 
-static void merge_into_next(struct series_store *store, size_t index) {
-    struct vmc_series_sample *sample = &store->samples[index];
-    vmci_series_merge(sample[1].value, sample->value);
-    memmove(sample, sample + 1, (--store->count - index) * sizeof *sample);
+static size_t merge_into_next(struct vmc_series_sample *samples, size_t count, size_t index) {
+    vmci_series_merge(samples[index + 1].value, samples[index].value);
+    memmove(samples + index, samples + index + 1, (count - index - 1) * sizeof *samples);
+    return count - 1;
+}
+
+size_t series_thin(struct vmc_series_sample *samples, size_t count) {
+    uint64_t times_ns[2 * VMC_SERIES_SAMPLES];
+    while (count > VMC_SERIES_SAMPLES) {
+        for (size_t i = 0; i < count; i++)
+            times_ns[i] = samples[i].time_ns;
+        count = merge_into_next(samples, count, vmci_series_victim(times_ns, count));
+    }
+    return count;
 }
 
 static void thin(struct series_store *store) {
-    uint64_t times_ns[VMC_SERIES_SAMPLES + 1];
-    for (size_t i = 0; i < store->count; i++)
-        times_ns[i] = store->samples[i].time_ns;
+    struct vmc_series_sample *samples = store->samples;
     size_t count = store->count;
-    if (count >= 3 && times_ns[count - 2] - times_ns[count - 3] < MIN_STEP_NS)
-        merge_into_next(store, count - 2);
-    else if (count > VMC_SERIES_SAMPLES)
-        merge_into_next(store, vmci_series_victim(times_ns, count));
+    if (count >= 3 && samples[count - 2].time_ns - samples[count - 3].time_ns < MIN_STEP_NS)
+        count = merge_into_next(samples, count, count - 2);
+    store->count = series_thin(samples, count);
 }
 
 void series_add_row(struct series_store *store, const struct vm_row *row) {

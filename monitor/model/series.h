@@ -62,6 +62,10 @@ struct series_store {
  * clock does no harm. A row that is no newer than the last adds no sample. */
 void series_add_row(struct series_store *store, const struct vm_row *row);
 
+/* Merges up to twice VMC_SERIES_SAMPLES samples until they fit a series. Returns their new count.
+ */
+size_t series_thin(struct vmc_series_sample *samples, size_t count);
+
 /* Returns the field of the row that a value is a sample of. */
 double *series_field(struct vm_row *row, enum vmc_series_value value);
 

@@ -36,10 +36,15 @@ static bool resolve_known(struct cursors *cursors, double unread_until) {
     return all_resolved;
 }
 
+double cursors_end_time(const struct cycle_row *cycle) {
+    return cycle->time + fmax(cycle->wall_us, 0) / 1000;
+}
+
 static void scan_file(struct cursors *cursors, const char *path, void (*poll)(void *),
                       void *context) {
     const struct field *id = table_field(cursors->table, cursors->id_key);
-    const struct field *number = table_field(cursors->table, cursors->number_key);
+    const struct field *number =
+        table_field(cursors->table, cursors->number_key ? cursors->number_key : "wall_us");
     struct error error;
     struct table_file *file = table_file_open(path, &error);
     enum read_result result = file ? READ_END : READ_FAILED;
@@ -50,7 +55,8 @@ static void scan_file(struct cursors *cursors, const char *path, void (*poll)(vo
              count++) {
             struct cursor *cursor = find(cursors, field_text(id, row));
             if (cursor && !cursor->is_resolved)
-                cursor->last = fmax(cursor->last, field_number(number, row));
+                cursor->last = fmax(cursor->last, cursors->number_key ? field_number(number, row)
+                                                                      : cursors_end_time(row));
             if (count % ROWS_BETWEEN_POLLS == 0)
                 poll(context);
         }

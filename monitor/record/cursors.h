@@ -3,6 +3,7 @@
 #ifndef RECORD_CURSORS_H
 #define RECORD_CURSORS_H
 
+#include "model/tables.h"
 #include "record/clock.h"
 #include "table/table.h"
 #include "util/map.h"
@@ -19,10 +20,13 @@ struct cursor {
 struct cursors {
     const struct clock *clock;
     const struct table *table;
-    const char *id_key, *number_key;
+    const char *id_key, *number_key; /* without a number, a cycle's end stands for it */
 
     struct map by_id;
 };
+
+/* Returns when a cycle ended. */
+double cursors_end_time(const struct cycle_row *cycle);
 
 /* Creates an unresolved cursor if the id has none. */
 struct cursor *cursors_get(struct cursors *cursors, const char *id);

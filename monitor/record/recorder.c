@@ -17,6 +17,11 @@
 
 /* Streams are flushed in this order. Events come first, because when space is short they are the
  * rows that no later snapshot replaces. */
+enum {
+    /* Two readers place the times of a log without dates this far apart at most. */
+    LOG_TIME_SLACK_MS = 2
+};
+
 enum stream {
     ALARMS,
     CYCLES,
@@ -53,7 +58,8 @@ struct recorder {
     struct store stores[STREAMS];
     struct vector queues[STREAMS];
     struct cursors cursors[STREAMS];
-    int write_errno; /* while writing keeps failing */
+    struct cursors log_cursors; /* for cycles from a GC log, which have no number */
+    int write_errno;            /* while writing keeps failing */
     size_t rows_lost;
 };
 
@@ -97,7 +103,8 @@ struct recorder *recorder_open(const char *folder, struct fleet *fleet, struct a
         .fleet = fleet,
         .lock = lock,
         .cursors = {[CYCLES] = {clock, tables[CYCLES], "vm", .number_key = "seq"},
-                    [SHARED] = {clock, tables[SHARED], "pool_id", .number_key = "shared_id"}}};
+                    [SHARED] = {clock, tables[SHARED], "pool_id", .number_key = "shared_id"}},
+        .log_cursors = {clock, tables[CYCLES], .id_key = "vm"}};
     for (int stream = 0; stream < STREAMS; stream++)
         recorder->stores[stream] = (struct store){.folder = folder, .table = tables[stream]};
     clock_open(clock, folder);
@@ -117,9 +124,14 @@ static void store_rows(struct recorder *recorder, enum stream stream, const stru
         recorder->rows_lost += rows->count;
 }
 
+static bool is_from_log(enum stream stream, const struct cycle_row *cycle) {
+    return stream == CYCLES && isnan(cycle->seq);
+}
+
 static struct cursor *get_cursor(struct recorder *recorder, enum stream stream, const void *row) {
     const char *id = tables[stream]->identify(row).id;
-    struct cursor *cursor = cursors_get(&recorder->cursors[stream], id);
+    struct cursor *cursor = cursors_get(
+        is_from_log(stream, row) ? &recorder->log_cursors : &recorder->cursors[stream], id);
     if (!cursor->is_resolved && isnan(cursor->not_before)) {
         const struct vm *vm = stream == CYCLES ? fleet_find(recorder->fleet, id) : NULL;
         /* After a step back, a VM that was already running seems to have started in the future. */
@@ -151,8 +163,16 @@ static void store_new_cycles(struct recorder *recorder, enum stream stream, void
         get_cursor(recorder, stream, queued.items[i]);
     if (queued.count)
         cursors_resolve(&recorder->cursors[stream], poll, context);
+    if (queued.count && stream == CYCLES)
+        cursors_resolve(&recorder->log_cursors, poll, context);
     for (size_t i = 0; i < queued.count; i++) {
         struct cursor *cursor = get_cursor(recorder, stream, queued.items[i]);
+        /* The source gives each cycle once, so this cursor stays where an earlier recorder was. */
+        if (is_from_log(stream, queued.items[i])) {
+            if (!(cursors_end_time(queued.items[i]) <= cursor->last + LOG_TIME_SLACK_MS))
+                vector_add(&unrecorded, queued.items[i]);
+            continue;
+        }
         double number = tables[stream]->identify(queued.items[i]).number;
         if (number <= cursor->last)
             continue;
@@ -294,6 +314,7 @@ static void prune_cursors(struct cursors *cursors, const struct table *table,
 void recorder_store_snapshot(struct recorder *recorder) {
     const struct fleet *fleet = recorder->fleet;
     prune_cursors(&recorder->cursors[CYCLES], &vms_table, &fleet->vms);
+    prune_cursors(&recorder->log_cursors, &vms_table, &fleet->vms);
     prune_cursors(&recorder->cursors[SHARED], &pools_table, &fleet->pools);
     store_vms(recorder);
     store_rows(recorder, POOLS, &fleet->pools);
@@ -368,6 +389,7 @@ bool recorder_close(struct recorder *recorder) {
     }
     for (size_t i = 0; i < recorder->ended_vms.values.count; i++)
         drop_unwritten(recorder->ended_vms.values.items[i]);
+    map_free(&recorder->log_cursors.by_id);
     map_free(&recorder->ended_vms);
     clock_close(&recorder->clock);
     close(recorder->lock);

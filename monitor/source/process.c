@@ -117,6 +117,18 @@ void process_read_host(struct fleet *fleet) {
     fleet->memory_available_bytes = memory.available_bytes;
 }
 
+void process_copy_identity(struct vm_row *to, const struct vm_row *from) {
+    to->host = from->host;
+    to->vm = from->vm;
+    to->name = from->name;
+    to->pid = from->pid;
+    to->user = from->user;
+    to->runtime = from->runtime;
+    to->version = from->version;
+    to->collector = from->collector;
+    to->start_time = from->start_time;
+}
+
 void process_identify_vm(struct vm *vm, const struct vm_origin *origin, const struct fleet *fleet) {
     const char *boot_id = procfs_boot_id();
     char id[17];

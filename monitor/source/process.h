@@ -39,6 +39,9 @@ void process_finish_row(struct vm *vm, const struct fleet *fleet);
 /* Reads the host's name, memory and clock offset into the fleet. */
 void process_read_host(struct fleet *fleet);
 
+/* Copies what says who a VM is. The texts stay those of `from`. */
+void process_copy_identity(struct vm_row *to, const struct vm_row *from);
+
 /* A VM's identity as seen inside its own namespaces, which is all that an agent knows. */
 struct vm_origin {
     uint64_t pid_namespace, pid, start_ticks, owner, isolate;

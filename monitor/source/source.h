@@ -16,6 +16,7 @@ struct source_options {
     /* For this host. */
     const char *segment;
     bool lists_agentless; /* also list the JVMs that have no object in the segment */
+    bool reads_logs;      /* read the GC logs of JVMs, while they have no agent */
     bool is_one_shot;     /* there will be one poll, so it may take a moment longer */
 
     /* For a path. */

@@ -37,6 +37,16 @@ const struct collector *collector_named(const char *name) {
     return &collectors[COLLECTOR_OTHER];
 }
 
+bool cause_is_lack_of_room(const char *cause) {
+    static const char *const causes[] = {"Allocation Failure", CAUSE_ERGONOMICS,
+                                         "G1 Evacuation Pause", "G1 Compaction Pause",
+                                         CAUSE_HUMONGOUS};
+    for (size_t i = 0; cause && i < sizeof causes / sizeof *causes; i++)
+        if (strcmp(cause, causes[i]) == 0)
+            return true;
+    return false;
+}
+
 static enum collector_kind find_kind(void) {
     for (int kind = COLLECTOR_OTHER + 1; kind < COLLECTOR_KINDS; kind++)
         if (vmstructs_flag_is_on(collectors[kind].flag))

@@ -7,6 +7,7 @@
 /* HotSpot's names for some causes of a GC. */
 #define CAUSE_SYSTEM_GC "System.gc()"
 #define CAUSE_HUMONGOUS "G1 Humongous Allocation"
+#define CAUSE_ERGONOMICS "Ergonomics"
 #define CAUSE_CMS_REMARK "CMS Final Remark"
 
 /* A table of facts that only one module needs is an array indexed by this. */
@@ -41,6 +42,9 @@ struct collector {
 /* Neither returns NULL. An unknown or NULL name gives the row of COLLECTOR_OTHER. */
 const struct collector *collector_of_kind(enum collector_kind kind);
 const struct collector *collector_named(const char *name);
+
+/* Whether a full GC with this cause ran because the heap was full. `cause` may be NULL. */
+bool cause_is_lack_of_room(const char *cause);
 
 /* Finds the collector of the JVM that this process runs. Call vmstructs_init first. */
 struct collector collector_find(void);

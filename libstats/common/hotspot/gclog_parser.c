@@ -31,7 +31,7 @@ static bool take_pause_type(const char **at, struct log_event *event) {
         /* G1's word in JDK 9 and 10 for a young GC that starts a marking. CMS gives no cause. */
         --*at;
         cycle->type = VMC_TYPE_YOUNG;
-        event->starts_marking = true;
+        event->starts_marking = event->young_only = true;
     } else {
         event->progress.begins = take(at, "Initial Mark ");
         if (event->progress.begins || take(at, "Remark ") || take(at, "Cleanup "))

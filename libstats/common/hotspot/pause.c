@@ -148,7 +148,7 @@ size_t pause_split(const struct pause *pause, struct vmc_cycle cycles[PAUSE_MAX_
         if (VMC_KNOWS(whole, VMC_SAFEPOINT_NS))
             VMC_SET(cycle, VMC_SAFEPOINT_NS, i == 0 ? whole->value[VMC_SAFEPOINT_NS] : 0);
         if (is_ergonomic && cycle->type == VMC_TYPE_FULL) {
-            strcpy(cycle->cause, "Ergonomics");
+            strcpy(cycle->cause, CAUSE_ERGONOMICS);
             is_ergonomic = false;
         }
         pause_apportion(pause, i, count, cycle);

@@ -273,6 +273,18 @@ static bool ended_on_error(const struct vm_row *row) {
 /* Without an agent, only the heap's last figures can show that a failed exit was for memory. */
 static bool infer_exhausted_heap(const struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
+    double futile_time = vm->notable.last_resorts.futile_time;
+    bool may_have_failed = !(row->exit_status == 0) && !was_asked_to_end(row) && !has_crashed(row);
+    if (text_equals(row->source, SOURCE_LOG) && futile_time && may_have_failed &&
+        (vm_row_is_dead(row) || vm_row_is_log_file(row)) &&
+        row->last_seen - futile_time < EXHAUSTED_WITHIN_MS) {
+        answer_evidence(answer,
+                        "At %s the JVM's last resort, a full GC that clears all soft references, "
+                        "freed nothing. The log ends %s later.",
+                        unit_for_people(UNIT_TIME, futile_time).text,
+                        SECONDS_TEXT(fmax(row->last_seen - futile_time, 0) / 1000));
+        return true;
+    }
     if (row->state != STATE_EXITED || row->exit_status == 0 || was_asked_to_end(row))
         return false;
     if (findings_exited_out_of_memory(row)) {
@@ -346,7 +358,8 @@ const struct finding_rule out_of_memory_rule = {
         "that exits unasked within 10 s of a collection that left 95% of the old generation "
         "and 80% of the heap in use counts too, unless its status is 0. So does a watched JVM "
         "with no agent that fails within 10 s of when a leak fills its heap, or with the "
-        "status of `-XX:+ExitOnOutOfMemoryError`.",
+        "status of `-XX:+ExitOnOutOfMemoryError`. A GC log shows it by the JVM's own report, or by "
+        "ending within 10 s of two full GCs in a row that freed nothing of a full heap.",
     .judge = judge_out_of_memory};
 
 static enum outcome judge_crashed(struct vm *vm, struct answer *answer) {

@@ -39,12 +39,42 @@ static double soft_load(const struct period *period) {
     return load_of_both(load_of_both(load, gcs / REPEATED_GCS), fmax(fmax(many, large), 0));
 }
 
+static void advise_on_soft_cache(struct answer *answer) {
+    answer_advice(answer, "Give the cache of soft references a bound that fits the heap. Until "
+                          "then, `-XX:SoftRefLRUPolicyMSPerMB=0` clears them before it is full.");
+}
+
+/* Where nothing counts references, what only a last resort can free must have been held by them. */
+static bool was_purged_repeatedly(const struct vm *vm) {
+    double oldest = vm->notable.last_resorts.purge_times[NOTABLE_PURGES - 1];
+    return isnan(vm->row.soft_cleared) && oldest &&
+           vm->row.last_seen - oldest <= LONG_PERIOD_S * 1000;
+}
+
+static enum outcome report_purges(const struct vm *vm, struct answer *answer) {
+    const struct last_resorts *resorts = &vm->notable.last_resorts;
+    double oldest = resorts->purge_times[NOTABLE_PURGES - 1];
+    answer_evidence(
+        answer,
+        "%d times in %s, a full GC left no room, and the next one freed most of the heap "
+        "by clearing soft references: the latest from %s to %s.",
+        NOTABLE_PURGES, SECONDS_TEXT((resorts->purge_times[0] - oldest) / 1000),
+        BYTES_TEXT(resorts->purged_from_bytes), BYTES_TEXT(resorts->purged_to_bytes));
+    time_note_pauses(vm, answer);
+    advise_on_soft_cache(answer);
+    return answer_found(answer, time_severity_of_pauses(vm, time_lost_to_pauses), oldest,
+                        "soft refs fill %s, again and again",
+                        BYTES_TEXT(resorts->purged_from_bytes));
+}
+
 static enum outcome judge_soft_references(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     if (!runtime_of_row(row)->is_jvm)
         return OUTCOME_NOT_APPLICABLE;
     if (row->soft_cleared == 0 || row->cycles < REPEATED_GCS)
         return OUTCOME_PASSED;
+    if (was_purged_repeatedly(vm))
+        return report_purges(vm, answer);
     struct episode episode = episode_find(vm, LONG_PERIOD_S, soft_load, 1);
     if (!episode.is_on)
         return answer_no_episode(vm, answer, episode);
@@ -59,8 +89,7 @@ static enum outcome judge_soft_references(struct vm *vm, struct answer *answer) 
                     BYTES_TEXT(period_most(&period, SERIES_AFTER_OLD_GC_PEAK_BYTES)),
                     BYTES_TEXT(row->heap_max_bytes));
     time_note_pauses(vm, answer);
-    answer_advice(answer, "Give the cache of soft references a bound that fits the heap. Until "
-                          "then, `-XX:SoftRefLRUPolicyMSPerMB=0` clears them before it is full.");
+    advise_on_soft_cache(answer);
     /* A heap that they keep full is a warning, and this is its cause. */
     enum severity severity = time_severity_of_pauses(vm, time_lost_to_pauses);
     struct period minute = period_latest(vm, SHORT_PERIOD_S);
@@ -77,7 +106,8 @@ const struct finding_rule soft_references_rule = {
     .method = "In 5 minutes there were three old collections, and three GCs that cleared 1,000 "
               "each while the heap was 75% full or pauses took 5%. Ten each are enough if that "
               "frees half of such a heap. It is a warning if pauses take 5% of the time, one was "
-              "long, or the heap stays 75% full.",
+              "long, or the heap stays 75% full. Where references are not counted, three full GCs "
+              "that each halved the heap right after another full GC show it.",
     .judge = judge_soft_references};
 
 static double standing_backlog(const struct period *period) {

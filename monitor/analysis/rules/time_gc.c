@@ -221,11 +221,13 @@ static const char *explain_long_pause(const struct vm *vm, const struct long_pau
     if (delay == DELAY_NONE)
         advise_on_work(vm, pause->type, answer);
     else if (!delay_explain(&vm->row, delay, answer))
-        answer_advice(answer, "%s",
-                      delay == DELAY_UNKNOWN
-                          ? "Look at its CPU time in `vmctop show cycles`, which needs the agent."
-                          : "Look for what held the process up then: a slow disk under its GC log "
-                            "or /tmp, a stop by a signal, or the hypervisor.");
+        answer_advice(
+            answer, "%s",
+            delay == DELAY_UNKNOWN
+                ? "Look at its CPU time in `vmctop show cycles`, which needs the agent or a "
+                  "GC log with details."
+                : "Look for what held the process up then: a slow disk under its GC log "
+                  "or /tmp, a stop by a signal, or the hypervisor.");
     return reasons[delay];
 }
 

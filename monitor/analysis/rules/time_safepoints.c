@@ -11,8 +11,14 @@ enum {
     SCHEDULING_DELAY_US = 20000
 };
 
+static struct period latest_knowing(const struct vm *vm, enum vmc_series_value total) {
+    struct period period = period_latest(vm, SHORT_PERIOD_S);
+    return period_knowing(&period, total);
+}
+
 static double time_lost_reaching(const struct period *period) {
-    return time_lost_to(period, SERIES_SAFEPOINT_SYNC_US);
+    struct period known = period_knowing(period, SERIES_SAFEPOINT_SYNC_US);
+    return time_lost_to(&known, SERIES_SAFEPOINT_SYNC_US);
 }
 
 static enum outcome judge_slow_safepoint(struct vm *vm, struct answer *answer) {
@@ -23,7 +29,7 @@ static enum outcome judge_slow_safepoint(struct vm *vm, struct answer *answer) {
     if (!episode.is_on)
         return answer_no_episode(vm, answer, episode);
 
-    struct period period = period_latest(vm, SHORT_PERIOD_S);
+    struct period period = latest_knowing(vm, SERIES_SAFEPOINT_SYNC_US);
     double us = period_rise(&period, SERIES_SAFEPOINT_SYNC_US), pct = period_pct(&period, us);
     double cycles = period_rise(&period, SERIES_CYCLES);
     answer_evidence(answer,
@@ -51,7 +57,8 @@ const struct finding_rule slow_safepoint_rule = {
     .judge = judge_slow_safepoint};
 
 static double time_lost_to_operations(const struct period *period) {
-    return time_lost_to(period, SERIES_VM_OPERATION_US);
+    struct period known = period_knowing(period, SERIES_VM_OPERATION_US);
+    return time_lost_to(&known, SERIES_VM_OPERATION_US);
 }
 
 static const char *advice_for(const char *operation) {
@@ -95,7 +102,7 @@ static enum outcome judge_vm_operations(struct vm *vm, struct answer *answer) {
     if (!episode.is_on)
         return answer_no_episode(vm, answer, episode);
 
-    struct period period = period_latest(vm, SHORT_PERIOD_S);
+    struct period period = latest_knowing(vm, SERIES_VM_OPERATION_US);
     double us = period_rise(&period, SERIES_VM_OPERATION_US);
     answer_evidence(answer, "Operations that are no GC stopped all threads for %s of %s.",
                     US_TEXT(us), SECONDS_TEXT(period.span_s));

@@ -94,10 +94,12 @@ static void draw_charts(struct area area, const struct vm *vm) {
 
 static const char *why_no_cycles(const struct console *console, const struct vm_row *row) {
     bool is_live = console->fleet->source.is_live;
-    if (row->source && !vm_row_has_agent(row))
+    if (row->source && !vm_row_has_agent(row) && !text_equals(row->source, SOURCE_LOG))
         return is_live && attach_is_offered(console)
-                   ? "No agent: press A to load it. Only the agent reports each GC and its pauses."
-                   : "This VM had no agent. Only the agent reports each GC and its pauses.";
+                   ? "No agent: press A to load it. Only it or a GC log has each GC and its pauses."
+                   : "This VM had no agent and no GC log, so its single GCs are unknown.";
+    if (vm_row_is_log_file(row) && row->cycles == 0)
+        return "This part of the log has no GC.";
     if (row->cycles > 0)
         return is_live ? "Its GCs ended before they could be read. The next one appears here."
                        : "This part of the recording has none of its GCs.";

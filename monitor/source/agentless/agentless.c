@@ -5,6 +5,7 @@
 #include "host/procfs.h"
 #include "model/runtimes.h"
 #include "source/agentless/counters.h"
+#include "source/agentless/logged.h"
 #include "source/agentless/rates.h"
 #include "source/post_mortem.h"
 #include "util/timeout.h"
@@ -32,6 +33,7 @@ struct jvm_reader {
     struct process_watch process;
     struct counters_state counters;
     struct rates rates;
+    struct logged logged;
     uint64_t retry_ns;
     bool is_selected;
 
@@ -45,20 +47,35 @@ static void remove_jvm(struct source_context *context, struct jvm_reader *reader
         vector_remove(&context->fleet->vms, reader->vm);
     vector_remove(&context->host.agentless_vms, reader);
     post_mortem_free(&reader->post_mortem);
-    vm_free(reader->vm);
+    logged_free(&reader->logged);
+    if (reader->vm)
+        vm_free(reader->vm);
     free(reader);
 }
 
-void agentless_hand_over(struct source_context *context, pid_t pid, struct vm *successor,
-                         double agent_start_time) {
+/* The follower's VM goes with it. */
+static struct log_follower *release_log(struct source_context *context, struct jvm_reader *reader) {
+    struct log_follower *follower = reader->logged.follower;
+    vector_remove(&context->fleet->vms, reader->vm);
+    reader->logged.follower = NULL;
+    reader->vm = NULL;
+    return follower;
+}
+
+struct log_follower *agentless_hand_over(struct source_context *context, pid_t pid,
+                                         struct vm *successor, double agent_start_time) {
+    struct log_follower *follower = NULL;
     for (size_t i = context->host.agentless_vms.count; i-- > 0;) {
         struct jvm_reader *reader = context->host.agentless_vms.items[i];
         bool is_same = text_equals(reader->vm->row.vm, successor->row.vm);
-        if (is_same && reader->vm->live.latest_cycle.time < agent_start_time)
+        if (is_same && reader->logged.follower)
+            follower = release_log(context, reader);
+        else if (is_same && reader->vm->live.latest_cycle.time < agent_start_time)
             live_swap(&successor->live, &reader->vm->live);
         if (is_same || reader->jvm.process.pid == pid)
             remove_jvm(context, reader);
     }
+    return follower;
 }
 
 static bool contains_id(const struct vector *ids, const char *id) {
@@ -117,12 +134,35 @@ static void find_new_jvms(struct source_context *context) {
     }
 }
 
-static void read_counters(struct jvm_reader *reader) {
+static void fill_from_counters(struct jvm_reader *reader, const struct hsperf *perf) {
+    struct vm *vm = reader->logged.view ? reader->logged.view : reader->vm;
+    vm->row.time = reader->vm->row.time;
+    vm->row.uptime_s = reader->vm->row.uptime_s;
+    counters_fill(perf, &reader->counters, vm);
+}
+
+/* The counters fill either the VM, or while it has a log, a view beside it. */
+static void read_figures(struct jvm_reader *reader, const struct hsperf *perf,
+                         const struct source_context *context) {
+    struct vm *vm = reader->vm;
+    const char *source = perf->count ? SOURCE_COUNTERS : SOURCE_PROCESS;
+    vm->row.source = source;
+    fill_from_counters(reader, perf);
+    if (context->options.reads_logs && fleet_selects(context->fleet, &vms_table, vm) &&
+        logged_find(&reader->logged, &reader->jvm.process, perf, vm, context->fleet))
+        fill_from_counters(reader, perf);
+    if (!reader->logged.follower || logged_fill_row(&reader->logged, vm))
+        return;
+    vm->row.source = source;
+    reader->counters = (struct counters_state){0};
+    fill_from_counters(reader, perf);
+}
+
+static void read_jvm(struct jvm_reader *reader, const struct source_context *context) {
     struct vm *vm = reader->vm;
     struct hsperf perf = {0};
     if (vmc_now() >= reader->retry_ns && hsperf_read(&reader->jvm, &perf) == HSPERF_STUCK)
         reader->retry_ns = vmc_now() + TIMEOUT_RETRY_S * VMC_NS_PER_S;
-    vm->row.source = perf.count ? SOURCE_COUNTERS : SOURCE_PROCESS;
     vm->row.time = vm->row.last_seen = time_now_ms();
     vm->row.uptime_s = procfs_uptime_s(reader->jvm.process.start_ticks);
     if (perf.count || !vm->row.name) {
@@ -130,7 +170,7 @@ static void read_counters(struct jvm_reader *reader) {
         hsperf_name(&perf, &reader->jvm, name, sizeof name);
         vm->row.name = texts_intern(&vm->texts, name, sizeof name);
     }
-    counters_fill(&perf, &reader->counters, vm);
+    read_figures(reader, &perf, context);
     if (!reader->has_crash_log_path && (perf.count || !*reader->crash_log)) {
         const char *options = hsperf_text(&perf, "java.rt.vmArgs");
         crash_log_predict(&reader->jvm.process, options, reader->crash_log);
@@ -140,17 +180,31 @@ static void read_counters(struct jvm_reader *reader) {
     hsperf_free(&perf);
 }
 
-static bool read_row(struct jvm_reader *reader, const struct fleet *fleet) {
+/* A log may reach back less far than the counters, so rates come from these. */
+static void fill_rates(struct jvm_reader *reader) {
+    struct vm *vm = reader->vm, *view = reader->logged.view;
+    if (view)
+        view->row.cpu_us = vm->row.cpu_us;
+    rates_fill(&reader->rates, view ? view : vm);
+    if (!view)
+        return;
+    vm->row.cpu_pct = view->row.cpu_pct;
+    vm->row.gc_time_pct = view->row.gc_time_pct;
+}
+
+static bool read_row(struct jvm_reader *reader, const struct source_context *context) {
+    const struct fleet *fleet = context->fleet;
     struct vm *vm = reader->vm;
     struct vm_row *row = &vm->row;
     const struct process *process = &reader->process.now;
     struct vm_row last_row = *row;
-    read_counters(reader);
+    read_jvm(reader, context);
     /* Check the process afterwards, which proves that the counters were its own. With too few
      * threads, it has destroyed its JVM or become another program. */
     if (!process_watch_update(&reader->process, row, vmc_now()) ||
         process->threads < JVM_MIN_THREADS) {
         *row = last_row;
+        logged_end(&reader->logged, vm);
         return false;
     }
     wait_watch_start(&reader->post_mortem.wait, reader->jvm.process.pid, false);
@@ -159,10 +213,13 @@ static bool read_row(struct jvm_reader *reader, const struct fleet *fleet) {
     row->state = process->stopped            ? STATE_STOPPED
                  : row->pause_running_us > 0 ? STATE_IN_GC
                                              : STATE_RUNNING;
-    rates_fill(&reader->rates, vm);
+    fill_rates(reader);
     cpu_pressure_fill(&reader->process.cpu, reader->jvm.process.pid, row);
     process_finish_row(vm, fleet);
-    vm_finish_row(vm, reader->rates.other_stopped_pct);
+    if (reader->logged.follower)
+        logged_finish_row(&reader->logged, vm, reader->rates.other_stopped_pct);
+    else
+        vm_finish_row(vm, reader->rates.other_stopped_pct);
     return true;
 }
 
@@ -206,7 +263,7 @@ static void read_rows(struct source_context *context) {
     const struct fleet *fleet = context->fleet;
     for (size_t i = context->host.agentless_vms.count; i-- > 0;) {
         struct jvm_reader *reader = context->host.agentless_vms.items[i];
-        reader->is_ending = reader->is_ending || !read_row(reader, fleet);
+        reader->is_ending = reader->is_ending || !read_row(reader, context);
         if (reader->is_ending) {
             if (!keep_ended(reader, fleet))
                 remove_jvm(context, reader);
@@ -247,6 +304,12 @@ static bool poll_jvms(void *state, struct error *error) {
     return true;
 }
 
+static void poll_logs(void *state) {
+    const struct source_context *context = state;
+    for (size_t i = 0; i < context->host.agentless_vms.count; i++)
+        logged_poll_cycles(&((struct jvm_reader *)context->host.agentless_vms.items[i])->logged);
+}
+
 static void close_jvms(void *state) {
     struct source_context *context = state;
     while (context->host.agentless_vms.count)
@@ -269,4 +332,5 @@ const struct source_type agentless_source = {.is_live = true,
                                              .accepts = accepts_host,
                                              .open = open_jvms,
                                              .poll = poll_jvms,
+                                             .poll_cycles = poll_logs,
                                              .close = close_jvms};

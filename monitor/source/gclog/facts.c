@@ -57,11 +57,12 @@ static void complete_limits(struct jvm_facts *facts) {
         VMC_SET(limits, VMC_GAUGE_OLD_MAX_BYTES, heap - young);
 }
 
-static void set_collector(struct jvm_facts *facts, enum collector_kind kind) {
+void facts_set_collector(struct jvm_facts *facts, enum collector_kind kind) {
     if (facts->collector.kind != kind)
         facts->collector = *collector_of_kind(kind);
     /* Whether these two have generations shows later, and ParNew is usually CMS's. */
-    facts->is_collector_certain = !facts->collector.is_concurrent && kind != COLLECTOR_PARNEW;
+    facts->is_collector_certain =
+        !facts->collector.is_concurrent && kind != COLLECTOR_PARNEW && kind != COLLECTOR_OTHER;
     complete_limits(facts);
 }
 
@@ -106,7 +107,7 @@ void facts_infer_collector(struct jvm_facts *facts, const char *message) {
         if ((!found || signs[i].kind == COLLECTOR_SHENANDOAH) && strstr(message, signs[i].text))
             found = &signs[i];
     if (found && !(found->kind == COLLECTOR_SERIAL && facts->collector.kind == COLLECTOR_PARNEW))
-        set_collector(facts, found->kind);
+        facts_set_collector(facts, found->kind);
     if (facts->collector.is_concurrent)
         infer_generations(facts, message);
 }
@@ -130,7 +131,7 @@ static void read_flags(struct jvm_facts *facts, const char *flags) {
         char flag[48];
         snprintf(flag, sizeof flag, "-XX:+%s", collector_of_kind(kind)->flag);
         if (strstr(flags, flag))
-            set_collector(facts, kind);
+            facts_set_collector(facts, kind);
     }
 }
 
@@ -200,7 +201,7 @@ static bool read_fact(struct jvm_facts *facts, const struct log_line *line) {
     if (line->has_id)
         return facts->collector.kind == COLLECTOR_Z && read_size(facts, at);
     if (kind != COLLECTOR_OTHER) {
-        set_collector(facts, kind);
+        facts_set_collector(facts, kind);
         facts->names_collector = true;
     } else if (line->is_startup && line->format == FORMAT_JDK_8 && take_jdk8_banner(&at)) {
         set_version(facts, at);
@@ -228,10 +229,7 @@ bool facts_read(struct jvm_facts *facts, const struct log_line *line) {
 }
 
 static bool was_for_room(const struct vmc_cycle *cycle) {
-    const char *at = cycle->cause;
-    return cycle->type == VMC_TYPE_FULL &&
-           (take(&at, "Allocation Failure") || take(&at, "Ergonomics") ||
-            take(&at, "G1 Evacuation Pause") || take(&at, "G1 Compaction Pause"));
+    return cycle->type == VMC_TYPE_FULL && cause_is_lack_of_room(cycle->cause);
 }
 
 /* G1 takes all the heap that it may before it fails to evacuate, or resorts to a full GC. */

@@ -27,6 +27,8 @@ enum log_format facts_format_of_startup(const char *message);
 /* Returns true if the line was one of the JVM's about itself. */
 bool facts_read(struct jvm_facts *facts, const struct log_line *line);
 
+void facts_set_collector(struct jvm_facts *facts, enum collector_kind kind);
+
 /* Most files of a rotated log have no header, but the wording of a GC shows its collector. */
 void facts_infer_collector(struct jvm_facts *facts, const char *message);
 

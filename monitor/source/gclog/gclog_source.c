@@ -81,6 +81,7 @@ static bool read_until(struct logs *logs, double time, struct error *error) {
                                .until = fmin(time, options->until),
                                .id_limit = UINT64_MAX,
                                .lists_cycles = listed && listed->kind != TABLE_STATE,
+                               .finishes_cycles = listed && listed->kind != TABLE_STATE,
                                .numbers_cycles = true,
                                .on_sample = on_sample,
                                .context = context};

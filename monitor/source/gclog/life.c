@@ -71,6 +71,20 @@ static bool enter_scope(struct life *life, uint64_t start_ns) {
     return true;
 }
 
+/* A running JVM that has yet to log a time has been quiet since its start. */
+double life_first_time(const struct life *life) {
+    return life->is_in_scope && !life->tally.lacks_times
+               ? records_time(&life->tally.status, life->tally.begin_ns)
+               : fmax(life->process_start_time,
+                      isnan(life->process_start_time) ? NAN : life->scope.since);
+}
+
+double life_last_time(const struct life *life) {
+    return life->is_in_scope && !life->tally.lacks_times
+               ? records_time(&life->tally.status, life->clock.latest_ns)
+               : NAN;
+}
+
 /* The row */
 
 static void fill_allocation(struct life *life) {
@@ -120,14 +134,16 @@ void life_fill_totals(struct life *life) {
     fill_lost_time(life);
     tally_fill_totals(&life->tally);
     vm->row.lost_records = (double)life->missing_cycles;
-    vm->log.lacks_times = life->tally.lacks_times;
+    vm->log.lacks_times = !life->clock.zero.kinds && life->has_ids;
     vm->log.longest_pause_time = life->tally.totals.pauses ? life->tally.longest_pause_time : NAN;
 }
 
 static void fill_row(struct life *life, uint64_t time_ns) {
     life_fill_totals(life);
     tally_fill_time(&life->tally, time_ns);
-    tally_finish_row(life->tally.vm);
+    life->tally.vm->log.first_time = life_first_time(life);
+    tally_fill_window(life->tally.vm);
+    vm_finish_row(life->tally.vm, tally_other_stopped_pct(life->tally.vm, NAN));
     /* The series needed some uptime, but the row shows only a true one. */
     struct vm_row *row = &life->tally.vm->row;
     bool has_uptime = life->has_start || stamp_has(&life->clock.zero, STAMP_UPTIME);
@@ -162,6 +178,16 @@ static void sample_before(struct life *life, uint64_t start_ns, uint64_t end_ns)
 
 static void settle(struct life *life, uint64_t time_ns) {
     life->settled_ns = time_ns > life->settled_ns ? time_ns : life->settled_ns;
+}
+
+void life_stop_sampling(struct life *life) {
+    uint64_t end_ns = (uint64_t)fmin(time_now_ms(), life->scope.until) * 1000000 -
+                      life->tally.status.unix_offset_ns;
+    if (life->is_in_scope && end_ns > life->settled_ns) {
+        life->sampled_ns -= life->sampled_ns ? VMC_NS_PER_S : 0;
+        sample_before(life, end_ns, end_ns);
+    }
+    life->takes_samples = false;
 }
 
 void life_fill_last_row(struct life *life) {
@@ -264,13 +290,15 @@ static void add_event(void *context, struct log_event *event) {
     uint64_t start_ns = start_of(event);
     /* A GC that began in time needs its last lines, and that of its safepoint. */
     bool is_wanted = enter_scope(life, event->kind == LOG_CPU ? life->settled_ns : start_ns) ||
-                     (life->scope.lists_cycles && life->is_in_scope);
+                     (life->scope.finishes_cycles && life->is_in_scope);
     if (event->kind == LOG_PAUSE && life->format == FORMAT_JDK_8)
         note_id(life, event->cycle.value[VMC_GC_ID]);
     if (!is_wanted)
         return;
     if (event->kind != LOG_CPU) {
-        joiner_release(&life->joiner, start_ns - RELEASE_AFTER_NS);
+        /* The joiner can hold only a few cycles open for their pauses. */
+        bool is_overdue = event->progress.begins && !life->has_safepoints;
+        joiner_release(&life->joiner, is_overdue ? UINT64_MAX : start_ns - RELEASE_AFTER_NS);
         sample_before(life, start_ns, event->time_ns);
     }
     note_event(life, event);
@@ -309,6 +337,11 @@ struct life *life_new(struct vm *vm, struct fleet *fleet, const struct life_scop
         &(struct joiner_config){.emits_partial_cycles = true, .emit = on_cycle, .context = life});
     adopt_facts(life);
     return life;
+}
+
+void life_expect_collector(struct life *life, const char *name) {
+    facts_set_collector(&life->facts, collector_named(name)->kind);
+    adopt_facts(life);
 }
 
 static bool starts_file(const char *message) {

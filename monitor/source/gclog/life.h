@@ -11,8 +11,9 @@
 struct life_scope {
     /* A time below TIME_RELATIVE_LIMIT_MS is an uptime. Both are infinite if there is no bound. */
     double since, until;
-    uint64_t id_limit; /* later cycles are left out; UINT64_MAX for none */
-    bool lists_cycles; /* so one that began before `until` is read to its end */
+    uint64_t id_limit;    /* later cycles are left out; UINT64_MAX for none */
+    bool finishes_cycles; /* one that began before `until` is read to its end */
+    bool lists_cycles;    /* so no row or series is needed */
     bool numbers_cycles;
     /* Optional. Called whenever the row has been filled for a sample of the series. */
     void (*on_sample)(void *context, struct vm *vm);
@@ -55,6 +56,16 @@ void life_add_line(struct life *life, const struct log_line *line);
 
 /* Counts the pauses that are still waiting for lines about them, since the JVM has gone quiet. */
 void life_release(struct life *life);
+
+/* The JVM's counters may know its collector before the log shows it. `name` may be NULL. */
+void life_expect_collector(struct life *life, const char *name);
+
+/* Takes the last sample of the VM's past. */
+void life_stop_sampling(struct life *life);
+
+/* These return from when the GCs count, and the time of the latest line. */
+double life_first_time(const struct life *life);
+double life_last_time(const struct life *life);
 
 /* Counts all that is unfinished too. */
 void life_flush(struct life *life);

@@ -1,6 +1,6 @@
 #include "source/gclog/log_set.h"
 
-#include "common/hotspot/gclog_tokens.h"
+#include "host/open_files.h"
 #include "host/procfs.h"
 #include "source/csv/folder.h"
 #include "source/csv/table_file.h"
@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -20,23 +21,6 @@ enum {
 };
 
 #define MAX_PIPE_BYTES (UINT64_C(4) << 30)
-
-static bool has_suffix(const char *name, size_t length, const char *suffix) {
-    return length > strlen(suffix) &&
-           strncmp(name + length - strlen(suffix), suffix, strlen(suffix)) == 0;
-}
-
-size_t log_stem_length(const char *name) {
-    size_t length = strlen(name);
-    length -= has_suffix(name, length, ".gz") ? strlen(".gz") : 0;
-    length -= has_suffix(name, length, ".current") ? strlen(".current") : 0;
-    for (size_t at = length;; length = --at) {
-        while (at && is_digit(name[at - 1]))
-            at--;
-        if (at == length || at < 2 || !strchr(".-_", name[at - 1]))
-            return length;
-    }
-}
 
 /* "-" is standard input. */
 static const char *resolve(const char *path) {
@@ -51,9 +35,8 @@ static bool expand(const char *path, struct vector *paths) {
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (*entry->d_name != '.' && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 &&
             S_ISREG(status.st_mode) && status.st_size && paths->count <= MAX_FILES)
-            vector_add(paths,
-                       xasprintf("%s%s%s", path, has_suffix(path, strlen(path), "/") ? "" : "/",
-                                 entry->d_name));
+            vector_add(paths, xasprintf("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
+                                        entry->d_name));
     if (folder)
         return closedir(folder) == 0;
     glob_t matches;
@@ -142,7 +125,7 @@ static bool add_file(struct log_set *set, const char *path, const char *label, u
     strcpy(entry->path, path);
     entry->label = strcpy(entry->path + path_size, label);
     const char *name = strcmp(path, label) == 0 ? basename(label) : "stdin";
-    snprintf(entry->stem, sizeof entry->stem, "%.*s", (int)log_stem_length(name), name);
+    snprintf(entry->stem, sizeof entry->stem, "%.*s", (int)rotated_stem_length(name), name);
     vector_add(&set->entries, entry);
     return true;
 }

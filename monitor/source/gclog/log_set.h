@@ -30,7 +30,4 @@ bool log_set_accepts(const char *path);
 bool log_set_load(struct log_set *set, const char *const *paths, struct error *error);
 void log_set_free(struct log_set *set);
 
-/* Returns the length of a file's name without the numbers and endings of rotation. */
-size_t log_stem_length(const char *name);
-
 #endif

@@ -76,7 +76,6 @@ void tally_fill_time(struct tally *tally, uint64_t now_ns) {
         return;
     row->time = row->last_seen = records_time(&tally->status, now_ns);
     row->uptime_s = plausible(now_ns - tally->origin_ns) / 1e9;
-    tally->vm->log.first_time = records_time(&tally->status, tally->begin_ns);
 }
 
 struct window {
@@ -90,8 +89,8 @@ struct window {
 static struct window find_window(const struct vm *vm) {
     const struct series_store *store = &vm->series;
     const struct vm_row *row = &vm->row;
-    struct window window = {.span_s =
-                                fmin(VMC_WINDOW_S, (row->last_seen - vm->log.first_time) / 1000)};
+    double span_s = (row->last_seen - vm->log.first_time) / 1000;
+    struct window window = {.span_s = span_s > 0 ? fmin(span_s, VMC_WINDOW_S) : NAN};
     double start_s = row->uptime_s - window.span_s;
     size_t i = store->count;
     while (i > 0 && (double)store->samples[i - 1].time_ns / 1e9 > start_s)
@@ -111,8 +110,8 @@ static double rise(const struct window *window, struct vm_row *row, enum vmc_ser
 }
 
 static double share_pct(const struct window *window, struct vm_row *row,
-                        enum vmc_series_value total_us) {
-    double us = rise(window, row, total_us);
+                        enum vmc_series_value total_us, double running_us) {
+    double us = rise(window, row, total_us) + running_us;
     /* A stop is counted when it ends, so trim one that began before the window. */
     if (window->before && window->first)
         us -= fmax(0, window->first->value[total_us] - window->before->value[total_us] -
@@ -121,19 +120,24 @@ static double share_pct(const struct window *window, struct vm_row *row,
     return pct > 100 ? 100 : pct;
 }
 
-void tally_finish_row(struct vm *vm) {
+void tally_fill_window(struct vm *vm) {
     struct vm_row *row = &vm->row;
     struct window window = find_window(vm);
-    if (!(window.span_s > 0) || isnan(row->uptime_s))
-        window.span_s = NAN;
     row->window_s = window.span_s;
-    row->gc_time_pct = share_pct(&window, row, SERIES_PAUSE_TOTAL_US);
+    row->gc_time_pct =
+        share_pct(&window, row, SERIES_PAUSE_TOTAL_US, fmax(row->pause_running_us, 0));
     row->alloc_bytes_per_s = rise(&window, row, SERIES_ALLOC_BYTES) / window.span_s;
     row->promoted_bytes_per_s = rise(&window, row, SERIES_PROMOTED_BYTES) / window.span_s;
     row->window_explicit_cycles =
         isnan(window.span_s) ? NAN : rise(&window, row, SERIES_EXPLICIT_CYCLES);
     vm->activity.full_cycles = rise(&window, row, SERIES_FULL_CYCLES);
-    vm_finish_row(vm, add_known(share_pct(&window, row, SERIES_STALL_TOTAL_US),
-                                add_known(share_pct(&window, row, SERIES_SAFEPOINT_SYNC_US),
-                                          share_pct(&window, row, SERIES_VM_OPERATION_US))));
+}
+
+double tally_other_stopped_pct(struct vm *vm, double safepoints_pct) {
+    struct vm_row *row = &vm->row;
+    struct window window = find_window(vm);
+    if (isnan(safepoints_pct))
+        safepoints_pct = add_known(share_pct(&window, row, SERIES_SAFEPOINT_SYNC_US, 0),
+                                   share_pct(&window, row, SERIES_VM_OPERATION_US, 0));
+    return add_known(share_pct(&window, row, SERIES_STALL_TOTAL_US, 0), safepoints_pct);
 }

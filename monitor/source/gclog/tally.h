@@ -33,7 +33,11 @@ void tally_fill_totals(struct tally *tally);
 /* Sets when the row is of. */
 void tally_fill_time(struct tally *tally, uint64_t now_ns);
 
-/* Sets the rates and shares of the window, from the row and the series, and extends the series. */
-void tally_finish_row(struct vm *vm);
+/* Sets the window and its rates, from the row's totals and the series before it. */
+void tally_fill_window(struct vm *vm);
+
+/* Returns the share of that window that was lost outside GC pauses, or NAN. If the log lacks the
+ * safepoints, `safepoints_pct` stands for them. */
+double tally_other_stopped_pct(struct vm *vm, double safepoints_pct);
 
 #endif

@@ -38,8 +38,11 @@ struct segment {
 
 static void add_vm(struct segment *segment, const struct writer_check *check) {
     struct vm_reader *reader = vm_reader_new(check, segment->fleet);
-    agentless_hand_over(segment->context, vm_reader_live_pid(reader), reader->vm,
-                        vm_reader_opened_time(reader));
+    struct log_follower *follower = agentless_hand_over(
+        segment->context, vm_reader_live_pid(reader), reader->vm, vm_reader_opened_time(reader));
+    reader->reads_log = segment->context->options.reads_logs;
+    if (follower)
+        earlier_log_inherit(&reader->earlier_log, follower, reader->vm);
     discovery_hold(&segment->discovery, &reader->object);
     vector_add(&segment->vms, reader);
     if (reader->is_selected)

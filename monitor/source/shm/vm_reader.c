@@ -41,7 +41,8 @@ static uint64_t isolate_of(const struct vmc_header *header) {
 
 static size_t fetch_series(void *context, struct vmc_series_sample *samples) {
     const struct vm_reader *reader = context;
-    return signals_fetch_series(&reader->object, &reader->vm->row, samples);
+    size_t count = signals_fetch_series(&reader->object, &reader->vm->row, samples);
+    return earlier_log_add_to_series(&reader->earlier_log, samples, count);
 }
 
 struct vm_reader *vm_reader_new(const struct writer_check *check, const struct fleet *fleet) {
@@ -84,6 +85,7 @@ void vm_reader_free(struct vm_reader *reader) {
     supplement_free(reader->supplement);
     post_mortem_free(&reader->post_mortem);
     vm_free(reader->vm);
+    earlier_log_free(&reader->earlier_log);
     free(reader);
 }
 
@@ -139,7 +141,9 @@ struct reading {
 static void read_cycles(void *context) {
     const struct reading *reading = context;
     struct vm_reader *reader = reading->reader;
-    if (reader->has_final_totals)
+    /* The log's last cycles must come first. */
+    if (reader->has_final_totals ||
+        (reader->earlier_log.follower && !reader->earlier_log.is_settled))
         return;
     uint64_t lost_before = reader->cursor.lost;
     cycles_read(&reader->cursor, &reader->object, reading->fleet, reader->vm);
@@ -288,10 +292,36 @@ static void read_row(void *context) {
         fill_process(reader, &window, ended);
     if (object->header.flags & VMC_NO_CYCLES)
         row->pause_running_us = NAN;
+    if (totals)
+        earlier_log_add_to_row(&reader->earlier_log, object->status, vm);
     closures_read(object, &vm->sharing);
 }
 
+struct boundary_search {
+    struct vm_reader *reader;
+    struct log_boundary boundary;
+    bool is_found;
+};
+
+static void find_boundary(void *context) {
+    struct boundary_search *search = context;
+    struct vm_reader *reader = search->reader;
+    search->is_found = earlier_log_find_boundary(&reader->earlier_log, &reader->object,
+                                                 vm_reader_opened_time(reader), &search->boundary);
+}
+
+static void read_earlier_log(struct vm_reader *reader, struct fleet *fleet) {
+    const struct vmc_header *header = &reader->object.header;
+    struct boundary_search search = {.reader = reader};
+    if (reader->reads_log && !reader->earlier_log.is_settled && is_hotspot(header) &&
+        !header->isolate && !(header->flags & VMC_NO_CYCLES) &&
+        object_read_protected(&reader->object, find_boundary, &search) && search.is_found)
+        earlier_log_read(&reader->earlier_log, &search.boundary,
+                         reader->has_process ? &reader->process.identity : NULL, reader->vm, fleet);
+}
+
 bool vm_reader_read_cycles(struct vm_reader *reader, struct fleet *fleet) {
+    read_earlier_log(reader, fleet);
     return object_read_protected(&reader->object, read_cycles,
                                  &(struct reading){.reader = reader, .fleet = fleet});
 }
@@ -303,6 +333,7 @@ bool vm_reader_read_row(struct vm_reader *reader, struct fleet *fleet) {
                               .fleet = fleet,
                               .agent = {.sees_cycles = !(header->flags & VMC_NO_CYCLES),
                                         .opened_time = vm_reader_opened_time(reader)}};
+    read_earlier_log(reader, fleet);
     if (!object_read_protected(&reader->object, read_row, &reading))
         return false;
     bool runs_jvm = reader->has_process && !reading.agent.has_ended &&

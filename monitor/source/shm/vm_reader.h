@@ -4,6 +4,7 @@
 
 #include "source/post_mortem.h"
 #include "source/shm/cycles.h"
+#include "source/shm/earlier_log.h"
 #include "source/shm/hsperf_fallback.h"
 #include "source/shm/writer_identity.h"
 
@@ -29,6 +30,8 @@ struct vm_reader {
     struct vmc_totals final_totals; /* of a dead VM, with the cycles that it left uncommitted */
     uint64_t histogram_pauses;      /* the number of pauses in our copy of the histogram */
     struct supplement *supplement;
+    struct earlier_log earlier_log;
+    bool reads_log; /* for the time before an attach */
 };
 
 /* Creates the VM too, and copies the checked object. The caller closes that copy before
