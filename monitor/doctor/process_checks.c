@@ -10,7 +10,9 @@
 #include "host/shm_object.h"
 #include "model/runtimes.h"
 #include "source/agentless/counters.h"
+#include "source/agentless/logged.h"
 #include "util/timeout.h"
+#include "util/times.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -120,6 +122,26 @@ static void check_hsperfdata(const struct target *target, const char *segment) {
                        "GC counts and heap: %s", cause);
 }
 
+/* Returns whether the JVM's own log gives its cycles. */
+static bool check_log(const struct target *target) {
+    const struct identity *process = &target->jvm.process;
+    struct jvm jvm = target->jvm;
+    struct hsperf perf = {0};
+    struct logged logged = {0};
+    struct vm *vm = vm_new();
+    vm->row.time = time_now_ms();
+    vm->row.start_time = vm->row.time - procfs_uptime_s(process->start_ticks) * 1000;
+    hsperf_read(&jvm, &perf);
+    bool has_log = logged_find(&logged, process, &perf, vm, &(struct fleet){0});
+    if (has_log)
+        doctor_print("visible", "GC cycles, with their causes and pauses, from its GC log %s",
+                     log_follower_name(logged.follower));
+    logged_free(&logged);
+    hsperf_free(&perf);
+    vm_free(vm);
+    return has_log;
+}
+
 static void check_attach(const struct target *target, const char *segment) {
     if (target_is_publishing(target))
         return;
@@ -132,8 +154,15 @@ static void check_attach(const struct target *target, const char *segment) {
     snprintf(fix, sizeof fix, "%s`vmctop attach %s%d`",
              has_space && is_possible ? "" : "solve the problem below, then ", option,
              target->jvm.process.pid);
-    doctor_missing(fix, "GC cycles, with their causes and pauses: %s",
-                   target->jvm.has_agent ? "its agent could not start" : "it has no agent");
+    const char *cause = target->jvm.has_agent ? "its agent could not start" : "it has no agent";
+    if (check_log(target))
+        doctor_missing(fix, "page faults in GC, references, direct buffers and the code cache: %s",
+                       cause);
+    else
+        doctor_missing(fix,
+                       "GC cycles, with their causes and pauses: %s, and no GC log with times that "
+                       "its user can read",
+                       cause);
     if (!is_possible)
         doctor_problem(&attach_error);
     if (!has_space)

@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 enum {
-    OPEN_FILES_MAX = 32,
+    OPEN_FILES_MAX = 128,
     OPEN_FILE_BLOCK_BYTES = 64 << 10
 };
 

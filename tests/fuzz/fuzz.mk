@@ -11,6 +11,7 @@ SECONDS ?= 300
 SEEDS_ini := config/vmctop.ini tests/fixtures/config/same tests/fixtures/config/refused
 SEEDS_csv := tests/fixtures/traces/h2.csv tests/fixtures/releases/0.1.0/snapshots
 ROUNDS_csv := 500
+ROUNDS_logfile := 500
 ROUNDS_object := 500
 ROUNDS_hsperf := 500
 ROUNDS_pool := 500

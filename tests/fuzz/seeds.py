@@ -129,7 +129,24 @@ def programs(host):
                              b"36 24 0:31 /docker /proc rw - cgroup cgroup rw,cpu,memory\n")
 
 
-for make in (programs, objects_and_snapshots, counters, pool, logs):
+def log_files(host):
+    """One short run for each format, and one of them in each wrapping."""
+    for jdk in map(Path, os.environ.get("VMC_JDKS", "").split() or [JDK]):
+        release = major_version(jdk)
+        flags = (["-Xloggc:gc.log", "-XX:+PrintGCDetails", "-XX:+PrintGCDateStamps", "-XX:+CMSScavengeBeforeRemark",
+                  "-XX:+PrintGCApplicationStoppedTime"] if release == 8 else
+                 ["-Xlog:gc*,gc+stats=off,safepoint:file=gc.log:time,uptime,pid,tid,level,tags:filecount=0"])
+        for collector in {8: ["G1", "CMS", "Serial"], 17: ["G1", "Parallel", "Shenandoah"], 25: ["Z"]}.get(release, []):
+            host.output(java_command("gc", "churn=40", "gc", jdk=jdk, collector=collector, agent=None, flags=flags))
+            lines = (host.folder / "gc.log").read_text().splitlines()
+            lines = [line for line in lines[:110] + lines[110:][-20:] if not re.search("Version: |/tmp", line)]
+            save("logfile", f"{collector.lower()}-{release}", "\n".join(lines).encode())
+    wrappings = ["Dec 25 11:18:12 web1 java[7]: {}", '{{"log":"{}\\n","time":"2026-12-25T11:18:12.1Z"}}',
+                 "[pod/shop/app] 2026-12-25T11:18:12.1+01:00 {}", "shop-1  | {}"]
+    save("logfile", "wrapped", "\n".join(form.format(line) for form in wrappings for line in lines[:30]).encode())
+
+
+for make in (programs, objects_and_snapshots, counters, pool, logs, log_files):
     with tempfile.TemporaryDirectory() as folder:
         scratch = Host(Path(folder))
         try:

@@ -19,6 +19,11 @@ from runtimes import NODE, PYTHON
 
 PROGRAMS = ROOT / "tests/programs/incidents"
 SCENARIOS = {scenario["name"]: scenario for scenario in json.loads((PROGRAMS / "scenarios.json").read_text())}
+# The findings that a GC log can prove, and the scenarios whose evidence for them is elsewhere.
+IN_THE_LOG = {"out-of-memory", "heap-leak", "heap-growth", "heap-too-small", "young-too-small", "humongous",
+              "evacuation-failure", "soft-references", "metaspace-growth", "explicit-gc", "allocation-stalls",
+              "slow-safepoint", "vm-operations"}
+BEYOND_THE_LOG = {"direct-leak"}
 
 
 def floor_of_quarter(values, quarter):
@@ -127,9 +132,24 @@ def assert_verdict(scenario, row, check_status):
         assert row["alarm"] != "ok" and check_status in (1, 2), seen
 
 
+def assert_leads(scenario, finding):
+    if scenario["name"] not in BEYOND_THE_LOG and set(scenario.get("finding", [])) & IN_THE_LOG:
+        assert finding in scenario["finding"]
+
+
+def assert_log_agrees(host, scenario, name):
+    """The log alone gives the verdict, if it holds the evidence. It never gives a false alarm."""
+    findings = host.show("findings", "--from", name)
+    if "finding" not in scenario:
+        assert all(row["severity"] == "info" and (row["finding"] == "heap-growth" or
+                                                  not re.search("-(leak|growth)$", row["finding"])) for row in findings)
+    assert_leads(scenario, findings[0]["finding"] if findings else None)
+
+
 def check_scenario(host, name, jdk=JDK):
     scenario, watched = SCENARIOS[name], host.folder / "watched.json"
-    del host.env["VMC_SOURCES"]
+    # Every JVM here has a log, which is judged apart.
+    host.env["VMC_SOURCES"] = "agent,counters"
     command = [*[VMCTOP, "run", "--name", name, "--"] * scenario["agent"], *command_of(scenario, jdk), *scenario["args"]]
     with cgroup_with(host, scenario.get("cgroup")) as group, open(host.folder / "out", "w") as out, \
             open(watched, "w") as rows:
@@ -147,6 +167,10 @@ def check_scenario(host, name, jdk=JDK):
         was_dead = vm.poll() is not None
         row = host.only_vm(*selection) if scenario["agent"] else json.loads(watched.read_text().split("\n")[-2])
         check_status = host.run([VMCTOP, "check", *selection]).returncode
+        if not scenario["agent"] and not was_dead:
+            logged = json.loads(host.vmctop("show", "vms", "--format", "json", *selection, env={"VMC_SOURCES": ""}))
+            assert logged["source"] == "log"
+            assert_leads(scenario, logged["finding"])
         samples += sample_until(vm, group, began + scenario.get("dies_within", 0), {})
         vm.stdin.close()
         vm.wait()
@@ -155,3 +179,5 @@ def check_scenario(host, name, jdk=JDK):
     for proof in scenario["proof"]:
         assert_proved(proof, host.folder, samples, vm.returncode)
     assert_verdict(scenario, row, check_status)
+    if scenario["runtime"] == "java":
+        assert_log_agrees(host, scenario, "log")

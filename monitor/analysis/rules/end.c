@@ -324,6 +324,11 @@ static enum outcome judge_out_of_memory(struct vm *vm, struct answer *answer) {
         return answer_no_error(row, answer);
     enum memory_space space = is_reported ? row->out_of_memory_space : SPACE_HEAP;
     double time = is_reported ? row->out_of_memory_time : row->live_time;
+    /* A JVM that has no room left to print the error's message does not name the memory. */
+    if (space == SPACE_OTHER && text_equals(row->source, SOURCE_LOG) &&
+        fabs(time - vm->notable.last_resorts.futile_time) < EXHAUSTED_WITHIN_MS &&
+        vm->notable.last_resorts.futile_time)
+        space = SPACE_HEAP;
     /* A later crash or kill is how the VM ended, and so must lead. */
     bool is_past =
         row->last_seen - time > RECENT_ERROR_MS ||

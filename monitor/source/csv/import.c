@@ -141,8 +141,10 @@ bool import_start(struct import *import, const char *path, struct csvfile *file,
          separator++)
         can_parse &= search_header(header, file, *separator, error);
     if (header->known_count < 2)
-        return can_parse && error_set(error, "`vmctop show fields` lists them",
-                                      "%s:1: no header with keys such as time and vm", path);
+        return can_parse &&
+               error_set(error, "`vmctop show fields` lists them",
+                         "%s:1: no header with keys such as time and vm, and no line of a GC log",
+                         path);
     import->time_column = find_column(header, "time");
     csvfile_rewind(file, header->separator);
     return check_header(header, error) || error_wrap(error, "%s:%ld", path, header->line);

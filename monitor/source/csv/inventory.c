@@ -66,7 +66,8 @@ bool inventory_load(struct inventory *inventory, const char *path, struct error 
     if (!inventory->is_folder)
         vector_add(files, folder_describe_file(path));
     if (files->count == 0)
-        return error_set(error, "`vmctop record` makes them", "%s holds no CSV files", path);
+        return error_set(error, "`vmctop record` makes them", "%s holds no CSV files and no GC log",
+                         path);
     if (files->count > MAX_FILES)
         return error_set(error, "move the older ones to another folder",
                          "%s holds over 200,000 CSV files", path);

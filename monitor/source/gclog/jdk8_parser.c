@@ -172,9 +172,10 @@ static void emit_closed(struct jdk8_parser *parser) {
         return;
     parser->has_closed = false;
     if (cycle->type == VMC_TYPE_YOUNG && pause->old_ns) {
-        /* A young GC that finds too little room in the old generation gives up at once. */
-        bool was_abandoned =
-            pause->young_bytes[0] == pause->young_bytes[1] && !pause->failed_to_promote;
+        /* A young GC that finds too little room in the old generation gives up at once. ParNew
+         * then does not count it. */
+        bool was_abandoned = pause->young_bytes[0] == pause->young_bytes[1] && !pause->failed_to_promote &&
+            parser->unified->collector.kind != COLLECTOR_SERIAL;
         if (!was_abandoned && pause->old_ns < cycle->value[VMC_WALL_NS])
             split_off_young_gc(parser, pause);
         cycle->type = VMC_TYPE_FULL;

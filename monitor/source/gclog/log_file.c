@@ -42,7 +42,6 @@ static void recognise_other(const char *text, long number, struct log_head *head
     } formats[] = {
         {"FLR", "a JFR recording", "`jfr print --events GarbageCollection` lists its GCs"},
         {"JAVA PROFILE 1.", "a heap dump", "open it with `vmctop heap classes`"},
-        {"PK\3\4", "a zip archive", unpack},
         {"BZh9", "compressed with bzip2", unpack},
         {"7zXZ", "compressed with xz", unpack},
         {"(\xb5/\xfd", "compressed with zstd", unpack}};

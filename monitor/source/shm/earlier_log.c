@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    /* An agent that is loaded with its JVM is there sooner. */
-    ATTACHED_AFTER_MS = 1000,
+    /* No JVM can be attached to sooner. A look at the log settles it for the others. */
+    ATTACHED_AFTER_MS = 50,
     /* The GCs that run while the agent starts are in the log alone, and its first cycle shows which
      * those are. */
     FIRST_CYCLE_WAIT_MS = 2000,
@@ -73,8 +73,7 @@ bool earlier_log_find_boundary(struct earlier_log *log, const struct object *obj
         boundary->first_time = fmin(boundary->first_time, unix_ms(record.summary.start_unix_ns));
     }
     double age_ms = opened_time - unix_ms(object->header.start_unix_ns);
-    return log->follower || boundary->first_id > 0 || object->status->earlier[VMC_EARLIER_PAUSES] ||
-           (isnan(boundary->first_id) && age_ms > ATTACHED_AFTER_MS);
+    return log->follower || (boundary->first_id != 0 && age_ms > ATTACHED_AFTER_MS);
 }
 
 static void open_log(struct earlier_log *log, const struct log_boundary *boundary,
