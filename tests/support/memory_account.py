@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness import AGENT, BUILD, JDK, MB, collector_flags, major_version, wait_for
+from runtimes import RUN, write
 
 HEAP_MB = 256
 
@@ -80,3 +81,16 @@ def check_against_nmt(host, jdk=JDK, collector="G1", agent=True):
     assert parts["other"] < 4 * MB + mark_stacks, seen
     assert (rows["metaspace"]["limit_bytes"], rows["code"]["limit_bytes"]) == (200 * MB, 64 * MB)
     return seen
+
+
+def check_node_heap_against_v8(host, program):
+    script = write(host, "heap.js", """
+        globalThis.kept = [Buffer.alloc(40 << 20, 1), new Array(2e6).fill(1.5)];
+        for (let i = 0; i < 5e5; i++) kept.push({i, text: "x" + i});
+        process.stdin.on("data", () => console.log(require("v8").getHeapStatistics().total_physical_size + "\\nwaiting"));
+        console.log("waiting");""")
+    node = host.start_waiting([*RUN, program, script])
+    physical = int(step(node, "size"))
+    parts = parts_of(host, node)
+    assert parts["heap"] + parts["code"] == pytest.approx(physical, rel=0.1), parts
+    assert 40 * MB < parts["malloc"] < 55 * MB and parts["other"] < total(parts) / 20 and "metaspace" not in parts

@@ -10,7 +10,8 @@ import pytest
 pytest.register_assert_rewrite("memory_account")
 
 from harness import BUILD, JDK, MB, VMCTOP, wait_for
-from memory_account import HEAP_MB, check_against_nmt, parts_of, rows_by_part, start_blocks, start_parts, step, total
+from memory_account import (HEAP_MB, check_against_nmt, check_node_heap_against_v8, parts_of, rows_by_part, start_blocks,
+                            start_parts, step, total)
 from profiling import listening_port, shop_command
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
 
@@ -147,16 +148,7 @@ def test_one_look_shows_which_part_grows(host):
 
 @needs_node
 def test_node_heap_agrees_with_v8(host):
-    script = write(host, "heap.js", """
-        globalThis.kept = [Buffer.alloc(40 << 20, 1), new Array(2e6).fill(1.5)];
-        for (let i = 0; i < 5e5; i++) kept.push({i, text: "x" + i});
-        process.stdin.on("data", () => console.log(require("v8").getHeapStatistics().total_physical_size + "\\nwaiting"));
-        console.log("waiting");""")
-    node = host.start_waiting([*RUN, NODE, script])
-    physical = int(step(node, "size"))
-    parts = parts_of(host, node)
-    assert parts["heap"] + parts["code"] == pytest.approx(physical, rel=0.1), parts
-    assert 40 * MB < parts["malloc"] < 55 * MB and parts["other"] < total(parts) / 20 and "metaspace" not in parts
+    check_node_heap_against_v8(host, NODE)
 
 
 @needs_cpython

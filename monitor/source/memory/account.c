@@ -117,8 +117,10 @@ static void claim_all(struct survey *survey) {
 static void total_claims(struct survey *survey, double anonymous_bytes) {
     double *bytes = survey->job->account.bytes, claimed[MEMORY_PARTS];
     space_total(&survey->space, claimed);
-    /* Every such runtime has a heap, so finding none means that its layout has changed. */
-    survey->is_known[PART_HEAP] &= claimed[PART_HEAP] > 0;
+    /* Every such runtime has a heap, so finding only a stray page means that its layout has
+     * changed. */
+    static const double min_heap_bytes = 256 << 10;
+    survey->is_known[PART_HEAP] &= claimed[PART_HEAP] >= min_heap_bytes;
     for (int part = 0; part < MEMORY_PARTS; part++) {
         anonymous_bytes -= claimed[part];
         if (survey->is_known[part])

@@ -27,6 +27,18 @@ static uint64_t v8_area_end(uint64_t page, const struct page_header *description
     return 0;
 }
 
+/* From V8 13 on the area's ends lie apart, but the reservation's address and size do not. */
+static uint64_t v8_reserved_end(const struct address_space *space, uint64_t page,
+                                const struct page_header *description) {
+    for (size_t i = 0; i + 1 < COUNT_OF(description->words); i++) {
+        uint64_t bytes = description->words[i + 1];
+        if (description->words[i] == page && bytes && bytes <= UINT32_MAX &&
+            bytes % space->page_bytes == 0)
+            return page + bytes;
+    }
+    return 0;
+}
+
 /* Newer releases keep the description in a block from malloc, to which the second word points. */
 static uint64_t v8_page_bytes(struct address_space *space, uint64_t page,
                               const struct page_header *header) {
@@ -35,8 +47,10 @@ static uint64_t v8_page_bytes(struct address_space *space, uint64_t page,
     uint64_t end = v8_area_end(page, header);
     struct page_header description;
     if (!end && space_is_resident(space, header->words[1]) &&
-        space_read(space, header->words[1], &description, sizeof description))
+        space_read(space, header->words[1], &description, sizeof description)) {
         end = v8_area_end(page, &description);
+        end = end ? end : v8_reserved_end(space, page, &description);
+    }
     return end ? end - page : 0;
 }
 
