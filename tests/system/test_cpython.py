@@ -1,5 +1,6 @@
 """The CPython agent, against gc.get_stats(). VMC_PYTHON names another interpreter to try."""
 import json
+import os
 import re
 import zipfile
 
@@ -173,22 +174,42 @@ def test_a_moved_tree_is_not_written_to_and_may_lack_a_usable_agent(host):
     assert len(host.objects()) == 2
 
 
-def test_a_version_that_the_agent_does_not_serve(host):
+def tree_for_another_python(host, change):
+    """Returns a `vmctop run` whose agent starts in a Python that `change` has altered."""
     agents, run = moved_tree(host, "tree")
     source = zipfile.Path(agents / "cpython-agent.zip", "sitecustomize.py").read_text()
     with zipfile.ZipFile(agents / "cpython-agent.zip", "w") as archive:
-        archive.writestr("sitecustomize.py", re.sub("OLDEST, NEWEST = .*", "OLDEST, NEWEST = (3, 1), (3, 2)", source))
-    cause = "the agent serves CPython 3.1 to 3.2, and this is 3."
+        archive.writestr("sitecustomize.py", f"import _imp, gc, sys\n{change}\n{source}")
+    return run
+
+
+@pytest.mark.parametrize("change, cause", [
+    ("sys.version_info = (3, 8, 0)", "the agent serves CPython 3.9 and any later 3.x, and this is 3.8"),
+    ("sys.version_info = (4, 0, 0)", "and this is 4.0"),
+    ("sys.abiflags = 't'", "no free-threaded"),
+    ("_imp.extension_suffixes = lambda: ['.abi4.so']", "needs CPython's stable ABI"),
+    ("del gc.callbacks", "lacks the gc.callbacks"),
+    ("gc.get_stats = lambda: [{'runs': 1}]", "lacks the gc.callbacks or gc.get_stats()"),
+    ("gc.get_stats = lambda: {'young': 1}", "lacks the gc.callbacks or gc.get_stats()")])
+def test_a_python_that_the_agent_does_not_serve(host, change, cause):
+    run = tree_for_another_python(host, change)
     assert [cause in line for line in host.run([*run, PYTHON, "-c", "0"]).stderr.splitlines()] == [True]
     python = host.start_waiting([*run, "env", PYTHON, "-c", WAIT], stderr=-1)
     assert cause in host.vmctop("doctor", str(python.pid))
     assert python.communicate(b"\n")[1] == b"" and not host.objects()
 
 
+def test_a_later_release_with_two_generations(host):
+    run = tree_for_another_python(host, "sys.version_info = (3, 99, 0); gc.get_stats = lambda real=gc.get_stats: real()[:2]")
+    host.output([*run, PYTHON, "-c", "import gc; gc.disable(); gc.collect(0); gc.collect(1)"])
+    assert [(cycle["cause"], cycle["type"]) for cycle in host.show("cycles")[-2:]] == \
+        [("generation 0", "young"), ("generation 1", "full")]
+
+
 def test_a_python_that_is_loaded_late(host):
     """As a web server's module is."""
     library = host.output([PYTHON, "-c", "import sysconfig; print('{LIBDIR}/{LDLIBRARY}'.format(**sysconfig.get_config_vars()), end='')"])
-    if not library.endswith(".so"):
+    if not library.endswith(".so") or not os.path.exists(library):
         pytest.skip("this Python has no shared library")
     write(host, "server.c", """#include <dlfcn.h>
         int main(int count, char **words) {

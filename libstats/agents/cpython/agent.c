@@ -7,7 +7,6 @@
 #include "steps.h"
 
 enum {
-    OLDEST_GENERATION = 2,
     /* Py_mod_multiple_interpreters and its value for "own GIL", which older versions refuse. */
     SLOT_INTERPRETERS = 3,
     SUPPORTS_OWN_GIL = 2
@@ -18,7 +17,8 @@ struct interpreter {
     char name[WATCHED_VM_NAME_SIZE], version[32];
     uint64_t id, next_gc_id;
     struct vmc_cycle cycle;
-    bool is_collecting, may_be_incremental;
+    bool is_collecting, checks_each_callback;
+    long long oldest_generation;
     struct steps steps;
     PyObject *get_stats; /* the original gc.get_stats, even if the program replaces it */
 };
@@ -58,24 +58,31 @@ static void begin_cycle(struct interpreter *interpreter) {
     vmc_measure_begin(interpreter->watched.vm, &interpreter->cycle, VMC_SCOPE_THREAD);
 }
 
-/* Returns -1 with an exception set on failure. */
-static long long count_collections(const struct interpreter *interpreter) {
+/* Returns -1 unless gc.get_stats() has a count for each generation. */
+static long long count_collections(struct interpreter *interpreter) {
     PyObject *generations = PyObject_CallObject(interpreter->get_stats, NULL);
-    long long count = generations ? 0 : -1;
-    for (Py_ssize_t i = 0; generations && i < PyList_Size(generations); i++)
-        count += get_number(PyList_GetItem(generations, i), "collections");
+    Py_ssize_t size = generations ? PyList_Size(generations) : -1;
+    long long count = size > 0 ? 0 : -1;
+    for (Py_ssize_t i = 0; count >= 0 && i < size; i++) {
+        long long own = get_number(PyList_GetItem(generations, i), "collections");
+        count = own < 0 ? -1 : count + own;
+    }
     Py_DecRef(generations);
+    PyErr_Clear();
+    if (count >= 0)
+        interpreter->oldest_generation = size - 1;
     return count;
 }
 
 /* Returns false for an incremental step that Python does not count as a collection. */
 static bool assign_gc_id(struct interpreter *interpreter, long long objects) {
-    long long count =
-        interpreter->may_be_incremental && objects == 0 ? count_collections(interpreter) : -1;
-    PyErr_Clear();
-    if (count >= 0 && (uint64_t)count <= interpreter->next_gc_id)
+    long long count = interpreter->checks_each_callback ? count_collections(interpreter) : -1;
+    long long counted = count < 0 ? 1 : count - (long long)interpreter->next_gc_id;
+    if (counted <= 0 && objects <= 0)
         return false;
-    interpreter->next_gc_id = count >= 0 ? (uint64_t)count : interpreter->next_gc_id + 1;
+    if (counted > 1)
+        vmc_count_dropped(interpreter->watched.vm, (uint64_t)counted - 1);
+    interpreter->next_gc_id += counted > 1 ? (uint64_t)counted : 1;
     VMC_SET(&interpreter->cycle, VMC_GC_ID, interpreter->next_gc_id - 1);
     return true;
 }
@@ -91,7 +98,7 @@ static void end_cycle(struct interpreter *interpreter, PyObject *info) {
     if (!is_measured)
         return;
     if (generation >= 0) {
-        cycle->type = generation == OLDEST_GENERATION ? VMC_TYPE_FULL : VMC_TYPE_YOUNG;
+        cycle->type = generation == interpreter->oldest_generation ? VMC_TYPE_FULL : VMC_TYPE_YOUNG;
         snprintf(cycle->cause, sizeof cycle->cause, "generation %lld", generation);
     }
     if (objects >= 0)
@@ -135,7 +142,7 @@ static PyObject *on_fork(PyObject *module, PyObject *unused) {
 
 /* Python keeps there the exception that nothing caught. A prompt, which goes on, defines ps1. */
 static bool ends_of_memory_error(void) {
-    PyObject *uncaught = PySys_GetObject("last_type");
+    PyObject *uncaught = PySys_GetObject(minor_version() >= 12 ? "last_exc" : "last_type");
     return uncaught && !PySys_GetObject("ps1") &&
            PyErr_GivenExceptionMatches(uncaught, PyExc_MemoryError);
 }
@@ -168,18 +175,33 @@ static bool register_function(PyObject *module, const char *function, const char
     return owner && call_with(owner, method, keyword, PyObject_GetAttrString(module, function));
 }
 
+/* Returns false with an exception set if the gc module does not count in the way that we know. */
+static bool find_counts(struct interpreter *interpreter) {
+    PyObject *gc = PyImport_ImportModule("gc");
+    bool has_callbacks = gc && PyObject_HasAttrString(gc, "callbacks");
+    interpreter->get_stats = has_callbacks ? PyObject_GetAttrString(gc, "get_stats") : NULL;
+    Py_DecRef(gc);
+    if (interpreter->get_stats && count_collections(interpreter) >= 0)
+        return true;
+    PyErr_SetString(PyExc_ImportError,
+                    "this Python lacks the gc.callbacks or gc.get_stats() that the agent knows");
+    return false;
+}
+
 static bool install_gc_callback(PyObject *module) {
     struct interpreter *interpreter = PyModule_GetState(module);
     PyObject *gc = PyImport_ImportModule("gc");
-    interpreter->get_stats = gc ? PyObject_GetAttrString(gc, "get_stats") : NULL;
-    PyObject *callbacks = interpreter->get_stats ? PyObject_GetAttrString(gc, "callbacks") : NULL;
+    PyObject *callbacks = gc ? PyObject_GetAttrString(gc, "callbacks") : NULL;
     Py_DecRef(gc);
     if (!callbacks || !call_with(callbacks, "append", NULL, callback_new(on_collection, module)))
         return false;
     long long collections = count_collections(interpreter);
+    if (collections < 0)
+        return PyErr_NoMemory();
     interpreter->next_gc_id = (uint64_t)collections;
-    interpreter->may_be_incremental = minor_version() >= 14;
-    return collections >= 0;
+    /* Only the earlier releases are known to call back exactly once for each collection. */
+    interpreter->checks_each_callback = minor_version() >= 14;
+    return true;
 }
 
 static bool install_process_hooks(PyObject *module) {
@@ -204,6 +226,8 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     /* Before 3.10, every interpreter shares the main one's gc.callbacks. */
     if (interpreter->id != 0 && minor_version() < 10)
         return none();
+    if (!find_counts(interpreter))
+        return NULL;
     lifecycle_name_vm(interpreter->name, script, "interpreter", interpreter->id);
     snprintf(interpreter->version, sizeof interpreter->version, "%s", version);
     /* Block the exit signals until the handler that says goodbye is installed. */

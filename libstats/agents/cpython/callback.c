@@ -17,10 +17,12 @@ struct callback {
 static PyObject *call(PyObject *object, PyObject *const *arguments, size_t count, PyObject *names) {
     (void)names;
     struct callback *self = (struct callback *)object;
-    if (self->function && COUNT_IN(count) == 2 && PyUnicode_Check(arguments[0]) &&
-        PyDict_Check(arguments[1]))
-        self->function(self->module, PyUnicode_CompareWithASCIIString(arguments[0], "start") == 0,
-                       arguments[1]);
+    if (!self->function || COUNT_IN(count) != 2 || !PyUnicode_Check(arguments[0]) ||
+        !PyDict_Check(arguments[1]))
+        return none();
+    bool is_start = PyUnicode_CompareWithASCIIString(arguments[0], "start") == 0;
+    if (is_start || PyUnicode_CompareWithASCIIString(arguments[0], "stop") == 0)
+        self->function(self->module, is_start, arguments[1]);
     return none();
 }
 

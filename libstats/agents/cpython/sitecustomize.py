@@ -8,8 +8,7 @@ import sys
 if False:  # only for the type checker, since an import takes time
     import types
 
-# The stable ABI covers these versions, except for free-threaded builds.
-OLDEST, NEWEST = (3, 9), (3, 14)
+OLDEST = (3, 9)
 
 
 def program_name():
@@ -34,13 +33,22 @@ def load(name, path):
     return module  # type: ignore[no-any-return]
 
 
+def has_stable_abi():
+    # type: () -> bool
+    """Free-threaded builds have listed its suffix too, but their objects have a header of more than two words."""
+    word_bytes = (sys.maxsize.bit_length() + 1) // 8
+    return (sys.implementation.name == "cpython" and not sys.abiflags and object.__basicsize__ == 2 * word_bytes and
+            ".abi3.so" in sys.modules["_imp"].extension_suffixes())
+
+
 def start_agent(folder):
     # type: (str) -> None
-    if not OLDEST <= sys.version_info[:2] <= NEWEST:
-        raise ImportError("the agent serves CPython %d.%d to %d.%d, and this is %d.%d" % (
-            OLDEST + NEWEST + sys.version_info[:2]))
-    if sys.implementation.name != "cpython" or sys.abiflags:
-        raise ImportError("the agent serves CPython, but no free-threaded or debug build")
+    # The stable ABI is promised only within a major version.
+    if not OLDEST <= sys.version_info[:2] < (4, 0):
+        raise ImportError("the agent serves CPython %d.%d and any later 3.x, and this is %d.%d" % (
+            OLDEST + sys.version_info[:2]))
+    if not has_stable_abi():
+        raise ImportError("the agent needs CPython's stable ABI, and serves no free-threaded or debug build")
     try:
         name = program_name()
     except (OSError, IndexError):
