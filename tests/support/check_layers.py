@@ -72,7 +72,7 @@ def circles(uses):
 
 def faults(build):
     sources = sorted(str(path.relative_to(ROOT)) for top in ("include", "libstats", "monitor", "tests")
-                     for path in (ROOT / top).rglob("*") if path.suffix in (".c", ".h", ".cc"))
+                     for path in (ROOT / top).rglob("*") if path.suffix in (".c", ".h"))
     product = [source for source in sources if source.startswith(("libstats/", "monitor/"))]
     uses = {module_of(source): set() for source in product}
     for source in sources:

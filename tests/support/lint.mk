@@ -8,11 +8,10 @@ lint-layers: all
 	$(PYTHON) tests/support/check_layers.py $(BUILD)
 
 lint: lint-layers javadoc
-	clang-format --dry-run --Werror $(call tracked,*.[ch]) $(call tracked,*.cc) $(call tracked,*.java)
+	clang-format --dry-run --Werror $(call tracked,*.[ch]) $(call tracked,*.java)
 	shellcheck .ci/run $(call tracked,*.sh) $(call tracked,*.bash)
 	pyflakes3 $(call tracked,*.py)
 	mypy --strict --cache-dir=/dev/null libstats/agents/cpython/sitecustomize.py
-	$(if $(NODE_SOURCES),node --check libstats/agents/node/preload.cjs)
-	$(if $(NODE_SOURCES),clang-tidy --quiet $(NODE_SOURCES) -- $(NODE_LANGUAGE) -fno-caret-diagnostics)
+	$(if $(NODE_HEADERS),node --check libstats/agents/node/preload.cjs)
 	printf '%s\n' $(TIDY_SOURCES) | xargs -P $(shell nproc) -I FILE \
 	    clang-tidy --quiet FILE -- $(LANGUAGE) -Itests -fno-caret-diagnostics

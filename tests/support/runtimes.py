@@ -1,25 +1,17 @@
-"""The Node.js and the Python that the agents were built for, and others where the user has them."""
+"""The Node.js and the Python that the tests watch. VMC_NODE and VMC_PYTHON name others."""
 import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 
 import pytest
 from harness import BUILD, ROOT, VMCTOP
 
 RUN = [VMCTOP, "run", "--"]
-
-
-def has_agent(node):
-    abi = subprocess.run([node, "-p", "process.versions.modules"], capture_output=True, text=True).stdout.strip()
-    return (BUILD / f"lib/vmc/node-agent-{abi}.node").exists()
-
-
-NODE = next(filter(has_agent, filter(None, [shutil.which("node"), shutil.which("/usr/bin/node")])), None)
+NODE = os.environ.get("VMC_NODE", shutil.which("node")) if (BUILD / "lib/vmc/node-agent.node").exists() else None
 PYTHON = os.environ.get("VMC_PYTHON", sys.executable)
-needs_node = pytest.mark.skipif(not NODE, reason="the Node.js agent is not built for a node on this machine")
+needs_node = pytest.mark.skipif(not NODE, reason="Node.js is not installed, or its agent is not built: its headers are missing")
 needs_cpython = pytest.mark.skipif(not (BUILD / "lib/vmc/cpython-agent.zip").exists(),
                                    reason="the CPython agent is not built: its headers are missing")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing users needs root")

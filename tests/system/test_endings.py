@@ -191,7 +191,8 @@ def test_explain_tells_the_end_beside_the_troubles_of_the_life(host):
 
 @needs_node
 def test_a_worker_of_node_that_fills_its_heap_is_out_of_memory(host):
-    worker = "for (const kept = [];;) kept.push(new Array(1000).fill(1))"
+    """From Node.js 24 on, a worker that fills it with large arrays can abort or hang the process, watched or not."""
+    worker = "for (let list = null;;) list = {list}"
     program = (f"new (require('worker_threads').Worker)('{worker}', {{eval: true, resourceLimits: "
                "{maxOldGenerationSizeMb: 32}}).on('error', error => console.log(error.code))")
     assert host.output([*RUN, NODE, "-e", program]) == "ERR_WORKER_OUT_OF_MEMORY\n"

@@ -1,8 +1,10 @@
 """The Node.js agent, against V8's own trace."""
+import json
 import re
+import shutil
 
 import pytest
-from harness import MB, VMCTOP, wait_for
+from harness import BUILD, MB, ROOT, VMCTOP, wait_for
 from install_checks import MAKE
 from runtimes import NODE, RUN, below_scripts, moved_tree, needs_node, run_unharmed, write
 
@@ -21,15 +23,21 @@ def states(host):
     return {vm["name"]: vm["state"] for vm in host.show("vms")}
 
 
+def parse_trace(trace):
+    """From Node.js 25 on, each line is JSON."""
+    return [json.loads(line.split(" GC: ")[1]) if " GC: {" in line else dict(re.findall(r"(\S+)=(\S+)", line))
+            for line in trace.splitlines() if " gc=" in line or " GC: {" in line]
+
+
 def test_cycles_match_the_trace(host):
     trace = host.output([*RUN, NODE, "--expose-gc", "--trace-gc", "--trace-gc-nvp",
                          write(host, "churn.js", f"require('fs').writeSync(1, 'begun'); {CHURN} gc();")])
-    logged = [dict(re.findall(r"(\S+)=(\S+)", line)) for line in trace.splitlines() if " gc=" in line]
+    logged = parse_trace(trace)
     vm, cycles = host.only_vm(), host.show("cycles")
     assert (vm["name"], vm["runtime"], vm["state"], vm["lost_records"]) == ("churn.js", "node", "exited", 0)
     assert vm["version"] == host.output([NODE, "-p", "process.versions.node"]).strip()
     # A build without a start-up snapshot collects before it runs any preload.
-    assert 5 < trace.split("begun")[1].count(" gc=") <= len(cycles) == vm["cycles"] <= len(logged)
+    assert 5 < len(parse_trace(trace.split("begun")[1])) <= len(cycles) == vm["cycles"] <= len(logged)
     for cycle, line in zip(reversed(cycles), reversed(logged)):
         assert cycle["type"] == ("young" if line["gc"] == "s" else "full")
         assert cycle["heap_before_bytes"] == pytest.approx(int(line.get("total_size_before") or line["start_object_size"]), abs=MB)
@@ -93,6 +101,7 @@ def test_workers_end_in_every_way(host):
         }})();""")])
     assert result.returncode == 0 and "ERR_WORKER_OUT_OF_MEMORY" in result.stdout
     assert states(host).items() >= {(f"pool.js/worker-{number}", "exited") for number in range(1, 7)}
+    assert [vm["name"] for vm in host.show("vms") if vm["finding"] == "out-of-memory"] == ["pool.js/worker-6"]
 
 
 @pytest.mark.parametrize("name, program, status", [
@@ -173,19 +182,54 @@ def test_workers_start_after_vmctop_is_removed(host):
     assert states(host) == {"app.js": "exited"}
 
 
-def test_a_moved_tree_and_a_version_that_it_was_not_built_for(host):
+def test_a_moved_tree_and_one_without_a_usable_agent(host):
     write(host, "package.json", '{"type": "module"}')
     agents, run = moved_tree(host, "a b's \"c\" d")
     assert run_unharmed(host, [NODE, "-p", "1"], run=run).stdout == "1\n" and len(host.objects()) == 1
-    for agent in agents.glob("*.node"):
-        agent.unlink()
-    cause = "no agent for Node.js " + host.output([NODE, "-p", "process.versions.node"]).strip()
+    (agents / "node-agent.node").write_text("for another machine")
+    cause = "the agent cannot serve Node.js " + host.output([NODE, "-p", "process.versions.node"]).strip()
     (host.folder / write(host, "tool.cjs", f"#!/usr/bin/env {NODE}")).chmod(0o755)
     for command in ([NODE, "-e", "0"], ["./tool.cjs"]):
         assert [cause in line for line in host.run([*run, *command]).stderr.splitlines()] == [True]
     node = host.start_waiting([*run, "sh", "-c", 'exec "$@"', "-", NODE, "-e", WAIT], stderr=-1)
     assert cause in host.vmctop("doctor", str(node.pid))
     assert node.communicate(b"\n")[1] == b"" and len(host.objects()) == 1
+
+
+def tree_that_knows_no_release(host):
+    agents, run = moved_tree(host, "tree")
+    source, count = re.subn(r"TESTED_ABIS = .*", "TESTED_ABIS = [];", (agents / "node-agent.cjs").read_text())
+    assert count == 1
+    (agents / "node-agent.cjs").write_text(source)
+    return agents, run
+
+
+def test_an_unknown_release_is_verified_and_watched(host):
+    _, run = tree_that_knows_no_release(host)
+    script = write(host, "app.js", f"{WORKER} gc(); gc(); new Worker('gc()', {{eval: true}})")
+    assert run_unharmed(host, [NODE, "--expose-gc", script], run=run).returncode == 0
+    assert {vm["name"]: vm["full_cycles"] for vm in host.show("vms")} == {"app.js": 2, "app.js/worker-1": 1}
+
+
+@pytest.mark.parametrize("known, changed, cause", [
+    ("const char *name;", "size_t added; const char *name;", "other heap spaces"),
+    ("size_t size, used;", "size_t used, size;", "other heap spaces"),
+    ("used, limit;", "used, added, limit;", "other heap statistics"),
+    ("V8_GC_MARK_COMPACT = 1 << 2", "V8_GC_MARK_COMPACT = 1 << 1", "other GC types"),
+    ("18NumberOfHeapSpacesEv", "18NumberOfHeapSpacesEi", "undefined symbol")])
+def test_an_unknown_release_with_another_v8_is_left_alone(host, known, changed, cause):
+    """No such release exists, so the agent is built for one."""
+    agents, run = tree_that_knows_no_release(host)
+    header = shutil.copytree(ROOT / "libstats/agents/node", host.folder / "source") / "v8_abi.h"
+    assert known in header.read_text()
+    header.write_text(header.read_text().replace(known, changed))
+    language = host.output([*MAKE, "--eval", "language:;@echo $(LANGUAGE)", "language"]).split()
+    host.output(["cc", *language, "-shared", "-fPIC", "-Wl,-z,now", *header.parent.glob("*.c"),
+                 *BUILD.glob("obj/libstats/agents/runtime/*.o"), *BUILD.glob("obj/vmcnode/libstats/publish/*.o"),
+                 BUILD / "obj/libcommon.a", "-o", agents / "node-agent.node"], cwd=ROOT)
+    result = host.run([*run, NODE, "--expose-gc", "-p", "gc(), 1"])
+    assert (result.returncode, result.stdout) == (0, "1\n") and not host.objects()
+    assert re.fullmatch(f"vmctop: running unwatched: the agent cannot serve Node.js .*{cause}.*\n", result.stderr)
 
 
 def permission_flag(host):
@@ -204,9 +248,10 @@ def test_restricted_programs_run_unwatched(host):
 
 
 def test_a_coverage_report_has_only_the_programs_files(host):
-    test = write(host, "a.test.js", "require('node:test')('a', () => {})")
+    test = write(host, "a.test.js", "require('node:test')('a', () => require('./shop.js'))")
+    write(host, "shop.js", "exports.price = 1;")
     report = host.output([*RUN, NODE, "--test", "--experimental-test-coverage", "--test-reporter=tap", test])
-    assert "a.test.js |" in report and "node-agent" not in report and not host.objects()
+    assert re.search(r"shop\.js +\|", report) and "node-agent" not in report and not host.objects()
 
 
 def test_a_restricted_child_and_a_script_with_such_an_option_of_its_own(host):
@@ -228,6 +273,23 @@ def test_an_exec_is_an_exit(host):
         pytest.skip("this Node.js has no process.execve")
     host.output([*RUN, NODE, "-e", "process.execve('/bin/true', ['true'], {})"])
     assert states(host) == {"node": "exited"}
+
+
+def test_a_failed_exec_is_no_exit(host):
+    program = f"try {{ process.execve('/no/such', ['x'], {{}}); }} catch (error) {{ setImmediate(() => {{ {WAIT} }}); }}"
+    if host.run(["sh", "-c", 'ulimit -c 0; exec "$@"', "-", NODE, "-e", program]).stdout != "waiting\n":
+        pytest.skip("this Node.js aborts if process.execve fails")
+    node = host.start_waiting([*RUN, NODE, "-e", program])
+    assert states(host) == {"node": "running"}
+    node.kill_and_wait()
+    assert states(host) == {"node": "died"}
+
+
+def test_loading_it_without_run(host):
+    options = {"NODE_OPTIONS": f"--require {BUILD}/lib/vmc/node-agent.cjs"}
+    assert host.output([NODE, "--expose-gc", write(host, "app.js", "gc(); gc(); console.log(1)")], env=options) == "1\n"
+    vm = host.only_vm()
+    assert (vm["name"], vm["full_cycles"], vm["state"]) == ("app.js", 2, "exited")
 
 
 def test_commands_for_jvms_only_say_so(host):

@@ -5,6 +5,11 @@
 // The option with which `vmctop run` loads this file. It comes first in NODE_OPTIONS.
 var OWN_OPTION = '-r "' + __filename.replace(/["\\]/g, '\\$&') + '"';
 
+var OLDEST_RELEASE = 18;
+// The values of process.versions.modules in Node.js 18, 20, 22, 24, 25 and 26.
+var TESTED_ABIS = ['108', '115', '127', '137', '141', '147'];
+var MAX_READS = 10;
+
 // Returns the old generation's limit in megabytes from the flags, or 0 if they set none. V8 itself
 // reports only the limit of the whole heap.
 function givenOldLimit() {
@@ -98,16 +103,65 @@ function wrapWorkerConstructor(threads) {
     threads.Worker = Worker.prototype.constructor = Worker;
 }
 
+// Returns the first thing in which the agent's view of V8 differs from Node.js's own, if any.
+function findDifference(agent) {
+    var v8 = require('v8'), constants = require('perf_hooks').constants;
+    var spaces = v8.getHeapSpaceStatistics(), view = agent.describe();
+    function differs(ours, theirs) {
+        return Object.keys(ours).some(function(key) { return ours[key] !== theirs[key]; });
+    }
+    var old = spaces.filter(function(space) { return space.space_name === 'old_space'; })[0];
+    if (differs(view.constants, constants))
+        return 'GC types';
+    if (view.heap_size_limit !== v8.getHeapStatistics().heap_size_limit)
+        return 'heap statistics';
+    if (!old || !view.spaces.new_space || !view.spaces.old_space || differs(view.spaces.old_space, old))
+        return 'heap spaces';
+}
+
+// The modules that this needs take milliseconds to load, so the tested releases go without it.
+function verify(agent) {
+    var difference;
+    // The sizes are read at two moments, and agree only if nothing was allocated in between.
+    for (var reads = 0; reads < MAX_READS; reads++)
+        if (!(difference = findDifference(agent)))
+            return;
+    throw new Error('its V8 has other ' + difference + ' than the agent knows');
+}
+
 function loadAgent() {
-    var agent = {exports: {}}, file = __dirname + '/node-agent-' + process.versions.modules + '.node';
+    var agent = {exports: {}}, release = 'Node.js ' + process.versions.node;
+    if (parseInt(process.versions.node, 10) < OLDEST_RELEASE)
+        throw new Error('the agent serves Node.js ' + OLDEST_RELEASE + ' and later, and this is ' + release);
     try {
-        process.dlopen(agent, file);
+        process.dlopen(agent, __dirname + '/node-agent.node');
+        if (TESTED_ABIS.indexOf(process.versions.modules) < 0)
+            verify(agent.exports);
     } catch (error) {
-        throw require('fs').existsSync(file) ? error : new Error(
-            'vmctop has no agent for Node.js ' + process.versions.node +
-            '; build vmctop with the headers of that version, if it is 18 or later');
+        throw new Error('the agent cannot serve ' + release + ': ' + error.message);
     }
     return agent.exports;
+}
+
+// process.execve runs neither cleanup hooks nor destructors. The next tick comes only if it fails.
+function sayGoodbyeAtExec(agent) {
+    if (typeof process.execve !== 'function')
+        return;
+    require('diagnostics_channel').subscribe('process.execve', function() {
+        agent.sayGoodbye();
+        process.nextTick(agent.cancelGoodbye);
+    });
+}
+
+function startAgent(threads) {
+    var agent = loadAgent();
+    if (threads.isMainThread) {
+        agent.start(script(), process.versions.node, 0, givenOldLimit());
+        sayGoodbyeAtExec(agent);
+    } else {
+        agent.start('', process.versions.node, threads.threadId,
+                    threads.resourceLimits.maxOldGenerationSizeMb || 0);
+    }
 }
 
 // The library reports the cause as it loads. The load then fails, because it is not an addon.
@@ -126,11 +180,7 @@ try {
     var isUnderRun = process.env.VMC_RUN !== undefined;
     if (((isUnderRun || !threads.isMainThread) && removeOwnOption()) || isUnderRun)
         wrapWorkerConstructor(threads);
-    if (threads.isMainThread)
-        loadAgent().start(script(), process.versions.node, 0, givenOldLimit());
-    else
-        loadAgent().start('', process.versions.node, threads.threadId,
-                          threads.resourceLimits.maxOldGenerationSizeMb || 0);
+    startAgent(threads);
 } catch (error) {
     reportUnwatched(error);
 }

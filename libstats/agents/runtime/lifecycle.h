@@ -7,10 +7,6 @@
 #include <stdbool.h>
 #include <vmc/stats.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
     WATCHED_VM_NAME_SIZE = 256,
     WATCHED_VM_FLAGS = VMC_NO_DRAFTS | VMC_NO_SHARING
@@ -49,9 +45,5 @@ void lifecycle_expect_heap_abort(uint64_t until_ns);
 
 /* Blocks the orderly signals in this thread, and returns the mask to restore. */
 sigset_t lifecycle_block_signals(void);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -6,17 +6,9 @@
 
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Handles each such signal whenever it has its default action, but only under `vmctop run`, which
  * hides the handler. With `replaces_one_shot` it also wraps SA_RESETHAND handlers, which Node.js
  * uses to end itself. Call it again after a fork. */
 void signals_install_handlers(bool replaces_one_shot);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif
