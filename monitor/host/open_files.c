@@ -104,7 +104,7 @@ static bool add_written_file(struct job *job, int table, const char *number) {
         return true;
     path[length] = '\0';
     snprintf(file.name, sizeof file.name, "%.*s", NAME_MAX, basename(path));
-    if (describe(file.fd, "", AT_EMPTY_PATH, &file, NULL) && file.size)
+    if (describe(file.fd, "", AT_EMPTY_PATH, &file, NULL))
         job->files.at[job->files.count++] = file;
     else
         close(file.fd);
@@ -134,18 +134,22 @@ bool open_files_of(const struct identity *process, struct open_files *files) {
 }
 
 static bool compare_written_file(struct job *job, int table, const char *number) {
-    struct open_file other;
+    struct open_file held;
     job->answer =
-        describe(table, number, AT_STATX_DONT_SYNC, &other, NULL) && is_same(&other, &job->file);
+        describe(table, number, AT_STATX_DONT_SYNC, &held, NULL) && is_same(&held, &job->file);
     return !job->answer;
 }
 
-static void find_written_file(void *job) {
+static void find_written_file(void *data) {
+    struct job *job = data;
     each_written_file(job, compare_written_file);
+    if (!job->answer &&
+        describe(job->folder, job->file.name, AT_SYMLINK_NOFOLLOW, &job->file, NULL))
+        each_written_file(job, compare_written_file);
 }
 
-bool open_file_is_held(const struct identity *process, const struct open_file *file) {
-    struct job job = {.process = *process, .file = *file};
+bool open_file_is_held(const struct identity *process, int folder, const struct open_file *file) {
+    struct job job = {.process = *process, .folder = folder, .file = *file};
     return run_with_timeout(find_written_file, &job, JOB_WITHOUT_FILES) && job.answer;
 }
 

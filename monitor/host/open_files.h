@@ -46,8 +46,8 @@ void open_files_close(struct open_files *files);
 /* Updates the size, and says whether the file has lost its name. Returns false on timeout. */
 bool open_file_check(int folder, struct open_file *file, bool *was_renamed);
 
-/* Whether the process has the file open still. */
-bool open_file_is_held(const struct identity *process, const struct open_file *file);
+/* Whether the process still has the file open, or the one that has taken its name. */
+bool open_file_is_held(const struct identity *process, int folder, const struct open_file *file);
 
 /* Reads up to OPEN_FILE_BLOCK_BYTES. Returns how many, or -1. */
 ssize_t open_file_read(const struct open_file *file, off_t offset, char *block, size_t size);

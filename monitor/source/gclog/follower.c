@@ -153,11 +153,27 @@ static bool is_gc_log(struct log_follower *follower, const struct open_file *fil
                                         starts_file || part);
             if (!begins_well)
                 return false;
-            if (line.has_id || line.is_startup || line.format == FORMAT_JDK_8)
+            const char *tags = line.tags;
+            if (line.has_id || line.is_startup || line.format == FORMAT_JDK_8 ||
+                (tags && take(&tags, "gc")))
                 return true;
         }
     }
     return false;
+}
+
+/* A file that has just been rotated is empty, so the one before it must tell. */
+static bool follows_gc_log(struct log_follower *follower, const struct open_file *file) {
+    const struct identity *process = &follower->jvm.process;
+    struct open_files older;
+    int folder = open_file_folder(process, file);
+    open_files_rotated(process, folder, file, follower->process_start_time - START_SLACK_MS, false,
+                       &older);
+    bool follows = older.count && is_gc_log(follower, &older.at[older.count - 1]);
+    open_files_close(&older);
+    if (folder >= 0)
+        close(folder);
+    return follows;
 }
 
 /* Of several logs, the largest has the most detail. */
@@ -169,7 +185,8 @@ static const struct open_file *choose_file(struct log_follower *follower,
             continue;
         if (file->number <= STDERR_FILENO)
             output = output ? output : file;
-        else if ((!best || file->size > best->size) && is_gc_log(follower, file))
+        else if ((!best || file->size > best->size) &&
+                 (file->size ? is_gc_log : follows_gc_log)(follower, file))
             best = file;
     }
     return best || !follower->jvm.logs_to_stdout ? best : output;
@@ -349,7 +366,7 @@ bool log_follower_read(struct log_follower *follower) {
         follower->checked_ns = now_ns;
     if (now_ns - follower->checked_ns > IDLE_CHECK_S * VMC_NS_PER_S) {
         follower->checked_ns = now_ns;
-        if (!open_file_is_held(&follower->jvm.process, &follower->file))
+        if (!open_file_is_held(&follower->jvm.process, follower->folder, &follower->file))
             return false;
     }
     return !follower->has_restarted && !life->has_doubles;
