@@ -152,6 +152,11 @@ static inline bool vm_row_is_log_file(const struct vm_row *row) {
     return !row->user && text_equals(row->source, SOURCE_LOG);
 }
 
+/* A recording of 0.1.0 has no services, so there each name is one. */
+static inline const char *vm_row_service(const struct vm_row *row) {
+    return row->service ? row->service : row->name;
+}
+
 static inline bool vm_row_is_dead(const struct vm_row *row) {
     return row->state == STATE_DIED || row->state == STATE_EXITED || row->state == STATE_GONE;
 }
