@@ -17,7 +17,7 @@ void vmci_sampler_init(struct vmci_sampler *sampler, const struct rusage *used) 
     for (int i = 0; i < SERIES_VALUES; i++)
         sampler->latest[i] = NAN;
     sampler->least_after_gc = sampler->least_after_old_gc = VMC_UNKNOWN;
-    sampler->most_after_old_gc = VMC_UNKNOWN;
+    sampler->most_after_gc = sampler->most_after_old_gc = VMC_UNKNOWN;
     sampler->inherited_max_rss_kb = used->ru_maxrss;
 }
 
@@ -32,8 +32,10 @@ static void move_bound(_Atomic uint64_t *bound, uint64_t bytes, bool is_upper) {
 
 void vmci_sampler_note_cycle(struct vmci_sampler *sampler, const struct vmc_cycle *cycle,
                              const struct vmc_live *live, bool was_old_collection) {
-    if (VMC_KNOWS(cycle, VMC_HEAP_AFTER_BYTES))
+    if (VMC_KNOWS(cycle, VMC_HEAP_AFTER_BYTES)) {
         move_bound(&sampler->least_after_gc, live->after_gc_bytes, false);
+        move_bound(&sampler->most_after_gc, live->after_gc_bytes, true);
+    }
     if (was_old_collection) {
         move_bound(&sampler->least_after_old_gc, live->after_old_gc_bytes, false);
         move_bound(&sampler->most_after_old_gc, live->after_old_gc_bytes, true);
@@ -96,6 +98,7 @@ static void measure_cycles(struct vmci_sampler *sampler, const struct vmci_heart
         (beat->gauges->size || totals.cycles))
         vmci_measure_totals(&totals, beat->status, sampler->latest);
     sampler->latest[SERIES_AFTER_GC_BYTES] = take_bound(&sampler->least_after_gc);
+    sampler->latest[SERIES_AFTER_GC_PEAK_BYTES] = take_bound(&sampler->most_after_gc);
     sampler->latest[SERIES_AFTER_OLD_GC_BYTES] = take_bound(&sampler->least_after_old_gc);
     sampler->latest[SERIES_AFTER_OLD_GC_PEAK_BYTES] = take_bound(&sampler->most_after_old_gc);
 }

@@ -70,7 +70,7 @@ static struct vmc_series_sample sample_row(const struct vm_row *row, double cycl
     for (int i = 0; i < SERIES_VALUES; i++)
         sample.value[i] = (float)*(const double *)((const char *)row + field_offsets[i]);
     if ((float)row->cycles == (float)cycles)
-        sample.value[SERIES_AFTER_GC_BYTES] = NAN;
+        sample.value[SERIES_AFTER_GC_BYTES] = sample.value[SERIES_AFTER_GC_PEAK_BYTES] = NAN;
     if ((float)row->old_collections == (float)old_collections)
         sample.value[SERIES_AFTER_OLD_GC_BYTES] = sample.value[SERIES_AFTER_OLD_GC_PEAK_BYTES] =
             NAN;

@@ -10,7 +10,7 @@
 #include "common/shm/series.h"
 #include "model/tables.h"
 
-/* Stands for the stretch since the sample before it. The two values after a GC are NAN if the
+/* Stands for the stretch since the sample before it. The values after a GC are NAN if the
  * stretch had no such GC. */
 struct series_sample {
     double time; /* the stretch's end, in Unix milliseconds */
