@@ -55,14 +55,8 @@ static void keep_if_worst(struct vm *vm, const struct finding_row *finding) {
     double weight = text_equals(finding->finding, long_pause_rule.id)
                         ? vm->notable.long_pause.longest_us
                         : lost_us(&vm->row);
-    struct earlier_finding *kept = NULL;
-    for (size_t i = 0; !kept && i < vm->log.earlier.count; i++) {
-        struct earlier_finding *other = vm->log.earlier.items[i];
-        kept = text_equals(other->finding->finding, finding->finding) ? other : NULL;
-    }
-    if (!kept)
-        vector_add(&vm->log.earlier, kept = xcalloc(1, sizeof *kept));
-    else if (weight <= kept->weight)
+    struct earlier_finding *kept = vm_earlier_finding(vm, finding->finding);
+    if (kept->finding && weight <= kept->weight)
         return;
     free(kept->finding);
     *kept = (struct earlier_finding){table_copy_row(&findings_table, finding), weight};

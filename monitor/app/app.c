@@ -49,6 +49,7 @@ bool app_open(struct app *app, struct config *config, const struct app_options *
                                   .segment = segment,
                                   .selection = options->selection,
                                   .keeps_history = options->keeps_history,
+                                  .keeps_timelines = options->keeps_timelines,
                                   .on_event = dispatch_event,
                                   .context = app},
                         .alarms = {.rules = &config->rules, .is_one_shot = options->is_one_shot},
@@ -111,6 +112,8 @@ static void name_growing_threads(const struct fleet *fleet) {
 /* The stages that follow every read, even one that failed half-way. */
 static void analyse_and_alarm(struct app *app) {
     analysis_run(&app->fleet);
+    for (size_t i = 0; app->fleet.keeps_timelines && i < app->fleet.vms.count; i++)
+        fleet_track_vm(&app->fleet, app->fleet.vms.items[i]);
     /* A recording has the alarms that were raised at the time. */
     if (app->fleet.source.is_live) {
         name_growing_threads(&app->fleet);

@@ -49,7 +49,7 @@ void chart_label_axis(struct area line, const char *first, const char *last) {
         paint_text(line, 0, last_x, STYLE_LABEL, last);
 }
 
-double chart_fit_top(const struct timeline *timeline, double limit) {
+double chart_fit_top(const struct chart_data *timeline, double limit) {
     static const double headroom = 1.05;
     double highest = NAN;
     for (size_t i = 0; i < timeline->count; i++)
@@ -62,7 +62,7 @@ double chart_fit_top(const struct timeline *timeline, double limit) {
     return fmax(fmin(top, limit), highest);
 }
 
-void chart_bars(struct area area, const struct timeline *timeline) {
+void chart_bars(struct area area, const struct chart_data *timeline) {
     const struct chart_point *point = timeline->points, *end = point + timeline->count;
     double length = timeline->span.end - timeline->span.start, latest = NAN;
     for (int x = 0; x < area.width; x++) {
@@ -77,7 +77,7 @@ void chart_bars(struct area area, const struct timeline *timeline) {
     }
 }
 
-void chart_timeline(struct area area, const struct timeline *timeline, bool with_times) {
+void chart_timeline(struct area area, const struct chart_data *timeline, bool with_times) {
     struct area times = area_take_bottom(&area, with_times);
     struct area plot = draw_value_axis(area, AXIS_WIDTH, timeline->unit, timeline->top);
     chart_label_axis(area_take_right(&times, plot.width),

@@ -22,7 +22,7 @@ enum chart_kind {
     CHART_EVENTS /* the greatest, and no bar where nothing happened */
 };
 
-struct timeline {
+struct chart_data {
     enum chart_kind kind;
     enum unit unit;
     struct time_span span;
@@ -33,13 +33,13 @@ struct timeline {
 
 /* Returns a round top for the timeline that is just above its data, and not above `limit` unless
  * the data is. `limit` may be NAN. */
-double chart_fit_top(const struct timeline *timeline, double limit);
+double chart_fit_top(const struct chart_data *timeline, double limit);
 
 /* Draws the bars alone. One line of them is a sparkline. */
-void chart_bars(struct area area, const struct timeline *timeline);
+void chart_bars(struct area area, const struct chart_data *timeline);
 
 /* Draws the bars with the axis of values, and with that of time if `with_times` is set. */
-void chart_timeline(struct area area, const struct timeline *timeline, bool with_times);
+void chart_timeline(struct area area, const struct chart_data *timeline, bool with_times);
 
 /* Plots durations by length. `histogram` has VMC_BUCKETS counts, or is NULL. */
 void chart_histogram(struct area area, const uint64_t *histogram);

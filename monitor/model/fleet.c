@@ -13,6 +13,8 @@ enum {
     HISTORY_PER_VM = 8192,
     HISTORY_TOTAL = 131072,
     HISTORY_MIN = 16,
+    BUCKETS_TOTAL = 40000,
+    BUCKETS_MIN = 2,
     ALARMS_KEPT = 2000
 };
 
@@ -42,6 +44,7 @@ void vm_free(struct vm *vm) {
     free(vm->sharing.closures);
     live_reset(&vm->live);
     series_store_free(&vm->series);
+    timeline_store_free(&vm->timeline);
     free(vm->history.rows);
     free(vm->pause_histogram);
     vm_memory_free(&vm->memory);
@@ -117,6 +120,22 @@ const struct vm_series *vm_series(const struct vm *vm) {
     return series_load(&vm->series, &vm->row);
 }
 
+struct timeline vm_timeline(const struct fleet *fleet, const struct vm *vm) {
+    bool has_own_past = fleet->keeps_timelines && fleet->source.is_live;
+    return timeline_resolve(&vm->timeline, &vm->row, has_own_past ? vm_series(vm) : NULL);
+}
+
+struct earlier_finding *vm_earlier_finding(struct vm *vm, const char *id) {
+    struct vector *earlier = &vm->log.earlier;
+    for (size_t i = 0; i < earlier->count; i++) {
+        struct earlier_finding *kept = earlier->items[i];
+        if (text_equals(kept->finding->finding, id))
+            return kept;
+    }
+    vector_add(earlier, xcalloc(1, sizeof(struct earlier_finding)));
+    return earlier->items[earlier->count - 1];
+}
+
 void vm_note_gap(struct vm *vm, double seq, double count) {
     if (seq == vm->first_seq)
         vm->earlier_lost += count;
@@ -171,9 +190,35 @@ void fleet_emit(const struct fleet *fleet, const struct table *table, const void
         fleet->on_event(fleet->context, table, row);
 }
 
+static size_t share_of(const struct fleet *fleet, size_t total, size_t least, size_t most) {
+    size_t share = total / (fleet->vms.count ? fleet->vms.count : 1);
+    return share > most ? most : share < least ? least : share;
+}
+
 static size_t history_limit(const struct fleet *fleet) {
-    size_t share = HISTORY_TOTAL / (fleet->vms.count ? fleet->vms.count : 1);
-    return share > HISTORY_PER_VM ? HISTORY_PER_VM : share < HISTORY_MIN ? HISTORY_MIN : share;
+    return share_of(fleet, HISTORY_TOTAL, HISTORY_MIN, HISTORY_PER_VM);
+}
+
+static size_t bucket_limit(const struct fleet *fleet) {
+    return share_of(fleet, BUCKETS_TOTAL, BUCKETS_MIN, TIMELINE_MAX_BUCKETS);
+}
+
+void fleet_track_row(const struct fleet *fleet, struct vm *vm, const struct vm_row *row) {
+    if (fleet->keeps_timelines)
+        timeline_add_row(&vm->timeline, row, bucket_limit(fleet));
+}
+
+void fleet_track_finding(const struct fleet *fleet, struct vm *vm, const struct finding_row *row) {
+    /* A dead VM's row goes on getting new times. */
+    double time = vm_row_is_dead(&vm->row) ? fmin(row->time, vm->row.last_seen) : row->time;
+    if (fleet->keeps_timelines)
+        timeline_add_finding(&vm->timeline, time, row->finding, row->severity, bucket_limit(fleet));
+}
+
+void fleet_track_vm(const struct fleet *fleet, struct vm *vm) {
+    fleet_track_row(fleet, vm, &vm->row);
+    for (size_t i = 0; i < vm->findings.count; i++)
+        fleet_track_finding(fleet, vm, vm->findings.items[i]);
 }
 
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap) {
@@ -195,7 +240,11 @@ void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle
         vm->detail.survivor_after_gc_bytes = cycle->survivor_after_bytes;
     }
     vm->peak_heap_bytes = fmax(vm->peak_heap_bytes, cycle->heap_before_bytes);
+    size_t live_samples = vm->live.samples;
     live_add_cycle(&vm->live, cycle, whole_heap);
+    if (fleet->keeps_timelines)
+        timeline_add_cycle(&vm->timeline, cycle, &vm->live, vm->live.samples != live_samples,
+                           bucket_limit(fleet));
     notable_cycles_add(&vm->notable, cycle);
     if (fleet->keeps_history)
         history_add(&vm->history, cycle, history_limit(fleet));

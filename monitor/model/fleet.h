@@ -11,6 +11,7 @@
 #include "model/notable_cycles.h"
 #include "model/pool.h"
 #include "model/series.h"
+#include "model/timeline.h"
 
 #include <stdint.h>
 
@@ -67,6 +68,7 @@ struct vm {
     struct vm_sharing sharing;
     struct vm_events events;
     struct series_store series;
+    struct timeline_store timeline;
     struct vm_memory memory;
     struct live live;
     struct thread_names thread_names;
@@ -103,7 +105,7 @@ struct fleet {
     const char *selection; /* a list of name globs, vm ids and pids; NULL selects all */
     /* The id of a VM whose account of memory is on display, MEMORY_OF_ALL_VMS, or NULL. */
     const char *memory_wanted;
-    bool keeps_history;
+    bool keeps_history, keeps_timelines;
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;
@@ -147,6 +149,14 @@ void vm_finish_row(struct vm *vm, double other_stopped_pct);
  * the next poll. The first call after a poll costs some microseconds, and later ones nothing. */
 const struct vm_series *vm_series(const struct vm *vm);
 
+/* Returns the VM's timeline, which the caller frees with timeline_free. It is empty unless the
+ * fleet keeps timelines. For a live VM it reaches back to before anyone watched, as far as the
+ * series does; there a level may be the least of a long stretch, and not its most. */
+struct timeline vm_timeline(const struct fleet *fleet, const struct vm *vm);
+
+/* Returns the entry of `log.earlier` for a finding's id. The caller must fill in a new one. */
+struct earlier_finding *vm_earlier_finding(struct vm *vm, const char *id);
+
 /* Notes that `count` cycles are missing before cycle `seq`. The source itself counts only the gaps
  * after the first cycle that it delivered. */
 void vm_note_gap(struct vm *vm, double seq, double count);
@@ -172,6 +182,12 @@ void fleet_add_alarm(struct fleet *fleet, const struct alarm_row *alarm);
 /* Completes the cycle from the VM's row, adds it to the VM's samples and history, and announces it.
  */
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap);
+
+/* If the fleet keeps timelines, these add one of the VM's rows or findings to its timeline. */
+void fleet_track_row(const struct fleet *fleet, struct vm *vm, const struct vm_row *row);
+void fleet_track_finding(const struct fleet *fleet, struct vm *vm, const struct finding_row *row);
+/* Adds the VM's present row and findings. */
+void fleet_track_vm(const struct fleet *fleet, struct vm *vm);
 
 struct fleet_totals {
     size_t alive, dead, alarmed[LEVELS];

@@ -35,6 +35,7 @@ static void add_point(struct live *live, struct live_sample sample) {
     live->was_point_exact = sample.exact;
     live->samples++;
     live->latest_point_bytes = point.bytes;
+    live->latest_point_time = point.time;
     live->peak_point_bytes = fmax(live->peak_point_bytes, point.bytes);
     if (live->point_count && point.time < live->step_start + live->step_ms) {
         live->points[live->point_count - 1] =

@@ -170,17 +170,23 @@ static bool is_id_of(const char *id, const char *name) {
     return !*id && !*name;
 }
 
-/* An id that a later release recorded comes last. */
-static int position_of(const char *id) {
+int finding_position(const char *id) {
     static const char *const names[] = {
 #define RULE(name) #name,
 #include "model/finding_order.def"
 #undef RULE
     };
-    int position = 0;
-    while (position < (int)COUNT_OF(names) && !(id && is_id_of(id, names[position])))
-        position++;
-    return position;
+    _Static_assert(COUNT_OF(names) <= 64, "a timeline has one bit for each rule");
+    for (int position = 0; id && position < (int)COUNT_OF(names); position++)
+        if (is_id_of(id, names[position]))
+            return position;
+    return -1;
+}
+
+/* An id that a later release recorded comes last. */
+static int position_of(const char *id) {
+    int position = finding_position(id);
+    return position < 0 ? 64 : position;
 }
 
 static int by_vm_then_lead(const void *left, const void *right) {

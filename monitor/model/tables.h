@@ -137,6 +137,10 @@ const struct table *tables_find(const char *name);
 /* Adds a newly allocated field_row for each of the table's fields. */
 void tables_describe(const struct table *table, const char *name, struct vector *rows);
 
+/* Returns the place of a finding's rule in finding_order.def, or -1 if the id is unknown or NULL.
+ */
+int finding_position(const char *id);
+
 /* The ids in the field `source`. */
 #define SOURCE_AGENT "agent"
 #define SOURCE_LOG "log"

@@ -27,13 +27,8 @@ static bool make_folders(const char *folder) {
 /* Other programs may depend on the mode of a folder such as /tmp or a home directory, so only a
  * folder that holds nothing but a recording is made private. */
 static bool holds_only_a_recording(DIR *directory, const struct stat *status) {
-    static const char *const names[] = {".",
-                                        "..",
-                                        "lost+found",
-                                        LOCK_FILE,
-                                        TIMELINE_FILE,
-                                        (TIMELINE_FILE ".new"),
-                                        COMPRESSING_FILE};
+    static const char *const names[] = {
+        ".", "..", "lost+found", LOCK_FILE, CLOCK_FILE, (CLOCK_FILE ".new"), COMPRESSING_FILE};
     bool is_recording = !(status->st_mode & S_ISVTX);
     for (struct dirent *entry; is_recording && (entry = readdir(directory));) {
         is_recording = folder_is_csv_name(entry->d_name);
@@ -66,7 +61,7 @@ static void restrict_files(const char *folder) {
     struct vector files = {0};
     size_t changed = 0;
     mode_t allowed = folder_file_mode(folder);
-    folder_list(folder, &(struct timeline){0}, &files);
+    folder_list(folder, &(struct clock_steps){0}, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
         bool is_saved_by_console =
@@ -111,7 +106,7 @@ int access_lock_folder(const char *folder, struct error *error) {
     if (directory && fstat(fd, &status) == 0) {
         restrict_folder(folder, directory, &status);
         if (remove_if_foreign(fd, LOCK_FILE, status.st_uid) &&
-            remove_if_foreign(fd, TIMELINE_FILE, status.st_uid))
+            remove_if_foreign(fd, CLOCK_FILE, status.st_uid))
             lock = acquire_lock(fd);
     }
     bool is_denied = errno == EACCES || errno == EPERM;

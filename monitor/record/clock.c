@@ -24,7 +24,7 @@ enum {
 };
 
 static struct period *current_period(const struct clock *clock) {
-    return &clock->timeline.periods[clock->timeline.count - 1];
+    return &clock->steps.periods[clock->steps.count - 1];
 }
 
 double clock_now(const struct clock *clock) {
@@ -46,50 +46,49 @@ static double read_clocks(struct clock *clock) {
     }
 }
 
-static double step_threshold(const struct timeline *timeline) {
-    if (timeline->count < MAX_PERIODS_PER_HOUR)
+static double step_threshold(const struct clock_steps *steps) {
+    if (steps->count < MAX_PERIODS_PER_HOUR)
         return MIN_STEP_MS;
-    const struct period *earlier = &timeline->periods[timeline->count - MAX_PERIODS_PER_HOUR];
-    return timeline->steady_time - (earlier->from - earlier->offset) < HOUR_MS ? HOUR_MS
-                                                                               : MIN_STEP_MS;
+    const struct period *earlier = &steps->periods[steps->count - MAX_PERIODS_PER_HOUR];
+    return steps->steady_time - (earlier->from - earlier->offset) < HOUR_MS ? HOUR_MS : MIN_STEP_MS;
 }
 
 /* Returns how far the wall clock is from where the current period expects it. */
 static double pending_step(const struct clock *clock) {
-    return clock->wall_time - clock->timeline.steady_time - current_period(clock)->offset;
+    return clock->wall_time - clock->steps.steady_time - current_period(clock)->offset;
 }
 
 double clock_advance(struct clock *clock) {
-    struct timeline *timeline = &clock->timeline;
-    double boot_time = read_clocks(clock), elapsed = boot_time - timeline->boot_time;
-    timeline->boot_time = boot_time;
+    struct clock_steps *steps = &clock->steps;
+    double boot_time = read_clocks(clock), elapsed = boot_time - steps->boot_time;
+    steps->boot_time = boot_time;
     if (elapsed > 0 && elapsed <= MAX_TRUSTED_GAP_MS)
-        timeline->steady_time += elapsed;
+        steps->steady_time += elapsed;
     double step = pending_step(clock);
-    if (fabs(step) >= step_threshold(timeline))
+    if (fabs(step) >= step_threshold(steps))
         return step;
     current_period(clock)->to = fmax(current_period(clock)->to, clock->wall_time);
     return 0;
 }
 
 static void drop_periods_without_files(struct clock *clock) {
-    struct timeline *timeline = &clock->timeline;
+    struct clock_steps *steps = &clock->steps;
     struct vector files = {0};
-    double oldest = folder_list(clock->folder, timeline, &files) ? INFINITY : -INFINITY;
+    double oldest = folder_list(clock->folder, steps, &files) ? INFINITY : -INFINITY;
     for (size_t i = 0; i < files.count; i++)
         oldest = fmin(oldest, ((const struct folder_file *)files.items[i])->hour);
     vector_free_items(&files);
     size_t kept = 0;
-    for (size_t i = 0; i < timeline->count; i++)
-        if (timeline->periods[i].to >= oldest)
-            timeline->periods[kept++] = timeline->periods[i];
-    timeline->count = kept;
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->periods[i].to >= oldest)
+            steps->periods[kept++] = steps->periods[i];
+    steps->count = kept;
 }
 
 static void add_period(struct clock *clock) {
     double now = clock->wall_time;
     drop_periods_without_files(clock);
-    timeline_add(&clock->timeline, (struct period){now, now, now - clock->timeline.steady_time});
+    steps_add(&clock->steps, (struct period){now, now, now - clock->steps.steady_time});
     clock->is_saved = false;
 }
 
@@ -104,8 +103,8 @@ void clock_start_period(struct clock *clock) {
     add_period(clock);
 }
 
-/* No clock measures the time before a reboot, or before a recording had a timeline. The wall clock
- * is then expected to be ahead, so that is no sign of a step. */
+/* No clock measures the time before a reboot, or before a recording had a list of steps. The wall
+ * clock is then expected to be ahead, so that is no sign of a step. */
 static void start_period_after_gap(struct clock *clock) {
     double gap = pending_step(clock);
     if (gap < MIN_STEP_MS) {
@@ -126,14 +125,14 @@ static double modification_time(const char *path) {
                : NAN;
 }
 
-/* Without a timeline, time is known to have passed only up to when the newest file was written.
- * The files' names give that time to within an hour. */
-static void start_timeline_from_files(struct clock *clock) {
-    struct timeline *timeline = &clock->timeline;
+/* Without a list of steps, time is known to have passed only up to when the newest file was
+ * written. The files' names give that time to within an hour. */
+static void start_steps_from_files(struct clock *clock) {
+    struct clock_steps *steps = &clock->steps;
     struct vector files = {0};
-    timeline->boot_time = read_clocks(clock);
+    steps->boot_time = read_clocks(clock);
     double now = clock->wall_time, known = NAN, last_hour = NAN;
-    folder_list(clock->folder, timeline, &files);
+    folder_list(clock->folder, steps, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
         last_hour = fmax(last_hour, file->hour);
@@ -141,9 +140,9 @@ static void start_timeline_from_files(struct clock *clock) {
             known = fmax(known, fmax(file->hour, modification_time(file->path)));
     }
     vector_free_items(&files);
-    timeline->steady_time = known < now - HOUR_MS ? known : now;
-    timeline_add(timeline, (struct period){0, timeline->steady_time, 0});
-    if (timeline->steady_time < now || last_hour > now + HOUR_MS) {
+    steps->steady_time = known < now - HOUR_MS ? known : now;
+    steps_add(steps, (struct period){0, steps->steady_time, 0});
+    if (steps->steady_time < now || last_hour > now + HOUR_MS) {
         current_period(clock)->to = fmax(current_period(clock)->to, last_hour);
         start_period_after_gap(clock);
     }
@@ -151,28 +150,28 @@ static void start_timeline_from_files(struct clock *clock) {
 
 /* Time that the host spent awake has certainly passed, however long the recorder was stopped.
  * /proc/uptime must agree, because libfaketime and the like can shift this process's clocks. */
-static void add_time_awake(struct timeline *timeline) {
+static void add_time_awake(struct clock_steps *steps) {
     double awake =
         fmin((double)vmci_clock_ns(CLOCK_MONOTONIC) / 1e6, procfs_host_uptime_s() * 1000);
-    double passed = fmax(0, floor(awake) - timeline->boot_time);
-    timeline->boot_time += passed;
-    timeline->steady_time += passed;
+    double passed = fmax(0, floor(awake) - steps->boot_time);
+    steps->boot_time += passed;
+    steps->steady_time += passed;
 }
 
 void clock_open(struct clock *clock, const char *folder) {
-    struct timeline *timeline = &clock->timeline;
-    char boot_id[sizeof timeline->boot_id] = "";
+    struct clock_steps *steps = &clock->steps;
+    char boot_id[sizeof steps->boot_id] = "";
     snprintf(boot_id, sizeof boot_id, "%.*s", (int)strcspn(procfs_boot_id(), " \n"),
              procfs_boot_id());
     *clock = (struct clock){.folder = folder};
-    clock->is_saved = folder_load_timeline(folder, timeline);
-    bool has_rebooted = clock->is_saved && strcmp(boot_id, timeline->boot_id) != 0;
+    clock->is_saved = folder_load_steps(folder, steps);
+    bool has_rebooted = clock->is_saved && strcmp(boot_id, steps->boot_id) != 0;
     if (!clock->is_saved)
-        start_timeline_from_files(clock);
+        start_steps_from_files(clock);
     if (has_rebooted)
-        timeline->boot_time = *boot_id ? 0 : boot_clock();
-    strcpy(timeline->boot_id, *boot_id ? boot_id : "unknown");
-    add_time_awake(timeline);
+        steps->boot_time = *boot_id ? 0 : boot_clock();
+    strcpy(steps->boot_id, *boot_id ? boot_id : "unknown");
+    add_time_awake(steps);
     if (clock_advance(clock) != 0)
         (has_rebooted ? start_period_after_gap : clock_start_period)(clock);
     clock_save(clock);
@@ -180,23 +179,23 @@ void clock_open(struct clock *clock, const char *folder) {
 
 /* Overwriting in place works even if the disk is full. */
 static bool rewrite_first_line(const struct clock *clock) {
-    char *path = xasprintf("%s/" TIMELINE_FILE, clock->folder);
+    char *path = xasprintf("%s/" CLOCK_FILE, clock->folder);
     FILE *file = folder_open(path, O_WRONLY, "w");
     free(path);
     if (file)
-        timeline_write_reading(&clock->timeline, file);
+        steps_write_reading(&clock->steps, file);
     return file && fclose(file) == 0;
 }
 
 /* Returns 0 or an errno. */
 static int replace_file(const struct clock *clock) {
-    char *path = xasprintf("%s/" TIMELINE_FILE, clock->folder);
+    char *path = xasprintf("%s/" CLOCK_FILE, clock->folder);
     char *temporary = xasprintf("%s.new", path);
     unlink(temporary);
     FILE *file = folder_open(temporary, O_WRONLY | O_CREAT | O_EXCL, "w");
     int error = file ? 0 : errno;
     if (file) {
-        timeline_write(&clock->timeline, file);
+        steps_write(&clock->steps, file);
         if (fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0 ||
             rename(temporary, path) != 0)
             error = errno;
@@ -224,15 +223,15 @@ int clock_save(struct clock *clock) {
 void clock_close(struct clock *clock) {
     clock->saved_time = NAN;
     clock_save(clock);
-    timeline_free(&clock->timeline);
+    steps_free(&clock->steps);
 }
 
 double clock_boot_time(const struct clock *clock) {
-    return clock->timeline.steady_time - clock->timeline.boot_time;
+    return clock->steps.steady_time - clock->steps.boot_time;
 }
 
 bool clock_has_stepped_since_boot(const struct clock *clock) {
     const struct period *period = current_period(clock);
-    return clock->timeline.count > 1 &&
+    return clock->steps.count > 1 &&
            period[-1].to - period[-1].offset > clock_boot_time(clock) + MIN_STEP_MS;
 }

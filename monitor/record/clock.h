@@ -1,13 +1,13 @@
 /* Distinguishes steps of the wall clock from time that has really passed, also across restarts, and
- * maintains the recording's timeline (see source/csv/timeline.h). */
+ * maintains the recording's clock steps (see source/csv/clock_steps.h). */
 #ifndef RECORD_CLOCK_H
 #define RECORD_CLOCK_H
 
-#include "source/csv/timeline.h"
+#include "source/csv/clock_steps.h"
 
 struct clock {
     const char *folder;
-    struct timeline timeline;
+    struct clock_steps steps;
     double wall_time;  /* as last read */
     double saved_time; /* clock_now() at the last save */
     bool is_saved;     /* the file lists all the periods */

@@ -74,7 +74,7 @@ void cursors_resolve(struct cursors *cursors, void (*poll)(void *), void *contex
     const struct folder_file *newer = NULL;
     bool has_stepped = clock_has_stepped_since_boot(clock);
     if (!resolve_known(cursors, NAN))
-        folder_list(clock->folder, &clock->timeline, &files);
+        folder_list(clock->folder, &clock->steps, &files);
     for (size_t i = files.count; i-- > 0;) {
         const struct folder_file *file = files.items[i];
         if (file->table != cursors->table)
@@ -84,7 +84,7 @@ void cursors_resolve(struct cursors *cursors, void (*poll)(void *), void *contex
          */
         bool starts_hour = newer && (file->hour != newer->hour || file->period != newer->period);
         bool newer_is_in_future =
-            file->period + 1 == clock->timeline.count && newer && newer->hour > clock_now(clock);
+            file->period + 1 == clock->steps.count && newer && newer->hour > clock_now(clock);
         if (starts_hour && !newer_is_in_future &&
             (resolve_known(cursors, has_stepped ? NAN : file->hour + HOUR_MS) ||
              file->steady_end < clock_boot_time(clock)))

@@ -79,7 +79,7 @@ static void restore_alarms(const char *path, struct alarms *alarms) {
 
 static void recover_folder(const struct clock *clock, struct alarms *alarms) {
     struct vector files = {0};
-    folder_list(clock->folder, &clock->timeline, &files);
+    folder_list(clock->folder, &clock->steps, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
         if (file->table && !file->is_compressed && !store_repair_file(file->path))

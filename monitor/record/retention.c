@@ -79,8 +79,8 @@ static void compress_file(const char *path, const char *temporary) {
  * file that must be left alone: one of the current hour, or one that the recorder did not name. */
 static double age_ms(const struct folder_file *file, const struct clock *clock) {
     bool is_open =
-        file->period + 1 == clock->timeline.count && file->hour + HOUR_MS > clock_now(clock);
-    return file->table && !is_open ? clock->timeline.steady_time - file->steady_end : NAN;
+        file->period + 1 == clock->steps.count && file->hour + HOUR_MS > clock_now(clock);
+    return file->table && !is_open ? clock->steps.steady_time - file->steady_end : NAN;
 }
 
 /* Logs before deleting, because this process may be killed at any time. */
@@ -101,7 +101,7 @@ static bool remove_file(const struct folder_file *file, bool too_old,
 static void remove_over_limits(const struct clock *clock, struct retention_limits limits) {
     struct vector files = {0};
     double total = 0, last_removed_hour = NAN;
-    folder_list(clock->folder, &clock->timeline, &files);
+    folder_list(clock->folder, &clock->steps, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
         total += file->table ? (double)file->bytes : 0;
@@ -127,7 +127,7 @@ static void compress_and_expire(const struct clock *clock, struct retention_limi
     /* The age limit is applied first, to free space for compressing. The size limit is applied
      * last, so that files count with their compressed size. */
     remove_over_limits(clock, (struct retention_limits){limits.seconds, INFINITY});
-    folder_list(clock->folder, &clock->timeline, &files);
+    folder_list(clock->folder, &clock->steps, &files);
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
         if (!isnan(age_ms(file, clock)) && !file->is_compressed && !file->is_sparse)

@@ -169,7 +169,7 @@ int store_flush(struct store *store, const struct clock *clock) {
         (store->hour != hour || (fstat(fileno(store->file), &status) == 0 && status.st_nlink == 0)))
         store_close_file(store);
     int error = store->buffered_bytes && !store->file
-                    ? open_hour(store, hour, timeline_first_file_number(&clock->timeline, hour))
+                    ? open_hour(store, hour, steps_first_file_number(&clock->steps, hour))
                     : 0;
     if (error || !store->buffered_bytes)
         return error;

@@ -48,8 +48,8 @@ static const struct grid_spec grid = {.table = &memory_table,
 
 /* Takes the part from the VM's series if that has it, since it covers the VM's whole life. The
  * accounts cover only the time in which this reader took them. */
-static struct timeline timeline_of(const struct vm *vm, enum memory_part part,
-                                   struct chart_point points[MAX_POINTS]) {
+static struct chart_data timeline_of(const struct vm *vm, enum memory_part part,
+                                     struct chart_point points[MAX_POINTS]) {
     const struct vm_series *series = vm_series(vm);
     size_t count = 0;
     for (size_t i = 0; i < series->count; i++) {
@@ -67,7 +67,7 @@ static struct timeline timeline_of(const struct vm *vm, enum memory_part part,
             points[count++] = (struct chart_point){account->time, bytes};
     }
     struct time_span span = {count ? points[0].time : NAN, vm->row.last_seen};
-    return (struct timeline){CHART_PEAK, UNIT_BYTES, span, points, count, NAN};
+    return (struct chart_data){CHART_PEAK, UNIT_BYTES, span, points, count, NAN};
 }
 
 static double latest_in_series(const struct vm *vm, enum memory_part part) {
@@ -113,7 +113,7 @@ static void load(struct console *console, struct vector *rows) {
 /* Draws how full the part is, and its course scaled to its own data. */
 static void draw_trend(struct area line, const struct vm *vm, const struct memory_row *row) {
     struct chart_point points[MAX_POINTS];
-    struct timeline timeline = timeline_of(vm, row->part, points);
+    struct chart_data timeline = timeline_of(vm, row->part, points);
     /* The cgroup's limit applies to what the cgroup uses, and not to RSS. */
     double used_bytes = (int)row->part == WHOLE_PROCESS ? vm->row.cgroup_used_bytes : row->bytes;
     double full_pct = percent(used_bytes, row->limit_bytes);
@@ -141,7 +141,7 @@ static void draw_trends(const struct grid *list, struct area area, const struct 
 
 static void draw_chart(struct area area, const struct vm *vm, const struct memory_row *row) {
     struct chart_point points[MAX_POINTS];
-    struct timeline timeline = timeline_of(vm, row->part, points);
+    struct chart_data timeline = timeline_of(vm, row->part, points);
     bool has_limit = row->limit_bytes > 0;
     paint_rule(area_take_top(&area, 1), 0, "%s over time%s%s", part_name(row->part),
                has_limit ? ", up to its limit of " : "",

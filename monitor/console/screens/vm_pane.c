@@ -46,8 +46,8 @@ static struct chart_point pause_point(const struct cycle_row *cycle) {
 }
 
 /* The caller frees the points. */
-static struct timeline timeline_of(const struct vm *vm, enum chart_kind kind, enum unit unit,
-                                   struct chart_point (*point_of)(const struct cycle_row *)) {
+static struct chart_data timeline_of(const struct vm *vm, enum chart_kind kind, enum unit unit,
+                                     struct chart_point (*point_of)(const struct cycle_row *)) {
     const struct history *history = &vm->history;
     struct chart_point *points = xcalloc(history->count, sizeof *points);
     struct time_span span = {NAN, vm->row.last_seen};
@@ -55,12 +55,12 @@ static struct timeline timeline_of(const struct vm *vm, enum chart_kind kind, en
         points[i] = point_of(history_at(history, i));
         span = (struct time_span){fmin(span.start, points[i].time), fmax(span.end, points[i].time)};
     }
-    struct timeline timeline = {kind, unit, span, points, history->count, NAN};
+    struct chart_data timeline = {kind, unit, span, points, history->count, NAN};
     timeline.top = chart_fit_top(&timeline, vm->row.heap_max_bytes);
     return timeline;
 }
 
-static void draw_chart(struct area area, const char *title, const struct timeline *timeline,
+static void draw_chart(struct area area, const char *title, const struct chart_data *timeline,
                        bool with_times) {
     struct area heading = area_take_top(&area, 1);
     paint_fill(heading, 0, STYLE_HEADING);
@@ -72,8 +72,8 @@ static void draw_chart(struct area area, const char *title, const struct timelin
 }
 
 static void draw_charts(struct area area, const struct vm *vm) {
-    struct timeline heap = timeline_of(vm, CHART_FLOOR, UNIT_BYTES, heap_point),
-                    pauses = timeline_of(vm, CHART_EVENTS, UNIT_US, pause_point);
+    struct chart_data heap = timeline_of(vm, CHART_FLOOR, UNIT_BYTES, heap_point),
+                      pauses = timeline_of(vm, CHART_EVENTS, UNIT_US, pause_point);
     bool is_wide = area.width > 2 * WIDE_CHART_WIDTH;
     bool is_stacked = !is_wide && area.height >= MIN_STACKED_HEIGHT;
     if (is_wide) {

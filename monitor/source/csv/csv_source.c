@@ -120,7 +120,7 @@ static bool process_row(struct pass *pass, const struct folder_file *entry,
     const struct table *table = file->table;
     double time = *(const double *)row;
     struct moment moment = entry->table ? (struct moment){entry->period, time}
-                                        : timeline_locate(&pass->inventory->timeline, time);
+                                        : steps_locate(&pass->inventory->steps, time);
     struct provenance provenance = {moment, !entry->table, pass->file_has_findings};
     if (entry->table && has_vm_snapshots(table) && !options->only_table && time >= options->since)
         check_end_of_span(pass, entry, time);
@@ -194,10 +194,10 @@ static struct table_file *open_file(const struct pass *pass, const struct folder
 }
 
 /* An hour without findings has no file of them, so the other files must show who wrote them. Only a
- * recorder leaves a timeline, and these columns are as old as the table. */
+ * recorder leaves a list of steps, and these columns are as old as the table. */
 static bool comes_with_findings(const struct pass *pass, const struct folder_file *entry,
                                 const struct table_file *file) {
-    return entry->table && pass->has_snapshot_files && pass->inventory->timeline.count &&
+    return entry->table && pass->has_snapshot_files && pass->inventory->steps.count &&
            import_has_column(&file->import,
                              has_vm_cycles(file->table) ? "stall_us" : "stopped_time_pct");
 }
@@ -211,7 +211,9 @@ static bool read_file(struct pass *pass, const struct folder_file *entry, struct
         pass->file_has_findings = comes_with_findings(pass, entry, file);
         if (has_vm_cycles(file->table) && !only_table && !pass->context->fleet->keeps_history)
             table_file_select(file,
-                              pass->file_has_findings ? essential_cycle_keys : judged_cycle_keys);
+                              pass->file_has_findings && !pass->context->fleet->keeps_timelines
+                                  ? essential_cycle_keys
+                                  : judged_cycle_keys);
         file->may_grow = entry->table && !entry->is_compressed;
         if (!only_table || file->table == only_table)
             ok = read_rows(pass, entry, file, error);
@@ -228,9 +230,9 @@ static bool read_file(struct pass *pass, const struct folder_file *entry, struct
 static bool is_in_span(const struct pass *pass, size_t index) {
     const struct folder_file *entry = pass->inventory->files.items[index];
     const struct source_options *options = pass->options;
-    const struct timeline *timeline = &pass->inventory->timeline;
+    const struct clock_steps *steps = &pass->inventory->steps;
     /* A row is never written before its own time, unless the clock was set back in between. */
-    bool follows_step = entry->period && entry->hour <= timeline->periods[entry->period].from;
+    bool follows_step = entry->period && entry->hour <= steps->periods[entry->period].from;
     if (entry->hour + HOUR_MS <= options->since && !follows_step)
         return false;
     /* There can be many closures, and the fleet keeps only their last snapshot. */
@@ -238,7 +240,7 @@ static bool is_in_span(const struct pass *pass, size_t index) {
         pass->recent_only || (entry->table->subject == SUBJECT_CLOSURE && !options->only_table);
     if (!recent_only || entry->table->kind == TABLE_EVENTS)
         return true;
-    struct moment since = timeline_locate(timeline, options->since);
+    struct moment since = steps_locate(steps, options->since);
     return inventory_is_near(pass->inventory, index,
                              is_later(since, pass->until) ? since : pass->until);
 }
@@ -320,7 +322,7 @@ static void add_sorted_cycles(void *context, const struct vector *rows) {
     for (size_t i = 0; i < rows->count; i++) {
         struct cycle_row *cycle = rows->items[i];
         rebuild_add(rebuild, &cycles_table, cycle,
-                    (struct provenance){.moment = timeline_locate(rebuild->timeline, cycle->time)});
+                    (struct provenance){.moment = steps_locate(rebuild->steps, cycle->time)});
     }
 }
 
@@ -335,7 +337,7 @@ static bool run_pass(struct replay *replay, const struct inventory *inventory, s
                      bool recent_only, const char **sort_key, struct error *error) {
     static const struct position nowhere = {{0, NAN}, {0, NAN}, {0, NAN}};
     struct source_context *context = replay->context;
-    struct moment end = timeline_locate(&inventory->timeline, context->options.until);
+    struct moment end = steps_locate(&inventory->steps, context->options.until);
     struct pass pass = {
         .context = context,
         .options = &context->options,
@@ -345,7 +347,7 @@ static bool run_pass(struct replay *replay, const struct inventory *inventory, s
         .recent_only = recent_only,
         .duplicates.has_several_files = inventory->files.count > 1,
         .rebuild = {.fleet = context->fleet,
-                    .timeline = &inventory->timeline,
+                    .steps = &inventory->steps,
                     .skips_histograms = context->options.is_for_plan},
         .sorter = {.table = &cycles_table,
                    .order.field = *sort_key ? table_field(&cycles_table, *sort_key) : NULL,
@@ -383,12 +385,12 @@ static bool load(struct replay *replay, const struct inventory *inventory, struc
 
 /* If the clock showed a time twice, this prefers the occurrence at or next to the current position,
  * so that stepping passes through both. */
-static struct moment locate(const struct position *position, const struct timeline *timeline,
+static struct moment locate(const struct position *position, const struct clock_steps *steps,
                             double time) {
     return time == position->current.time    ? position->current
            : time == position->previous.time ? position->previous
            : time == position->next.time     ? position->next
-                                             : timeline_locate(timeline, time);
+                                             : steps_locate(steps, time);
 }
 
 static bool replay_seek(void *state, double time, bool recent_only, struct error *error) {
@@ -398,7 +400,7 @@ static bool replay_seek(void *state, double time, bool recent_only, struct error
     unload(replay->context);
     bool ok =
         inventory_load(&inventory, replay->context->options.path, error) &&
-        load(replay, &inventory, locate(position, &inventory.timeline, time), recent_only, error);
+        load(replay, &inventory, locate(position, &inventory.steps, time), recent_only, error);
     /* A time before the recording's start means its first snapshot. */
     if (ok && recent_only && isnan(position->current.time) && !isnan(position->next.time))
         ok = load(replay, &inventory, position->next, recent_only, error);

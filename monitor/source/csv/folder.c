@@ -41,7 +41,7 @@ struct folder_file *folder_describe_file(const char *path) {
 }
 
 static void parse_name(struct folder_file *file, const char *name,
-                       const struct timeline *timeline) {
+                       const struct clock_steps *steps) {
     for (const struct table *const *table = stored_tables; *table; table++) {
         size_t length = strlen((*table)->name);
         struct tm parts = {0};
@@ -56,8 +56,8 @@ static void parse_name(struct folder_file *file, const char *name,
         if (rest && (strcmp(rest, ".csv") == 0 || strcmp(rest, ".csv.gz") == 0)) {
             file->table = *table;
             file->hour = (double)timegm(&parts) * 1000;
-            file->period = timeline_period_of_file(timeline, file->hour, number);
-            file->steady_end = timeline_end_of_hour(timeline, file->period, file->hour);
+            file->period = steps_period_of_file(steps, file->hour, number);
+            file->steady_end = steps_end_of_hour(steps, file->period, file->hour);
         }
     }
 }
@@ -75,7 +75,7 @@ bool folder_is_csv_name(const char *name) {
     return name[0] != '.' && (ends_with(name, ".csv") || ends_with(name, ".csv.gz"));
 }
 
-bool folder_list(const char *folder, const struct timeline *timeline, struct vector *files) {
+bool folder_list(const char *folder, const struct clock_steps *steps, struct vector *files) {
     DIR *directory = opendir(folder);
     if (!directory)
         return false;
@@ -86,7 +86,7 @@ bool folder_list(const char *folder, const struct timeline *timeline, struct vec
         struct stat status;
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
             struct folder_file *file = describe(path, &status);
-            parse_name(file, entry->d_name, timeline);
+            parse_name(file, entry->d_name, steps);
             vector_add(files, file);
         }
         free(path);
@@ -126,14 +126,14 @@ FILE *folder_open(const char *path, int flags, const char *mode) {
     return NULL;
 }
 
-bool folder_load_timeline(const char *folder, struct timeline *timeline) {
-    char *path = xasprintf("%s/" TIMELINE_FILE, folder);
+bool folder_load_steps(const char *folder, struct clock_steps *steps) {
+    char *path = xasprintf("%s/" CLOCK_FILE, folder);
     FILE *file = folder_open(path, O_RDONLY, "r");
     free(path);
-    *timeline = (struct timeline){0};
+    *steps = (struct clock_steps){0};
     if (!file)
         return false;
-    bool ok = timeline_read(timeline, file);
+    bool ok = steps_read(steps, file);
     fclose(file);
     return ok;
 }

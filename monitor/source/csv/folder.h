@@ -5,14 +5,14 @@
 #ifndef SOURCE_CSV_FOLDER_H
 #define SOURCE_CSV_FOLDER_H
 
-#include "source/csv/timeline.h"
+#include "source/csv/clock_steps.h"
 #include "table/table.h"
 
 #include <stdint.h>
 #include <sys/types.h>
 
 #define SAVED_PREFIX "vmctop-" /* starts the names of the files that the console saves */
-#define TIMELINE_FILE ".clock"
+#define CLOCK_FILE ".clock"
 #define COMPRESSING_FILE ".compressing"
 
 struct folder_file {
@@ -34,14 +34,14 @@ static inline bool folder_file_starts_by(const struct folder_file *file, struct 
 
 /* Adds a newly allocated folder_file for each CSV file: first the recorder's, in the order in which
  * they were written, and then the others. Returns false with errno set. */
-bool folder_list(const char *folder, const struct timeline *timeline, struct vector *files);
+bool folder_list(const char *folder, const struct clock_steps *steps, struct vector *files);
 bool folder_is_csv_name(const char *name);
 
 /* Returns a newly allocated folder_file that has only its path, for a file outside a recording. */
 struct folder_file *folder_describe_file(const char *path);
 
-/* Returns false and leaves the timeline empty if the folder has none that can be read. */
-bool folder_load_timeline(const char *folder, struct timeline *timeline);
+/* Returns false and leaves the steps empty if the folder has none that can be read. */
+bool folder_load_steps(const char *folder, struct clock_steps *steps);
 
 /* Files are private, unless the folder is set-group-ID and readable by its group only. */
 mode_t folder_file_mode(const char *folder);

@@ -57,8 +57,8 @@ static void sort_extra_files(struct vector *files) {
 bool inventory_load(struct inventory *inventory, const char *path, struct error *error) {
     struct vector *files = &inventory->files;
     *inventory = (struct inventory){0};
-    folder_load_timeline(path, &inventory->timeline);
-    inventory->is_folder = folder_list(path, &inventory->timeline, files);
+    folder_load_steps(path, &inventory->steps);
+    inventory->is_folder = folder_list(path, &inventory->steps, files);
     if (!inventory->is_folder && errno != ENOTDIR)
         return error_set_errno(
             error, errno, errno == EACCES ? "a recording is private to the user who made it" : NULL,
@@ -76,7 +76,7 @@ bool inventory_load(struct inventory *inventory, const char *path, struct error 
 }
 
 void inventory_free(struct inventory *inventory) {
-    timeline_free(&inventory->timeline);
+    steps_free(&inventory->steps);
     vector_free_items(&inventory->files);
 }
 

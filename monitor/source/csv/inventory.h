@@ -7,7 +7,7 @@
 
 struct inventory {
     bool is_folder;
-    struct timeline timeline;
+    struct clock_steps steps;
     /* Of struct folder_file. The recorder's files come first, in the order in which they were
      * written. The others follow, starting with the one that has the most complete rows. */
     struct vector files;

@@ -81,7 +81,7 @@ static bool covers_whole_heap(const struct cycle_row *cycle, const char *collect
  * like a time without growth, and hide a leak. */
 static void apply_clock_step(const struct rebuild *rebuild, struct rebuilt_vm *rebuilt,
                              struct moment timestamp) {
-    double step = timeline_step(rebuild->timeline, rebuilt->timestamp.period, timestamp.period);
+    double step = steps_between(rebuild->steps, rebuilt->timestamp.period, timestamp.period);
     if (step != 0 && !isnan(rebuilt->timestamp.time)) {
         live_shift(&rebuilt->vm.live, step);
         recorded_series_shift(&rebuilt->series, step);
@@ -102,7 +102,7 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle,
         rebuilt->timestamp.time = NAN;
     }
     size_t period =
-        timeline_period_of_timestamp(rebuild->timeline, provenance.moment, rebuilt->timestamp);
+        steps_period_of_timestamp(rebuild->steps, provenance.moment, rebuilt->timestamp);
     apply_clock_step(rebuild, rebuilt, (struct moment){period, cycle->time});
     double position = isnan(cycle->seq) ? cycle->time : cycle->seq;
     if (position < rebuilt->last_position)
@@ -161,13 +161,27 @@ static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row,
     bool has_same_gc = rebuilt->snapshot && rebuilt->snapshot->live_time == row->live_time;
     if (isnan(rebuilt->vm.row.cycles))
         apply_clock_step(rebuild, rebuilt, provenance.moment);
-    recorded_series_add_snapshot(&rebuilt->series, &rebuilt->vm, row, rebuilt->snapshot);
+    recorded_series_add_snapshot(&rebuilt->series, rebuild->fleet, &rebuilt->vm, row,
+                                 rebuilt->snapshot);
+    if (row->finding) {
+        struct finding_row leading = finding_of_row(row);
+        fleet_track_finding(rebuild->fleet, &rebuilt->vm, &leading);
+    }
     free(rebuilt->snapshot);
     rebuilt->snapshot = table_copy_row(&vms_table, row);
     rebuilt->provenance = provenance;
     vm_note_memory(&rebuilt->vm, row);
     if (isnan(rebuilt->vm.row.cycles) && !has_same_gc)
         live_add_snapshot(&rebuilt->vm.live, row);
+}
+
+/* Of each finding, keeps the latest row at its worst severity. */
+static void keep_if_worst(struct vm *vm, const struct finding_row *row) {
+    struct earlier_finding *kept = vm_earlier_finding(vm, row->finding);
+    if (kept->finding && row->severity < kept->weight)
+        return;
+    free(kept->finding);
+    *kept = (struct earlier_finding){table_copy_row(&findings_table, row), row->severity};
 }
 
 /* Keeps the VM's latest findings. They count only if its latest snapshot has the same time. */
@@ -178,6 +192,9 @@ static void add_finding(struct rebuild *rebuild, const struct finding_row *row,
     int order = findings->count ? moment_compare(moment, rebuilt->findings_moment) : 1;
     if (order < 0 || !row->finding)
         return;
+    fleet_track_finding(rebuild->fleet, &rebuilt->vm, row);
+    if (rebuild->fleet->keeps_timelines)
+        keep_if_worst(&rebuilt->vm, row);
     if (order > 0)
         vector_free_items(findings);
     rebuilt->findings_moment = moment;

@@ -4,7 +4,7 @@
 #define SOURCE_CSV_REBUILD_H
 
 #include "model/fleet.h"
-#include "source/csv/timeline.h"
+#include "source/csv/clock_steps.h"
 #include "util/map.h"
 
 /* When a row was written, and by what. */
@@ -17,13 +17,13 @@ struct provenance {
 /* Set the first group of members, and zero the rest. */
 struct rebuild {
     struct fleet *fleet;
-    const struct timeline *timeline;
+    const struct clock_steps *steps;
     bool skips_histograms;
 
     struct map vms_by_id;
     struct provenance host, closures; /* of the latest snapshot of each */
     bool has_host;
-    bool has_unlisted_step; /* the rows show that the clock went back, but the timeline does not */
+    bool has_unlisted_step; /* the rows show that the clock went back, but no step is listed */
     /* Set if cycles arrived out of order, which makes the result wrong: the key to sort them by. */
     const char *needed_sort_key;
     /* Set once the fleet is too large, to the limit and its fix. Later rows are ignored. */

@@ -111,8 +111,9 @@ static void infer_old_collection(struct recorded_series *series, struct vm_row *
     row->after_old_gc_bytes = row->old_after_gc_bytes;
 }
 
-void recorded_series_add_snapshot(struct recorded_series *series, struct vm *vm,
-                                  const struct vm_row *row, const struct vm_row *previous) {
+void recorded_series_add_snapshot(struct recorded_series *series, const struct fleet *fleet,
+                                  struct vm *vm, const struct vm_row *row,
+                                  const struct vm_row *previous) {
     struct vm_row completed = *row;
     if (isnan(row->uptime_s))
         completed.uptime_s =
@@ -123,6 +124,7 @@ void recorded_series_add_snapshot(struct recorded_series *series, struct vm *vm,
     if (!series->totals && isnan(row->old_collections) && !isnan(row->old_after_gc_bytes))
         infer_old_collection(series, &completed, previous);
     series_add_row(&vm->series, &completed);
+    fleet_track_row(fleet, vm, &completed);
 }
 
 /* Gives each sample the cycles of its stretch, for the values that no snapshot had. `offset_ns` is

@@ -22,9 +22,10 @@ struct recorded_series {
 void recorded_series_add_cycle(struct recorded_series *series, const struct vm *vm,
                                const struct cycle_row *cycle);
 
-/* Adds to the VM's own series. `previous` is its snapshot before this one, or NULL. */
-void recorded_series_add_snapshot(struct recorded_series *series, struct vm *vm,
-                                  const struct vm_row *row, const struct vm_row *previous);
+/* Adds to the VM's own series and timeline. `previous` is its snapshot before this one, or NULL. */
+void recorded_series_add_snapshot(struct recorded_series *series, const struct fleet *fleet,
+                                  struct vm *vm, const struct vm_row *row,
+                                  const struct vm_row *previous);
 
 /* Moves the times after the wall clock was stepped. */
 void recorded_series_shift(struct recorded_series *series, double ms);

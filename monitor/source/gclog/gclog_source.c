@@ -28,10 +28,12 @@ static void list_snapshot(const struct source_context *context, struct vm *vm) {
 
 static void on_sample(void *context, struct vm *vm) {
     const struct source_context *source = context;
-    if (!source->options.only_table)
+    if (!source->options.only_table) {
         source->review(vm);
-    else if (vm->row.time >= vm->log.listed_time + STEP_MS)
+        fleet_track_vm(source->fleet, vm);
+    } else if (vm->row.time >= vm->log.listed_time + STEP_MS) {
         list_snapshot(source, vm);
+    }
 }
 
 static void unload(struct source_context *context) {

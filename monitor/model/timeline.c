@@ -1,0 +1,431 @@
+#include "model/timeline.h"
+
+#include "util/times.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DAY_MS (24 * HOUR_MS)
+/* A recorder that is silent for longer was not running. */
+#define MAX_GAP_MS (1.1 * HOUR_MS)
+
+/* The running totals of a row. */
+struct totals {
+    double time, uptime_s;
+    double cycles, full_cycles, old_collections, evacuation_failures;
+    double pauses, pause_us, stall_us, alloc_bytes, pause_max_us, peak_live_bytes, peak_rss_bytes;
+};
+
+struct timeline_marks {
+    struct totals row;
+    double first_row_time;
+    double cycle_time, cycle_seq, heap_after_bytes;
+};
+
+/* Buckets */
+
+static double next_width(double width_ms) {
+    static const double widths_s[] = {0.25, 0.5,  1,    5,     10,    30,    60,   300,
+                                      900,  1800, 3600, 10800, 21600, 43200, 86400};
+    for (size_t i = 0; i < COUNT_OF(widths_s); i++)
+        if (widths_s[i] * 1000 > width_ms)
+            return widths_s[i] * 1000;
+    return 2 * width_ms;
+}
+
+static struct timeline_gcs unknown_gcs(void) {
+    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN, NAN,        NAN,
+                                 NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN};
+}
+
+static struct timeline_bucket empty_bucket(double start) {
+    struct timeline_bucket bucket = {start, NAN, NAN, unknown_gcs(), .of_rows = unknown_gcs()};
+#define LEVEL(field) bucket.most.field = NAN;
+#include "model/timeline_levels.def"
+    LEVEL(outside_heap_bytes)
+#undef LEVEL
+    return bucket;
+}
+
+/* These run for every row of a recording, where fmax and fmin would be calls. */
+static void raise_to(double *most, double value) {
+    if (value > *most || isnan(*most))
+        *most = value;
+}
+
+static void lower_to(double *least, double value) {
+    if (value < *least || isnan(*least))
+        *least = value;
+}
+
+static void add_to(double *sum, double value) {
+    *sum = add_known(*sum, value);
+}
+
+static void raise_peak(struct timeline_peak *peak, struct timeline_peak other) {
+    if (other.bytes > peak->bytes || (isnan(peak->bytes) && !isnan(other.bytes)) ||
+        (other.bytes == peak->bytes && other.time < peak->time))
+        *peak = other;
+}
+
+static void merge_gcs(struct timeline_gcs *gcs, const struct timeline_gcs *other) {
+    add_to(&gcs->observed_ms, other->observed_ms);
+    add_to(&gcs->cycles, other->cycles);
+    add_to(&gcs->full_cycles, other->full_cycles);
+    add_to(&gcs->old_collections, other->old_collections);
+    add_to(&gcs->evacuation_failures, other->evacuation_failures);
+    add_to(&gcs->pauses, other->pauses);
+    add_to(&gcs->pause_us, other->pause_us);
+    add_to(&gcs->stall_us, other->stall_us);
+    add_to(&gcs->alloc_bytes, other->alloc_bytes);
+    add_to(&gcs->pause_us_squared, other->pause_us_squared);
+    raise_to(&gcs->pause_max_us, other->pause_max_us);
+    lower_to(&gcs->least_after_gc_bytes, other->least_after_gc_bytes);
+    raise_to(&gcs->most_after_gc_bytes, other->most_after_gc_bytes);
+    lower_to(&gcs->least_live_bytes, other->least_live_bytes);
+    raise_peak(&gcs->most_live, other->most_live);
+    raise_to(&gcs->most_after_full_gc_bytes, other->most_after_full_gc_bytes);
+}
+
+static void merge_bucket(struct timeline_bucket *bucket, const struct timeline_bucket *other) {
+    lower_to(&bucket->first_time, other->first_time);
+    raise_to(&bucket->last_time, other->last_time);
+    merge_gcs(&bucket->gcs, &other->gcs);
+    merge_gcs(&bucket->of_rows, &other->of_rows);
+#define LEVEL(field) raise_to(&bucket->most.field, other->most.field);
+#include "model/timeline_levels.def"
+    LEVEL(outside_heap_bytes)
+#undef LEVEL
+    bucket->findings |= other->findings;
+    bucket->warnings |= other->warnings;
+}
+
+static double start_of(const struct timeline *timeline, double time) {
+    return floor(time / timeline->width_ms) * timeline->width_ms;
+}
+
+void timeline_widen(struct timeline *timeline, double width_ms) {
+    if (timeline->width_ms >= width_ms)
+        return;
+    while (timeline->width_ms < width_ms)
+        timeline->width_ms = next_width(timeline->width_ms);
+    struct timeline_bucket *buckets = timeline->buckets;
+    size_t kept = 0;
+    for (size_t i = 0; i < timeline->count; i++) {
+        buckets[i].start = start_of(timeline, buckets[i].start);
+        if (kept && buckets[kept - 1].start == buckets[i].start)
+            merge_bucket(&buckets[kept - 1], &buckets[i]);
+        else
+            buckets[kept++] = buckets[i];
+    }
+    timeline->count = kept;
+}
+
+/* Days stay apart even in a fleet whose size leaves each VM only a few buckets. */
+static bool is_full(const struct timeline *timeline, size_t limit) {
+    return timeline->count >= (timeline->width_ms < DAY_MS ? limit : TIMELINE_MAX_BUCKETS);
+}
+
+static struct timeline_bucket *bucket_at(struct timeline *timeline, double time, size_t limit) {
+    size_t at = 0;
+    for (timeline_widen(timeline, 1);; timeline_widen(timeline, next_width(timeline->width_ms))) {
+        for (at = timeline->count; at > 0 && timeline->buckets[at - 1].start > time;)
+            at--;
+        if (at > 0 && time - timeline->buckets[at - 1].start < timeline->width_ms)
+            return &timeline->buckets[at - 1];
+        if (!is_full(timeline, limit))
+            break;
+    }
+    if (timeline->count == timeline->capacity) {
+        timeline->capacity += timeline->capacity / 2 + 1;
+        timeline->buckets =
+            xreallocarray(timeline->buckets, timeline->capacity, sizeof *timeline->buckets);
+    }
+    struct timeline_bucket *bucket = &timeline->buckets[at];
+    memmove(bucket + 1, bucket, (timeline->count++ - at) * sizeof *bucket);
+    *bucket = empty_bucket(start_of(timeline, time));
+    return bucket;
+}
+
+static struct timeline_bucket *see_at(struct timeline *timeline, double time, size_t limit) {
+    struct timeline_bucket *bucket = bucket_at(timeline, time, limit);
+    lower_to(&bucket->first_time, time);
+    raise_to(&bucket->last_time, time);
+    return bucket;
+}
+
+void timeline_merge(struct timeline *timeline, const struct timeline *other) {
+    timeline_widen(timeline, other->width_ms);
+    for (size_t i = 0; i < other->count; i++)
+        merge_bucket(bucket_at(timeline, other->buckets[i].start, TIMELINE_MAX_BUCKETS),
+                     &other->buckets[i]);
+}
+
+struct timeline_bucket timeline_total(const struct timeline *timeline) {
+    struct timeline_bucket total = empty_bucket(timeline->count ? timeline->buckets->start : NAN);
+    for (size_t i = 0; i < timeline->count; i++)
+        merge_bucket(&total, &timeline->buckets[i]);
+    return total;
+}
+
+void timeline_free(struct timeline *timeline) {
+    free(timeline->buckets);
+    *timeline = (struct timeline){0};
+}
+
+/* Cycles */
+
+static struct timeline_marks *marks_of(struct timeline_store *store) {
+    if (!store->marks) {
+        store->marks = xcalloc(1, sizeof *store->marks);
+        *store->marks = (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN};
+    }
+    return store->marks;
+}
+
+static void add_live_sample(struct timeline_gcs *gcs, double bytes, double time) {
+    lower_to(&gcs->least_live_bytes, bytes);
+    raise_peak(&gcs->most_live, (struct timeline_peak){bytes, time});
+}
+
+static void add_pauses(struct timeline_gcs *gcs, const struct cycle_row *cycle) {
+    double longest = cycle->pauses == 1 ? cycle->pause_us : cycle->pause_max_us;
+    double rest = cycle->pause_us - longest;
+    add_to(&gcs->pauses, cycle->pauses);
+    add_to(&gcs->pause_us, cycle->pause_us);
+    raise_to(&gcs->pause_max_us, longest);
+    /* A cycle has only its longest pause and the sum, so the others count as equally long. */
+    add_to(&gcs->pause_us_squared,
+           longest * longest + (cycle->pauses > 1 ? rest * rest / (cycle->pauses - 1) : 0));
+}
+
+static void add_sizes(struct timeline_bucket *bucket, struct timeline_marks *marks,
+                      const struct cycle_row *cycle, bool is_old_collection) {
+    struct timeline_gcs *gcs = &bucket->gcs;
+    double after = cycle->heap_after_bytes;
+    /* What G1's marking leaves includes the young generation's garbage. */
+    if (cycle->type != VMC_TYPE_CONCURRENT || is_old_collection) {
+        lower_to(&gcs->least_after_gc_bytes, after);
+        raise_to(&gcs->most_after_gc_bytes, after);
+    }
+    if (cycle->type == VMC_TYPE_FULL)
+        raise_to(&gcs->most_after_full_gc_bytes, after);
+    if (cycle->type != VMC_TYPE_CONCURRENT) {
+        if (cycle->heap_before_bytes >= marks->heap_after_bytes)
+            add_to(&gcs->alloc_bytes, cycle->heap_before_bytes - marks->heap_after_bytes);
+        marks->heap_after_bytes = after;
+    }
+    raise_to(&bucket->most.heap_max_bytes, cycle->heap_max_bytes);
+    raise_to(&bucket->most.heap_committed_bytes, cycle->heap_committed_bytes);
+    raise_to(&bucket->most.heap_used_bytes, cycle->heap_before_bytes);
+    raise_to(&bucket->most.meta_used_bytes, cycle->meta_after_bytes);
+}
+
+void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cycle,
+                        const struct live *live, bool is_live_sample, size_t limit) {
+    /* A log without times has one bucket, which is never seen at any time. */
+    bool has_time = !isnan(cycle->time);
+    struct timeline_marks *marks = marks_of(store);
+    struct timeline_bucket *bucket = has_time ? see_at(&store->timeline, cycle->time, limit)
+                                              : bucket_at(&store->timeline, 0, limit);
+    struct timeline_gcs *gcs = &bucket->gcs;
+    double gap_ms = cycle->time - marks->cycle_time;
+    if (gap_ms >= 0 && (gap_ms <= MAX_GAP_MS || cycle->seq == marks->cycle_seq + 1))
+        add_to(&gcs->observed_ms, gap_ms);
+    /* A concurrent cycle ends after the young GCs that started during it. */
+    if (cycle->type != VMC_TYPE_CONCURRENT || !(gap_ms < 0))
+        marks->cycle_time = cycle->time;
+    marks->cycle_seq = cycle->seq;
+    add_to(&gcs->cycles, 1);
+    add_to(&gcs->full_cycles, cycle->type == VMC_TYPE_FULL);
+    add_to(&gcs->old_collections, is_live_sample);
+    add_to(&gcs->evacuation_failures, cycle->evacuation_failed);
+    add_to(&gcs->stall_us, cycle->stall_us);
+    add_pauses(gcs, cycle);
+    add_sizes(bucket, marks, cycle,
+              is_live_sample && live->latest_point_bytes == cycle->heap_after_bytes);
+    if (is_live_sample) {
+        double time = live->latest_point_time;
+        add_live_sample(&bucket_at(&store->timeline, isnan(time) ? 0 : time, limit)->gcs,
+                        live->latest_point_bytes, time);
+    }
+}
+
+/* Rows */
+
+static struct totals totals_of(const struct vm_row *row) {
+    return (struct totals){.time = isnan(row->last_seen) ? row->time : row->last_seen,
+                           .uptime_s = row->uptime_s,
+                           .cycles = row->cycles,
+                           .full_cycles = row->full_cycles,
+                           .old_collections = row->old_collections,
+                           .evacuation_failures = row->evacuation_failures,
+                           .pauses = row->pauses,
+                           .pause_us = row->pause_total_us,
+                           .stall_us = row->stall_total_us,
+                           .alloc_bytes = row->alloc_bytes,
+                           .pause_max_us = row->pause_max_us,
+                           .peak_live_bytes = row->peak_live_bytes,
+                           .peak_rss_bytes = row->peak_rss_bytes};
+}
+
+/* The uptime is not moved by a step of the wall clock. */
+static double elapsed_ms(const struct totals *before, const struct totals *now) {
+    double uptime_ms = round((now->uptime_s - before->uptime_s) * 1000);
+    return uptime_ms > 0 ? uptime_ms : now->time - before->time;
+}
+
+/* A total falls when an agent is attached, and counts from 0 again. */
+static void add_rise(double *sum, double before, double now) {
+    if (now >= before)
+        add_to(sum, now - before);
+}
+
+/* A row shows what the latest GC left however long ago that was, so only a change counts. */
+static void add_stretch(struct timeline_bucket *bucket, const struct totals *before,
+                        const struct totals *now, const struct vm_row *row) {
+    struct timeline_gcs *gcs = &bucket->of_rows;
+    add_to(&gcs->observed_ms, elapsed_ms(before, now));
+    add_rise(&gcs->cycles, before->cycles, now->cycles);
+    add_rise(&gcs->full_cycles, before->full_cycles, now->full_cycles);
+    add_rise(&gcs->old_collections, before->old_collections, now->old_collections);
+    add_rise(&gcs->evacuation_failures, before->evacuation_failures, now->evacuation_failures);
+    add_rise(&gcs->pauses, before->pauses, now->pauses);
+    add_rise(&gcs->pause_us, before->pause_us, now->pause_us);
+    add_rise(&gcs->stall_us, before->stall_us, now->stall_us);
+    add_rise(&gcs->alloc_bytes, before->alloc_bytes, now->alloc_bytes);
+    if (now->cycles > before->cycles) {
+        lower_to(&gcs->least_after_gc_bytes, row->after_gc_bytes);
+        raise_to(&gcs->most_after_gc_bytes, row->after_gc_bytes);
+    }
+    if (now->old_collections > before->old_collections)
+        add_live_sample(gcs, row->after_old_gc_bytes, now->time);
+    /* These catch what came and went between two rows. */
+    if (now->pause_max_us > before->pause_max_us)
+        raise_to(&gcs->pause_max_us, now->pause_max_us);
+    if (now->peak_live_bytes > before->peak_live_bytes)
+        add_live_sample(gcs, now->peak_live_bytes, now->time);
+    if (now->peak_rss_bytes > before->peak_rss_bytes)
+        raise_to(&bucket->most.rss_bytes, now->peak_rss_bytes);
+}
+
+static void add_levels(struct timeline_levels *most, const struct vm_row *row) {
+#define LEVEL(field) raise_to(&most->field, row->field);
+#include "model/timeline_levels.def"
+#undef LEVEL
+    double outside = row->offheap_rss_bytes;
+    if (isnan(outside))
+        outside = add_known(row->swap_bytes, 0) + row->rss_bytes - row->heap_committed_bytes;
+    if (outside > 0)
+        raise_to(&most->outside_heap_bytes, outside);
+}
+
+static void add_row(struct timeline_store *store, const struct vm_row *row, bool has_no_gaps,
+                    size_t limit) {
+    struct timeline_marks *marks = marks_of(store);
+    struct totals now = totals_of(row);
+    double gap_ms = isnan(marks->row.time) ? NAN : elapsed_ms(&marks->row, &now);
+    if (isnan(now.time) || gap_ms <= 0)
+        return;
+    struct timeline_bucket *bucket = see_at(&store->timeline, now.time, limit);
+    if (gap_ms <= (has_no_gaps ? INFINITY : MAX_GAP_MS))
+        add_stretch(bucket, &marks->row, &now, row);
+    add_levels(&bucket->most, row);
+    marks->row = now;
+    lower_to(&marks->first_row_time, now.time);
+}
+
+void timeline_add_row(struct timeline_store *store, const struct vm_row *row, size_t limit) {
+    add_row(store, row, vm_row_is_log_file(row), limit);
+}
+
+void timeline_add_finding(struct timeline_store *store, double time, const char *id,
+                          enum severity severity, size_t limit) {
+    int position = finding_position(id);
+    if (position < 0 || isnan(time))
+        return;
+    struct timeline_bucket *bucket = bucket_at(&store->timeline, time, limit);
+    bucket->findings |= UINT64_C(1) << position;
+    bucket->warnings |= (uint64_t)(severity > SEVERITY_INFO) << position;
+}
+
+/* Reading */
+
+/* The series has the least of each size in a stretch, and the most of only a few. */
+static void add_sample(struct timeline_store *store, const struct series_sample *sample,
+                       const struct vm_row *latest) {
+    struct vm_row row;
+    table_clear_row(&vms_table, &row);
+    /* A peak comes after the floor of the same field, and replaces it. */
+    for (int value = 0; value < SERIES_VALUES; value++)
+        if (!isnan(sample->value[value]))
+            *series_field(&row, value) = sample->value[value];
+    row.time = sample->time;
+    row.heap_max_bytes = latest->heap_max_bytes;
+    row.memory_limit_bytes = latest->memory_limit_bytes;
+    add_row(store, &row, true, TIMELINE_MAX_BUCKETS);
+    struct timeline_gcs *gcs = &see_at(&store->timeline, row.time, TIMELINE_MAX_BUCKETS)->of_rows;
+    add_live_sample(gcs, sample->value[SERIES_AFTER_OLD_GC_BYTES], row.time);
+    add_live_sample(gcs, sample->value[SERIES_AFTER_OLD_GC_PEAK_BYTES], row.time);
+}
+
+static void add_series(struct timeline *timeline, const struct vm_series *series, double until,
+                       const struct vm_row *row) {
+    struct timeline_store store = {0};
+    /* The last sample is the row, but its time has been rounded on the way. */
+    for (size_t i = 0; i < series->count && !(series->samples[i].time > until + 1); i++)
+        add_sample(&store, &series->samples[i], row);
+    timeline_merge(timeline, &store.timeline);
+    timeline_store_free(&store);
+}
+
+/* Cycles are exact, so from the first of them on, rows give only what cycles cannot. */
+static void fold_rows(struct timeline_bucket *bucket, const struct timeline_bucket *total,
+                      bool has_cycles) {
+    struct timeline_gcs *gcs = &bucket->gcs;
+    const struct timeline_gcs *rows = &bucket->of_rows;
+    if (!has_cycles) {
+        *gcs = *rows;
+        return;
+    }
+    if (isnan(gcs->cycles)) {
+        gcs->cycles = gcs->full_cycles = gcs->old_collections = 0;
+        if (!isnan(total->gcs.pauses))
+            gcs->pauses = gcs->pause_us = gcs->pause_us_squared = 0;
+        gcs->evacuation_failures = isnan(total->gcs.evacuation_failures) ? NAN : 0;
+        gcs->stall_us = isnan(total->gcs.stall_us) ? NAN : 0;
+        gcs->alloc_bytes = isnan(total->gcs.alloc_bytes) ? NAN : 0;
+    }
+    if (!isnan(total->of_rows.observed_ms))
+        gcs->observed_ms = rows->observed_ms;
+    if (!isnan(total->of_rows.alloc_bytes))
+        gcs->alloc_bytes = rows->alloc_bytes;
+    if (isnan(total->gcs.stall_us))
+        gcs->stall_us = rows->stall_us;
+    /* The cycle that left it may have been lost. */
+    if (!(rows->most_live.bytes <= total->gcs.most_live.bytes * (1 + 1e-6)))
+        raise_peak(&gcs->most_live, rows->most_live);
+}
+
+struct timeline timeline_resolve(const struct timeline_store *store, const struct vm_row *row,
+                                 const struct vm_series *earlier) {
+    struct timeline timeline = {0};
+    timeline_merge(&timeline, &store->timeline);
+    if (earlier)
+        add_series(&timeline, earlier, store->marks ? store->marks->first_row_time : NAN, row);
+    struct timeline_bucket total = timeline_total(&timeline);
+    bool has_cycles = false;
+    for (size_t i = 0; i < timeline.count; i++) {
+        struct timeline_bucket *bucket = &timeline.buckets[i];
+        has_cycles |= bucket->gcs.cycles > 0;
+        fold_rows(bucket, &total, has_cycles);
+        bucket->of_rows = unknown_gcs();
+    }
+    return timeline;
+}
+
+void timeline_store_free(struct timeline_store *store) {
+    timeline_free(&store->timeline);
+    free(store->marks);
+    store->marks = NULL;
+}
