@@ -13,7 +13,7 @@ static const struct {
     const char *name, *value, *help;
 } options[OPTIONS] = {
     [OPTION_SEGMENT] = {"segment", "S", "the segment (default: $VMC_SEGMENT, else 'default')"},
-    [OPTION_VM] = {"vm", "GLOB|PID", "only these VMs, by name, pid or vm id, such as a,b"},
+    [OPTION_VM] = {"vm", "GLOB|PID", "only these VMs, by name, service, pid or vm id, such as a,b"},
     [OPTION_FROM] = {"from", "PATH", "read a recording or a GC log: a file, or a folder of them"},
     [OPTION_SINCE] = {"since", "TIME",
                       "with --from: the start, as '2026-12-25 11:30', 11:30 or 2h"},
@@ -24,6 +24,7 @@ static const struct {
     [OPTION_FIELDS] = {"fields", "A,B", "print these fields in this order, or 'all'"},
     [OPTION_PART] = {"part", "NAME", "jit: jumps (default), compilations, offheap or nmt"},
     [OPTION_SORT] = {"sort", "[-]FIELD", "sort by this field; descending with a leading -"},
+    [OPTION_BY] = {"by", "service", "a row for each service, over its workers and restarts"},
     [OPTION_FOLLOW] = {"follow", NULL, "keep printing new rows until interrupted"},
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
     [OPTION_AGENT_OPTIONS] = {"agent-options", "O",
@@ -211,6 +212,13 @@ struct printer arguments_printer(const struct arguments *arguments, const struct
         keys = table->brief_keys;
     return (struct printer){
         .out = stdout, .format = format, .table = table, .fields = arguments_fields(table, keys)};
+}
+
+bool arguments_by_service(const struct arguments *arguments) {
+    const char *key = arguments->values[OPTION_BY];
+    if (key && strcmp(key, "service") != 0)
+        message_fail(STATUS_USAGE, "bad value '%s' for --by: use --by service", key);
+    return key;
 }
 
 struct order arguments_order(const struct arguments *arguments, const struct table *table) {

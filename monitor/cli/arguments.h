@@ -20,6 +20,7 @@ enum option_id {
     OPTION_FORMAT,
     OPTION_FIELDS,
     OPTION_SORT,
+    OPTION_BY,
     OPTION_FOLLOW,
     OPTION_NAME,
     OPTION_AGENT_OPTIONS,
@@ -80,6 +81,8 @@ double arguments_interval(const struct arguments *arguments, double fallback);
 struct printer arguments_printer(const struct arguments *arguments, const struct table *table,
                                  const char *extra_format);
 struct field_list arguments_fields(const struct table *table, const char *keys);
+/* Reads --by, whose only value is `service`. */
+bool arguments_by_service(const struct arguments *arguments);
 /* Reads --sort. */
 struct order arguments_order(const struct arguments *arguments, const struct table *table);
 

@@ -4,6 +4,7 @@
 #include "heap/heap.h"
 #include "model/closures.h"
 #include "model/memory_rows.h"
+#include "model/services.h"
 #include "model/sharing.h"
 #include "profile/kinds.h"
 #include "table/sorter.h"
@@ -33,6 +34,17 @@ static bool is_selected(const struct show *show, const struct vm *vm) {
 
 static void add_vms(struct show *show) {
     add_rows(show, &show->app.fleet.vms);
+}
+
+static void add_services(struct show *show) {
+    struct vector services = {0};
+    services_group(&show->app.fleet.vms, &services);
+    for (size_t i = 0; i < services.count; i++) {
+        struct service_row row;
+        service_fill_row(services.items[i], &row);
+        sorter_add(&show->sorter, &row);
+    }
+    services_free(&services);
 }
 
 static void add_findings(struct show *show) {
@@ -91,6 +103,10 @@ static void add_fields(struct show *show) {
     struct vector rows = {0};
     for (const struct table *const *table = all_tables; *table; table++)
         tables_describe(*table, (*table)->name, &rows);
+    struct table own_fields = services_table;
+    own_fields.fields += vms_table.field_count;
+    own_fields.field_count -= vms_table.field_count;
+    tables_describe(&own_fields, services_table.name, &rows);
     tables_describe(&heap_classes_table, heap_classes_table.name, &rows);
     tables_describe(&heap_chains_table, heap_chains_table.name, &rows);
     char name[64];
@@ -120,12 +136,14 @@ static const struct listing {
     void (*add_current_rows)(struct show *show); /* called after each refresh */
     const struct field_list *(*configured_columns)(const struct config *config);
     bool explains_no_vms;
+    bool takes_by_service;
     bool needs_all_vms;  /* how many more VMs fit depends on the unselected ones too */
     bool needs_accounts; /* of memory, which only a live process can give */
     bool reports_lost_cycles;
     bool is_recorded_as_sums; /* over all VMs, so --vm cannot apply to a recording */
 } listings[] = {
     {&vms_table, add_vms, vm_columns, .explains_no_vms = true},
+    {&services_table, add_services, .explains_no_vms = true, .takes_by_service = true},
     {&cycles_table, NULL, cycle_columns, .explains_no_vms = true, .reports_lost_cycles = true},
     {&findings_table, add_findings, .explains_no_vms = true},
     {&memory_table, add_memory, .explains_no_vms = true, .needs_accounts = true},
@@ -222,6 +240,11 @@ static void check_options(const struct listing *listing, const char *const *valu
         message_fail(STATUS_USAGE, "only a live table changes; leave out --follow");
     if (values[OPTION_ALL] && !values[OPTION_FROM])
         message_fail(STATUS_USAGE, "--all needs a recording; name one with --from");
+    if (values[OPTION_BY] && !listing->takes_by_service)
+        message_fail(STATUS_USAGE, "the table %s has no rows by service; leave out --by",
+                     listing->table->name);
+    if (values[OPTION_BY] && values[OPTION_ALL])
+        message_fail(STATUS_USAGE, "--all lists each VM's snapshots; leave out --all or --by");
     if (listing->needs_accounts && values[OPTION_FROM])
         message_fail(STATUS_USAGE, "a recording has no account of memory; leave out --from, or see "
                                    "malloc_bytes and the other sizes in `show vms`");
@@ -233,6 +256,8 @@ static void check_options(const struct listing *listing, const char *const *valu
 
 int show_table(const struct table *table, const struct arguments *arguments) {
     const char *const *values = arguments->values;
+    if (arguments_by_service(arguments) && table == &vms_table)
+        table = &services_table;
     struct listing listing = find_listing(table);
     check_options(&listing, values);
     struct show show = {
@@ -304,7 +329,7 @@ const struct command show_command = {
     .description = "Print a table, including dead VMs.\n"
                    "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |
-               TAKES(SORT) | TAKES(FOLLOW),
+               TAKES(SORT) | TAKES(BY) | TAKES(FOLLOW),
     .run = run_show};
 
 const struct command plan_command = {
