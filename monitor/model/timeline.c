@@ -34,8 +34,8 @@ static double next_width(double width_ms) {
 }
 
 static struct timeline_gcs unknown_gcs(void) {
-    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN, NAN,        NAN,
-                                 NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN};
+    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,       NAN,
+                                 NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}};
 }
 
 static struct timeline_bucket empty_bucket(double start) {
@@ -85,6 +85,7 @@ static void merge_gcs(struct timeline_gcs *gcs, const struct timeline_gcs *other
     lower_to(&gcs->least_live_bytes, other->least_live_bytes);
     raise_peak(&gcs->most_live, other->most_live);
     raise_to(&gcs->most_after_full_gc_bytes, other->most_after_full_gc_bytes);
+    raise_peak(&gcs->most_left, other->most_left);
 }
 
 static void merge_bucket(struct timeline_bucket *bucket, const struct timeline_bucket *other) {
@@ -207,6 +208,8 @@ static void add_sizes(struct timeline_bucket *bucket, struct timeline_marks *mar
     if (cycle->type != VMC_TYPE_CONCURRENT || is_old_collection) {
         lower_to(&gcs->least_after_gc_bytes, after);
         raise_to(&gcs->most_after_gc_bytes, after);
+        double waiting = cycle->requested_bytes > 0 ? cycle->requested_bytes : 0;
+        raise_peak(&gcs->most_left, (struct timeline_peak){after + waiting, cycle->time});
     }
     if (cycle->type == VMC_TYPE_FULL)
         raise_to(&gcs->most_after_full_gc_bytes, after);
@@ -320,6 +323,15 @@ static void add_levels(struct timeline_levels *most, const struct vm_row *row) {
         raise_to(&most->outside_heap_bytes, outside);
 }
 
+/* Rows of release 0.1.0 have only live_bytes. */
+static void add_latest_gc(struct timeline_gcs *gcs, const struct vm_row *row, double seen_time) {
+    double time = isnan(row->live_time) ? seen_time : row->live_time;
+    raise_peak(&gcs->most_left, (struct timeline_peak){row->live_bytes, time});
+    raise_peak(&gcs->most_left, (struct timeline_peak){row->after_gc_bytes, time});
+    if (isnan(row->old_collections) && row->live_basis == BASIS_EXACT)
+        add_live_sample(gcs, row->live_bytes, time);
+}
+
 static void add_row(struct timeline_store *store, const struct vm_row *row, bool has_no_gaps,
                     size_t limit) {
     struct timeline_marks *marks = marks_of(store);
@@ -331,6 +343,7 @@ static void add_row(struct timeline_store *store, const struct vm_row *row, bool
     if (gap_ms <= (has_no_gaps ? INFINITY : MAX_GAP_MS))
         add_stretch(bucket, &marks->row, &now, row);
     add_levels(&bucket->most, row);
+    add_latest_gc(&bucket->of_rows, row, now.time);
     marks->row = now;
     lower_to(&marks->first_row_time, now.time);
 }
@@ -405,6 +418,8 @@ static void fold_rows(struct timeline_bucket *bucket, const struct timeline_buck
     /* The cycle that left it may have been lost. */
     if (!(rows->most_live.bytes <= total->gcs.most_live.bytes * (1 + 1e-6)))
         raise_peak(&gcs->most_live, rows->most_live);
+    if (!(rows->most_left.bytes <= total->gcs.most_left.bytes * (1 + 1e-6)))
+        raise_peak(&gcs->most_left, rows->most_left);
 }
 
 struct timeline timeline_resolve(const struct timeline_store *store, const struct vm_row *row,

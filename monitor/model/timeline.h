@@ -38,6 +38,9 @@ struct timeline_gcs {
     double least_live_bytes;
     struct timeline_peak most_live;
     double most_after_full_gc_bytes; /* cycles */
+    /* The most that may have been live: what any GC left, with the allocation that waited for it.
+     */
+    struct timeline_peak most_left;
 };
 
 struct timeline_bucket {
