@@ -1,175 +1,101 @@
 #include "analysis/plan.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/rules/growth.h"
-#include "analysis/rules/time.h"
-#include "analysis/thresholds.h"
-#include "common/hotspot/collector.h"
+#include "analysis/plan_ahead.h"
+#include "analysis/sizing.h"
+#include "model/services.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 enum {
-    MIN_FREE_HEAP_BYTES = 32 << 20,
-    ADVICE_STEP_BYTES = 16 << 20,
-    /* Added to the time for which old collections count as recent. */
-    RECENT_SLACK_MS = 60000
+    /* Where no state tells, a VM that was seen this long before its service's last has ended. */
+    CURRENT_WITHIN_MS = 10 * 60 * 1000
 };
 
-/* The range around a leak's projected time to exhaustion. A nearly full heap slows its program, and
- * with it the leak, which is why the upper end is long. */
-static const double soonest_factor = 0.55, latest_factor = 2.1;
-static const double settled_factor = 1 + LIVE_SETTLED_PCT / 100.0;
+const struct plan_options plan_defaults = {.min_span_s = 24 * 3600};
 
-/* Returns the ratio at which GC takes a negligible share of the time. Serial and Parallel keep a
- * third for the young generation. Concurrent collectors need space for what is allocated while they
- * work. */
-static double heap_over_live(const struct vm *vm) {
-    static const double by_collector[COLLECTOR_KINDS] = {[COLLECTOR_SERIAL] = 3.3,
-                                                         [COLLECTOR_PARALLEL] = 3.3,
-                                                         [COLLECTOR_Z] = 4,
-                                                         [COLLECTOR_SHENANDOAH] = 4};
-    double ratio = by_collector[collector_named(vm->row.collector)->kind];
-    return ratio > 0 ? ratio : 3;
-}
-
-double plan_advised_heap(const struct vm *vm, double live_bytes) {
-    double wanted = fmax(live_bytes * heap_over_live(vm), live_bytes + MIN_FREE_HEAP_BYTES);
-    return ceil(wanted / ADVICE_STEP_BYTES) * ADVICE_STEP_BYTES;
-}
-
-struct plan {
-    struct plan_row row;
-    char why[160];
+/* One VM of the service that is being planned. */
+struct life {
+    struct vm *vm;
+    struct peaks peaks;
+    bool is_current; /* it runs, or was among the last that did */
+    enum verdict verdict;
+    double advised_heap_bytes;
 };
 
-__attribute__((format(printf, 3, 4))) static void conclude(struct plan *plan, enum verdict verdict,
-                                                           const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(plan->why, sizeof plan->why, format, arguments);
-    va_end(arguments);
-    plan->row.verdict = verdict;
-    plan->row.why = plan->why;
-}
+struct planner {
+    const struct fleet *fleet;
+    struct plan_options options;
+    struct vector *rows;
+    struct vector leads; /* the VM that each new row was sized as */
+    double host_free_bytes;
 
-static void forecast_leak(const struct vm *vm, struct growth growth, struct plan *plan) {
-    double seconds = leak_trend_seconds_left(&vm->row, growth);
-    plan->row.leak_bytes_per_s = growth.per_s;
-    struct cell_text signed_rate = growth_rate_text(UNIT_BYTES, growth.per_s);
-    const char *rate = signed_rate.text + 1;
-    if (vm_row_is_dead(&vm->row) || isnan(seconds)) {
-        conclude(plan, VERDICT_LEAKING, "live data grew %s", rate);
-        return;
-    }
-    plan->row.full_in_min_s = seconds * soonest_factor;
-    plan->row.full_in_max_s = seconds * latest_factor;
-    conclude(plan, VERDICT_LEAKING, "live data grows %s", rate);
-}
-
-/* Summarises the later half of the old collections, which leaves out the warm-up. */
-struct recent {
-    double median_bytes, median_fill_pct;
-    bool is_rising;
+    /* The service that is being planned. */
+    struct life *lives;
+    size_t count;
+    struct trends trends;
 };
 
-static struct recent summarise_recent(const struct vm *vm) {
-    const struct live *live = &vm->live;
-    double bytes[LIVE_MAX_POINTS], fills[LIVE_MAX_POINTS];
-    size_t count = 0;
-    bool rises_steadily = true;
-    for (size_t i = live->point_count ? (live->point_count - 1) / 2 : 0; i < live->point_count;
-         i++) {
-        const struct live_point *point = &live->points[i];
-        rises_steadily &= count == 0 || point->bytes > bytes[count - 1];
-        bytes[count] = point->bytes;
-        fills[count++] = fmax(percent(point->bytes, vm->row.heap_max_bytes),
-                              percent(point->old_bytes, vm->row.old_max_bytes));
+static void read_lives(struct planner *planner, const struct vector *vms) {
+    double end_time = NAN;
+    bool is_running = false;
+    for (size_t i = 0; i < vms->count; i++) {
+        const struct vm_row *row = vms->items[i];
+        end_time = fmax(end_time, row->last_seen);
+        is_running |= !vm_row_is_dead(row);
     }
-    /* This comes first, because median() reorders the values. */
-    bool is_rising = count > 1 && rises_steadily && bytes[count - 1] > bytes[0] * settled_factor;
-    return (struct recent){median(bytes, count), median(fills, count), is_rising};
-}
-
-/* Whether there were enough old collections, late enough, to measure today's live data. */
-static bool is_measured(const struct vm *vm) {
-    const struct live *live = &vm->live;
-    return live->old_collections >= REPEATED_GCS &&
-           vm->row.last_seen - live->latest_old.time <=
-               live->latest_old.time - live->points[0].time + RECENT_SLACK_MS;
-}
-
-/* Returns the live data that the heap must hold. */
-static double needed_bytes(const struct vm *vm, struct recent recent) {
-    const struct live *live = &vm->live;
-    /* The last point can be a marking that found the heap fuller than the last old collection.
-     * Without a measurement, only the latest cycle bounds the live data. */
-    double needed = is_measured(vm)
-                        ? fmax(recent.median_bytes, live->points[live->point_count - 1].bytes)
-                        : fmax(vm->row.live_bytes, live->latest_cycle.heap_bytes);
-    needed = fmax(needed, live->latest_old.heap_bytes);
-    /* No old collection has yet shown that the heap comes down from such a peak. */
-    if (vm->row.live_bytes > live->collected_peak_bytes * settled_factor)
-        needed = fmax(needed, vm->row.live_bytes);
-    return needed;
-}
-
-/* Returns why the heap cannot be sized, or NULL if it can. */
-static const char *find_obstacle(const struct vm *vm, double needed, struct recent recent) {
-    const struct vm_row *row = &vm->row;
-    if (isnan(needed) && row->cycles != 0 && row->source && !vm_row_has_agent(row) &&
-        !vm_row_is_log_file(row))
-        return "live data is not visible; try vmctop attach";
-    if (isnan(needed))
-        return row->cycles > 0 ? "its GCs report no heap sizes" : "no GC seen";
-    if (isnan(leak_trend_heap_limit(row)))
-        return "the heap's limit is unknown";
-    if (finding_find(&vm->findings, "heap-growth"))
-        return "the heap is filling; too few old collections to tell a leak";
-    return recent.is_rising ? "live data is rising; too early to tell a leak" : NULL;
-}
-
-static void advise_larger(const struct vm *vm, double advised, double fill_pct, struct plan *plan) {
-    plan->row.advised_heap_bytes =
-        fmax(advised, leak_trend_heap_limit(&vm->row) + ADVICE_STEP_BYTES);
-    conclude(plan, VERDICT_UNDERSIZED, "old collections leave it %.0f%% full", fill_pct);
-}
-
-static void evaluate(struct vm *vm, struct plan *plan) {
-    const struct vm_row *row = &vm->row;
-    struct growth growth = leak_trend_of(vm);
-    struct recent recent = summarise_recent(vm);
-    double needed = needed_bytes(vm, recent), fill_pct = recent.median_fill_pct;
-    double advised = plan_advised_heap(vm, needed), limit = leak_trend_heap_limit(row);
-    const char *obstacle = find_obstacle(vm, needed, recent);
-    /* A larger heap does not make explicit GCs any rarer. */
-    bool is_busy =
-        findings_own_gc_time_pct(row) >= GC_BUSY_PCT && !(row->window_explicit_cycles > 0);
-
-    if (growth.per_s > 0) {
-        forecast_leak(vm, growth, plan);
-    } else if (finding_find(&vm->findings, "heap-too-small") && !isnan(needed + limit)) {
-        advise_larger(vm, advised, fmax(fill_pct, percent(needed, limit)), plan);
-    } else if (obstacle) {
-        conclude(plan, VERDICT_UNKNOWN, "%s", obstacle);
-    } else if (vm->live.old_collections >= REPEATED_GCS && fill_pct > HEAP_TIGHT_PCT) {
-        advise_larger(vm, advised, fill_pct, plan);
-    } else if (limit >= OVERSIZED_FACTOR * advised && !is_busy) {
-        struct cell_text size = unit_for_people(UNIT_BYTES, needed);
-        bool is_exact = is_measured(vm) && row->live_basis == BASIS_EXACT;
-        plan->row.advised_heap_bytes = advised;
-        if (needed < row->live_bytes)
-            conclude(plan, VERDICT_OVERSIZED, "old collections leave %s", size.text);
-        else
-            conclude(plan, VERDICT_OVERSIZED, "%s%s is live", is_exact ? "" : "at most ",
-                     size.text);
-    } else if (vm->live.old_collections && fill_pct <= HEAP_TIGHT_PCT) {
-        plan->row.advised_heap_bytes = is_busy || !is_measured(vm) ? limit : advised;
-        conclude(plan, VERDICT_OK, "old collections leave it %.0f%% full", fill_pct);
-    } else {
-        conclude(plan, VERDICT_UNKNOWN, "too few old collections; at most %s is live",
-                 unit_for_people(UNIT_BYTES, fmax(needed, row->live_bytes)).text);
+    struct daily_peaks days;
+    daily_peaks_init(&days, end_time);
+    planner->count = vms->count;
+    planner->lives = xreallocarray(planner->lives, vms->count, sizeof *planner->lives);
+    for (size_t i = 0; i < vms->count; i++) {
+        struct vm *vm = vms->items[i];
+        struct timeline timeline = vm_timeline(planner->fleet, vm);
+        bool is_recent = !(end_time - vm->row.last_seen > CURRENT_WITHIN_MS);
+        bool is_known_alive = !vm_row_is_dead(&vm->row) && planner->fleet->source.is_live;
+        planner->lives[i] = (struct life){
+            .vm = vm,
+            .peaks = peaks_of(vm, &timeline, planner->options.is_window),
+            .is_current = is_known_alive || (is_running ? is_recent && !vm_row_is_dead(&vm->row)
+                                                        : !(vm->row.last_seen < end_time))};
+        daily_peaks_add(&days, &timeline);
+        timeline_free(&timeline);
     }
+    planner->trends = trends_of(&days);
+}
+
+static void judge(const struct planner *planner, struct plan_case *subject, bool looks_ahead,
+                  struct plan *plan) {
+    const struct vm_row *lead = &subject->lead->row;
+    struct plan_row *row = &plan->row;
+    table_clear_row(&plan_table, row);
+    row->vm = lead->vm;
+    row->pid = lead->pid;
+    row->name = lead->name;
+    row->service = vm_row_service(lead);
+    row->vms = 1;
+    row->live_bytes = lead->live_bytes;
+    row->heap_max_bytes = lead->heap_max_bytes;
+    row->memory_limit_bytes = lead->memory_limit_bytes;
+    row->footprint_bytes = subject->lead->footprint_bytes;
+    row->peak_live_bytes = subject->peaks.left.bytes;
+    row->peak_time = floor(subject->peaks.left.time);
+    row->measured_peak_bytes = subject->peaks.measured_bytes;
+    row->observed_s = subject->peaks.observed_s;
+    subject->min_span_s = planner->options.min_span_s;
+    subject->growth_bytes = looks_ahead ? trends_growth_bytes(&planner->trends) : 0;
+    plan_judge(subject, plan);
+    if (looks_ahead)
+        plan_add_forecast(subject, &planner->trends, plan);
+}
+
+static void add_row(struct planner *planner, const struct plan *plan, struct vm *lead) {
+    vector_add(planner->rows, table_copy_row(&plan_table, &plan->row));
+    vector_add(&planner->leads, lead);
+}
+
+static bool is_selected(const struct planner *planner, const struct vm *vm) {
+    return fleet_selects(&(struct fleet){.selection = planner->options.selection}, &vms_table, vm);
 }
 
 static double planned_bytes(const struct plan_row *row) {
@@ -177,32 +103,147 @@ static double planned_bytes(const struct plan_row *row) {
            row->footprint_bytes;
 }
 
-void plan_fleet(const struct fleet *fleet, struct vector *rows) {
+static void plan_life(struct planner *planner, struct life *life) {
+    struct vector alone = {0}, none = {0};
+    vector_add(&alone, life->vm);
+    struct plan_case subject = {life->vm, life->peaks, &alone, &none, .least_heap_bytes = NAN};
+    struct plan plan;
+    judge(planner, &subject, life->is_current, &plan);
+    vector_free(&alone);
+    life->verdict = plan.row.verdict;
+    life->advised_heap_bytes = plan.row.advised_heap_bytes;
+    /* Memory that running VMs have yet to grow into is not free. */
+    if (!vm_row_is_dead(&life->vm->row))
+        planner->host_free_bytes -= fmax(0, planned_bytes(&plan.row) - life->vm->row.rss_bytes);
+    if (!planner->options.by_service && is_selected(planner, life->vm))
+        add_row(planner, &plan, life->vm);
+}
+
+/* ---- Services ---- */
+
+static int trouble_of(const struct life *life) {
+    return life->verdict == VERDICT_LEAKING ? 2 : life->verdict == VERDICT_UNDERSIZED;
+}
+
+/* Returns the worker that is in trouble, or else the newest, whose flags are the latest. */
+static const struct life *find_lead(const struct planner *planner) {
+    const struct life *lead = planner->lives;
+    for (const struct life *life = lead + 1; life < planner->lives + planner->count; life++) {
+        int order = life->is_current - lead->is_current;
+        order = order ? order : trouble_of(life) - trouble_of(lead);
+        if (order > 0 || (order == 0 && life->peaks.first_time > lead->peaks.first_time))
+            lead = life;
+    }
+    return lead;
+}
+
+static int by_first_time(const void *left, const void *right) {
+    const struct life *a = left, *b = right;
+    return compare_numbers(a->peaks.first_time, b->peaks.first_time);
+}
+
+/* Each life adds only the part that no earlier one covers. The lives must be in order. */
+static double observed_together_s(const struct planner *planner) {
+    double seconds = NAN, covered_until = -INFINITY;
+    for (size_t i = 0; i < planner->count; i++) {
+        const struct peaks *peaks = &planner->lives[i].peaks;
+        double overlap_s = fmax(covered_until - peaks->first_time, 0) / 1000;
+        if (!isnan(peaks->observed_s))
+            seconds = add_known(seconds, fmax(peaks->observed_s - overlap_s, 0));
+        covered_until = fmax(covered_until, peaks->last_time);
+    }
+    return seconds;
+}
+
+/* A life that was short of a smaller heap says nothing against the present one, but rules out its
+ * own. */
+static double least_heap_after(const struct life *life) {
+    const struct vm_row *row = &life->vm->row;
+    return life->verdict == VERDICT_UNDERSIZED   ? life->advised_heap_bytes
+           : sizing_objection(row, &life->peaks) ? sizing_raised(leak_trend_heap_limit(row))
+                                                 : NAN;
+}
+
+static bool shares_cgroup(const struct vm_row *a, const struct vm_row *b) {
+    if (a->container || b->container)
+        return text_equals(a->container, b->container);
+    return a->unit
+               ? text_equals(a->unit, b->unit)
+               : a->memory_limit_bytes == b->memory_limit_bytes && a->parent_pid == b->parent_pid;
+}
+
+/* Workers in one cgroup share its limit. */
+static void add_workers_to_limit(const struct plan_case *subject, struct plan_row *row) {
+    const struct vm_row *lead = &subject->lead->row;
+    double workers = 0;
+    for (size_t i = 0; i < subject->current->count; i++)
+        workers += shares_cgroup(lead, subject->current->items[i]);
+    double heap =
+        isnan(row->advised_heap_bytes) ? leak_trend_heap_limit(lead) : row->advised_heap_bytes;
+    if (!isnan(row->advised_limit_bytes))
+        row->advised_limit_bytes = fmax(row->advised_limit_bytes,
+                                        workers * sizing_limit_alone(lead, &subject->peaks, heap));
+}
+
+static void plan_service(struct planner *planner) {
+    qsort(planner->lives, planner->count, sizeof *planner->lives, by_first_time);
+    const struct life *lead = find_lead(planner);
+    struct vector current = {0}, earlier = {0};
+    struct plan_case subject = {lead->vm, lead->peaks, &current, &earlier, .least_heap_bytes = NAN};
+    subject.peaks.observed_s = observed_together_s(planner);
+    bool is_wanted = false;
+    for (const struct life *life = planner->lives; life < planner->lives + planner->count; life++) {
+        is_wanted |= is_selected(planner, life->vm);
+        peaks_merge_sizes(&subject.peaks, &life->peaks);
+        if (leak_trend_heap_limit(&life->vm->row) < leak_trend_heap_limit(&lead->vm->row)) {
+            subject.least_heap_bytes = fmax(subject.least_heap_bytes, least_heap_after(life));
+        } else {
+            peaks_merge_shortages(&subject.peaks, &life->peaks);
+            vector_add(life->is_current ? &current : &earlier, life->vm);
+        }
+    }
+    struct plan plan;
+    judge(planner, &subject, true, &plan);
+    add_workers_to_limit(&subject, &plan.row);
+    plan.row.vms = (double)planner->count;
+    if (planner->count > 1) {
+        plan.row.vm = NULL;
+        plan.row.pid = NAN;
+    }
+    if (is_wanted)
+        add_row(planner, &plan, lead->vm);
+    vector_free(&current);
+    vector_free(&earlier);
+}
+
+static double count_fits(const struct planner *planner, const struct plan_row *row,
+                         const struct vm_row *vm) {
+    double each = planned_bytes(row);
+    double used_by_others = fmax(0, vm->cgroup_used_bytes - fmax(vm->rss_bytes, 0));
+    double cgroup_free = vm->memory_limit_bytes - used_by_others - each;
+    double fits = floor(fmin(planner->host_free_bytes, cgroup_free) / each);
+    /* If the fleet holds only a selection, the needs of the other VMs are unknown. */
+    return planner->fleet->selection ? NAN : fits < 0 ? 0 : fits;
+}
+
+void plan_fleet(const struct fleet *fleet, struct plan_options options, struct vector *rows) {
+    struct planner planner = {fleet, options, rows,
+                              .host_free_bytes = fleet->memory_available_bytes};
     size_t first = rows->count;
-    double host_free = fleet->memory_available_bytes;
-    for (size_t i = 0; i < fleet->vms.count; i++) {
-        struct vm *vm = fleet->vms.items[i];
-        struct plan plan;
-        table_clear_row(&plan_table, &plan.row);
-        plan.row.vm = vm->row.vm;
-        plan.row.name = vm->row.name;
-        plan.row.live_bytes = vm->row.live_bytes;
-        plan.row.heap_max_bytes = vm->row.heap_max_bytes;
-        plan.row.footprint_bytes = vm->footprint_bytes;
-        evaluate(vm, &plan);
-        /* Memory that running VMs have yet to grow into is not free. */
-        if (!vm_row_is_dead(&vm->row))
-            host_free -= fmax(0, planned_bytes(&plan.row) - vm->row.rss_bytes);
-        vector_add(rows, table_copy_row(&plan_table, &plan.row));
+    struct vector services = {0};
+    services_group(&fleet->vms, &services);
+    for (size_t i = 0; i < services.count; i++) {
+        read_lives(&planner, &((const struct service *)services.items[i])->vms);
+        for (size_t life = 0; life < planner.count; life++)
+            plan_life(&planner, &planner.lives[life]);
+        if (options.by_service)
+            plan_service(&planner);
     }
-    for (size_t i = 0; i < fleet->vms.count; i++) {
-        const struct vm_row *vm = fleet->vms.items[i];
+    for (size_t i = 0; i < planner.leads.count; i++) {
         struct plan_row *row = rows->items[first + i];
-        double each = planned_bytes(row);
-        double used_by_others = fmax(0, vm->cgroup_used_bytes - fmax(vm->rss_bytes, 0));
-        double cgroup_free = vm->memory_limit_bytes - used_by_others - each;
-        double fits = floor(fmin(host_free, cgroup_free) / each);
-        /* With a selection, the needs of the other VMs are unknown. */
-        row->fits_more = fleet->selection ? NAN : fits < 0 ? 0 : fits;
+        row->fits_more = count_fits(&planner, row, planner.leads.items[i]);
     }
+    services_free(&services);
+    vector_free(&planner.leads);
+    free(planner.lives);
 }

@@ -1,14 +1,20 @@
-/* Works out what heap each VM needs, from the GCs that it ran anyway. docs/planning.md explains the
- * method. */
+/* Works out what heap and memory limit each VM or service needs, from the GCs that it ran anyway.
+ * docs/planning.md explains the method. */
 #ifndef ANALYSIS_PLAN_H
 #define ANALYSIS_PLAN_H
 
 #include "model/fleet.h"
 
-/* Adds a newly allocated plan_row for each VM, in the fleet's order. */
-void plan_fleet(const struct fleet *fleet, struct vector *rows);
+struct plan_options {
+    double min_span_s; /* how much must have been seen before less memory is advised */
+    bool by_service;
+    bool is_window;        /* what came before --since does not count */
+    const char *selection; /* as the fleet's; NULL selects all */
+};
 
-/* Returns the value of the heap's limit that suits the live data. */
-double plan_advised_heap(const struct vm *vm, double live_bytes);
+extern const struct plan_options plan_defaults;
+
+/* Adds a newly allocated plan_row for each selected VM, or for each service that has one. */
+void plan_fleet(const struct fleet *fleet, struct plan_options options, struct vector *rows);
 
 #endif

@@ -5,8 +5,11 @@
 enum {
     /* Fewer GCs of a kind than this may be chance. */
     REPEATED_GCS = 3,
-    /* How full old collections leave a heap that is tight. */
+    /* How full GCs leave a heap that has room, one that is tight, and one that is too small. */
+    HEAP_ROOMY_PCT = 50,
     HEAP_TIGHT_PCT = 75,
+    HEAP_FULL_PCT = 85,
+    CGROUP_NEARLY_FULL_PCT = 90,
     /* The share of time paused that rules out a smaller heap. */
     GC_BUSY_PCT = 5,
 

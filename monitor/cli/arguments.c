@@ -19,6 +19,7 @@ static const struct {
                       "with --from: the start, as '2026-12-25 11:30', 11:30 or 2h"},
     [OPTION_UNTIL] = {"until", "TIME", "with --from: the end, in the same forms"},
     [OPTION_ALL] = {"all", NULL, "with --from: every snapshot, not just the last"},
+    [OPTION_MIN_SPAN] = {"min-span", "T", "plan: advise less memory only after T (default: 24h)"},
     [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
     [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},
     [OPTION_FIELDS] = {"fields", "A,B", "print these fields in this order, or 'all'"},

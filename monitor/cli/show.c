@@ -20,6 +20,7 @@ struct show {
     struct sorter sorter;
     struct printer printer;
     const char *selection; /* --vm; the fleet has no selection while it reads all VMs */
+    struct plan_options plan;
     bool follows, has_printed;
 };
 
@@ -91,10 +92,8 @@ static void add_closures(struct show *show) {
 
 static void add_plans(struct show *show) {
     struct vector rows = {0};
-    plan_fleet(&show->app.fleet, &rows);
-    for (size_t i = 0; i < rows.count; i++)
-        if (is_selected(show, show->app.fleet.vms.items[i]))
-            sorter_add(&show->sorter, rows.items[i]);
+    plan_fleet(&show->app.fleet, show->plan, &rows);
+    add_rows(show, &rows);
     vector_free_items(&rows);
 }
 
@@ -150,7 +149,8 @@ static const struct listing {
     {&pools_table, .add_current_rows = add_pools},
     {&shared_table, .add_current_rows = add_unfinished_shared_gcs},
     {&closures_table, add_closures, .is_recorded_as_sums = true},
-    {&plan_table, add_plans, .explains_no_vms = true, .needs_all_vms = true},
+    {&plan_table, add_plans, .explains_no_vms = true, .takes_by_service = true,
+     .needs_all_vms = true},
     {&fields_table, .add_current_rows = add_fields},
 };
 
@@ -243,6 +243,8 @@ static void check_options(const struct listing *listing, const char *const *valu
     if (values[OPTION_BY] && !listing->takes_by_service)
         message_fail(STATUS_USAGE, "the table %s has no rows by service; leave out --by",
                      listing->table->name);
+    if (values[OPTION_MIN_SPAN] && listing->table != &plan_table)
+        message_fail(STATUS_USAGE, "only the plan has a minimum span; leave out --min-span");
     if (values[OPTION_BY] && values[OPTION_ALL])
         message_fail(STATUS_USAGE, "--all lists each VM's snapshots; leave out --all or --by");
     if (listing->needs_accounts && values[OPTION_FROM])
@@ -252,6 +254,18 @@ static void check_options(const struct listing *listing, const char *const *valu
         message_fail(STATUS_USAGE,
                      "a recording has the %s only as sums over all VMs; leave out --vm",
                      listing->table->name);
+}
+
+static void set_up_plan(struct show *show, const struct arguments *arguments) {
+    show->plan =
+        (struct plan_options){.min_span_s = arguments_quantity(arguments, OPTION_MIN_SPAN, UNIT_S,
+                                                               plan_defaults.min_span_s),
+                              .by_service = arguments_by_service(arguments),
+                              .is_window = arguments->values[OPTION_SINCE],
+                              .selection = show->selection};
+    if (show->plan.by_service && show->printer.format == FORMAT_TABLE &&
+        !arguments->values[OPTION_FIELDS])
+        show->printer.fields = arguments_fields(&plan_table, "service,vms," PLAN_BRIEF_KEYS);
 }
 
 int show_table(const struct table *table, const struct arguments *arguments) {
@@ -271,15 +285,21 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     if (lists_snapshots && !show.sorter.order.field)
         show.sorter.order.field = table_field(table, "time");
 
+    if (table == &plan_table)
+        set_up_plan(&show, arguments);
+
     struct app *app = &show.app;
     setup_app(app, arguments,
               (struct app_options){.source = {.only_table = streams_rows ? table : NULL,
                                               .is_for_plan = listing.needs_all_vms},
                                    .is_one_shot = !show.follows,
+                                   .keeps_timelines = table == &plan_table,
                                    .on_event = add_event,
                                    .context = &show.sorter});
     app->fleet.sharing.awaits_contributions = show.follows && is_cycles;
-    app->fleet.memory_wanted = listing.needs_accounts ? MEMORY_OF_ALL_VMS : NULL;
+    /* Accounts are costly, so a plan that is followed makes do with the occasional ones. */
+    bool wants_accounts = listing.needs_accounts || (table == &plan_table && !show.follows);
+    app->fleet.memory_wanted = wants_accounts ? MEMORY_OF_ALL_VMS : NULL;
     bool is_for_people = show.printer.format == FORMAT_TABLE;
     if (is_for_people && !values[OPTION_FIELDS] && listing.configured_columns &&
         listing.configured_columns(app->config)->count)
@@ -329,13 +349,14 @@ const struct command show_command = {
     .description = "Print a table, including dead VMs.\n"
                    "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |
-               TAKES(SORT) | TAKES(BY) | TAKES(FOLLOW),
+               TAKES(SORT) | TAKES(BY) | TAKES(MIN_SPAN) | TAKES(FOLLOW),
     .run = run_show};
 
 const struct command plan_command = {
     .name = "plan",
     .operands = "",
-    .description = "Advise on heap sizes, time left for leaks, and how many more VMs fit.\n"
+    .description = "Advise on heaps and memory limits, and say when they will be outgrown.\n"
                    "It forces no GC. The verdict is unknown if the GCs so far do not settle it.",
-    .options = TAKES_ANY_SOURCE | TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT),
+    .options = TAKES_ANY_SOURCE | TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT) | TAKES(BY) |
+               TAKES(MIN_SPAN),
     .run = run_plan};

@@ -56,7 +56,6 @@ static void add_point(struct live *live, struct live_sample sample) {
 
 static void add_old_collection(struct live *live, struct live_sample sample) {
     live->latest_old = sample;
-    live->collected_peak_bytes = live->peak_bytes;
     live->latest_mixed = no_sample;
     live->old_collections++;
     add_point(live, sample);
@@ -67,7 +66,6 @@ void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole
                                  cycle->type == VMC_TYPE_FULL};
     if (isnan(sample.heap_bytes))
         return;
-    live->peak_bytes = fmax(live->peak_bytes, sample.heap_bytes);
     /* A marking's size is from its last pause, and young GCs since then have newer ones. */
     if (whole_heap || cycle->type != VMC_TYPE_CONCURRENT || isnan(live->latest_cycle.time))
         live->latest_cycle = sample;
@@ -89,7 +87,6 @@ void live_add_snapshot(struct live *live, const struct vm_row *row) {
     if (isnan(sample.time) || isnan(sample.heap_bytes) || sample.time <= live->latest_cycle.time)
         return;
     live->latest_cycle = sample;
-    live->peak_bytes = fmax(live->peak_bytes, sample.heap_bytes);
     /* An upper bound may come from a later young GC, so use only the old generation's size. */
     if (row->live_basis == BASIS_UPPER_BOUND) {
         if (sample.old_bytes == live->latest_old.old_bytes && sample.heap_bytes > sample.old_bytes)

@@ -25,8 +25,6 @@ struct live_point {
 
 struct live {
     struct live_sample latest_cycle, latest_old, latest_mixed;
-    /* The most that any cycle left: so far, and up to the latest old collection. */
-    double peak_bytes, collected_peak_bytes;
     double latest_point_bytes, latest_point_time, peak_point_bytes; /* valid if there are samples */
     bool was_point_exact, is_first_exact; /* the latest point: a full GC, and one after no other */
     struct vmc_marking marking;

@@ -198,7 +198,8 @@ static int by_vm_then_lead(const void *left, const void *right) {
 
 static int by_verdict(const void *left, const void *right) {
     const struct plan_row *a = left, *b = right;
-    return then((int)a->verdict - (int)b->verdict, BY_NAME_THEN_ID(a, b));
+    int order = then((int)a->verdict - (int)b->verdict, BY_NAME_THEN_ID(a, b));
+    return then(order, compare_texts(a->service, b->service));
 }
 
 static int by_pool(const void *left, const void *right) {
@@ -243,6 +244,20 @@ static bool show_upper_bound(const void *row, const struct field *field, struct 
            vm->live_basis == BASIS_UPPER_BOUND &&
            snprintf(text->text, sizeof text->text, "<%.30s",
                     unit_for_people(UNIT_BYTES, vm->live_bytes).text);
+}
+
+static bool show_plan(const void *row, const struct field *field, struct cell_text *text) {
+    const struct plan_row *plan = row;
+    if (field->offset == offsetof(struct plan_row, outgrows_from) ||
+        field->offset == offsetof(struct plan_row, outgrows_by)) {
+        *text = unit_date(field_number(field, row));
+        return true;
+    }
+    /* Young GCs always leave a few survivors beside what an old collection measures. */
+    return field->offset == offsetof(struct plan_row, peak_live_bytes) &&
+           plan->peak_live_bytes > 1.05 * fmax(plan->measured_peak_bytes, 0) &&
+           snprintf(text->text, sizeof text->text, "<%.30s",
+                    unit_for_people(UNIT_BYTES, plan->peak_live_bytes).text);
 }
 
 static const struct field *vm_addend(const void *row, const struct field *field) {
@@ -339,10 +354,9 @@ const struct table plan_table = {"plan",
                                  TABLE_COMPUTED,
                                  SUBJECT_VM,
                                  TABLE_FIELDS(plan_fields, struct plan_row),
-                                 .brief_keys =
-                                     "name,verdict,live_bytes,heap_max_bytes,advised_heap_bytes,"
-                                     "full_in_min_s,full_in_max_s,footprint_bytes,fits_more,why",
-                                 .compare = by_verdict};
+                                 .brief_keys = "name,pid," PLAN_BRIEF_KEYS,
+                                 .compare = by_verdict,
+                                 .show = show_plan};
 
 const struct table fields_table = {"fields", TABLE_STATIC,
                                    TABLE_FIELDS(field_fields, struct field_row),

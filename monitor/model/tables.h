@@ -115,6 +115,11 @@ struct finding_row {
 #include "model/finding_fields.def"
 };
 
+/* The default columns of the plan, after those that say whose a row is. */
+#define PLAN_BRIEF_KEYS                                                                            \
+    "verdict,peak_live_bytes,peak_time,observed_s,heap_max_bytes,advised_heap_bytes,"              \
+    "advised_limit_bytes,full_in_min_s,full_in_max_s,fits_more,why"
+
 struct plan_row {
 #include "model/plan_fields.def"
 };

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DAY_MS (24 * HOUR_MS)
 /* A recorder that is silent for longer was not running. */
 #define MAX_GAP_MS (1.1 * HOUR_MS)
 

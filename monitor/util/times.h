@@ -7,7 +7,8 @@
 #include <stdbool.h>
 
 #define HOUR_MS 3600000.0
-#define TIME_RELATIVE_LIMIT_MS (3650 * 24 * HOUR_MS)
+#define DAY_MS (24 * HOUR_MS)
+#define TIME_RELATIVE_LIMIT_MS (3650 * DAY_MS)
 
 double time_now_ms(void);
 

@@ -76,6 +76,19 @@ static struct cell_text format_local_time(double ms) {
     return cell;
 }
 
+struct cell_text unit_date(double ms) {
+    struct cell_text cell = {"-"};
+    if (!isfinite(ms))
+        return cell;
+    if (ms < TIME_RELATIVE_LIMIT_MS)
+        return format_cell("+%.0fd", ms / DAY_MS);
+    time_t seconds = (time_t)fmin(ms / 1000, 1e11);
+    struct tm parts;
+    if (localtime_r(&seconds, &parts))
+        strftime(cell.text, sizeof cell.text, "%F", &parts);
+    return cell;
+}
+
 struct cell_text unit_for_people(enum unit unit, double number) {
     if (!isfinite(number))
         return format_cell("-");

@@ -94,7 +94,7 @@ void fuzz_fleet(const struct fleet *fleet) {
         history_list(&((const struct vm *)fleet->vms.items[i])->history, &cycles);
     shared_list(fleet, &shared);
     closures_list(fleet, &closures);
-    plan_fleet(fleet, &plan);
+    plan_fleet(fleet, plan_defaults, &plan);
     REQUIRE(plan.count == fleet->vms.count);
     check_stored(&vms_table, &fleet->vms);
     check_stored(&cycles_table, &cycles);

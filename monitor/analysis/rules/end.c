@@ -218,7 +218,7 @@ static void describe_heap(const struct vm *vm, struct answer *answer) {
         answer_evidence(answer, "Collections left up to %s of the heap in use.",
                         BYTES_TEXT(row->peak_live_bytes));
     if (leak_trend_heap_limit(row) > 0)
-        heap_advise_larger(vm, answer, NAN);
+        heap_advise_larger(vm, answer);
     else
         answer_advice(answer, "Raise the heap's limit.");
     if (runtime->is_jvm)

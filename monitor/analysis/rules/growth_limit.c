@@ -1,18 +1,15 @@
 /* The rule on a VM that its cgroup is going to kill or throttle. */
+#include "analysis/leak_trend.h"
 #include "analysis/rules.h"
 #include "analysis/rules/growth.h"
+#include "analysis/sizing.h"
+#include "analysis/thresholds.h"
 #include "model/memory_rows.h"
 #include "model/runtimes.h"
 
 enum {
-    NEARLY_FULL_PCT = 90,
     FULL_PCT = 97,
-    /* The advised heap leaves this much of the limit spare, and is this many times the live data.
-     */
-    SPARE_PCT = 15,
-    HEAP_OVER_LIVE = 2,
-    MIB = 1 << 20,
-    ADVICE_STEP_BYTES = 16 * MIB
+    MIB = 1 << 20
 };
 
 /* RSS has mapped files too, which do not press on the limit, so it only stands in. */
@@ -96,17 +93,20 @@ static enum severity severity_of_heap(const struct vm *vm, double limit) {
 static void advise_on_heap(const struct vm *vm, double limit, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     const struct runtime *runtime = runtime_of_row(row);
-    double beside = beside_heap(vm), usable_share = 1 - SPARE_PCT / 100.0;
-    double fitting = floor((limit * usable_share - beside) / ADVICE_STEP_BYTES) * ADVICE_STEP_BYTES;
+    double beside = beside_heap(vm), usable_share = 1 - SIZING_SPARE_PCT / 100.0;
+    double fitting = floor((limit * usable_share - beside) / SIZING_STEP_BYTES) * SIZING_STEP_BYTES;
     answer_evidence(answer, "The heap may grow to %s, and the VM needs at least %s beside it.",
                     BYTES_TEXT(row->heap_max_bytes), BYTES_TEXT(beside));
-    if (fitting >= fmax(ADVICE_STEP_BYTES, HEAP_OVER_LIVE * row->old_after_gc_bytes))
+    struct peaks peaks = peaks_of_life(vm);
+    peaks.beside_bytes = fmax(peaks.beside_bytes, beside);
+    if (fitting >= fmax(SIZING_STEP_BYTES, sizing_heap(row, &peaks)) &&
+        !sizing_objection(row, &peaks))
         answer_advice(answer, "Restart with %s%.0f%s%s.", runtime->heap_flag, fitting / MIB,
                       runtime->is_jvm ? "m" : "",
                       row->heap_min_bytes > fitting ? ", and an -Xms that is no larger" : "");
     else
         answer_advice(answer, "Raise the limit to %s.",
-                      BYTES_TEXT((row->heap_max_bytes + beside) / usable_share));
+                      BYTES_TEXT(sizing_limit(row, &peaks, leak_trend_heap_limit(row))));
 }
 
 static enum severity worse(enum severity a, enum severity b) {
@@ -125,9 +125,9 @@ static enum outcome judge_memory_limit(struct vm *vm, struct answer *answer) {
     double seconds = growth.per_s > 0 ? fmax(room.bytes, 0) / growth.per_s : NAN;
     enum severity by_growth = growth_severity(row, growth, seconds, GROWTH_OUTSIDE_HEAP);
     enum severity by_heap = severity_of_heap(vm, room.limit);
-    enum severity by_use = used_pct >= FULL_PCT          ? SEVERITY_CRITICAL
-                           : used_pct >= NEARLY_FULL_PCT ? SEVERITY_WARNING
-                                                         : SEVERITY_NONE;
+    enum severity by_use = used_pct >= FULL_PCT                 ? SEVERITY_CRITICAL
+                           : used_pct >= CGROUP_NEARLY_FULL_PCT ? SEVERITY_WARNING
+                                                                : SEVERITY_NONE;
     /* Growth that is far from the limit is left to the rule on the part that grows. */
     bool is_near = by_growth > SEVERITY_INFO;
     enum severity severity = worse(worse(by_heap, by_use), is_near ? by_growth : SEVERITY_NONE);

@@ -1,7 +1,7 @@
 #include "analysis/rules/heap.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/plan.h"
+#include "analysis/sizing.h"
 #include "model/runtimes.h"
 
 double heap_old_limit(const struct vm_row *row) {
@@ -34,7 +34,18 @@ void heap_note_allocation(const struct vm_row *row, struct answer *answer) {
                         BYTES_TEXT(row->alloc_bytes_per_s), BYTES_TEXT(row->heap_max_bytes));
 }
 
-void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_bytes) {
+double heap_larger(const struct vm *vm) {
+    const struct vm_row *row = &vm->row;
+    double limit = leak_trend_heap_limit(row);
+    /* What was in use when the heap ran out, or while the program outran a concurrent collector,
+     * says only that it needs more. */
+    bool was_overrun = row->out_of_memory_errors > 0 || vm_row_is_dead(row) ||
+                       row->stall_total_us > 0 || row->degenerated_cycles > 0;
+    double peak = was_overrun || isnan(limit) ? NAN : fmax(row->peak_live_bytes, row->old_after_gc_bytes);
+    return heap_flag_megabytes(fmax(2 * limit, sizing_for_live(row, peak))) * (1 << 20);
+}
+
+void heap_advise_larger(const struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     const struct runtime *runtime = runtime_of_row(row);
     const char *flag = runtime->heap_flag;
@@ -45,14 +56,9 @@ void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_
                                    : "Raise the heap's limit.");
         return;
     }
-    /* What was live when the heap ran out says only that it needs more, so all findings then
-     * advise the same size. */
-    bool may_have_run_out = row->out_of_memory_errors > 0 || vm_row_is_dead(row);
-    double advised = isnan(live_bytes) || may_have_run_out
-                         ? 2 * limit
-                         : fmax(plan_advised_heap(vm, live_bytes), 1.25 * limit);
+    double advised = answer->advised_heap_bytes = heap_larger(vm);
     answer_advice(answer, "Raise the heap's limit from %s with `%s%.0f%s`%s.", BYTES_TEXT(limit),
-                  flag, heap_flag_megabytes(advised), runtime->is_jvm ? "m" : "",
+                  flag, advised / (1 << 20), runtime->is_jvm ? "m" : "",
                   advised + fmax(vm->footprint_bytes, 0) > row->memory_limit_bytes
                       ? ", and its cgroup's memory limit with it"
                       : "");

@@ -21,7 +21,10 @@ double heap_flag_megabytes(double bytes);
 /* Adds a sentence on the rate of allocation, if that is known. */
 void heap_note_allocation(const struct vm_row *row, struct answer *answer);
 
-/* Advises a heap that suits `live_bytes`, or if that is NAN, twice the present one. */
-void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_bytes);
+/* Returns the one size that all findings advise for a VM that is short of heap. */
+double heap_larger(const struct vm *vm);
+
+/* Advises that heap. The plan repeats this advice. */
+void heap_advise_larger(const struct vm *vm, struct answer *answer);
 
 #endif

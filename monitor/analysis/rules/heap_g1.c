@@ -143,7 +143,7 @@ static enum outcome judge_evacuation_failure(struct vm *vm, struct answer *answe
         answer_advice(answer, "Remove `-Xmn` or `-XX:NewSize`, so that G1 can shrink the young "
                               "generation when room is short.");
     } else {
-        heap_advise_larger(vm, answer, NAN);
+        heap_advise_larger(vm, answer);
     }
     return answer_found(answer, time_severity_of_pauses(vm, time_lost_to_failures), episode.since,
                         "%.0f failed evacuation%s in %s", failures, failures == 1 ? "" : "s",

@@ -6,7 +6,6 @@
 #include "model/runtimes.h"
 
 enum {
-    HEAP_FULL_PCT = 85,
     /* What a concurrent cycle leaves includes all that was allocated meanwhile. When the program
      * outruns the collector, that fills a heap with little live data. */
     OUTRUN_HEAP_FULL_PCT = 95,
@@ -108,7 +107,7 @@ static enum outcome judge_heap_too_small(struct vm *vm, struct answer *answer) {
         answer_advice(answer, "Leave the old generation more of the heap with `-Xmn%.0fm`.",
                       heap_flag_megabytes(row->heap_max_bytes / 4));
     else
-        heap_advise_larger(vm, answer, live);
+        heap_advise_larger(vm, answer);
     /* It is one burst away from running out of memory, even while it loses no time. */
     enum severity severity = time_severity(vm, time_lost_to_pauses) == SEVERITY_CRITICAL
                                  ? SEVERITY_CRITICAL
@@ -171,7 +170,7 @@ static void advise_on_young(const struct vm *vm, double live, struct answer *ans
         answer_advice(answer, "Enlarge the young generation with `-Xmn%.0fm`.",
                       heap_flag_megabytes(advised));
     else
-        heap_advise_larger(vm, answer, NAN);
+        heap_advise_larger(vm, answer);
 }
 
 static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) {

@@ -144,7 +144,7 @@ static enum outcome judge_allocation_stalls(struct vm *vm, struct answer *answer
                         period_rise(&period, SERIES_DEGENERATED_CYCLES), US_TEXT(degenerated_us),
                         SECONDS_TEXT(period.span_s));
     heap_note_allocation(row, answer);
-    heap_advise_larger(vm, answer, NAN);
+    heap_advise_larger(vm, answer);
     enum severity severity = time_severity(vm, time_lost_to_stalls);
     if (severity == SEVERITY_INFO &&
         ((degenerated_us > 0 && time_had_long_pause(vm)) ||
@@ -198,7 +198,7 @@ static void advise_on_work(const struct vm *vm, enum vmc_cycle_type type, struct
         answer_advice(answer, "Use `-XX:+UseZGC` (JDK 15 or later), which copies while the "
                               "program runs.");
     else if (collector->has_regions)
-        heap_advise_larger(vm, answer, NAN);
+        heap_advise_larger(vm, answer);
     else
         answer_advice(answer, "Keep fewer objects alive: a pause grows with their number.");
 }
@@ -310,8 +310,13 @@ static enum outcome judge_gc_overhead(struct vm *vm, struct answer *answer) {
     enum delay delay =
         delay_of_pauses(row, period_rise(&period, SERIES_PAUSE_TOTAL_US),
                         period_rise(&period, SERIES_GC_CPU_US), row->window_gc_major_faults);
-    if (!delay_explain(row, delay, answer))
-        heap_advise_larger(vm, answer, NAN);
+    bool is_asked_for = period_rise(&period, SERIES_EXPLICIT_PAUSE_US) >
+                            period_rise(&period, SERIES_PAUSE_TOTAL_US) / 2 ||
+                        vm->activity.seems_explicit;
+    if (is_asked_for)
+        answer_advice(answer, "Have the program ask for fewer GCs. A larger heap would not help.");
+    else if (!delay_explain(row, delay, answer))
+        heap_advise_larger(vm, answer);
     return answer_found(answer, time_severity(vm, time_lost_to_pauses), episode.since,
                         "paused %.0f%% of the time", row->gc_time_pct);
 }
