@@ -32,7 +32,6 @@ enum outcome findings_judge(const struct finding_rule *rule, struct vm *vm, stru
                                         "Add the decorator `uptime` or `time` to -Xlog, or on "
                                         "JDK 8 add `-XX:+PrintGCDateStamps`."};
     answer->summary[0] = answer->evidence[0] = answer->advice[0] = '\0';
-    answer->advised_heap_bytes = NAN;
     if (vm->log.lacks_times && !findings_is_about_end(rule->id))
         return answer_unchecked(answer, &no_times);
     return rule->judge(vm, answer);
@@ -49,7 +48,6 @@ static void add_finding(struct vm *vm, const char *id, struct answer *answer) {
     finding.summary = CLEANED(answer->summary);
     finding.evidence = CLEANED(answer->evidence);
     finding.advice = CLEANED(answer->advice);
-    finding.advised_heap_bytes = answer->advised_heap_bytes;
     finding_insert(&vm->findings, &finding);
 }
 
@@ -111,7 +109,6 @@ static void keep_recorded_finding(struct vm *vm) {
         recorded.since = again->since;
         recorded.evidence = again->evidence;
         recorded.advice = again->advice;
-        recorded.advised_heap_bytes = again->advised_heap_bytes;
         recorded.summary = recorded.summary ? recorded.summary : again->summary;
     }
     finding_insert(&vm->findings, &recorded);

@@ -97,7 +97,7 @@ struct demand {
 
 static void raise_demand(struct demand *demand, const struct vm *vm,
                          const struct finding_row *finding) {
-    double bytes = finding->advised_heap_bytes;
+    double bytes = heap_advised_by(finding);
     /* Its advice may be to move the border between the generations, but more heap helps too. */
     if (isnan(bytes) && bit_of(finding) == BIT(heap_too_small))
         bytes = heap_larger(vm);
@@ -262,7 +262,8 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
     else if (objection)
         conclude(plan, VERDICT_OK, limit, "keep it: %s", objection);
     else if (heap < limit)
-        conclude(plan, VERDICT_OK, limit, "keep it: a smaller heap needs %s seen (--min-span)", SECONDS_TEXT(subject->min_span_s));
+        conclude(plan, VERDICT_OK, limit, "keep it: a smaller heap needs %s seen (--min-span)",
+                 SECONDS_TEXT(subject->min_span_s));
     else
         conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s",
                  BYTES_TEXT(peaks->left.bytes));

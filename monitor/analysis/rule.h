@@ -37,7 +37,6 @@ struct answer {
     const struct gap *gap;
     enum severity severity;
     double since; /* in milliseconds since 1970; NAN if unknown */
-    double advised_heap_bytes; /* the larger heap that the advice names; else NAN */
     char summary[120], evidence[640], advice[400];
 };
 

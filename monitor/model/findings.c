@@ -27,6 +27,5 @@ struct finding_row finding_of_row(const struct vm_row *vm) {
                                 .finding = vm->finding,
                                 .severity = vm->severity,
                                 .since = NAN,
-                                .summary = vm->why,
-                                .advised_heap_bytes = NAN};
+                                .summary = vm->why};
 }

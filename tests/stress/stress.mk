@@ -73,6 +73,17 @@ incidents-test:
 	homes="$(MATRIX_JDKS)" && $(TEST_ENVIRONMENT) VMC_JDKS="$$homes" \
 	    $(PYTEST) -n 3 tests/stress/test_all_incidents.py $(PYTEST_FLAGS)
 
+# Bursty programs that run again with the heap and the limit that the plan advises.
+.PHONY: test-advice advice-test
+
+test-advice:
+	@config/install-packages.sh build demo test servers
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s advice-test
+
+advice-test:
+	$(TEST_ENVIRONMENT) $(PYTEST) -rP tests/stress/test_follow_advice.py $(PYTEST_FLAGS)
+
 test-servers:
 	@config/install-packages.sh build demo test servers
 	@$(MAKE) -s $(JOBS) test-programs

@@ -14,7 +14,9 @@ from pathlib import Path
 
 import pytest
 
+from advice import assert_source_agrees
 from harness import BUILD, JDK, ROOT, VMCTOP, wait_for
+from recorder import Recorder
 from runtimes import NODE, PYTHON
 
 PROGRAMS = ROOT / "tests/programs/incidents"
@@ -150,6 +152,8 @@ def check_scenario(host, name, jdk=JDK):
     scenario, watched = SCENARIOS[name], host.folder / "watched.json"
     # Every JVM here has a log, which is judged apart.
     host.env["VMC_SOURCES"] = "agent,counters"
+    # The plan and the findings can be compared only at one moment, which a recording holds still.
+    recorder = Recorder(host, "--interval", "2s") if scenario["agent"] else None
     command = [*[VMCTOP, "run", "--name", name, "--"] * scenario["agent"], *command_of(scenario, jdk), *scenario["args"]]
     with cgroup_with(host, scenario.get("cgroup")) as group, open(host.folder / "out", "w") as out, \
             open(watched, "w") as rows:
@@ -174,10 +178,16 @@ def check_scenario(host, name, jdk=JDK):
         samples += sample_until(vm, group, began + scenario.get("dies_within", 0), {})
         vm.stdin.close()
         vm.wait()
+        if recorder:
+            recorder.stop()
         samples.append(sample(vm.pid, group))
     assert was_dead == scenario.get("judged_dead", False), f"the scenario is unproved: status {vm.returncode}"
     for proof in scenario["proof"]:
         assert_proved(proof, host.folder, samples, vm.returncode)
     assert_verdict(scenario, row, check_status)
+    assert_source_agrees(host, *selection)
+    if recorder:
+        assert_source_agrees(host, "--from", recorder.folder, "--until", row["time"], *selection)
     if scenario["runtime"] == "java":
         assert_log_agrees(host, scenario, "log")
+        assert_source_agrees(host, "--from", "log")

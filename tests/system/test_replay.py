@@ -183,13 +183,13 @@ def test_the_console_steps_through_a_recording(host, terminal):
 
 
 def test_the_plan_screen(terminal):
-    terminal.open("--from", TRACES / "tomcat-1.csv").press("p").sees(r"tomcat-1 +leaking +88M +128M.*grows 1\dM/min")
+    terminal.open("--from", TRACES / "tomcat-1.csv").press("p").sees(r"tomcat-1 +leaking +94M +5.5m +128M.*grows 1\dM/min")
 
 
 @pytest.mark.parametrize("case", csv.DictReader((TRACES / "expected.csv").read_text().splitlines()),
                          ids=lambda case: case["file"])
 def test_verdicts_on_real_traces(host, case):
-    [plan] = host.rows("plan", "--from", TRACES / case["file"])
+    [plan] = host.rows("plan", "--from", TRACES / case["file"], "--min-span", "4m")
     assert plan["verdict"] in case["verdicts"].split()
     if case["died_after_s"]:
         assert plan["full_in_min_s"] <= float(case["died_after_s"]) <= plan["full_in_max_s"] <= 4 * plan["full_in_min_s"]

@@ -4,6 +4,12 @@
 #include "analysis/sizing.h"
 #include "model/runtimes.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+/* Recordings hold these words, and heap_advised_by looks for them there. */
+#define LARGER_HEAP_ADVICE "Raise the heap's limit from "
+
 double heap_old_limit(const struct vm_row *row) {
     return fmin(row->old_max_bytes, row->heap_max_bytes);
 }
@@ -41,7 +47,8 @@ double heap_larger(const struct vm *vm) {
      * says only that it needs more. */
     bool was_overrun = row->out_of_memory_errors > 0 || vm_row_is_dead(row) ||
                        row->stall_total_us > 0 || row->degenerated_cycles > 0;
-    double peak = was_overrun || isnan(limit) ? NAN : fmax(row->peak_live_bytes, row->old_after_gc_bytes);
+    double peak =
+        was_overrun || isnan(limit) ? NAN : fmax(row->peak_live_bytes, row->old_after_gc_bytes);
     return heap_flag_megabytes(fmax(2 * limit, sizing_for_live(row, peak))) * (1 << 20);
 }
 
@@ -56,10 +63,17 @@ void heap_advise_larger(const struct vm *vm, struct answer *answer) {
                                    : "Raise the heap's limit.");
         return;
     }
-    double advised = answer->advised_heap_bytes = heap_larger(vm);
-    answer_advice(answer, "Raise the heap's limit from %s with `%s%.0f%s`%s.", BYTES_TEXT(limit),
+    double advised = heap_larger(vm);
+    answer_advice(answer, LARGER_HEAP_ADVICE "%s with `%s%.0f%s`%s.", BYTES_TEXT(limit),
                   flag, advised / (1 << 20), runtime->is_jvm ? "m" : "",
                   advised + fmax(vm->footprint_bytes, 0) > row->memory_limit_bytes
                       ? ", and its cgroup's memory limit with it"
                       : "");
+}
+
+double heap_advised_by(const struct finding_row *finding) {
+    const char *advice = finding->advice ? strstr(finding->advice, LARGER_HEAP_ADVICE) : NULL;
+    const char *flag = advice ? strchr(advice, '`') : NULL;
+    const char *digits = flag ? strpbrk(flag, "123456789") : NULL;
+    return digits ? (double)strtoull(digits, NULL, 10) * (1 << 20) : NAN;
 }

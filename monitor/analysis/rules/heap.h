@@ -24,7 +24,10 @@ void heap_note_allocation(const struct vm_row *row, struct answer *answer);
 /* Returns the one size that all findings advise for a VM that is short of heap. */
 double heap_larger(const struct vm *vm);
 
-/* Advises that heap. The plan repeats this advice. */
+/* Advises that heap. */
 void heap_advise_larger(const struct vm *vm, struct answer *answer);
+
+/* Reads that size back from a finding, so that the plan repeats it. NAN if it advises none. */
+double heap_advised_by(const struct finding_row *finding);
 
 #endif

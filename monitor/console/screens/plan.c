@@ -17,8 +17,9 @@ static enum style plan_style(const void *row) {
 
 static const struct grid_spec grid = {
     .table = &plan_table,
-    .columns = "name pid:3 verdict peak_live_bytes peak_time:4 observed_s heap_max_bytes "
-               "advised_heap_bytes advised_limit_bytes full_in_min_s:? full_in_max_s:2 fits_more:2 why",
+    .columns =
+        "name pid:3 verdict peak_live_bytes peak_time:4 observed_s heap_max_bytes "
+        "advised_heap_bytes advised_limit_bytes full_in_min_s:? full_in_max_s:2 fits_more:2 why",
     .identity = "vm",
     .style = plan_style};
 
@@ -34,7 +35,8 @@ static int add_figure(struct area area, int y, int x, const char *label, const c
     if (field_is_unknown(field, row))
         return x;
     x = paint_format(area, y, x, STYLE_LABEL, "%s ", label);
-    return paint_format(area, y, x, STYLE_PLAIN, "%s  ", table_show(&plan_table, field, row, &buffer));
+    return paint_format(area, y, x, STYLE_PLAIN, "%s  ",
+                        table_show(&plan_table, field, row, &buffer));
 }
 
 /* Shows what the columns have no room for at 80 characters. */
