@@ -13,4 +13,7 @@ extern const struct command console_command, run_command, attach_command, show_c
 /* Runs `vmctop show` for this table, and returns the exit status. */
 int show_table(const struct table *table, const struct arguments *arguments);
 
+/* Does the same for the table summary. */
+int show_summary(const struct arguments *arguments);
+
 #endif

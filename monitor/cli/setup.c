@@ -39,15 +39,18 @@ static void choose_sources(struct source_options *options) {
                      sources);
 }
 
-static double time_option(const struct arguments *arguments, enum option_id option,
-                          double fallback) {
+double setup_time(const struct arguments *arguments, enum option_id option, double fallback) {
     const char *text = arguments->values[option];
-    if (text && !arguments->values[OPTION_FROM])
-        message_fail(STATUS_USAGE,
-                     "--since and --until need a recording or a GC log; name one with --from");
     if (text && !time_parse_argument(text, *text == '+' ? 0 : time_now_ms(), &fallback))
         message_fail(STATUS_USAGE, "bad time '%s'; write it as " TIME_ARGUMENT_FORMS, text);
     return fallback;
+}
+
+void setup_window(const struct arguments *arguments, double *since, double *until) {
+    *since = setup_time(arguments, OPTION_SINCE, -INFINITY);
+    *until = setup_time(arguments, OPTION_UNTIL, INFINITY);
+    if (*since > *until && (*since < TIME_RELATIVE_LIMIT_MS) == (*until < TIME_RELATIVE_LIMIT_MS))
+        message_fail(STATUS_USAGE, "--since is later than --until");
 }
 
 double setup_interval(const struct app *app, const struct arguments *arguments, double fallback) {
@@ -60,11 +63,10 @@ void setup_app(struct app *app, const struct arguments *arguments, struct app_op
     struct source_options *source = &options.source;
     options.selection = arguments->values[OPTION_VM];
     source->path = arguments->values[OPTION_FROM];
-    source->since = time_option(arguments, OPTION_SINCE, -INFINITY);
-    source->until = time_option(arguments, OPTION_UNTIL, INFINITY);
-    if (source->since > source->until &&
-        (source->since < TIME_RELATIVE_LIMIT_MS) == (source->until < TIME_RELATIVE_LIMIT_MS))
-        message_fail(STATUS_USAGE, "--since is later than --until");
+    if (!source->path && (arguments->values[OPTION_SINCE] || arguments->values[OPTION_UNTIL]))
+        message_fail(STATUS_USAGE,
+                     "--since and --until need a recording or a GC log; name one with --from");
+    setup_window(arguments, &source->since, &source->until);
     if (!source->path) {
         source->segment = setup_segment(arguments, config);
         choose_sources(source);

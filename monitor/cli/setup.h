@@ -14,6 +14,12 @@ struct config *setup_config(const struct arguments *arguments);
 /* Returns --segment, else $VMC_SEGMENT, else the configuration's, else the default. */
 const char *setup_segment(const struct arguments *arguments, const struct config *config);
 
+/* Returns the option's time, else `fallback`. */
+double setup_time(const struct arguments *arguments, enum option_id option, double fallback);
+
+/* Reads --since and --until. One that is not given is infinite. */
+void setup_window(const struct arguments *arguments, double *since, double *until);
+
 /* Returns --interval, else the configuration's, else `fallback`. */
 double setup_interval(const struct app *app, const struct arguments *arguments, double fallback);
 

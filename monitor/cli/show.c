@@ -290,6 +290,8 @@ static int run_show(const struct arguments *arguments) {
         vector_add(&names, (*table)->name);
     size_t index = arguments_choose("table", *arguments->operands, &names);
     arguments_refuse_operands(arguments->operands + 1);
+    if (all_tables[index] == &summary_table)
+        return show_summary(arguments);
     return show_table(all_tables[index], arguments);
 }
 
@@ -300,7 +302,7 @@ static int run_plan(const struct arguments *arguments) {
 
 const struct command show_command = {
     .name = "show",
-    .operands = "vms|cycles|pools|shared|closures|alarms|findings|memory|plan|fields",
+    .operands = "vms|cycles|pools|shared|closures|alarms|findings|memory|summary|plan|fields",
     .description = "Print a table, including dead VMs.\n"
                    "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static double middle_us(unsigned bucket) {
+double pauses_bucket_us(unsigned bucket) {
     return (double)(vmc_bucket_start_ns(bucket) + vmc_bucket_start_ns(bucket + 1)) / 2000;
 }
 
@@ -15,7 +15,7 @@ double pauses_percentile(const uint64_t *histogram, double percent) {
     for (unsigned bucket = 0; total > 0 && bucket < VMC_BUCKETS; bucket++) {
         seen += (double)histogram[bucket];
         if (seen * 100 >= total * percent)
-            return middle_us(bucket);
+            return pauses_bucket_us(bucket);
     }
     return NAN;
 }
@@ -29,7 +29,7 @@ static double edge_us(unsigned index) {
 
 static int edge_below(unsigned bucket) {
     int index = 0;
-    while (edge_us(index + 1) <= middle_us(bucket))
+    while (edge_us(index + 1) <= pauses_bucket_us(bucket))
         index++;
     return index;
 }

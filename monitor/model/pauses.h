@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Returns the middle of a bucket. */
+double pauses_bucket_us(unsigned bucket);
+
 /* Returns the nearest-rank percentile in microseconds, or NAN if there are no pauses. */
 double pauses_percentile(const uint64_t *histogram, double percent);
 

@@ -1,79 +1,222 @@
 #include "model/summary.h"
 
+#include "common/shm/histogram.h"
 #include "model/pauses.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define FIELD FIELD_ENTRY
-#define ROW struct summary_row
-static const struct field fields[] = {
-#include "model/summary_fields.def"
+enum {
+    /* Percentiles are exact up to here, which is all that the console holds of a VM. */
+    EXACT_PAUSES = 8192
 };
 
-static int most_paused_first(const void *left, const void *right) {
-    const struct summary_row *a = left, *b = right;
-    return compare_numbers(-a->pause_total_us, -b->pause_total_us);
+/* The cycles of one type and cause. */
+struct kind {
+    struct summary_row row;
+    double squares;
+    size_t count;        /* of the cycles whose pause is known */
+    double *pauses_us;   /* NULL once there is a histogram */
+    uint64_t *histogram; /* VMC_BUCKETS counts */
+};
+
+struct owner {
+    const char *vm, *name, *service;
+    double pid;
+    struct vector kinds;
+};
+
+static const char *intern(struct summary *summary, const char *text) {
+    return text ? map_text(&summary->texts, text) : NULL;
 }
 
-const struct table summary_table = {.name = "summary",
-                                    .fields = fields,
-                                    .field_count = COUNT_OF(fields),
-                                    .row_size = sizeof(struct summary_row),
-                                    .compare = most_paused_first};
-
-static int by_kind(const struct cycle_row *a, const struct cycle_row *b) {
-    int order = compare_texts(cycle_type_name(a->type), cycle_type_name(b->type));
-    return order ? order : compare_texts(a->cause, b->cause);
-}
-
-static int by_kind_then_pause(const void *left, const void *right) {
-    const struct cycle_row *a = *(void *const *)left, *b = *(void *const *)right;
-    int order = by_kind(a, b);
-    return order ? order : compare_numbers(a->pause_us, b->pause_us);
-}
-
-static double percentile(void *const *sorted, size_t count, size_t percent) {
-    const struct cycle_row *cycle = sorted[(count * percent + 99) / 100 - 1];
-    return cycle->pause_us;
-}
-
-static struct summary_row *summarise_kind(void *const *sorted, size_t count) {
-    struct summary_row *row = xcalloc(1, sizeof *row);
-    table_clear_row(&summary_table, row);
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct cycle_row *cycle = sorted[i];
-        row->type = cycle->type;
-        row->cause = cycle->cause;
-        squares += cycle->pause_us * cycle->pause_us;
-        row->pause_total_us = add_known(row->pause_total_us, cycle->pause_us);
-        row->cpu_us = add_known(row->cpu_us, cycle->cpu_us);
-        row->major_faults = add_known(row->major_faults, cycle->major_faults);
-        /* Skip cycles with several pauses: between those, the program allocates and other cycles
-         * free. */
-        if (cycle->pauses == 1)
-            row->freed_bytes =
-                add_known(row->freed_bytes, cycle->heap_before_bytes - cycle->heap_after_bytes);
+static struct kind *get_kind(struct summary *summary, struct owner *owner, enum vmc_cycle_type type,
+                             const char *cause) {
+    for (size_t i = 0; i < owner->kinds.count; i++) {
+        struct kind *kind = owner->kinds.items[i];
+        if (kind->row.type == type && text_equals(kind->row.cause, cause))
+            return kind;
     }
-    row->cycles = (double)count;
-    row->pause_mean_us = row->pause_total_us / row->cycles;
-    row->pause_stddev_us = standard_deviation(row->cycles, row->pause_total_us, squares);
-    row->pause_p50_us = percentile(sorted, count, 50);
-    row->pause_p90_us = percentile(sorted, count, 90);
-    row->pause_p99_us = percentile(sorted, count, 99);
-    row->pause_max_us = percentile(sorted, count, 100);
-    return row;
+    struct kind *kind = xcalloc(1, sizeof *kind);
+    table_clear_row(&summary_table, &kind->row);
+    kind->row.type = type;
+    kind->row.cause = intern(summary, cause);
+    vector_add(&owner->kinds, kind);
+    return kind;
+}
+
+static unsigned bucket_of(double us) {
+    return vmc_bucket_of((uint64_t)fmin(us * 1000, 1e18));
+}
+
+static void switch_to_histogram(struct kind *kind) {
+    if (kind->histogram)
+        return;
+    kind->histogram = xcalloc(VMC_BUCKETS, sizeof *kind->histogram);
+    for (size_t i = 0; i < kind->count; i++)
+        kind->histogram[bucket_of(kind->pauses_us[i])]++;
+    free(kind->pauses_us);
+    kind->pauses_us = NULL;
+}
+
+static void add_pause(struct kind *kind, double us) {
+    if (kind->count == EXACT_PAUSES)
+        switch_to_histogram(kind);
+    if (kind->histogram) {
+        kind->histogram[bucket_of(us)]++;
+    } else {
+        bool is_full = (kind->count & (kind->count - 1)) == 0;
+        if (is_full)
+            kind->pauses_us =
+                xreallocarray(kind->pauses_us, kind->count ? 2 * kind->count : 1, sizeof us);
+        kind->pauses_us[kind->count] = us;
+    }
+    kind->count++;
+    kind->squares += us * us;
+}
+
+static void add_sums(struct summary_row *row, const struct summary_row *more) {
+    row->cycles = add_known(row->cycles, more->cycles);
+    row->pause_total_us = add_known(row->pause_total_us, more->pause_total_us);
+    row->cpu_us = add_known(row->cpu_us, more->cpu_us);
+    row->freed_bytes = add_known(row->freed_bytes, more->freed_bytes);
+    row->major_faults = add_known(row->major_faults, more->major_faults);
+    row->stall_us = add_known(row->stall_us, more->stall_us);
+    row->safepoint_us = add_known(row->safepoint_us, more->safepoint_us);
+    if (more->pause_max_us > fmax(row->pause_max_us, -1)) {
+        row->pause_max_us = more->pause_max_us;
+        row->pause_max_time = more->pause_max_time;
+    }
+}
+
+/* The name stands in for the id in a file that has lost the column vm. */
+static const char *key_of(const char *vm, const char *name) {
+    return vm ? vm : name ? name : "?";
+}
+
+void summary_add(struct summary *summary, const struct cycle_row *cycle) {
+    const char *key = key_of(cycle->vm, cycle->name);
+    struct owner *owner = map_get(&summary->owners, key, strlen(key), sizeof *owner);
+    if (!owner->kinds.count)
+        *owner = (struct owner){.vm = intern(summary, cycle->vm), .pid = cycle->pid};
+    if (cycle->name && !text_equals(owner->name, cycle->name))
+        owner->name = intern(summary, cycle->name);
+    struct kind *kind = get_kind(summary, owner, cycle->type, cycle->cause);
+    /* Between the pauses of a cycle that has several, the program allocates and other cycles free.
+     */
+    double freed = cycle->pauses == 1 ? cycle->heap_before_bytes - cycle->heap_after_bytes : NAN;
+    add_sums(&kind->row, &(struct summary_row){.cycles = 1,
+                                               .pause_total_us = cycle->pause_us,
+                                               .pause_max_us = cycle->pause_us,
+                                               .pause_max_time = cycle->time,
+                                               .cpu_us = cycle->cpu_us,
+                                               .freed_bytes = freed,
+                                               .major_faults = cycle->major_faults,
+                                               .stall_us = cycle->stall_us,
+                                               .safepoint_us = cycle->safepoint_us});
+    if (cycle->pause_us >= 0)
+        add_pause(kind, cycle->pause_us);
+}
+
+void summary_note_vm(struct summary *summary, const struct vm_row *vm) {
+    const char *key = key_of(vm->vm, vm->name);
+    struct owner *owner = map_find(&summary->owners, key, strlen(key));
+    if (owner)
+        owner->service = intern(summary, vm_row_service(vm));
+}
+
+static void merge_kind(struct kind *into, const struct kind *kind) {
+    add_sums(&into->row, &kind->row);
+    if (!kind->histogram) {
+        for (size_t i = 0; i < kind->count; i++)
+            add_pause(into, kind->pauses_us[i]);
+        return;
+    }
+    switch_to_histogram(into);
+    for (unsigned bucket = 0; bucket < VMC_BUCKETS; bucket++)
+        into->histogram[bucket] += kind->histogram[bucket];
+    into->count += kind->count;
+    into->squares += kind->squares;
+}
+
+static void free_owners(struct map *owners) {
+    for (size_t i = 0; i < owners->values.count; i++) {
+        struct owner *owner = owners->values.items[i];
+        for (size_t k = 0; k < owner->kinds.count; k++) {
+            const struct kind *kind = owner->kinds.items[k];
+            free(kind->pauses_us);
+            free(kind->histogram);
+        }
+        vector_free_items(&owner->kinds);
+    }
+    map_free(owners);
+}
+
+void summary_join_services(struct summary *summary) {
+    struct map services = {0};
+    for (size_t i = 0; i < summary->owners.values.count; i++) {
+        const struct owner *vm = summary->owners.values.items[i];
+        const char *name = vm->service ? vm->service : vm->name, *key = key_of(name, vm->vm);
+        struct owner *service = map_get(&services, key, strlen(key), sizeof *service);
+        service->name = service->service = name;
+        service->pid = NAN;
+        for (size_t k = 0; k < vm->kinds.count; k++) {
+            const struct kind *kind = vm->kinds.items[k];
+            merge_kind(get_kind(summary, service, kind->row.type, kind->row.cause), kind);
+        }
+    }
+    free_owners(&summary->owners);
+    summary->owners = services;
+}
+
+static int by_value(const void *left, const void *right) {
+    return compare_numbers(*(const double *)left, *(const double *)right);
+}
+
+static double percentile(const struct kind *kind, size_t percent) {
+    if (kind->histogram)
+        return fmin(pauses_percentile(kind->histogram, (double)percent), kind->row.pause_max_us);
+    return kind->pauses_us[(kind->count * percent + 99) / 100 - 1];
+}
+
+static void fill_statistics(struct kind *kind) {
+    struct summary_row *row = &kind->row;
+    if (!kind->count)
+        return;
+    if (kind->pauses_us)
+        qsort(kind->pauses_us, kind->count, sizeof *kind->pauses_us, by_value);
+    row->pause_mean_us = row->pause_total_us / (double)kind->count;
+    row->pause_stddev_us =
+        standard_deviation((double)kind->count, row->pause_total_us, kind->squares);
+    row->pause_p50_us = percentile(kind, 50);
+    row->pause_p90_us = percentile(kind, 90);
+    row->pause_p99_us = percentile(kind, 99);
+}
+
+void summary_rows(struct summary *summary, struct vector *rows) {
+    for (size_t i = 0; i < summary->owners.values.count; i++) {
+        const struct owner *owner = summary->owners.values.items[i];
+        for (size_t k = 0; k < owner->kinds.count; k++) {
+            struct kind *kind = owner->kinds.items[k];
+            fill_statistics(kind);
+            kind->row.vm = owner->vm;
+            kind->row.name = owner->name;
+            kind->row.pid = owner->pid;
+            kind->row.service = owner->service;
+            vector_add(rows, table_copy_row(&summary_table, &kind->row));
+        }
+    }
+}
+
+void summary_free(struct summary *summary) {
+    free_owners(&summary->owners);
+    map_free(&summary->texts);
 }
 
 void summary_list(const struct history *history, struct vector *rows) {
-    struct vector cycles = {0};
-    history_list(history, &cycles);
-    if (cycles.count)
-        qsort(cycles.items, cycles.count, sizeof(void *), by_kind_then_pause);
-    for (size_t first = 0, next = 1; first < cycles.count; next++)
-        if (next == cycles.count || by_kind(cycles.items[first], cycles.items[next])) {
-            vector_add(rows, summarise_kind(cycles.items + first, next - first));
-            first = next;
-        }
-    vector_free(&cycles);
+    struct summary summary = {0};
+    for (size_t i = 0; i < history->count; i++)
+        summary_add(&summary, history_at(history, i));
+    summary_rows(&summary, rows);
+    summary_free(&summary);
 }

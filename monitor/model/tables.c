@@ -52,6 +52,11 @@ static const struct field plan_fields[] = {
 #include "model/plan_fields.def"
 };
 #undef ROW
+#define ROW struct summary_row
+static const struct field summary_fields[] = {
+#include "model/summary_fields.def"
+};
+#undef ROW
 #define ROW struct field_row
 static const struct field field_fields[] = {
 #include "model/field_fields.def"
@@ -342,6 +347,17 @@ const struct table fields_table = {"fields", TABLE_STATIC,
                                    TABLE_FIELDS(field_fields, struct field_row),
                                    .brief_keys = "table,key,unit,description"};
 
+static int most_paused_first(const void *left, const void *right) {
+    const struct summary_row *a = left, *b = right;
+    int order = compare_numbers(-a->pause_total_us, -b->pause_total_us);
+    order = order ? order : compare_texts(a->name, b->name);
+    order = order ? order : compare_texts(cycle_type_name(a->type), cycle_type_name(b->type));
+    return order ? order : compare_texts(a->cause, b->cause);
+}
+
+const struct table summary_table = {"summary", TABLE_FIELDS(summary_fields, struct summary_row),
+    .brief_keys = "name,pid," SUMMARY_BRIEF_FIGURES, .compare = most_paused_first};
+
 const struct table vm_closures_table = {
     "closures", TABLE_FIELDS(vm_closure_fields, struct closure_row), .compare = by_vm_then_closure};
 
@@ -351,7 +367,7 @@ const struct table contributions_table = {
 
 const struct table *const all_tables[] = {
     &vms_table,    &cycles_table,   &pools_table,  &shared_table, &closures_table,
-    &alarms_table, &findings_table, &memory_table, &plan_table,   &fields_table,
+    &alarms_table, &findings_table, &memory_table, &summary_table, &plan_table,   &fields_table,
     NULL};
 const struct table *const stored_tables[] = {
     &vms_table,      &cycles_table, &pools_table,    &shared_table,
