@@ -6,7 +6,7 @@
 
 struct window_summary {
     struct summary summary;
-    double since, until; /* for live VMs; a file's source applies them itself */
+    double since, until;      /* for live VMs; a file's source applies them itself */
     struct map known_earlier; /* the ids of the VMs that have a cycle before the window */
     bool is_complete;
 };
@@ -48,7 +48,7 @@ int show_summary(const struct arguments *given) {
     check_options(given->values);
     struct printer printer = arguments_printer(given, &summary_table, NULL);
     struct order order = arguments_order(given, &summary_table);
-    bool is_live = !given->values[OPTION_FROM], is_by_service = BY_SERVICE;
+    bool is_live = !given->values[OPTION_FROM], is_by_service = arguments_by_service(given);
     if (is_by_service && printer.format == FORMAT_TABLE && !given->values[OPTION_FIELDS])
         printer.fields = arguments_fields(&summary_table, "service," SUMMARY_BRIEF_FIGURES);
     struct arguments arguments = *given;
@@ -76,7 +76,8 @@ int show_summary(const struct arguments *given) {
         const struct vm *vm = app.fleet.vms.items[i];
         summary_note_vm(&window.summary, &vm->row);
         if (is_live)
-            report_missing_cycles(vm, map_find(&window.known_earlier, vm->row.vm, strlen(vm->row.vm)));
+            report_missing_cycles(vm,
+                                  map_find(&window.known_earlier, vm->row.vm, strlen(vm->row.vm)));
     }
     if (is_by_service)
         summary_join_services(&window.summary);

@@ -353,7 +353,7 @@ const struct table fields_table = {"fields", TABLE_STATIC,
                                    TABLE_FIELDS(field_fields, struct field_row),
                                    .brief_keys = "table,key,unit,description"};
 
-static int most_paused_first(const void *left, const void *right) {
+static int by_time_paused(const void *left, const void *right) {
     const struct summary_row *a = left, *b = right;
     int order = compare_numbers(-a->pause_total_us, -b->pause_total_us);
     order = order ? order : compare_texts(a->name, b->name);
@@ -362,7 +362,8 @@ static int most_paused_first(const void *left, const void *right) {
 }
 
 const struct table summary_table = {"summary", TABLE_FIELDS(summary_fields, struct summary_row),
-    .brief_keys = "name,pid," SUMMARY_BRIEF_FIGURES, .compare = most_paused_first};
+                                    .brief_keys = "name,pid," SUMMARY_BRIEF_FIGURES,
+                                    .compare = by_time_paused};
 
 const struct table vm_closures_table = {
     "closures", TABLE_FIELDS(vm_closure_fields, struct closure_row), .compare = by_vm_then_closure};
@@ -372,9 +373,8 @@ const struct table contributions_table = {
     .compare = by_contributor};
 
 const struct table *const all_tables[] = {
-    &vms_table,    &cycles_table,   &pools_table,  &shared_table, &closures_table,
-    &alarms_table, &findings_table, &memory_table, &summary_table, &plan_table,   &fields_table,
-    NULL};
+    &vms_table,      &cycles_table, &pools_table,   &shared_table, &closures_table, &alarms_table,
+    &findings_table, &memory_table, &summary_table, &plan_table,   &fields_table,   NULL};
 const struct table *const stored_tables[] = {
     &vms_table,      &cycles_table, &pools_table,    &shared_table,
     &closures_table, &alarms_table, &findings_table, NULL};

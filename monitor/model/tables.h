@@ -131,8 +131,8 @@ struct field_row {
 extern const struct table vms_table, cycles_table, pools_table, shared_table, closures_table,
     alarms_table, findings_table, plan_table, summary_table, fields_table;
 /* The default columns of a summary, after those that say whose it is. */
-#define SUMMARY_BRIEF_FIGURES \
- "type,cycles,pause_total_us,pause_p50_us,pause_p99_us,pause_max_us,pause_max_time,cause"
+#define SUMMARY_BRIEF_FIGURES                                                                      \
+    "type,cycles,pause_total_us,pause_p50_us,pause_p99_us,pause_max_us,pause_max_time,cause"
 /* Only the console shows these two. */
 extern const struct table vm_closures_table, contributions_table;
 /* Both lists end with NULL. The rows of a stored table start with their time. */

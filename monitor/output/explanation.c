@@ -9,7 +9,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     LINE_COLUMNS = 80,
@@ -56,26 +55,21 @@ __attribute__((format(printf, 3, 4))) static void write_paragraph(FILE *out, int
 /* Unlike a table's cell this has the date, since a leak may be weeks old. */
 static struct cell_text local_time(const char *prefix, double time_ms) {
     struct cell_text text = {""};
-    struct tm parts;
-    if (time_ms < TIME_RELATIVE_LIMIT_MS) {
+    if (isfinite(time_ms))
         snprintf(text.text, sizeof text.text, "%s%.20s", prefix,
-                 unit_for_people(UNIT_TIME, time_ms).text);
-    } else if (isfinite(time_ms) && localtime_r(&(time_t){(time_t)(time_ms / 1000)}, &parts)) {
-        size_t length = (size_t)snprintf(text.text, sizeof text.text, "%s", prefix);
-        strftime(text.text + length, sizeof text.text - length, "%F %T", &parts);
-    }
+                 unit_date_for_people(time_ms).text);
     return text;
 }
 
-/* One that is still on is told as it stands now, unless it was worse. */
-static bool is_told(const struct vm *vm, const struct finding_row *earlier) {
+bool explanation_covers(const struct vm *vm, const struct finding_row *earlier) {
     const struct finding_row *now = finding_find(&vm->findings, earlier->finding);
     return now && now->severity >= earlier->severity && !(now->since > earlier->time);
 }
 
 static bool has_earlier_findings(const struct vm *vm) {
     for (size_t i = 0; i < vm->log.earlier.count; i++)
-        if (!is_told(vm, ((const struct earlier_finding *)vm->log.earlier.items[i])->finding))
+        if (!explanation_covers(
+                vm, ((const struct earlier_finding *)vm->log.earlier.items[i])->finding))
             return true;
     return false;
 }
@@ -184,7 +178,7 @@ void explanation_write(FILE *out, struct vm *vm) {
         write_finding(out, vm->findings.items[i], false);
     for (size_t i = 0; i < vm->log.earlier.count; i++) {
         const struct earlier_finding *earlier = vm->log.earlier.items[i];
-        if (!is_told(vm, earlier->finding))
+        if (!explanation_covers(vm, earlier->finding))
             write_finding(out, earlier->finding, true);
     }
     for (size_t i = 0; i < FINDING_RULES; i++)

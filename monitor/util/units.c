@@ -98,6 +98,15 @@ struct cell_text unit_for_people(enum unit unit, double number) {
     }
 }
 
+struct cell_text unit_date_for_people(double time_ms) {
+    struct cell_text cell = unit_for_people(UNIT_TIME, time_ms);
+    struct tm parts;
+    if (time_ms >= TIME_RELATIVE_LIMIT_MS && isfinite(time_ms) &&
+        localtime_r(&(time_t){(time_t)(time_ms / 1000)}, &parts))
+        strftime(cell.text, sizeof cell.text, "%F %T", &parts);
+    return cell;
+}
+
 /* A recording has millions of numbers and times, and this is many times faster than printf. */
 static char *write_digits(char *to, uint64_t number, int count) {
     static const char pairs[] = "0001020304050607080910111213141516171819"

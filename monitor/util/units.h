@@ -27,6 +27,8 @@ const char *unit_name(enum unit unit);
 
 /* Formats a short, scaled number such as 49M or 5.6ms, or `-` if unknown. Times are local. */
 struct cell_text unit_for_people(enum unit unit, double number);
+/* Formats a time for people, with its date unless it is relative. */
+struct cell_text unit_date_for_people(double time_ms);
 /* Formats an unscaled number with a decimal point, or nothing if unknown. Times are ISO 8601 UTC.
  */
 struct cell_text unit_for_programs(enum unit unit, double number);

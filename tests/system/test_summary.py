@@ -1,0 +1,74 @@
+"""`show summary`, and the counts and percentiles of a window."""
+import math
+from collections import defaultdict
+
+import pytest
+from harness import VMCTOP, java_command
+from logs import pauses_us, write_log
+from recorder import Recorder
+
+
+def rank(values, percent):
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
+
+
+def assert_sums(rows, cycles, owner="name"):
+    kinds = defaultdict(list)
+    for cycle in cycles:
+        kinds[cycle[owner], cycle["type"], cycle["cause"]].append(cycle)
+    assert kinds and len(rows) == len(kinds)
+    for row in rows:
+        kind = kinds[row[owner], row["type"], row["cause"]]
+        pauses = [cycle["pause_us"] for cycle in kind]
+        assert row["cycles"] == len(pauses)
+        assert row["pause_total_us"] == pytest.approx(sum(pauses), abs=len(pauses))
+        assert [row[f"pause_{key}_us"] for key in ("p50", "p90", "p99", "max")] == [
+            rank(pauses, percent) for percent in (50, 90, 99, 100)]
+        assert row["pause_max_time"] in [cycle["time"] for cycle in kind if cycle["pause_us"] == max(pauses)]
+
+
+def test_a_window_live_and_recorded_and_by_service(host):
+    recorder = Recorder(host)
+    steps = "churn=60", "sleep=300", "keep=8", "gc=3", "sleep=300", "churn=60"
+    for _ in range(2):
+        host.output(java_command(*steps, collector="Serial", flags=["-Xmn4m"], agent="name=shop"))
+    cycles = host.show("cycles", "--sort", "time")
+    recorder.has("cycles", len(cycles))
+    recorder.stop()
+    explicit = [cycle for cycle in cycles if cycle["cause"] == "System.gc()"]
+    window = "--since", explicit[0]["time"], "--until", explicit[2]["time"]
+    for source in (), ("--from", recorder.folder):
+        assert_sums(host.show("summary", *source), cycles, "vm")
+        assert_sums(host.show("summary", *source, *window), explicit[:3], "vm")
+        services = host.show("summary", *source, "--by", "service")
+        assert_sums(services, cycles)
+        assert {(row["service"], row["vm"]) for row in services} == {("shop", None)}
+
+
+def test_a_log_with_and_without_dates(host):
+    text = write_log(host, "gc.log", "churn=60", "sleep=1200", "gc=4", collector="Serial", flags=["-Xmn4m"],
+                     decorators="uptime,level,tags")
+    rows = host.show("summary", "--from", "gc.log")
+    assert sum(row["pause_total_us"] for row in rows) == pytest.approx(sum(pauses_us(text)), abs=len(rows))
+    since = host.show("cycles", "--from", "gc.log")[-4]["time"]
+    [row] = host.show("summary", "--from", "gc.log", "--since", since, "--by", "service")
+    assert (row["cause"], row["cycles"], row["pause_max_us"]) == ("System.gc()", 4, max(pauses_us(text)[-4:]))
+    late = host.run([VMCTOP, "show", "summary", "--from", "gc.log", "--since", "+2h"])
+    assert late.returncode == 0 and "no GC in gc.log in that window" in late.stderr
+
+
+def test_more_cycles_than_the_console_holds(host):
+    pauses = [100 + i * 7919 % 30011 for i in range(30000)]
+    (host.folder / "cycles.csv").write_text("time,vm,name,seq,type,cause,pauses,pause_us\n" + "".join(
+        f"{1_800_000_000_000 + 100 * i},{i % 2}a,shop,{i // 2},young,Full eden,1,{us}\n" for i, us in enumerate(pauses)))
+    [row] = host.show("summary", "--from", "cycles.csv", "--by", "service")
+    assert (row["cycles"], row["pause_total_us"], row["pause_max_us"]) == (len(pauses), sum(pauses), max(pauses))
+    for percent in 50, 90, 99:
+        assert row[f"pause_p{percent}_us"] == pytest.approx(rank(pauses, percent), rel=0.02)
+
+
+def test_it_says_when_an_agent_has_dropped_part_of_the_window(host):
+    host.java("gc=60", "wait", collector="Serial", agent="history=32")
+    assert "no longer holds its first" in host.run([VMCTOP, "show", "summary"]).stderr
+    since = host.show("cycles", "--sort", "time")[-5]["time"]
+    assert host.run([VMCTOP, "show", "summary", "--since", since]).stderr == ""
