@@ -78,8 +78,10 @@ struct peaks peaks_of_life(const struct vm *vm) {
     for (size_t i = 0; i < life.series->count; i++) {
         const struct series_sample *sample = &life.series->samples[i];
         raise_left(&peaks, sample->value[SERIES_AFTER_GC_PEAK_BYTES], sample->time);
+        raise_measured(&peaks, sample->value[SERIES_AFTER_OLD_GC_PEAK_BYTES], sample->time);
     }
     raise_measured(&peaks, row->peak_live_bytes, NAN);
+    raise_measured(&peaks, row->old_after_gc_bytes, NAN);
     if (vm->live.samples)
         raise_measured(&peaks, vm->live.peak_point_bytes, NAN);
     return peaks;

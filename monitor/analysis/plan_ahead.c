@@ -93,8 +93,9 @@ static void describe(struct plan *plan, struct crossing first) {
     memcpy(verdicts_why, plan->why, sizeof verdicts_why);
     snprintf(plan->why, sizeof plan->why,
              "outgrows its %s between %.12s and %.12s at +%.8s a day; %.120s", first.what,
-             unit_date(plan->row.outgrows_from).text, unit_date(plan->row.outgrows_by).text,
-             BYTES_TEXT(first.per_day), verdicts_why);
+             unit_day_for_people(plan->row.outgrows_from).text,
+             unit_day_for_people(plan->row.outgrows_by).text, BYTES_TEXT(first.per_day),
+             verdicts_why);
 }
 
 void plan_add_forecast(const struct plan_case *subject, const struct trends *trends,

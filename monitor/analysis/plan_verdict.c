@@ -176,6 +176,8 @@ static bool is_rising(const struct vm *vm) {
 static const char *find_obstacle(const struct plan_case *subject) {
     const struct vm_row *row = &subject->lead->row;
     bool has_sizes = !isnan(subject->peaks.left.bytes);
+    if (subject->lead->log.lacks_times)
+        return "the log has no times, so a leak cannot be told";
     if (!has_sizes && row->cycles != 0 && row->source && !vm_row_has_agent(row) &&
         !vm_row_is_log_file(row))
         return "live data is not visible; try vmctop attach";
@@ -233,8 +235,7 @@ static void advise_smaller(const struct plan_case *subject, double heap, struct 
                       row->heap_min_bytes >= row->heap_max_bytes;
     conclude(plan,
              leak_trend_heap_limit(row) >= OVERSIZED_FACTOR * heap ? VERDICT_OVERSIZED : VERDICT_OK,
-             heap, "GCs left at most %s in %s%s", BYTES_TEXT(peaks->left.bytes),
-             isnan(peaks->observed_s) ? "the log" : SECONDS_TEXT(peaks->observed_s),
+             heap, "GCs left at most %s%s", BYTES_TEXT(peaks->left.bytes),
              sets_start && !(row->heap_min_bytes <= heap) ? "; lower -Xms too" : "");
 }
 

@@ -183,6 +183,10 @@ static struct timeline_marks *marks_of(struct timeline_store *store) {
     return store->marks;
 }
 
+void timeline_note_step(struct timeline_store *store, double ms) {
+    marks_of(store)->cycle_time += ms;
+}
+
 static void add_live_sample(struct timeline_gcs *gcs, double bytes, double time) {
     lower_to(&gcs->least_live_bytes, bytes);
     raise_peak(&gcs->most_live, (struct timeline_peak){bytes, time});

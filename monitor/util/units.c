@@ -76,7 +76,7 @@ static struct cell_text format_local_time(double ms) {
     return cell;
 }
 
-struct cell_text unit_date(double ms) {
+struct cell_text unit_day_for_people(double ms) {
     struct cell_text cell = {"-"};
     if (!isfinite(ms))
         return cell;
@@ -109,6 +109,15 @@ struct cell_text unit_for_people(enum unit unit, double number) {
     default:
         return unit_for_programs(unit, number);
     }
+}
+
+struct cell_text unit_date_for_people(double time_ms) {
+    struct cell_text cell = unit_for_people(UNIT_TIME, time_ms);
+    struct tm parts;
+    if (time_ms >= TIME_RELATIVE_LIMIT_MS && isfinite(time_ms) &&
+        localtime_r(&(time_t){(time_t)(time_ms / 1000)}, &parts))
+        strftime(cell.text, sizeof cell.text, "%F %T", &parts);
+    return cell;
 }
 
 /* A recording has millions of numbers and times, and this is many times faster than printf. */

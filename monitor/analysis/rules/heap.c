@@ -47,8 +47,7 @@ double heap_larger(const struct vm *vm) {
      * says only that it needs more. */
     bool was_overrun = row->out_of_memory_errors > 0 || vm_row_is_dead(row) ||
                        row->stall_total_us > 0 || row->degenerated_cycles > 0;
-    double peak =
-        was_overrun || isnan(limit) ? NAN : fmax(row->peak_live_bytes, row->old_after_gc_bytes);
+    double peak = was_overrun || isnan(limit) ? NAN : peaks_of_life(vm).measured_bytes;
     return heap_flag_megabytes(fmax(2 * limit, sizing_for_live(row, peak))) * (1 << 20);
 }
 
@@ -64,8 +63,8 @@ void heap_advise_larger(const struct vm *vm, struct answer *answer) {
         return;
     }
     double advised = heap_larger(vm);
-    answer_advice(answer, LARGER_HEAP_ADVICE "%s with `%s%.0f%s`%s.", BYTES_TEXT(limit),
-                  flag, advised / (1 << 20), runtime->is_jvm ? "m" : "",
+    answer_advice(answer, LARGER_HEAP_ADVICE "%s with `%s%.0f%s`%s.", BYTES_TEXT(limit), flag,
+                  advised / (1 << 20), runtime->is_jvm ? "m" : "",
                   advised + fmax(vm->footprint_bytes, 0) > row->memory_limit_bytes
                       ? ", and its cgroup's memory limit with it"
                       : "");
