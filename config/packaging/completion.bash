@@ -42,7 +42,7 @@ _vmctop_value() {
     case $1 in
     --fields) _vmctop_offer "${current%"${current##*,}"}" < <(_vmctop_fields; [[ $current == *,* ]] || echo all) ;;
     --sort) _vmctop_offer "${current%%[!-]*}" < <(_vmctop_fields) ;;
-    --by) _vmctop_offer <<<service ;;
+    --by) _vmctop_offer "" <<<service ;;
     --format) _vmctop_offer "" < <(printf '%s\n' table csv json; [[ $command == profile ]] && echo folded) ;;
     --part) _vmctop_offer "" < <(echo jumps; _vmctop_column fields table | sed -n 's/.* --part //p' | uniq) ;;
     --vm) _vmctop_offer "" < <(_vmctop_column vms name | sed 's/^"\(.*\)"$/\1/; s/""/"/g'; _vmctop_pids) ;;

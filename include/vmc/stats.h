@@ -38,9 +38,12 @@ uint64_t vmc_now(void);
 typedef struct vmc_vm vmc_vm;
 
 enum vmc_option_flag {
-    VMC_NO_CYCLES = 1, /* The VM cannot report cycles, so their counts are unknown. */
-    VMC_NO_DRAFTS = 2, /* The VM publishes no drafts, so its object can be smaller. */
-    VMC_NO_SHARING = 4 /* The VM uses no shared heap, so its object can be smaller. */
+    VMC_NO_CYCLES = 1,  /* The VM cannot report cycles, so their counts are unknown. */
+    VMC_NO_DRAFTS = 2,  /* The VM publishes no drafts, so its object can be smaller. */
+    VMC_NO_SHARING = 4, /* The VM uses no shared heap, so its object can be smaller. */
+    /* `name` is only that of a script or a class, so VMs of that name that were started in
+     * different folders are different services. */
+    VMC_NAMED_AFTER_PROGRAM = 8
 };
 
 /* The options of vmc_open. Every member except `size` may be 0 or NULL.

@@ -3,6 +3,7 @@
 #include "vm.h"
 
 #include "common/shm/measures.h"
+#include "own_startup.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -78,6 +79,7 @@ static void lay_out(struct vmc_header *header, const struct vmc_options *options
     vmci_add_ring(header, VMC_PART_SERIES, sizeof(struct vmc_series_sample),
                   series_length(history));
     vmci_add_ring(header, VMC_PART_LIMITS, sizeof(struct vmc_limits), VMC_LATEST);
+    vmci_add_ring(header, VMC_PART_STARTUP, sizeof(struct vmc_startup), 1);
     vmci_add_array(header, VMC_PART_HISTOGRAM, sizeof(uint64_t), VMC_BUCKETS);
     vmci_add_ring(header, VMC_PART_CYCLES, sizeof(struct vmc_cycle_record), history);
     vmci_add_ring(header, VMC_PART_DRAFTS, sizeof(struct vmc_cycle_record), drafts);
@@ -106,7 +108,7 @@ static void identify_process(struct vmc_header *header) {
 static void init_header(struct vmc_header *header, const struct vmc_options *options) {
     const char *name = options->name ? options->name : getenv("VMC_NAME");
     vmci_header_init(header, VMC_OBJECT_VM, name && *name ? name : program_invocation_short_name);
-    header->flags = (uint16_t)options->flags;
+    header->flags = (uint16_t)(options->flags | (name && *name ? 0 : VMC_NAMED_AFTER_PROGRAM));
     header->token = vmci_random();
     header->isolate = options->isolate;
     vmci_copy_text(header->runtime, sizeof header->runtime, options->runtime);
@@ -155,6 +157,9 @@ static void init_mapping(vmc_vm *vm) {
     pthread_mutex_init(&vm->closure_lock, NULL);
     vm->status = (void *)(base + VMC_STATUS_OFFSET);
     vmc_ring_write(&vm->rings[VMC_PART_TOTALS], &vm->totals, sizeof vm->totals);
+    struct vmc_startup startup;
+    vmci_own_startup(&vm->header, &startup);
+    vmc_ring_write(&vm->rings[VMC_PART_STARTUP], &startup, sizeof startup);
     record_heartbeat(vm, false);
 }
 

@@ -70,8 +70,8 @@ static bool is_hotspot(struct inspect_job *job) {
 }
 
 static void name_from_argfiles(struct jvm *jvm, const char *arguments, size_t length) {
-    struct argument_list list = {.text = xreallocarray(NULL, NAMING_ARGUMENTS_SIZE, 1),
-                                 .size = NAMING_ARGUMENTS_SIZE};
+    struct argument_list list = {.text = xreallocarray(NULL, VMCI_WORDS_SIZE, 1),
+                                 .size = VMCI_WORDS_SIZE};
     argfiles_expand(jvm->process.pid, jvm->process.uid, arguments, length, &list);
     naming_from_arguments(list.text, list.length, jvm->name, sizeof jvm->name);
     free(list.text);
@@ -79,14 +79,14 @@ static void name_from_argfiles(struct jvm *jvm, const char *arguments, size_t le
 
 static void find_name(struct jvm *jvm) {
     static const char variable[] = "VMC_NAME=";
-    char *text = xreallocarray(NULL, NAMING_ARGUMENTS_SIZE, 1);
-    size_t length = procfs_read(jvm->process.pid, "environ", text, NAMING_ARGUMENTS_SIZE);
+    char *text = xreallocarray(NULL, VMCI_WORDS_SIZE, 1);
+    size_t length = procfs_read(jvm->process.pid, "environ", text, VMCI_WORDS_SIZE);
     for (const char *at = text; at < text + length && !*jvm->name; at += strlen(at) + 1)
         if (strncmp(at, variable, strlen(variable)) == 0)
             snprintf(jvm->name, sizeof jvm->name, "%s", at + strlen(variable));
-    jvm->is_name_certain = *jvm->name;
+    jvm->is_name_certain = jvm->is_name_given = *jvm->name;
     if (!jvm->is_name_certain) {
-        length = procfs_read(jvm->process.pid, "cmdline", text, NAMING_ARGUMENTS_SIZE);
+        length = procfs_read(jvm->process.pid, "cmdline", text, VMCI_WORDS_SIZE);
         jvm->is_name_certain = naming_from_arguments(text, length, jvm->name, sizeof jvm->name);
     }
     if (!jvm->is_name_certain)

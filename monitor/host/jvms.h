@@ -19,6 +19,7 @@ struct jvm {
     struct identity process;
     /* From the environment or command line, and unsanitized. hsperf_name may improve on it. */
     char name[VMC_NAME_SIZE];
+    bool is_name_given;   /* in VMC_NAME */
     bool is_name_certain; /* false if the name is from an @argfile, which may have changed */
 
     /* True if we could read the process's maps. Otherwise, as with another user's JVM, only its

@@ -155,7 +155,9 @@ bool fleet_selects(const struct fleet *fleet, const struct table *table, const v
         (table->subject != SUBJECT_VM && table->subject != SUBJECT_ANY))
         return true;
     struct row_key key = table->identify(row);
-    return patterns_match(selection, key.name) || patterns_contain(selection, key.id) ||
+    return (table == &vms_table ? vm_row_is_called(row, selection)
+                                : patterns_match(selection, key.name)) ||
+           patterns_contain(selection, key.id) ||
            patterns_contain(selection, unit_for_programs(UNIT_ID, key.pid).text);
 }
 

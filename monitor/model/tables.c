@@ -1,6 +1,7 @@
 #include "model/tables.h"
 
 #include "model/memory.h"
+#include "util/patterns.h"
 
 #include <stdio.h>
 
@@ -92,6 +93,14 @@ enum level vm_row_concern(const struct vm_row *row) {
     if (vm_row_is_dead(row) || row->severity < SEVERITY_WARNING)
         return LEVEL_OK;
     return row->severity == SEVERITY_CRITICAL ? LEVEL_CRITICAL : LEVEL_WARNING;
+}
+
+bool vm_row_is_of_service(const struct vm_row *row, const char *globs) {
+    return patterns_match_start(globs, vm_row_service(row));
+}
+
+bool vm_row_is_called(const struct vm_row *row, const char *globs) {
+    return patterns_match(globs, row->name) || patterns_match_start(globs, row->service);
 }
 
 static struct row_key identify_vm(const void *row) {

@@ -161,6 +161,12 @@ static inline const char *vm_row_service(const struct vm_row *row) {
     return row->service ? row->service : row->name;
 }
 
+/* Whether a glob in the list matches the service, or its start up to a slash, as "shop" does
+ * "shop/app.js". */
+bool vm_row_is_of_service(const struct vm_row *row, const char *globs);
+/* The same, or a glob matches the VM's name. */
+bool vm_row_is_called(const struct vm_row *row, const char *globs);
+
 static inline bool vm_row_is_dead(const struct vm_row *row) {
     return row->state == STATE_DIED || row->state == STATE_EXITED || row->state == STATE_GONE;
 }

@@ -127,6 +127,12 @@ void process_copy_identity(struct vm_row *to, const struct vm_row *from) {
     to->version = from->version;
     to->collector = from->collector;
     to->start_time = from->start_time;
+    to->service = from->service;
+    to->unit = from->unit;
+    to->container = from->container;
+    to->pod = from->pod;
+    to->parent_pid = from->parent_pid;
+    to->gc_flags = from->gc_flags;
 }
 
 void process_identify_vm(struct vm *vm, const struct vm_origin *origin, const struct fleet *fleet) {

@@ -37,9 +37,17 @@ bool patterns_contain(const char *list, const char *text) {
     return found;
 }
 
-bool patterns_match(const char *list, const char *text) {
-    bool found = patterns_contain(list, text) || (text && fnmatch(list, text, 0) == 0);
+static bool match(const char *list, const char *text, int flags) {
+    bool found = patterns_contain(list, text) || (text && *list && fnmatch(list, text, flags) == 0);
     for (char pattern[PATTERN_SIZE]; text && !found && patterns_next(&list, pattern);)
-        found = fnmatch(pattern, text, 0) == 0;
+        found = fnmatch(pattern, text, flags) == 0;
     return found;
+}
+
+bool patterns_match(const char *list, const char *text) {
+    return match(list, text, 0);
+}
+
+bool patterns_match_start(const char *list, const char *text) {
+    return match(list, text, FNM_LEADING_DIR);
 }

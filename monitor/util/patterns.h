@@ -14,6 +14,9 @@ bool patterns_next(const char **list, char pattern[PATTERN_SIZE]);
 /* Returns whether any glob in the list matches the text, which may be NULL. */
 bool patterns_match(const char *list, const char *text);
 
+/* The same, but a glob may also match just the start of the text, up to a slash. */
+bool patterns_match_start(const char *list, const char *text);
+
 /* Returns whether the list contains the text literally. */
 bool patterns_contain(const char *list, const char *text);
 

@@ -133,9 +133,3 @@ int text_distance(const char *a, const char *b) {
     }
     return costs[b_length];
 }
-
-uint64_t text_hash(uint64_t hash, const void *bytes, size_t size) {
-    for (const unsigned char *byte = bytes; size--; byte++)
-        hash = (hash ^ *byte) * UINT64_C(0x100000001b3);
-    return hash;
-}

@@ -2,6 +2,8 @@
 #ifndef UTIL_TEXT_H
 #define UTIL_TEXT_H
 
+#include "common/os/text.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,8 +36,8 @@ int text_width(const char *text);
 /* Returns the Levenshtein distance between two words, ignoring case. */
 int text_distance(const char *a, const char *b);
 
-/* Continues a 64-bit FNV-1a hash. VM ids are made with it, so it must never change. */
-uint64_t text_hash(uint64_t hash, const void *bytes, size_t size);
-#define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
+/* The agents hash with the same function. */
+#define text_hash vmci_hash
+#define TEXT_HASH_START VMCI_HASH_START
 
 #endif

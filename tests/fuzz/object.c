@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (vm_file.is_open) {
         struct writer_check check = {.object = vm_file.object};
         writer_verify(&check, 1, &(struct process_table){0});
-        vm = vm_reader_new(&check, &fleet);
+        vm = vm_reader_new(&check, NULL, &fleet);
         vector_add(&fleet.vms, vm->vm);
     }
     if (pool_file.is_open) {

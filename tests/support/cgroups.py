@@ -39,9 +39,9 @@ class Groups:
         self.host = host
         self.made = []
 
-    def make(self, parent=None):
+    def make(self, parent=None, name=None):
         own = Path(f"/sys/fs/cgroup/memory{OWN['memory']}" if IS_V1 else f"/sys/fs/cgroup{OWN['']}")
-        group = Group((parent.folder if parent else own) / f"{self.host.segment}-{len(self.made)}")
+        group = Group((parent.folder if parent else own) / (name or f"{self.host.segment}-{len(self.made)}"))
         try:
             if parent and not IS_V1:
                 (parent.folder / "cgroup.subtree_control").write_text("+memory")
@@ -50,6 +50,13 @@ class Groups:
             group.used()
         except OSError as error:
             pytest.skip(f"cannot make a memory cgroup here: {error}")
+        return group
+
+    def make_path(self, path):
+        """Makes a chain of groups with these names, below a new one."""
+        group = self.make()
+        for name in path.split("/"):
+            group = self.make(group, name)
         return group
 
     def close(self):

@@ -3,12 +3,11 @@
 #include "common/hotspot/naming.h"
 #include "common/hotspot/vmstructs.h"
 #include "common/launch/warn.h"
+#include "common/os/startup.h"
 #include "pool_link.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Returns a copy of a system property, or else of `fallback`, which may be NULL. The caller frees
  * it. */
@@ -23,24 +22,15 @@ static char *get_property(jvmtiEnv *jvmti, const char *key, const char *fallback
 
 /* False if the name is only a guess, which the JVM's properties can improve. */
 static bool name_from_command_line(char *name, size_t size) {
-    char *arguments = malloc(NAMING_ARGUMENTS_SIZE);
-    if (!arguments)
-        return false;
-    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    ssize_t got = fd < 0 ? 0 : read(fd, arguments, NAMING_ARGUMENTS_SIZE - 1);
-    size_t length = got > 0 ? (size_t)got : 0;
-    if (fd >= 0)
-        close(fd);
-    arguments[length] = '\0';
-    bool is_certain = naming_from_arguments(arguments, length, name, size);
-    free(arguments);
+    struct vmci_words command = vmci_words_read(0, "cmdline");
+    bool is_certain =
+        command.text && naming_from_arguments(command.text, command.length, name, size);
+    vmci_words_free(&command);
     return is_certain;
 }
 
-static void choose_name(jvmtiEnv *jvmti, struct agent_options *options) {
-    const char *inherited = getenv("VMC_NAME");
-    if (*options->name || (inherited && *inherited) ||
-        name_from_command_line(options->name, sizeof options->name))
+static void name_after_program(jvmtiEnv *jvmti, struct agent_options *options) {
+    if (name_from_command_line(options->name, sizeof options->name))
         return;
     char *command = get_property(jvmti, "sun.java.command",
                                  vmstructs_follow(vmstructs_static("Arguments", "_java_command")));
@@ -58,12 +48,17 @@ static const char *null_if_empty(const char *text) {
 
 vmc_vm *register_vm(jvmtiEnv *jvmti, struct agent_options *options, struct collector collector,
                     bool reports_cycles) {
-    choose_name(jvmti, options);
+    const char *inherited = getenv("VMC_NAME");
+    uint32_t flags = reports_cycles ? 0 : VMC_NO_CYCLES;
+    if (!*options->name && !(inherited && *inherited)) {
+        name_after_program(jvmti, options);
+        flags |= VMC_NAMED_AFTER_PROGRAM;
+    }
     char *version =
         get_property(jvmti, "java.vm.version",
                      vmstructs_follow(vmstructs_static("Abstract_VM_Version", "_s_vm_release")));
     struct vmc_options wanted = {.size = sizeof wanted,
-                                 .flags = reports_cycles ? 0 : VMC_NO_CYCLES,
+                                 .flags = flags,
                                  .segment = null_if_empty(options->segment),
                                  .name = null_if_empty(options->name),
                                  .group = null_if_empty(options->group),

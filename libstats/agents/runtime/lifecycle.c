@@ -34,10 +34,16 @@ static vmc_vm *_Atomic main_vm;
 static _Atomic uint64_t heap_abort_until_ns;
 /* Written before a program can start a second isolate. */
 static char main_name[WATCHED_VM_NAME_SIZE / 2];
+static bool is_name_given;
+
+static const char *given_name(void) {
+    const char *given = getenv("VMC_NAME");
+    return given && *given ? given : NULL;
+}
 
 static const char *process_name(const char *script) {
-    const char *given = getenv("VMC_NAME");
-    return given && *given ? given : *script ? script : program_invocation_short_name;
+    const char *given = given_name();
+    return given ? given : *script ? script : program_invocation_short_name;
 }
 
 void lifecycle_name_vm(char name[WATCHED_VM_NAME_SIZE], const char *script, const char *kind,
@@ -49,6 +55,7 @@ void lifecycle_name_vm(char name[WATCHED_VM_NAME_SIZE], const char *script, cons
     }
     snprintf(name, WATCHED_VM_NAME_SIZE, "%s", process_name(script));
     snprintf(main_name, sizeof main_name, "%s", process_name(script));
+    is_name_given = given_name();
 }
 
 static void forget_parents_vms(void) {
@@ -117,8 +124,10 @@ void lifecycle_open(struct watched_vm *watched, const struct vmc_options *option
     forget_parents_vms();
     *watched = (struct watched_vm){.is_main = !options->isolate,
                                    .next_heartbeat_ns = vmc_now() + HEARTBEAT_NS};
+    struct vmc_options named = *options;
+    named.flags |= is_name_given ? 0 : VMC_NAMED_AFTER_PROGRAM;
     opening_threads++;
-    int error = exiting_threads ? 0 : vmc_open(options, &watched->vm);
+    int error = exiting_threads ? 0 : vmc_open(&named, &watched->vm);
     if (watched->vm)
         watched->entry = add_entry(watched->vm);
     if (watched->vm && watched->is_main)

@@ -60,27 +60,6 @@ void naming_from_command(const char *command, const char *class_path, bool has_m
             name, size);
 }
 
-static bool takes_value(const char *option) {
-    static const char *const options[] = {"-cp",
-                                          "-classpath",
-                                          "--class-path",
-                                          "-p",
-                                          "--module-path",
-                                          "--add-modules",
-                                          "--add-opens",
-                                          "--add-exports",
-                                          "--add-reads",
-                                          "--patch-module",
-                                          "--limit-modules",
-                                          "--upgrade-module-path",
-                                          "--enable-native-access",
-                                          "--source"};
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        if (strcmp(option, options[i]) == 0)
-            return true;
-    return false;
-}
-
 /* Besides java, this accepts java17, java-21 and java.exe. */
 static bool is_launcher(const char *program) {
     if (!starts_with(program, "java"))
@@ -120,7 +99,7 @@ bool naming_from_arguments(const char *arguments, size_t length, char *name, siz
             word += strlen(module_option);
             previous = "--module";
         }
-        if (!*word || *word == '-' || *word == '@' || takes_value(previous))
+        if (!*word || *word == '-' || *word == '@' || vmci_option_takes_value(previous))
             continue;
         enum main_kind kind = kind_of(word, previous, has_source_option);
         if (!after_file || kind != MAIN_CLASS || looks_like_class(word))

@@ -2,13 +2,10 @@
 #ifndef COMMON_HOTSPOT_NAMING_H
 #define COMMON_HOTSPOT_NAMING_H
 
+#include "common/os/words.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-enum {
-    /* How much of a command line to read. A class path alone can fill 128 KiB. */
-    NAMING_ARGUMENTS_SIZE = 512 << 10
-};
 
 /* Takes a command line: `length` bytes of arguments, each ended by a NUL. A program other than
  * `java` keeps its own name. Returns false if the name is a guess, as when an @file may name the

@@ -10,3 +10,9 @@ void vmci_copy_text(char *to, size_t size, const char *from) {
     if (length)
         memcpy(to, from, length);
 }
+
+uint64_t vmci_hash(uint64_t hash, const void *bytes, size_t size) {
+    for (const unsigned char *byte = bytes; size--; byte++)
+        hash = (hash ^ *byte) * UINT64_C(0x100000001b3);
+    return hash;
+}

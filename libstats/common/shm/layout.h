@@ -7,6 +7,7 @@
 #define COMMON_SHM_LAYOUT_H
 
 #include "common/os/cgroup.h"
+#include "common/os/startup.h"
 
 #include <stdatomic.h>
 #include <vmc/stats.h>
@@ -26,8 +27,7 @@ enum {
     VMC_MAX_OBJECT_BYTES = 1 << 30,
     VMC_LATEST = 2, /* the capacity of a ring that holds a latest value */
     VMC_WINDOW_S = 60,
-    VMC_MAX_PARTS = 24,
-    VMC_NAME_SIZE = 128
+    VMC_MAX_PARTS = 24
 };
 
 enum vmc_object_kind {
@@ -52,6 +52,7 @@ enum vmc_vm_part {
     VMC_PART_NOTES,         /* vmc_note, perhaps with a shorter text: one part for each kind */
     VMC_PART_SERIES = VMC_PART_NOTES + VMC_NOTE_KINDS, /* vmc_series_sample, see series_slots.h */
     VMC_PART_LIMITS,                                   /* vmc_limits */
+    VMC_PART_STARTUP,                                  /* vmc_startup, written once */
     VMC_VM_PARTS
 };
 
@@ -276,6 +277,7 @@ VMC_PIN(vmc_fill, value[VMC_FILL_VMS], 48);
 VMC_PIN(vmc_shared_cycle, value[VMC_SHARED_SIZE_BYTES], 296);
 VMC_PIN(vmc_limits, earlier_cpu, 32);
 VMC_PIN(vmc_limits, kills.group, 96);
+VMC_PIN(vmc_startup, gc_flags, 592);
 #undef VMC_PIN
 _Static_assert(sizeof(struct vmc_header) <= VMC_STATUS_OFFSET, "the header overlaps the status");
 _Static_assert(VMC_STATUS_OFFSET + sizeof(struct vmc_status) <= VMC_FIRST_PART_OFFSET,

@@ -7,6 +7,7 @@
 #include "source/agentless/counters.h"
 #include "source/agentless/logged.h"
 #include "source/agentless/rates.h"
+#include "source/ownership.h"
 #include "source/post_mortem.h"
 #include "util/timeout.h"
 #include "util/times.h"
@@ -36,6 +37,8 @@ struct jvm_reader {
     struct logged logged;
     uint64_t retry_ns;
     bool is_selected;
+    const char *owned_name; /* the name that the service was made from */
+    bool lacks_container_name;
 
     bool has_crash_log_path, exits_on_out_of_memory, is_ending;
     char crash_log[CRASH_LOG_PATH_SIZE];
@@ -158,6 +161,18 @@ static void read_figures(struct jvm_reader *reader, const struct hsperf *perf,
     fill_from_counters(reader, perf);
 }
 
+/* The counters may improve on the name that the command line gave. */
+static void read_ownership(struct jvm_reader *reader) {
+    struct vm *vm = reader->vm;
+    if (!vm->row.name || (vm->row.name == reader->owned_name &&
+                          !(reader->lacks_container_name && vm->row.uptime_s < OWNERSHIP_RETRY_S)))
+        return;
+    struct vmc_startup startup;
+    ownership_read_jvm(&reader->jvm.process, vm->row.name, reader->jvm.is_name_given, &startup);
+    reader->lacks_container_name = !ownership_fill_row(&startup, vm);
+    reader->owned_name = vm->row.name;
+}
+
 static void read_jvm(struct jvm_reader *reader, const struct source_context *context) {
     struct vm *vm = reader->vm;
     struct hsperf perf = {0};
@@ -170,6 +185,7 @@ static void read_jvm(struct jvm_reader *reader, const struct source_context *con
         hsperf_name(&perf, &reader->jvm, name, sizeof name);
         vm->row.name = texts_intern(&vm->texts, name, sizeof name);
     }
+    read_ownership(reader);
     read_figures(reader, &perf, context);
     if (!reader->has_crash_log_path && (perf.count || !*reader->crash_log)) {
         const char *options = hsperf_text(&perf, "java.rt.vmArgs");

@@ -210,6 +210,7 @@ static bool read_fact(struct jvm_facts *facts, const struct log_line *line) {
         set_version(facts, at);
     } else if (take(&at, "CommandLine flags: ")) {
         read_flags(facts, at);
+        vmci_gc_flags_of_jvm(at, facts->gc_flags);
     } else if (strcmp(at, "Heap") == 0) {
         facts->has_exited = line->is_decorated || !facts->follows_thread_dump;
         facts->follows_thread_dump = false;

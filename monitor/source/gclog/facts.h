@@ -3,6 +3,7 @@
 #define SOURCE_GCLOG_FACTS_H
 
 #include "common/hotspot/collector.h"
+#include "common/os/gc_flags.h"
 #include "common/shm/metrics.h"
 #include "source/gclog/line.h"
 
@@ -12,7 +13,7 @@ struct jvm_facts {
     bool is_collector_certain; /* later lines cannot change it */
     bool names_collector;      /* the log has its line "Using G1", or JDK 8's banner */
     bool has_exited;
-    char version[72];
+    char version[72], gc_flags[VMCI_GC_FLAGS_SIZE];
     struct vmc_gauges limits;
 
     bool follows_thread_dump; /* so the next summary of the heap is not the one at the exit */

@@ -321,6 +321,8 @@ static void adopt_facts(struct life *life) {
     vm->row.collector = collector.name ? collector.name : vm->row.collector;
     if (*facts->version && !vm->row.version)
         vm->row.version = texts_intern(&vm->texts, facts->version, sizeof facts->version);
+    if (*facts->gc_flags && !vm->row.gc_flags)
+        vm->row.gc_flags = texts_intern(&vm->texts, facts->gc_flags, sizeof facts->gc_flags);
 }
 
 struct life *life_new(struct vm *vm, struct fleet *fleet, const struct life_scope *scope) {

@@ -1,5 +1,6 @@
 #include "source/gclog/lives.h"
 
+#include "host/service_name.h"
 #include "model/runtimes.h"
 #include "source/records.h"
 #include "util/text.h"
@@ -98,6 +99,13 @@ static struct vm *new_vm(const struct reading *reading, const struct log_line *l
     vm->row.vm = texts_intern(&vm->texts, id, sizeof id);
     vm->row.name = writer->name_length ? texts_intern(&vm->texts, writer->name, writer->name_length)
                                        : texts_intern(&vm->texts, reading->file->stem, SIZE_MAX);
+    char service[SERVICE_NAME_SIZE];
+    /* Syslog's prefix has a pid, unlike those of kubectl and Docker Compose. */
+    if (writer->name_length && !writer->pid && vm->row.name)
+        service_name_of_pod(vm->row.name, service);
+    else
+        service_name_of_log(vm->row.name ? vm->row.name : "", service);
+    vm->row.service = texts_intern(&vm->texts, service, sizeof service);
     if (writer->host_length)
         vm->row.host = texts_intern(&vm->texts, writer->host, writer->host_length);
     vm->row.pid = writer->pid ? plausible(writer->pid) : NAN;

@@ -37,7 +37,7 @@ struct segment {
 };
 
 static void add_vm(struct segment *segment, const struct writer_check *check) {
-    struct vm_reader *reader = vm_reader_new(check, segment->fleet);
+    struct vm_reader *reader = vm_reader_new(check, segment->processes, segment->fleet);
     struct log_follower *follower = agentless_hand_over(
         segment->context, vm_reader_live_pid(reader), reader->vm, vm_reader_opened_time(reader));
     reader->reads_log = segment->context->options.reads_logs;

@@ -5,12 +5,14 @@
 #include "host/java_release.h"
 #include "host/jvms.h"
 #include "model/runtimes.h"
+#include "source/ownership.h"
 #include "source/records.h"
 #include "source/shm/closures.h"
 #include "source/shm/contributions.h"
 #include "source/shm/shm_dirs.h"
 #include "source/shm/signals.h"
 #include "source/shm/vm_ending.h"
+#include "source/shm/vm_ownership.h"
 #include "source/shm/window.h"
 #include "util/times.h"
 
@@ -45,7 +47,8 @@ static size_t fetch_series(void *context, struct vmc_series_sample *samples) {
     return earlier_log_add_to_series(&reader->earlier_log, samples, count);
 }
 
-struct vm_reader *vm_reader_new(const struct writer_check *check, const struct fleet *fleet) {
+struct vm_reader *vm_reader_new(const struct writer_check *check,
+                                const struct process_table *processes, const struct fleet *fleet) {
     const struct object *object = &check->object;
     const struct vmc_header *header = &object->header;
     struct vm *vm = vm_new();
@@ -77,6 +80,8 @@ struct vm_reader *vm_reader_new(const struct writer_check *check, const struct f
     if (reader->is_dead && runtime_find(vm->row.runtime)->is_silent_when_idle)
         vm->found_dead_ms =
             object->found_dead ? 1000.0 * (double)object->found_dead : time_now_ms();
+    reader->lacks_container_name =
+        !vm_ownership_read(object, reader->has_pid ? &check->writer : NULL, processes, vm);
     reader->is_selected = fleet_selects(fleet, &vms_table, &vm->row);
     return reader;
 }
@@ -336,6 +341,9 @@ bool vm_reader_read_row(struct vm_reader *reader, struct fleet *fleet) {
     read_earlier_log(reader, fleet);
     if (!object_read_protected(&reader->object, read_row, &reading))
         return false;
+    if (reader->lacks_container_name && reader->has_process && vm->row.uptime_s < OWNERSHIP_RETRY_S)
+        reader->lacks_container_name =
+            !vm_ownership_read(&reader->object, &reader->process.identity, NULL, vm);
     bool runs_jvm = reader->has_process && !reading.agent.has_ended &&
                     reader->process.now.threads >= JVM_MIN_THREADS;
     if (is_hotspot(header) && !header->isolate)

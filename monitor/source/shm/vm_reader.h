@@ -22,7 +22,7 @@ struct vm_reader {
     uint64_t unlinked_ns; /* when its file was found missing; 0 while it exists */
     uint64_t probed_ns;
     uint64_t alive_ns; /* when a probe last found it alive; 0 if none has */
-    bool has_pid, has_process;
+    bool has_pid, has_process, lacks_container_name;
     struct process_watch process;
     struct post_mortem post_mortem;
 
@@ -36,7 +36,8 @@ struct vm_reader {
 
 /* Creates the VM too, and copies the checked object. The caller closes that copy before
  * vm_reader_free. */
-struct vm_reader *vm_reader_new(const struct writer_check *check, const struct fleet *fleet);
+struct vm_reader *vm_reader_new(const struct writer_check *check,
+                                const struct process_table *processes, const struct fleet *fleet);
 void vm_reader_free(struct vm_reader *reader);
 
 /* Returns when the VM began to publish, in Unix milliseconds. */

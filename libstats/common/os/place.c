@@ -1,0 +1,120 @@
+#include "place.h"
+
+#include "text.h"
+
+#include <limits.h>
+
+struct path {
+    char text[PATH_MAX];
+    size_t length;
+};
+
+static bool ends_with(const char *text, size_t length, const char *ending) {
+    size_t tail = strlen(ending);
+    return length >= tail && memcmp(text + length - tail, ending, tail) == 0;
+}
+
+static void go_up(struct path *path) {
+    const char *slash = memrchr(path->text, '/', path->length);
+    path->length = slash ? (size_t)(slash - path->text) : 0;
+}
+
+static void append(struct path *path, const char *at, size_t length) {
+    for (const char *end = at + length; at < end;) {
+        const char *slash = memchr(at, '/', (size_t)(end - at));
+        size_t size = (size_t)((slash ? slash : end) - at);
+        if (vmci_is_listed("..", at, size)) {
+            go_up(path);
+        } else if (size && !vmci_is_listed(".", at, size) && path->length + size + 1 < PATH_MAX) {
+            path->text[path->length++] = '/';
+            memcpy(path->text + path->length, at, size);
+            path->length += size;
+        }
+        at += size + (slash != NULL);
+    }
+}
+
+static void resolve(struct path *path, const char *folder, const char *word, size_t length) {
+    static const char deleted[] = " (deleted)";
+    size_t folder_length = strlen(folder);
+    if (ends_with(folder, folder_length, deleted))
+        folder_length -= strlen(deleted);
+    path->length = 0;
+    if (*word != '/')
+        append(path, folder, folder_length);
+    append(path, word, length);
+}
+
+/* Tools that deploy into releases/ID and link `current` to it make a new folder each time. */
+static uint64_t hash_path(uint64_t hash, const struct path *path) {
+    static const char releases[] = "/releases/", current[] = "/current";
+    const char *at = path->text, *end = at + path->length;
+    const char *release = memmem(at, path->length, releases, strlen(releases));
+    if (release) {
+        hash = vmci_hash(vmci_hash(hash, at, (size_t)(release - at)), current, strlen(current));
+        release += strlen(releases);
+        at = memchr(release, '/', (size_t)(end - release));
+        at = at ? at : end;
+    }
+    return vmci_hash(vmci_hash(hash, at, (size_t)(end - at)), "", 1);
+}
+
+/* As in -Djetty.base=DIR, -Dcatalina.base=DIR or --spring.config.location=FILE. */
+static bool is_key_of_place(const char *key, size_t length) {
+    static const char *const endings[] = {".base",           ".base.dir",  ".home",  ".path.conf",
+                                          "config.location", "-Duser.dir", "--chdir"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (ends_with(key, length, endings[i]))
+            return !ends_with(key, length, "java.home");
+    return false;
+}
+
+/* Returns the folder or file that the word names for this instance of the program, or NULL. */
+static const char *find_instance_path(const char *word, const char *previous) {
+    const char *equals = strchr(word, '='), *dot = strrchr(word, '.');
+    if (equals && is_key_of_place(word, (size_t)(equals - word)))
+        return equals + 1;
+    if (strcmp(previous, "--chdir") == 0)
+        return word;
+    bool is_configuration =
+        dot && vmci_is_listed(".cfg .conf .ini .properties .toml .yaml .yml", dot, strlen(dot));
+    return !is_configuration ? NULL : equals ? equals + 1 : word;
+}
+
+static bool is_jdk_tool(const char *program) {
+    return vmci_is_listed("jar jarsigner javac javadoc javap jcmd jdeps jfr jinfo jlink jmap jmod "
+                          "jps jstack jstat keytool",
+                          program, strlen(program));
+}
+
+uint64_t vmci_place(const char *folder, const struct vmci_words *command, const char *program) {
+    if (is_jdk_tool(program))
+        return 0;
+    struct path path;
+    resolve(&path, folder, "", 0);
+    uint64_t hash = hash_path(VMCI_HASH_START, &path);
+    bool has_program = false;
+    const char *word = vmci_words_next(command, NULL);
+    for (const char *previous = ""; word && (word = vmci_words_next(command, word));
+         previous = word) {
+        const char *instance = find_instance_path(word, previous);
+        if (instance) {
+            resolve(&path, folder, instance, strlen(instance));
+            hash = hash_path(hash, &path);
+        }
+        if (has_program || instance || *word == '-')
+            continue;
+        bool is_class_path =
+            vmci_is_listed("-cp -classpath --class-path", previous, strlen(previous));
+        size_t length = is_class_path ? strcspn(word, ":") : strlen(word);
+        resolve(&path, folder, word, length);
+        path.text[path.length] = '\0';
+        has_program = is_class_path || strcmp(basename(path.text), program) == 0;
+        /* Only the folder counts, since a file's name may have a version. */
+        if (!is_class_path || ends_with(word, length, ".jar") || ends_with(word, length, "*"))
+            go_up(&path);
+        if (has_program)
+            hash = hash_path(hash, &path);
+    }
+    return hash ? hash : 1;
+}

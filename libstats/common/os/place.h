@@ -1,0 +1,16 @@
+/* Tells two installations of one program apart, such as two Jettys or two app.js. */
+#ifndef COMMON_OS_PLACE_H
+#define COMMON_OS_PLACE_H
+
+#include "words.h"
+
+#include <stdint.h>
+
+/* Returns a hash of the working directory, the program's folder, and the base folders and
+ * configuration files that the command names. Other arguments do not count, because they differ
+ * among workers. It is 0 for a tool of the JDK, which is the same wherever it runs.
+ *
+ * Services in recordings are named after it, so it must not change. It touches no file. */
+uint64_t vmci_place(const char *folder, const struct vmci_words *command, const char *program);
+
+#endif

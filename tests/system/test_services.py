@@ -1,0 +1,178 @@
+"""Who is who: the service, unit, container, pod, parent and GC flags of real VMs."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, FIXTURES, JDK, MB, VMCTOP, java_command, wait_for
+from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
+
+ALL_SOURCES = {"VMC_SOURCES": "all"}
+WAITING_JS = "console.log('waiting'); process.stdin.once('data', () => process.exit());"
+CLUSTER_JS = """
+const cluster = require('cluster');
+process.title = 'a title';
+if (cluster.isPrimary) {
+    let online = 0;
+    for (const _ of [1, 2])
+        cluster.fork().on('online', () => ++online == 2 && console.log('waiting'));
+    new (require('worker_threads').Worker)('setInterval(() => {}, 1000)', {eval: true});
+    process.stdin.on('end', () => process.exit()).resume();
+}
+"""
+WORKERS_PY = """
+import multiprocessing, os
+def work():
+    pass
+if __name__ == "__main__":
+    for method in ("spawn", "forkserver", "fork"):
+        if method == "fork":
+            os.chdir("/")
+        worker = multiprocessing.get_context(method).Process(target=work)
+        worker.start()
+        worker.join()
+"""
+CONTAINER, OTHER_CONTAINER = "3f9a1c2b4d5e" + "0" * 52, "77aa88bb99cc" + "1" * 52
+
+
+def inside(host, folder, command):
+    (host.folder / folder).mkdir(parents=True, exist_ok=True)
+    return ["env", "-C", host.folder / folder, *command]
+
+
+def row_of(host, process, *arguments):
+    return host.only_vm("--vm", str(process.pid), *arguments)
+
+
+def service_of_run(host, command):
+    """Of a VM that has ended before any reader looks."""
+    process = host.start(command)
+    assert process.wait() == 0
+    return row_of(host, process)["service"]
+
+
+def test_two_installations_stay_apart_and_restarts_join(host):
+    def run(folder, *steps, flags=()):
+        return service_of_run(host, inside(host, folder, java_command(*steps, flags=flags)))
+    first = run("a")
+    assert re.fullmatch("Workload@[0-9a-f]{6}", first)
+    assert run("a", "gc", flags=["-Xmx80m", "-Dworker=2"]) == first
+    others = [run("b"), run("a", flags=["-Djetty.base=one"]), run("a", flags=["-Djetty.base=two"])]
+    assert len({first, *others}) == 4
+    assert run("shop/releases/1") == run("shop/releases/2")
+    assert service_of_run(host, java_command(agent="name=till")) == "till"
+
+
+def test_every_source_names_the_same_service(host):
+    host.env.update(ALL_SOURCES)
+    ended = service_of_run(host, java_command())
+    flags = {"agent": [], "counters": [], "log": ["-Xlog:gc:file=gc.log"], "process": ["-XX:-UsePerfData"]}
+    for source, more in flags.items():
+        jvm = host.java("gc", "wait", agent="" if source == "agent" else None, flags=more)
+        row = row_of(host, jvm)
+        assert (row["source"], row["service"], row["parent_pid"]) == (source, ended, os.getpid())
+        assert row["gc_flags"] == "-XX:+UseG1GC -Xmx64m"
+        jvm.kill_and_wait()
+
+
+@pytest.mark.parametrize("agent", ["", None])
+def test_flags_come_from_variables_and_argfiles_too(host, agent):
+    host.env.update(ALL_SOURCES)
+    write(host, "options", "-XX:MaxGCPauseMillis=50 -Dpassword=x")
+    jvm = host.start_waiting(java_command("wait", "-Xmx1g", agent=agent, flags=["@options"]),
+                             env={"JAVA_TOOL_OPTIONS": "-Xms16m", "_JAVA_OPTIONS": "-Xss1m"})
+    assert row_of(host, jvm)["gc_flags"] == "-Xms16m -XX:+UseG1GC -Xmx64m -XX:MaxGCPauseMillis=50 -Xss1m"
+
+
+@needs_node
+def test_a_node_cluster_is_one_service(host):
+    for folder in "ab":
+        write(host, f"{folder}/app.js", CLUSTER_JS)
+    primary = host.start_waiting(inside(host, "a", [*RUN, NODE, "--max-old-space-size=99", "app.js"]))
+    host.start_waiting(inside(host, "b", [*RUN, NODE, "app.js"]))
+    rows = wait_for(lambda: len(rows := host.show("vms")) == 8 and rows)
+    ours = [row for row in rows if primary.pid in (row["pid"], row["parent_pid"])]
+    assert len(ours) == 4 and {row["gc_flags"] for row in ours} == {"--max-old-space-size=99"}
+    [service] = {row["service"] for row in ours}
+    assert service.startswith("app.js@")
+    assert [(row["vms"], row["running_vms"]) for row in host.show("vms", "--by", "service")] == [(4, 4)] * 2
+    assert {row["vm"] for row in host.show("vms", "--vm", service)} == {row["vm"] for row in ours}
+
+
+@needs_cpython
+def test_python_workers_join_their_parent_however_they_start(host):
+    host.output([*RUN, PYTHON, write(host, "jobs.py", WORKERS_PY)])
+    [row] = host.show("vms", "--by", "service")
+    assert row["service"].startswith("jobs.py@") and row["vms"] >= 4
+
+
+def test_a_build_is_one_row_with_totals_and_the_peak(host):
+    for folder in "abc":
+        write(host, f"{folder}/A.java", "class A {}")
+        host.output(inside(host, folder, [*RUN, JDK / "bin/javac", "-J-Xmx64m", "-J-Xmn2m", "A.java"]))
+    vms = host.show("vms")
+    [row] = host.show("vms", "--by", "service")
+    assert (row["service"], row["vms"], row["running_vms"], row["pid"]) == ("javac", 3, 0, None)
+    assert row["gc_flags"] == "-Xmx64m -Xmn2m" and row["heap_max_bytes"] == vms[0]["heap_max_bytes"]
+    assert row["peak_rss_bytes"] == max(vm["peak_rss_bytes"] for vm in vms) > 10 * MB
+    assert row["pause_max_us"] == max(vm["pause_max_us"] for vm in vms)
+    for key in ("cycles", "cpu_us", "pause_total_us"):
+        assert row[key] == pytest.approx(sum(vm[key] for vm in vms), abs=3) and row[key] > 0
+
+
+def test_sizes_add_up_over_the_running_workers_alone(host):
+    workers = [host.java("gc", "wait") for _ in range(3)]
+    workers[0].kill_and_wait()
+    [row] = host.show("vms", "--by", "service")
+    assert (row["vms"], row["running_vms"], row["full_cycles"], row["heap_max_bytes"]) == (3, 2, 3, 128 * MB)
+    assert (row["state"], row["alarm"], row["finding"]) == ("running", "critical", "killed")
+
+
+def test_a_recording_of_the_first_release_has_a_service_for_each_name(host):
+    rows = host.show("vms", "--by", "service", "--from", FIXTURES / "releases/0.1.0/snapshots")
+    assert sorted((row["service"], row["vms"]) for row in rows) == [("reader", 1), ("writer", 1)]
+
+
+def test_the_logs_of_restarts_are_one_service(host):
+    (host.folder / "logs").mkdir()
+    for heap in ("-Xmx32m", "-Xmx48m"):
+        host.output(java_command("gc", agent=None, flags=[heap, "-Xlog:gc*:file=logs/shop-%p-%t.log:time,uptime,tags"]))
+    [row] = host.show("vms", "--by", "service", "--from", "logs", "--vm", "shop")
+    assert (row["service"], row["vms"], row["full_cycles"], row["heap_max_bytes"]) == ("shop", 2, 2, 48 * MB)
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["vms", "--by", "pod"], "use --by service"), (["cycles", "--by", "service"], "leave out --by"),
+    (["vms", "--by", "service", "--all", "--from", "."], "leave out --all or --by")])
+def test_a_bad_by_is_refused(host, arguments, complaint):
+    result = host.run([VMCTOP, "show", *arguments])
+    assert result.returncode == 2 and complaint in result.stderr
+
+
+def test_a_unit_names_its_service_even_after_the_vm_has_ended(host, groups):
+    def run(path, folder):
+        jvm = host.start([*groups.make_path(path).enter, *inside(host, folder, java_command())])
+        jvm.wait()
+        row = row_of(host, jvm)
+        return row["unit"], row["service"]
+    assert run("shop.slice/shop@1.service", "a") == ("shop@1.service", "shop/Workload")
+    assert run("shop.slice/shop@2.service", "b") == ("shop@2.service", "shop/Workload")
+    assert run("session-3.scope", "a") == ("session-3.scope", service_of_run(host, inside(host, "a", java_command())))
+
+
+def test_pods_of_a_deployment_join(host, groups, own_mounts):
+    host.env.update(ALL_SOURCES)
+    pods = {"shop-7d9f8b6c5d-x2x4z": ("0a1b2c3d-0000-4000-8000-00000000000a", CONTAINER, ""),
+            "shop-5c4b79f6d8-qw8rt": ("0a1b2c3d-0000-4000-8000-00000000000b", OTHER_CONTAINER, None)}
+    pids = []
+    for pod, (uid, container, agent) in pods.items():
+        (host.folder / f"log/pods/prod_{pod}_{uid}/web").mkdir(parents=True)
+        group = groups.make_path(f"kubepods/burstable/pod{uid}/{container}")
+        pids.append(str(host.start_waiting([*group.enter, *java_command("wait", agent=agent)]).pid))
+    output = host.output([*own_mounts, "sh", "-c", 'mount --bind log /var/log && exec "$@"', "sh", VMCTOP, "show", "vms",
+                          "--vm", ",".join(pids), "--format", "csv", "--fields", "service,pod,container"])
+    assert sorted(output.split()[1:]) == sorted(f"prod/shop/web/Workload,prod/{pod},{container[:12]}"
+                                                for pod, (_, container, _) in pods.items())
+    assert {row["pod"] for row in host.show("vms", "--vm", ",".join(pids))} == {uid for uid, _, _ in pods.values()}
