@@ -3,30 +3,8 @@
 #ifndef ALARM_ALARMS_H
 #define ALARM_ALARMS_H
 
-#include "alarm/rule.h"
-#include "model/fleet.h"
+#include "alarm/alarm.h"
 #include "util/map.h"
-
-enum {
-    ALARM_SLICES = 7
-};
-
-/* The state of one rule for one VM, pool, closure version or name that must be present. */
-struct alarm {
-    char *rule_name, *subject_id, *subject;
-    const struct rule *rule; /* as of the latest evaluation */
-    char *table_name, *field_key;
-    enum level level;
-    double value, threshold, pid;
-    char *finding, *summary;
-    char *reported; /* the findings that were announced since the level was last ok, as a list */
-
-    double over_since[LEVELS], calm_since[LEVELS]; /* on the monotonic clock */
-    /* For tables of cycles: the latest value, and the worst in each slice of ten seconds. */
-    double latest, latest_time, worst[ALARM_SLICES], slice_starts[ALARM_SLICES];
-    bool is_current;    /* the evaluation in progress has visited it */
-    struct alarm *next; /* of the same subject */
-};
 
 /* Start with zeros, and set the first two members. */
 struct alarms {
@@ -48,10 +26,5 @@ void alarms_evaluate(struct alarms *alarms, struct fleet *fleet);
 
 /* Restores a recorded level, so that it is not reported again. */
 void alarms_restore(struct alarms *alarms, const struct alarm_row *row);
-
-struct alarm_row alarm_as_row(const struct alarm *alarm, const struct fleet *fleet);
-
-/* Writes a line such as "old-generation on shop: old_after_gc_pct is 96% (threshold 95%)". */
-void alarm_describe(const struct alarm_row *row, char *text, size_t size);
 
 #endif

@@ -13,7 +13,7 @@ bool presence_is_knowable(const struct fleet *fleet, const char *glob) {
 bool presence_is_running(const struct fleet *fleet, const char *glob, const char *users) {
     for (size_t i = 0; i < fleet->vms.count; i++) {
         const struct vm_row *row = fleet->vms.items[i];
-        if (!vm_row_is_dead(row) && patterns_match(glob, row->name) &&
+        if (!vm_row_is_dead(row) && vm_row_is_called(row, glob) &&
             (!users || patterns_match(users, row->user)))
             return true;
     }

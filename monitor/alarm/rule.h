@@ -16,7 +16,7 @@ struct rule {
     enum rule_kind kind;
     const struct table *table;
     const struct field *field; /* NULL for RULE_PRESENCE */
-    char *vm, *user;           /* lists of globs; NULL matches all */
+    char *vm, *service, *user; /* lists of globs; NULL matches all */
 
     double thresholds[LEVELS];  /* NAN for a level that has none */
     double sign;                /* 1 if high values are bad, -1 if low ones are */

@@ -1,5 +1,6 @@
 /* `vmctop check` is a Nagios plugin. It prints a status line, a line per alarm, and performance
  * data. */
+#include "alarm/summary.h"
 #include "cli/commands.h"
 #include "util/patterns.h"
 #include "util/text.h"

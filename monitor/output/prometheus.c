@@ -21,7 +21,8 @@ enum {
 };
 
 static void write_info(struct series *series, const void *row) {
-    series_put_info(series, &vms_table, row, "pid,user,runtime,version,collector,source");
+    series_put_info(series, &vms_table, row,
+                    "pid,user,runtime,version,collector,source,service,unit,container,pod");
 }
 
 static void write_up(struct series *series, const void *row) {

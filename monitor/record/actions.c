@@ -1,6 +1,7 @@
 #include "record/actions.h"
 
 #include "alarm/alarms.h"
+#include "alarm/summary.h"
 #include "record/log.h"
 #include "util/text.h"
 
@@ -49,6 +50,7 @@ static void enqueue(struct actions *actions, const struct vector *command,
     vector_add(&action->arguments, NULL);
     add_variable(action, "ALARM", change->alarm);
     add_variable(action, "SUBJECT", change->subject);
+    add_variable(action, "SERVICE", change->service);
     add_variable(action, "LEVEL", level_names[change->level]);
     add_variable(action, "VALUE", unit_for_programs(UNIT_REAL, change->value).text);
     add_variable(action, "THRESHOLD", unit_for_programs(UNIT_REAL, change->threshold).text);

@@ -81,7 +81,8 @@ def test_values_are_those_of_show_in_any_locale(host, german):
         metric: row[key] for metric, key in FIELDS.items()}
     [(labels, _)] = scrape.select("vmctop_vm_info")
     assert labels == {key: str(row[key])
-                      for key in ("vm", "name", "pid", "user", "runtime", "version", "collector", "source")}
+                      for key in ("vm", "name", "pid", "user", "runtime", "version", "collector", "source",
+                                  "service", "unit", "container", "pod") if row[key] is not None}
     assert scrape.value("vmctop_heap_old_after_gc_ratio") == pytest.approx(row["old_after_gc_pct"] / 100, abs=1e-5)
     assert scrape.value("vmctop_gc_pause_seconds_sum") == pytest.approx(row["pause_total_us"] / 1e6, abs=1e-6)
     assert scrape.value("process_cpu_seconds_total") == pytest.approx(row["cpu_us"] / 1e6, abs=1e-6)

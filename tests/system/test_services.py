@@ -9,7 +9,7 @@ import pytest
 from harness import BUILD, FIXTURES, JDK, MB, VMCTOP, java_command, wait_for
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
 
-ALL_SOURCES = {"VMC_SOURCES": "all"}
+ALL_SOURCES = {"VMC_SOURCES": ""}
 WAITING_JS = "console.log('waiting'); process.stdin.once('data', () => process.exit());"
 CLUSTER_JS = """
 const cluster = require('cluster');
@@ -139,8 +139,8 @@ def test_the_logs_of_restarts_are_one_service(host):
     (host.folder / "logs").mkdir()
     for heap in ("-Xmx32m", "-Xmx48m"):
         host.output(java_command("gc", agent=None, flags=[heap, "-Xlog:gc*:file=logs/shop-%p-%t.log:time,uptime,tags"]))
-    [row] = host.show("vms", "--by", "service", "--from", "logs", "--vm", "shop")
-    assert (row["service"], row["vms"], row["full_cycles"], row["heap_max_bytes"]) == ("shop", 2, 2, 48 * MB)
+    [row] = host.show("vms", "--by", "service", "--from", "logs", "--vm", "shop.log")
+    assert (row["service"], row["vms"], row["full_cycles"], row["heap_max_bytes"]) == ("shop.log", 2, 2, 48 * MB)
 
 
 @pytest.mark.parametrize("arguments, complaint", [

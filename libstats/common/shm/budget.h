@@ -14,7 +14,7 @@
 enum {
     VMC_BUDGET_SHARE = 16,
     /* With this much of the budget available, any agent can start. */
-    VMC_SMALLEST_OBJECT_BYTES = 64 << 10,
+    VMC_SMALLEST_OBJECT_BYTES = 68 << 10,
     /* A starting VM lists no more files than this. */
     VMCI_MAX_LISTED = 1 << 17,
     /* A hidden file that is older than this was left by a VM that died while it started. */
