@@ -44,15 +44,14 @@ enum {
     SEEDS = 56
 };
 
-TEST(noise_weeks_spikes_steps_and_restarts_are_hardly_ever_a_trend) {
+TEST(noise_weeks_spikes_steps_and_restarts_are_no_trend) {
     shape *const shapes[] = {weekdays, weekly_ramp, spike, step, sawtooth};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         int trends = 0;
         for (int days = 1; days <= OUTLOOK_DAYS; days++)
             for (int seed = 0; seed < SEEDS; seed++)
                 trends += !isnan(observe(shapes[i], days, seed).per_day);
-        printf("[%zu: %d]", i, trends);
-        CU_ASSERT(trends <= OUTLOOK_DAYS * SEEDS / 200);
+        CU_ASSERT_EQUAL(trends, 0);
     }
 }
 
@@ -66,8 +65,7 @@ TEST(growth_under_the_weeks_is_found_and_its_range_holds) {
             CU_ASSERT(!(fabs(outlook.level - (525 + 10 * (days - 1))) > 30));
         }
     }
-    printf("[missed %d]", missed);
-    CU_ASSERT(missed <= 20);
+    CU_ASSERT_EQUAL(missed, 0);
     CU_ASSERT(isnan(observe(growing, 9, 0).per_day));
 }
 
