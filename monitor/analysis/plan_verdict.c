@@ -232,7 +232,7 @@ static void advise_smaller(const struct plan_case *subject, double heap, struct 
     const struct vm_row *row = &subject->lead->row;
     const struct peaks *peaks = &subject->peaks;
     bool sets_start = sizing_has_flag(row, "-Xms") || sizing_has_flag(row, "InitialHeapSize=") ||
-                      row->heap_min_bytes >= row->heap_max_bytes;
+                      (!row->gc_flags && row->heap_min_bytes >= row->heap_max_bytes);
     conclude(plan,
              leak_trend_heap_limit(row) >= OVERSIZED_FACTOR * heap ? VERDICT_OVERSIZED : VERDICT_OK,
              heap, "GCs left at most %s%s", BYTES_TEXT(peaks->left.bytes),

@@ -103,8 +103,9 @@ const char *sizing_objection(const struct vm_row *row, const struct peaks *peaks
     if (peaks->unasked_full_cycles > 0 &&
         percent(peaks->left.bytes, heap_old_limit(row)) >= HEAP_ROOMY_PCT)
         return "it has needed full GCs";
-    /* A larger heap does not make explicit GCs any rarer. */
-    if (findings_own_gc_time_pct(row) >= GC_BUSY_PCT && !(row->window_explicit_cycles > 0))
+    /* A young VM is weighed as the rules weigh it. No heap makes explicit GCs any rarer. */
+    double lost_pct = findings_own_gc_time_pct(row) * fmin(row->window_s / MIN_PERIOD_S, 1);
+    if (lost_pct >= GC_BUSY_PCT && !(row->window_explicit_cycles > 0))
         return "it is busy with GC";
     return NULL;
 }

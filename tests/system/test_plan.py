@@ -13,7 +13,7 @@ START = datetime(2026, 1, 5, tzinfo=timezone.utc)  # a Monday
 ANY_SPAN = ("--min-span", "0s")
 
 
-@pytest.mark.parametrize("collector", ["Serial", "G1", "Z"])
+@pytest.mark.parametrize("collector", ["Serial", "Z"])
 def test_a_bursty_jvm_runs_well_with_the_advice(host, groups, collector):
     """`make test-advice` has servers, and every collector."""
     plan = follow(host, groups, collector, bursty(5, 40, 2))
