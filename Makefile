@@ -91,6 +91,7 @@ endef
 $(foreach provider,$(PROVIDERS),$(eval $(call provider_rule,$(provider))))
 
 $(BUILD)/obj/monitor/config/config.o: config/vmctop.ini
+$(BUILD)/obj/monitor/report/report.o: monitor/report/style.css
 
 $(COMMON): $(call objects,$(COMMON_SOURCES))
 	$(archive)

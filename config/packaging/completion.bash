@@ -34,7 +34,7 @@ _vmctop_pids() {
 _vmctop_fields() {
     local table="$command ${operands[0]-}${part:+ --part $part}"
     [[ $command == show ]] && table=${operands[0]-}
-    [[ $command == plan ]] && table=plan
+    [[ $command == plan || $command == compare ]] && table=$command
     _vmctop_column fields table,key | awk -F, -v table="${table% --part jumps}" '$1 == table { print $2 }'
 }
 
@@ -46,7 +46,7 @@ _vmctop_value() {
     --format) _vmctop_offer "" < <(printf '%s\n' table csv json; [[ $command == profile ]] && echo folded) ;;
     --part) _vmctop_offer "" < <(echo jumps; _vmctop_column fields table | sed -n 's/.* --part //p' | uniq) ;;
     --vm) _vmctop_offer "" < <(_vmctop_column vms name | sed 's/^"\(.*\)"$/\1/; s/""/"/g'; _vmctop_pids) ;;
-    --from | --config) _vmctop_offer_files -f ;;
+    --from | --config | --output) _vmctop_offer_files -f ;;
     esac
 }
 
@@ -59,6 +59,7 @@ _vmctop_operand() {
     explain:0) _vmctop_offer "" < <(_vmctop_column vms pid) && _vmctop_offer_files -f ;;
     heap:1) _vmctop_offer "" < <(_vmctop_pids) && _vmctop_offer_files -f ;;
     pool:1) _vmctop_offer "" < <(_vmctop_column pools pool) ;;
+    compare:0 | compare:1) _vmctop_offer_files -f ;;
     record:0) _vmctop_offer_files -d ;;
     run:0) _vmctop_offer_files -c ;;
     run:*) _vmctop_offer_files -f ;;

@@ -18,6 +18,8 @@ static const struct {
     [OPTION_SINCE] = {"since", "TIME",
                       "with --from: the start, as '2026-12-25 11:30', 11:30 or 2h"},
     [OPTION_UNTIL] = {"until", "TIME", "with --from: the end, in the same forms"},
+    [OPTION_AT] = {"at", "TIME", "with --from: where the first run ends and the second begins"},
+    [OPTION_OUTPUT] = {"output", "FILE", "the file to write, or - for standard output"},
     [OPTION_ALL] = {"all", NULL, "with --from: every snapshot, not just the last"},
     [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
     [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},

@@ -15,6 +15,8 @@ enum option_id {
     OPTION_FROM,
     OPTION_SINCE,
     OPTION_UNTIL,
+    OPTION_AT,
+    OPTION_OUTPUT,
     OPTION_ALL,
     OPTION_INTERVAL,
     OPTION_FORMAT,

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 extern const struct command console_command, run_command, attach_command, show_command,
-    explain_command, record_command, check_command, plan_command, serve_command, pool_command,
-    heap_command, profile_command, doctor_command, clean_command;
+    explain_command, record_command, check_command, plan_command, compare_command, report_command,
+    serve_command, pool_command, heap_command, profile_command, doctor_command, clean_command;
 
 /* Runs `vmctop show` for this table, and returns the exit status. */
 int show_table(const struct table *table, const struct arguments *arguments);

@@ -7,8 +7,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &console_command, &run_command,     &attach_command, &show_command,  &explain_command,
-    &record_command,  &check_command,   &plan_command,   &serve_command, &pool_command,
+    &console_command, &run_command,     &attach_command, &show_command,
+    &explain_command, &record_command,  &check_command,  &plan_command,
+    &compare_command, &report_command,  &serve_command,  &pool_command,
     &heap_command,    &profile_command, &doctor_command, &clean_command};
 
 static void print_help(const struct command *command) {

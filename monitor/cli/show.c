@@ -1,9 +1,11 @@
 /* `vmctop show` prints a table once, or follows it. `vmctop plan` is a short form for one table. */
+#include "analysis/compare.h"
 #include "analysis/plan.h"
 #include "cli/commands.h"
 #include "heap/heap.h"
 #include "model/closures.h"
 #include "model/memory_rows.h"
+#include "model/service_span.h"
 #include "model/services.h"
 #include "model/sharing.h"
 #include "profile/kinds.h"
@@ -107,6 +109,7 @@ static void add_fields(struct show *show) {
     own_fields.fields += vms_table.field_count;
     own_fields.field_count -= vms_table.field_count;
     tables_describe(&own_fields, services_table.name, &rows);
+    tables_describe(&compare_table, compare_table.name, &rows);
     tables_describe(&heap_classes_table, heap_classes_table.name, &rows);
     tables_describe(&heap_chains_table, heap_chains_table.name, &rows);
     char name[64];
@@ -139,11 +142,13 @@ static const struct listing {
     bool takes_by_service;
     bool needs_all_vms;  /* how many more VMs fit depends on the unselected ones too */
     bool needs_accounts; /* of memory, which only a live process can give */
+    bool has_counts;     /* of GCs and pauses, which --since applies to */
     bool reports_lost_cycles;
     bool is_recorded_as_sums; /* over all VMs, so --vm cannot apply to a recording */
 } listings[] = {
-    {&vms_table, add_vms, vm_columns, .explains_no_vms = true},
-    {&services_table, add_services, .explains_no_vms = true, .takes_by_service = true},
+    {&vms_table, add_vms, vm_columns, .has_counts = true, .explains_no_vms = true},
+    {&services_table, add_services, .has_counts = true, .explains_no_vms = true,
+     .takes_by_service = true},
     {&cycles_table, NULL, cycle_columns, .explains_no_vms = true, .reports_lost_cycles = true},
     {&findings_table, add_findings, .explains_no_vms = true},
     {&memory_table, add_memory, .explains_no_vms = true, .needs_accounts = true},
@@ -292,10 +297,14 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     if (show.follows)
         stop_catch_signals();
 
+    bool counts_window = values[OPTION_SINCE] && !streams_rows && listing.has_counts;
+    app->fleet.keeps_timelines |= counts_window;
     if (listing.needs_all_vms)
         read_all_vms(&show);
     else if (table->kind != TABLE_STATIC)
         setup_refresh(app);
+    for (size_t i = 0; counts_window && i < app->fleet.vms.count; i++)
+        vm_count_span_only(&app->fleet, app->fleet.vms.items[i]);
     print_rows(&show, &listing);
     if (*app->fleet.warning)
         message_print("%s", app->fleet.warning);

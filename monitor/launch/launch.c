@@ -7,6 +7,7 @@
 #include "common/launch/run.h"
 #include "common/util/hash.h"
 #include "util/alloc.h"
+#include "util/atomic_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,20 +32,6 @@ static bool make_private_directory(const char *directory) {
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool write_atomically(const char *path, struct text content) {
-    char *temporary = xasprintf("%s.XXXXXX", path);
-    int fd = mkostemp(temporary, O_CLOEXEC);
-    bool is_written = fd >= 0 &&
-                      write(fd, content.start, content.length) == (ssize_t)content.length &&
-                      fchmod(fd, 0755) == 0 && fsync(fd) == 0 && rename(temporary, path) == 0;
-    if (fd >= 0 && !is_written)
-        unlink(temporary);
-    if (fd >= 0)
-        close(fd);
-    free(temporary);
-    return is_written;
-}
-
 /* The copy is named by its checksum, so that an upgrade never changes it under a running program.
  */
 static char *copy_to_cache(const char *cache, struct text content) {
@@ -53,7 +40,8 @@ static char *copy_to_cache(const char *cache, struct text content) {
                            hash_checksum(content.start, content.length));
     bool is_usable = fits_ld_preload(path) && make_private_directory(cache) &&
                      make_private_directory(directory) &&
-                     (files_is_readable(path) || write_atomically(path, content)) &&
+                     (files_is_readable(path) ||
+                      atomic_file_write(path, content.start, content.length, 0755) == 0) &&
                      files_is_loadable(path);
     free(directory);
     if (is_usable)

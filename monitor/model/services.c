@@ -35,7 +35,8 @@ void services_free(struct vector *services) {
     vector_free_items(services);
 }
 
-static const struct vm_row *find_latest(const struct vector *vms) {
+const struct vm_row *service_latest(const struct service *service) {
+    const struct vector *vms = &service->vms;
     const struct vm_row *latest = vms->items[0];
     for (size_t i = 1; i < vms->count; i++) {
         const struct vm_row *row = vms->items[i];
@@ -155,7 +156,7 @@ static void combine_fields(const struct vector *all, const struct vector *curren
 
 void service_fill_row(const struct service *service, struct service_row *row) {
     const struct vector *all = &service->vms;
-    const struct vm_row *latest = find_latest(all), *worst = find_worst(all);
+    const struct vm_row *latest = service_latest(service), *worst = find_worst(all);
     struct vector current = {0};
     for (size_t i = 0; i < all->count; i++)
         if (is_current(all->items[i], latest))

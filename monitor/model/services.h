@@ -24,6 +24,9 @@ extern const struct table services_table;
 void services_group(const struct vector *vms, struct vector *services);
 void services_free(struct vector *services);
 
+/* Returns the row of the VM that was seen last. */
+const struct vm_row *service_latest(const struct service *service);
+
 /* Counts add up over all VMs, and sizes and rates over the running ones. A peak, a percentile or a
  * share is the highest of any one VM. The row's texts are those of the VMs. */
 void service_fill_row(const struct service *service, struct service_row *row);

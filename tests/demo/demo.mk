@@ -1,4 +1,4 @@
-.PHONY: demo demo-programs run-demo
+.PHONY: pictures demo demo-programs run-demo
 
 SPACE := $() $()
 DEMO_JARS := $(subst $(SPACE),:,$(addprefix /usr/share/java/, \
@@ -11,6 +11,11 @@ demo:
 
 run-demo:
 	tests/demo/demo.sh $(BUILD) $(JDK) $(DEMO_JARS)
+
+# The README's pictures.
+pictures: demo-programs
+	VMC_BUILD=$(abspath $(BUILD)) VMC_JDK=$(JDK) PYTHONPATH=tests/support $(PYTHON) -B \
+	    tests/demo/pictures.py $(DEMO_JARS) docs
 
 test-programs: demo-programs
 demo-programs: all $(BUILD)/demo/Shop.class

@@ -4,7 +4,7 @@ set -eu
 
 build=$1 jdk=$2 libraries=$3:$1/share/java/vmc-pool.jar
 vmctop=$build/bin/vmctop
-export VMC_SEGMENT=demo-$$ VMC_SOURCES=agent
+export VMC_SEGMENT=${DEMO_SEGMENT:-demo-$$} VMC_SOURCES=agent
 scratch=$(mktemp -d)
 
 finish() {

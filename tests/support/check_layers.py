@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 INSTALLED = {"include/vmc/stats.h", "include/vmc/pool.h"}
 # Lowest first. A folder may include itself, libstats/common and the lines above its own.
 MONITOR_LAYERS = ["util", "host table", "model", "source analysis attach", "alarm heap profile doctor launch",
-                  "config output", "record app", "console", "cli"]
+                  "config output", "record report app", "console", "cli"]
 RANK = {folder: rank for rank, layer in enumerate(MONITOR_LAYERS) for folder in layer.split()}
 # What each part may include besides itself and libstats/common.
 LIBSTATS_USES = {"common": [], "publish": [], "pool": ["publish"], "agents/runtime": [],

@@ -3,7 +3,7 @@ import math
 from collections import defaultdict
 
 import pytest
-from harness import VMCTOP, java_command
+from harness import VMCTOP, java_command, wait_for
 from logs import pauses_us, write_log
 from recorder import Recorder
 
@@ -72,3 +72,22 @@ def test_it_says_when_an_agent_has_dropped_part_of_the_window(host):
     assert "no longer holds its first" in host.run([VMCTOP, "show", "summary"]).stderr
     since = host.show("cycles", "--sort", "time")[-5]["time"]
     assert host.run([VMCTOP, "show", "summary", "--since", since]).stderr == ""
+
+
+def test_show_vms_counts_only_the_window(host):
+    recorder = Recorder(host)
+    jvm = host.java("keep=20", "gc=10", "wait", "gc=5", "wait", collector="Serial")
+    recorder.has("cycles", host.only_vm()["cycles"])
+    since = host.only_vm()["time"]
+    jvm.resume().until_waiting()
+    cycles = host.only_vm()["cycles"]
+    wait_for(lambda: len(recorder.rows("cycles")) == cycles == int(recorder.rows("vms")[-1]["cycles"]))
+    recorder.stop()
+    source = "--from", recorder.folder
+    pauses = [cycle["pause_us"] for cycle in host.show("cycles", *source, "--since", since)]
+    assert host.only_vm(*source)["cycles"] == cycles
+    for grouping in (), ("--by", "service"):
+        vm = host.only_vm(*source, "--since", since, *grouping)
+        assert (vm["cycles"], vm["full_cycles"], vm["pauses"], vm["pause_max_us"]) == (5, 5, 5, max(pauses))
+        assert vm["pause_total_us"] == pytest.approx(sum(pauses), abs=5)
+        assert vm["pause_p50_us"] == pytest.approx(rank(pauses, 50), rel=0.02)

@@ -1,0 +1,130 @@
+#include "report/troubles.h"
+
+#include "analysis/findings.h"
+#include "output/explanation.h"
+#include "report/html.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int troubles_compare(const struct trouble *a, const struct trouble *b) {
+    int order = (int)b->finding->severity - (int)a->finding->severity;
+    return order ? order : a->is_over - b->is_over;
+}
+
+static int by_urgency(const void *left, const void *right) {
+    const struct trouble *a = *(void *const *)left, *b = *(void *const *)right;
+    int order = troubles_compare(a, b);
+    return order ? order
+                 : finding_position(a->finding->finding) - finding_position(b->finding->finding);
+}
+
+static void add_trouble(struct vector *troubles, struct trouble added) {
+    for (size_t i = 0; i < troubles->count; i++) {
+        struct trouble *kept = troubles->items[i];
+        if (!text_equals(kept->finding->finding, added.finding->finding))
+            continue;
+        int order = troubles_compare(&added, kept);
+        added.vms = kept->vms += added.vms;
+        added.is_over = kept->is_over &= added.is_over;
+        if (order < 0 || (order == 0 && added.finding->time > kept->finding->time))
+            *kept = added;
+        return;
+    }
+    vector_add(troubles, memcpy(xcalloc(1, sizeof added), &added, sizeof added));
+}
+
+void troubles_list(const struct service *service, struct vector *troubles) {
+    for (size_t i = 0; i < service->vms.count; i++) {
+        const struct vm *vm = service->vms.items[i];
+        for (size_t k = 0; k < vm->findings.count; k++)
+            add_trouble(troubles, (struct trouble){vm->findings.items[k], vm, service, .vms = 1});
+        for (size_t k = 0; k < vm->log.earlier.count; k++) {
+            const struct finding_row *finding =
+                ((const struct earlier_finding *)vm->log.earlier.items[k])->finding;
+            if (!explanation_covers(vm, finding))
+                add_trouble(troubles,
+                            (struct trouble){finding, vm, service,
+                                             .vms = !finding_find(&vm->findings, finding->finding),
+                                             .is_over = true});
+        }
+    }
+    if (troubles->count)
+        qsort(troubles->items, troubles->count, sizeof(void *), by_urgency);
+}
+
+/* A JVM writes its crash log into its working directory, whose name may be a secret. */
+void trouble_write_text(FILE *out, const struct vm_row *vm, const char *text) {
+    const char *path = vm->crash_log, *name = path ? strrchr(path, '/') : NULL;
+    char *copy = xstrdup(text);
+    for (char *at = copy; name && (at = strchr(at, '/')); at++) {
+        size_t same = 0, folder = (size_t)(name + 1 - path);
+        while (same < folder && at[same] == path[same])
+            same++;
+        /* A summary may end in the middle of the path. */
+        if (same == folder || !at[same])
+            memmove(at, at + same, strlen(at + same) + 1);
+        if (!*at)
+            break;
+    }
+    html_prose(out, copy);
+    free(copy);
+}
+
+static void write_paragraph(FILE *out, const char *start, const struct vm *vm, const char *text) {
+    if (!text)
+        return;
+    fputs(start, out);
+    trouble_write_text(out, &vm->row, text);
+    fputs("</p>", out);
+}
+
+void trouble_write(FILE *out, const struct trouble *trouble, const char *anchor) {
+    const struct finding_row *finding = trouble->finding;
+    const struct vm *vm = trouble->vm;
+    const char *severity = vocabulary_name(&severity_words, finding->severity);
+    const struct finding_rule *rule = findings_rule(finding->finding);
+    html_write(out, "<article class=\"{}\"><h3><a href=\"#{}\">{}</a>: ", severity, anchor,
+               trouble->service->name);
+    trouble_write_text(out, &vm->row, finding->summary ? finding->summary : finding->finding);
+    html_write(out, " <span class=tag>{}</span></h3><p class=note><code>{}</code>", severity,
+               finding->finding);
+    if (!isnan(finding->since))
+        html_write(out, " since {}", VALUE(TIME, finding->since));
+    if (finding != finding_find(&vm->findings, finding->finding) && !isnan(finding->time))
+        html_write(out, " · {} {}",
+                   trouble->is_over ? "earlier, and over by the end; as it stood at"
+                                    : "at its worst at",
+                   VALUE(TIME, finding->time));
+    if (trouble->service->vms.count > 1)
+        fprintf(out, " · in %zu of its %zu VMs", trouble->vms, trouble->service->vms.count);
+    if (!isnan(finding->pid))
+        html_write(out, " · pid {}", VALUE(ID, finding->pid));
+    fputs("</p>", out);
+    write_paragraph(out, "<p>", vm, rule ? rule->meaning : NULL);
+    write_paragraph(out, "<p><b>Evidence.</b> ", vm, finding->evidence);
+    write_paragraph(out, "<p class=advice><b>What to do.</b> ", vm, finding->advice);
+    fputs("</article>\n", out);
+}
+
+void troubles_write_gaps(FILE *out, struct vm *vm) {
+    const struct gap *gaps[FINDING_RULES];
+    if (!findings_list_gaps(vm, gaps))
+        return;
+    fputs("<p class=note>Could not check", out);
+    for (size_t first = 0, written = 0; first < FINDING_RULES; first++) {
+        const struct gap *gap = gaps[first];
+        for (size_t i = first; gap && i < FINDING_RULES; i++)
+            if (gaps[i] == gap) {
+                html_write(out, "{} {}",
+                           i > first   ? ","
+                           : written++ ? ";"
+                                       : "",
+                           finding_rules[i]->id);
+                gaps[i] = NULL;
+            }
+        if (gap)
+            html_write(out, " ({})", gap->what);
+    }
+    fputs(".</p>", out);
+}
