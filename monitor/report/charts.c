@@ -15,6 +15,7 @@ enum {
     /* The share of time has a strip of its own, under the pauses. */
     STRIP_TOP = 268,
     STRIP_GAP = 30,
+    SHARE_POINTS = 48,
     MAX_BINS = 60,
     MIN_BINNED_DOUBLINGS = 4
 };
@@ -141,15 +142,20 @@ static void write_heap(const struct chart *chart) {
     struct plot plot = begin_time_figure(chart, title);
     bool fits = draw_byte_axes(&plot, peak, &limit);
     plot_area(&plot, &most, "wash");
-    plot_line(&plot, &least, "most");
+    bool has_range = false;
+    for (size_t i = 0; i < most.count && i < least.count; i++)
+        has_range |= most.points[i].value > least.points[i].value;
+    if (has_range)
+        plot_line(&plot, &least, "least");
     plot_line(&plot, &most, "heap");
     plot_dots(&plot, &live, "live");
     if (fits)
         plot_line(&plot, &limit, "limit");
     bool has_starts = mark_starts(chart, &plot);
     begin_keys(plot.out);
-    write_key(plot.out, "heap", "most");
-    write_key(plot.out, "most", "least");
+    write_key(plot.out, "heap", "most in use");
+    if (has_range)
+        write_key(plot.out, "least", "least");
     if (!isnan(curve_peak(&live)))
         write_key(plot.out, "live", "after an old GC");
     write_limit_key(plot.out, "max heap", &limit, fits);
@@ -257,7 +263,7 @@ static void write_memory(const struct chart *chart) {
     mark_starts(chart, &plot);
     begin_keys(plot.out);
     for (int layer = 0; layer < LAYERS; layer++)
-        if (!isnan(latest[layer]))
+        if (latest[layer] > 0)
             html_write(plot.out, "<span class={}>{} {}</span>", layers[layer].class,
                        layers[layer].label, VALUE(BYTES, latest[layer]));
     if (shows_group)
@@ -268,16 +274,29 @@ static void write_memory(const struct chart *chart) {
 
 /* Pauses */
 
+/* A pause counts where it began, so a share needs a stretch that is longer than most pauses. */
+static void read_share(struct curve *curve, const struct service_span *span) {
+    size_t stride = (span->count + SHARE_POINTS - 1) / SHARE_POINTS;
+    for (size_t first = 0, end; first < span->count; first = end) {
+        end = first + 2 * stride > span->count ? span->count : first + stride;
+        double paused_us = NAN, watched_ms = 0;
+        for (size_t i = first; i < end; i++) {
+            paused_us = add_known(paused_us, span->slots[i].paused_us);
+            watched_ms += span->slots[i].watched_ms;
+        }
+        double pct = percent(paused_us / 1000, watched_ms);
+        curve->points[curve->count++] = (struct curve_point){
+            point_of(span, first, 0).from, point_of(span, end - 1, 0).to, pct > 100 ? 100 : pct};
+    }
+}
+
 static void write_pauses(const struct chart *chart) {
     static const char title[] = "Pauses over time";
     const struct service_span *span = chart->span;
     struct curve longest = {0}, with_full = {0}, mean = {0}, share = {0};
+    read_share(&share, span);
     for (size_t i = 0; i < span->count; i++) {
         const struct span_slot *slot = &span->slots[i];
-        /* A pause counts where it began, though it may last longer than the slot. */
-        double pct =
-            percent(slot->paused_us / 1000, fmax(slot->watched_ms, span->timeline.width_ms / 2));
-        add_point(&share, span, i, slot->watched_ms ? (pct > 100 ? 100 : pct) : NAN);
         if (!slot->bucket)
             continue;
         const struct timeline_gcs *gcs = &slot->bucket->gcs;
@@ -303,12 +322,15 @@ static void write_pauses(const struct chart *chart) {
     begin_keys(plot.out);
     if (!isnan(fmax(curve_peak(&longest), curve_peak(&with_full))))
         html_write(plot.out, "<span class=pause>longest in each {}</span>",
-                   VALUE(S, span->timeline.width_ms / 1000));
+                   plot_label(span->timeline.width_ms < 1000 ? UNIT_US : UNIT_S,
+                              span->timeline.width_ms < 1000 ? span->timeline.width_ms * 1000
+                                                             : span->timeline.width_ms / 1000)
+                       .text);
     if (!isnan(curve_peak(&with_full)))
         write_key(plot.out, "full", "a full GC ran");
     if (!isnan(curve_peak(&mean)))
         write_key(plot.out, "mean", "mean, where single GCs are not known");
-    write_key(plot.out, "share", "share of time");
+    write_key(plot.out, "share", "share of time paused");
     end_figure(plot.out);
 }
 
@@ -362,7 +384,7 @@ static void write_histogram(const struct chart *chart) {
     plot_bars(&plot, &bins, "pause");
     double median = service_span_percentile(chart->span, 50),
            high = service_span_percentile(chart->span, 99);
-    bool has_room = plot_x(&plot, log10(high)) - plot_x(&plot, log10(median)) > PLOT_WIDTH / 12;
+    bool has_room = plot_x(&plot, log10(high)) - plot_x(&plot, log10(median)) > PLOT_WIDTH / 14;
     plot_mark(&plot, log10(median), "rank", "median");
     if (has_room)
         plot_mark(&plot, log10(high), "rank", "99%");

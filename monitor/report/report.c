@@ -20,14 +20,17 @@ extern const char report_style[] __attribute__((visibility("hidden")));
 /* A section stops after the item that crosses its budget. All together stay under 2,000,000. */
 enum {
     FINDINGS_BYTES = 250000,
-    OVERVIEW_BYTES = 250000,
-    CHARTS_END_BYTES = 1600000, /* from the file's start */
+    SERVICES_END_BYTES = 1700000, /* from the file's start */
+    /* What the charts leave free for the overview, and for the last of themselves. */
+    OVERVIEW_ROWS = 1200,
+    OVERVIEW_ROW_BYTES = 250,
+    SECTION_BYTES = 40000,
     POOL_TABLE_BYTES = 20000,
     PLAN_BYTES = 200000,
     /* The more services share the file, the coarser their charts are. */
     SLOTS_IN_ALL = 16000,
     MIN_SLOTS = 60,
-    MAX_SLOTS = 300,
+    MAX_SLOTS = 200,
     MAX_SHARED_GCS = 10
 };
 
@@ -90,16 +93,18 @@ static void write_figure(FILE *out, const char *label, enum unit unit, double va
         html_write(out, "<div><dt>{}<dd>{}</div>", label, html_value(unit, value).text);
 }
 
-static const char *title_of(const struct page *page) {
+static void write_title(const struct page *page) {
+    const struct vector *vms = &page->report->fleet->vms;
     const struct entry *first = page->entries.items[0];
-    const struct vm_row *vm = first->service->vms.items[0];
-    if (page->entries.count == 1 && first->service->name)
-        return first->service->name;
-    for (size_t i = 0; i < page->report->fleet->vms.count; i++)
-        if (!text_equals(vm->host,
-                         ((const struct vm_row *)page->report->fleet->vms.items[i])->host))
-            return "Several hosts";
-    return vm->host ? vm->host : "Several services";
+    const char *host = ((const struct vm_row *)vms->items[0])->host;
+    for (size_t i = 1; i < vms->count; i++)
+        host = text_equals(host, ((const struct vm_row *)vms->items[i])->host) ? host : NULL;
+    if (page->entries.count == 1)
+        html_text(page->out, first->service->name);
+    else
+        fprintf(page->out, "%zu services", page->entries.count);
+    if (host)
+        html_write(page->out, " on host {}", host);
 }
 
 static void write_span(FILE *out, double first, double last) {
@@ -133,7 +138,9 @@ static void write_header(const struct page *page) {
                         SEVERITY_CRITICAL;
     }
     const struct vm *vm = fleet->vms.items[0];
-    html_write(out, "<header><div><p>GC and memory report</p><h1>{}</h1><p>{}{}", title_of(page),
+    fputs("<header><div><p>GC and memory report</p><h1>", out);
+    write_title(page);
+    html_write(out, "</h1><p>{}{}",
                fleet->source.is_live                              ? "From the VMs themselves"
                : vm_row_is_log_file(&vm->row) && !vm->is_analysed ? "From a GC log"
                                                                   : "From a recording",
@@ -142,7 +149,6 @@ static void write_header(const struct page *page) {
     fputs("</p><dl class=figures>", out);
     write_figure(out, "Findings", UNIT_COUNT, findings);
     write_figure(out, "Critical", UNIT_COUNT, critical ? critical : NAN);
-    write_figure(out, "Services", UNIT_COUNT, (double)page->entries.count);
     write_figure(out, "VMs", UNIT_COUNT, (double)fleet->vms.count);
     write_figure(out, "GCs", UNIT_COUNT, all.cycles);
     write_figure(out, "Longest pause", UNIT_US, all.pause_max_us);
@@ -166,21 +172,14 @@ static void write_findings(const struct page *page) {
     long end = ftell(out) + FINDINGS_BYTES;
     size_t found = 0, written = 0;
     fputs("<h2 id=findings>Findings and advice</h2>\n", out);
-    for (int severity = SEVERITY_CRITICAL; severity >= SEVERITY_NONE; severity--)
-        for (size_t i = 0; i < page->entries.count; i++) {
-            const struct vector *troubles =
-                &((const struct entry *)page->entries.items[i])->troubles;
-            for (size_t k = 0; k < troubles->count; k++) {
-                const struct trouble *trouble = troubles->items[k];
-                if (trouble->finding->severity != severity)
-                    continue;
-                found++;
-                if (ftell(out) < end) {
-                    trouble_write(out, trouble, anchor_of(i).text);
-                    written++;
-                }
-            }
+    for (size_t i = 0; i < page->entries.count; i++) {
+        const struct vector *troubles = &((const struct entry *)page->entries.items[i])->troubles;
+        found += troubles->count;
+        if (troubles->count && ftell(out) < end) {
+            troubles_write(out, troubles, anchor_of(i).text);
+            written += troubles->count;
         }
+    }
     html_note_left_out(out, found - written, "findings");
     if (!found)
         fputs(
@@ -205,9 +204,8 @@ static void write_tag(FILE *out, const struct entry *entry) {
 }
 
 /* The rows from `charted` on are the targets of the links to their services. */
-static void write_overview(const struct page *page, size_t charted) {
+static void write_overview(const struct page *page, size_t charted, long end) {
     FILE *out = page->out;
-    long end = ftell(out) + OVERVIEW_BYTES;
     fputs("<div class=sheet><table><thead><tr><th class=t>Service<th "
           "class=t>Finding<th>VMs<th>GCs<th>Full GCs"
           "<th>Time paused<th>99% of pauses<th>Longest pause<th>Peak live<th>Max heap<th>Peak "
@@ -294,12 +292,14 @@ static void write_services(const struct page *page) {
     char *sections;
     size_t size, charted = 0;
     FILE *later = open_memstream(&sections, &size);
-    long budget = CHARTS_END_BYTES - OVERVIEW_BYTES - ftell(page->out);
+    size_t rows = page->entries.count < OVERVIEW_ROWS ? page->entries.count : OVERVIEW_ROWS;
+    long budget =
+        SERVICES_END_BYTES - ftell(page->out) - (long)rows * OVERVIEW_ROW_BYTES - SECTION_BYTES;
     for (; charted < page->entries.count && ftell(later) < budget; charted++)
         write_service(later, page, charted);
     fclose(later);
     if (page->entries.count > 1)
-        write_overview(page, charted);
+        write_overview(page, charted, SERVICES_END_BYTES - (long)size);
     fwrite(sections, 1, size, page->out);
     free(sections);
     html_note_left_out(page->out, page->entries.count - charted, "services' charts");
@@ -393,17 +393,16 @@ static void write_plan(const struct page *page) {
 
 static void write_page(const struct page *page) {
     FILE *out = page->out;
-    html_write(out,
-               REPORT_START
+    html_write(out, REPORT_START
                "\n<html lang=en><head><meta charset=utf-8>\n"
                "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
                "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
                "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
                /* Without an icon, a browser asks the server for one. */
                "<link rel=icon href=\"data:,\">\n"
-               "<title>{}: GC and memory report</title>\n",
-               title_of(page));
-    fprintf(out, "<style>\n%s</style></head><body>\n", report_style);
+               "<title>GC and memory report: ");
+    write_title(page);
+    fprintf(out, "</title>\n<style>\n%s</style></head><body>\n", report_style);
     write_header(page);
     fputs("<main>\n", out);
     write_findings(page);

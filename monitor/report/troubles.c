@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_TEXT = 1024 /* above that of any rule, but a recording may have been edited */
+};
+
 int troubles_compare(const struct trouble *a, const struct trouble *b) {
     int order = (int)b->finding->severity - (int)a->finding->severity;
     return order ? order : a->is_over - b->is_over;
@@ -42,7 +46,7 @@ void troubles_list(const struct service *service, struct vector *troubles) {
         for (size_t k = 0; k < vm->log.earlier.count; k++) {
             const struct finding_row *finding =
                 ((const struct earlier_finding *)vm->log.earlier.items[k])->finding;
-            if (!explanation_covers(vm, finding))
+            if (finding->severity > SEVERITY_INFO && !explanation_covers(vm, finding))
                 add_trouble(troubles,
                             (struct trouble){finding, vm, service,
                                              .vms = !finding_find(&vm->findings, finding->finding),
@@ -54,9 +58,10 @@ void troubles_list(const struct service *service, struct vector *troubles) {
 }
 
 /* A JVM writes its crash log into its working directory, whose name may be a secret. */
-void trouble_write_text(FILE *out, const struct vm_row *vm, const char *text) {
+static void write_text(FILE *out, const struct vm_row *vm, const char *text) {
     const char *path = vm->crash_log, *name = path ? strrchr(path, '/') : NULL;
-    char *copy = xstrdup(text);
+    char copy[MAX_TEXT];
+    snprintf(copy, sizeof copy, "%s", text);
     for (char *at = copy; name && (at = strchr(at, '/')); at++) {
         size_t same = 0, folder = (size_t)(name + 1 - path);
         while (same < folder && at[same] == path[same])
@@ -68,43 +73,57 @@ void trouble_write_text(FILE *out, const struct vm_row *vm, const char *text) {
             break;
     }
     html_prose(out, copy);
-    free(copy);
 }
 
-static void write_paragraph(FILE *out, const char *start, const struct vm *vm, const char *text) {
-    if (!text)
-        return;
-    fputs(start, out);
-    trouble_write_text(out, &vm->row, text);
-    fputs("</p>", out);
-}
-
-void trouble_write(FILE *out, const struct trouble *trouble, const char *anchor) {
+static void write_occasion(FILE *out, const struct trouble *trouble) {
     const struct finding_row *finding = trouble->finding;
-    const struct vm *vm = trouble->vm;
-    const char *severity = vocabulary_name(&severity_words, finding->severity);
-    const struct finding_rule *rule = findings_rule(finding->finding);
-    html_write(out, "<article class=\"{}\"><h3><a href=\"#{}\">{}</a>: ", severity, anchor,
-               trouble->service->name);
-    trouble_write_text(out, &vm->row, finding->summary ? finding->summary : finding->finding);
-    html_write(out, " <span class=tag>{}</span></h3><p class=note><code>{}</code>", severity,
-               finding->finding);
+    html_write(out, "<p class=note><code>{}</code>", finding->finding);
     if (!isnan(finding->since))
         html_write(out, " since {}", VALUE(TIME, finding->since));
-    if (finding != finding_find(&vm->findings, finding->finding) && !isnan(finding->time))
-        html_write(out, " · {} {}",
-                   trouble->is_over ? "earlier, and over by the end; as it stood at"
-                                    : "at its worst at",
-                   VALUE(TIME, finding->time));
+    if (finding != finding_find(&trouble->vm->findings, finding->finding) && !isnan(finding->time))
+        html_write(out, " · as it stood at {}", VALUE(TIME, finding->time));
     if (trouble->service->vms.count > 1)
         fprintf(out, " · in %zu of its %zu VMs", trouble->vms, trouble->service->vms.count);
     if (!isnan(finding->pid))
         html_write(out, " · pid {}", VALUE(ID, finding->pid));
     fputs("</p>", out);
-    write_paragraph(out, "<p>", vm, rule ? rule->meaning : NULL);
-    write_paragraph(out, "<p><b>Evidence.</b> ", vm, finding->evidence);
-    write_paragraph(out, "<p class=advice><b>What to do.</b> ", vm, finding->advice);
-    fputs("</article>\n", out);
+}
+
+static void write_trouble(FILE *out, const struct trouble *trouble, bool has_new_advice) {
+    const struct finding_row *finding = trouble->finding;
+    const struct vm *vm = trouble->vm;
+    const char *severity = vocabulary_name(&severity_words, finding->severity);
+    const struct finding_rule *rule = findings_rule(finding->finding);
+    fputs("<div class=finding><h4>", out);
+    write_text(out, &vm->row, finding->summary ? finding->summary : finding->finding);
+    html_write(out, " <span class=\"tag {}\">{}</span>", severity, severity);
+    fputs(trouble->is_over ? " <span class=tag>has passed</span></h4>" : "</h4>", out);
+    write_occasion(out, trouble);
+    fputs("<p>", out);
+    html_prose(out, rule ? rule->meaning : "");
+    putc(' ', out);
+    write_text(out, &vm->row, finding->evidence ? finding->evidence : "");
+    fputs("</p>", out);
+    if (finding->advice && has_new_advice) {
+        fputs("<p class=advice><b>What to do:</b> ", out);
+        write_text(out, &vm->row, finding->advice);
+        fputs("</p>", out);
+    }
+    fputs("</div>\n", out);
+}
+
+void troubles_write(FILE *out, const struct vector *troubles, const char *anchor) {
+    const struct trouble *first = troubles->items[0];
+    html_write(out, "<article class=\"of-{}\"><h3><a href=\"#{}\">{}</a></h3><div>",
+               vocabulary_name(&severity_words, first->finding->severity), anchor,
+               first->service->name);
+    const char *advice = NULL;
+    for (size_t i = 0; i < troubles->count; i++) {
+        const struct trouble *trouble = troubles->items[i];
+        write_trouble(out, trouble, !text_equals(advice, trouble->finding->advice));
+        advice = trouble->finding->advice;
+    }
+    fputs("</div></article>\n", out);
 }
 
 void troubles_write_gaps(FILE *out, struct vm *vm) {

@@ -20,11 +20,8 @@ void troubles_list(const struct service *service, struct vector *troubles);
 /* Orders by severity, and then those that last before those that are over. */
 int troubles_compare(const struct trouble *a, const struct trouble *b);
 
-/* `anchor` is the id of the element that the service's name links to. */
-void trouble_write(FILE *out, const struct trouble *trouble, const char *anchor);
-
-/* Writes a finding's sentence, without the folder of a crash log. */
-void trouble_write_text(FILE *out, const struct vm_row *vm, const char *text);
+/* Writes a service's troubles, of which there must be one. Its name links to `anchor`. */
+void troubles_write(FILE *out, const struct vector *troubles, const char *anchor);
 
 /* Says which checks could not be made on the VM, if any. */
 void troubles_write_gaps(FILE *out, struct vm *vm);

@@ -32,7 +32,8 @@ static int count_differences(double factor, size_t before, size_t after, double 
     int count = 0;
     for (int i = 0; i < TRIALS; i++) {
         struct estimate first = simulate(seed, 100, before, memory);
-        enum difference found = noise_judge(first, simulate(seed, 100 * factor, after, memory), 1).difference;
+        enum difference found =
+            noise_judge(first, simulate(seed, 100 * factor, after, memory), 1).difference;
         count += found == DIFFERENCE_HIGHER || found == DIFFERENCE_LOWER;
     }
     return count;
@@ -56,9 +57,12 @@ TEST(few_stretches_or_much_noise_settle_nothing) {
     struct estimate scant = noise_of_ratio(few, 6), steady = {50, 0.1, 19};
     CU_ASSERT(scant.value == 1 && isnan(scant.error));
     CU_ASSERT_EQUAL(noise_judge(scant, steady, 1.1).difference, DIFFERENCE_TOO_LITTLE_DATA);
-    CU_ASSERT_EQUAL(noise_judge((struct estimate){60, 30, 19}, steady, 1.1).difference, DIFFERENCE_TOO_LITTLE_DATA);
-    CU_ASSERT_EQUAL(noise_judge((struct estimate){53, 0.1, 19}, steady, 1.1).difference, DIFFERENCE_WITHIN_NOISE);
-    CU_ASSERT_EQUAL(noise_judge(steady, (struct estimate){0, 0, 19}, 1.1).difference, DIFFERENCE_LOWER);
+    CU_ASSERT_EQUAL(noise_judge((struct estimate){60, 30, 19}, steady, 1.1).difference,
+                    DIFFERENCE_TOO_LITTLE_DATA);
+    CU_ASSERT_EQUAL(noise_judge((struct estimate){53, 0.1, 19}, steady, 1.1).difference,
+                    DIFFERENCE_WITHIN_NOISE);
+    CU_ASSERT_EQUAL(noise_judge(steady, (struct estimate){0, 0, 19}, 1.1).difference,
+                    DIFFERENCE_LOWER);
 }
 
 TEST(a_percentile_needs_pauses_above_it) {
