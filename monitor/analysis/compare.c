@@ -135,7 +135,7 @@ static struct estimate estimate_figure(const struct service_span *span, observer
         const struct span_slot *slot = &span->slots[i];
         observations[i] = observe(slot, slot->bucket ? &slot->bucket->gcs : &none);
     }
-    return noise_of_ratio(observations, span->count);
+    return noise_of_ratio(observations, span->count, span->watched_ms);
 }
 
 static void measure_pauses(struct measures *measures, const struct service_span *span) {
@@ -190,7 +190,7 @@ static void measure_service(struct run *run, const struct fleet *fleet,
                                   .findings = find_findings(service)};
     for (int id = 0; id < FIGURES; id++)
         measures->of[id] = figures[id].observe ? estimate_figure(&span, figures[id].observe)
-                                               : (struct estimate){NAN, NAN, NAN};
+                                               : (struct estimate){NAN, NAN, NAN, NAN, NAN};
     measure_pauses(measures, &span);
     measures->of[SPAN].value = span.watched_ms / 1000;
     measures->of[CYCLES].value = span.total.gcs.cycles;

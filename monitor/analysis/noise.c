@@ -38,7 +38,18 @@ static size_t make_batches(const struct observation *observations, size_t count,
     return batch_count;
 }
 
-struct estimate noise_of_ratio(const struct observation *observations, size_t count) {
+static double spread_around(double ratio, const struct observation *observations, size_t count) {
+    double squares = 0, weight = 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_usable(observations[i])) {
+            squares += observations[i].weight *
+                       pow(observations[i].amount / observations[i].weight - ratio, 2);
+            weight += observations[i].weight;
+        }
+    return sqrt(squares / weight);
+}
+
+struct estimate noise_of_ratio(const struct observation *observations, size_t count, double span) {
     struct observation batches[MAX_BATCHES] = {0}, total = {0};
     size_t batch_count = make_batches(observations, count, batches);
     for (size_t i = 0; i < batch_count; i++) {
@@ -47,7 +58,7 @@ struct estimate noise_of_ratio(const struct observation *observations, size_t co
     }
     double ratio = batch_count ? total.amount / total.weight : NAN;
     if (batch_count < MIN_BATCHES)
-        return (struct estimate){ratio, NAN, NAN};
+        return (struct estimate){ratio, NAN, NAN, NAN, span};
     double squares = 0, products = 0, previous = 0, n = (double)batch_count;
     for (size_t i = 0; i < batch_count; i++) {
         double residual = batches[i].amount - ratio * batches[i].weight;
@@ -62,7 +73,8 @@ struct estimate noise_of_ratio(const struct observation *observations, size_t co
     double independent = fmax(n * (1 - correlation) / (1 + correlation), 1);
     double deviation = sqrt(squares / (n - 1)) / (total.weight / n);
     return (struct estimate){ratio, deviation / sqrt(independent),
-                             fmax(independent - 1, MIN_FREEDOM)};
+                             fmax(independent - 1, MIN_FREEDOM),
+                             spread_around(ratio, observations, count), span};
 }
 
 /* Woodruff's method: the error of the percentile's rank, mapped through the histogram. */
@@ -75,7 +87,9 @@ struct estimate noise_of_percentile(const uint64_t *histogram, double percent,
         sum += pauses * us;
         squares += pauses * us * us;
     }
-    struct estimate estimate = {pauses_percentile(histogram, percent), NAN, mean.freedom};
+    double value = pauses_percentile(histogram, percent);
+    struct estimate estimate = {value, NAN, mean.freedom, value * mean.spread / mean.value,
+                                mean.span};
     if (isnan(mean.error) || count * (1 - share) < MIN_TAIL_PAUSES)
         return estimate;
     double independent = pow(standard_deviation(count, sum, squares) / mean.error, 2);
@@ -106,6 +120,19 @@ static double margin(double error_a, double freedom_a, double error_b, double fr
     return critical_t((a + b) * (a + b) / (a * a / freedom_a + b * b / freedom_b)) * sqrt(a + b);
 }
 
+/* A short run may sit in one phase of a slow swing, and look steady. The longer run shows how far
+ * a part of that length can stray. */
+static void borrow_error(struct estimate *run, const struct estimate *longer) {
+    if (!(longer->span > run->span))
+        return;
+    double error = fmin(longer->error * sqrt(longer->span / run->span), longer->spread) *
+                   run->value / longer->value;
+    if (error > run->error) {
+        run->error = error;
+        run->freedom = fmax(run->freedom, longer->freedom);
+    }
+}
+
 struct judgement noise_judge(struct estimate before, struct estimate after, double allowance) {
     enum difference direction = after.value > before.value ? DIFFERENCE_HIGHER : DIFFERENCE_LOWER;
     if (isnan(before.error + after.error))
@@ -117,6 +144,8 @@ struct judgement noise_judge(struct estimate before, struct estimate after, doub
                          margin(before.error, before.freedom, after.error, after.freedom);
         return (struct judgement){is_beyond ? direction : DIFFERENCE_TOO_LITTLE_DATA, NAN};
     }
+    borrow_error(&before, &after);
+    borrow_error(&after, &before);
     /* On a logarithmic scale, so that the answer is the same with the runs swapped. */
     double noise = hypot(margin(before.error / before.value, before.freedom,
                                 after.error / after.value, after.freedom),

@@ -14,11 +14,13 @@ struct estimate {
     double value;   /* NAN if nothing was observed */
     double error;   /* its standard error; NAN if there is too little data */
     double freedom; /* the degrees of freedom of that */
+    double spread;  /* the standard deviation of a single stretch */
+    double span;    /* how long the run is, in any unit */
 };
 
 /* Estimates the sum of the amounts over that of the weights, from stretches in the order of time.
  * It skips those with an unknown amount or no weight. */
-struct estimate noise_of_ratio(const struct observation *observations, size_t count);
+struct estimate noise_of_ratio(const struct observation *observations, size_t count, double span);
 
 /* Estimates a percentile of a histogram of pauses. `mean` is the estimate of their mean, which
  * shows how far they are from being independent. */

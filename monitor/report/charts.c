@@ -16,7 +16,8 @@ enum {
     STRIP_TOP = 268,
     STRIP_GAP = 30,
     SHARE_POINTS = 48,
-    MAX_BINS = 60,
+    MAX_BINS = 48,
+    BINS_PER_DOUBLING = 8,
     MIN_BINNED_DOUBLINGS = 4
 };
 
@@ -318,7 +319,7 @@ static void write_pauses(const struct chart *chart) {
     plot_bars(&plot, &longest, "pause");
     plot_bars(&plot, &with_full, "full");
     plot_dots(&plot, &mean, "mean");
-    plot_area(&strip, &share, "share");
+    plot_bars(&strip, &share, "share");
     begin_keys(plot.out);
     if (!isnan(fmax(curve_peak(&longest), curve_peak(&with_full))))
         html_write(plot.out, "<span class=pause>longest in each {}</span>",
@@ -338,22 +339,31 @@ static double log_of_edge(unsigned bucket) {
     return log10(fmax((double)vmc_bucket_start_ns(bucket), 100) / 1000);
 }
 
-/* Fills bins whose edges are logarithms of microseconds. There are none without pauses. */
+/* Fills bins of equal width, whose edges are logarithms of microseconds. There are none without
+ * pauses. The buckets are not equally wide on that scale, so one on an edge is divided. */
 static void bin_pauses(const uint64_t *histogram, struct curve *bins) {
-    unsigned first = 0, last = VMC_BUCKETS - 1, stride = 4;
+    unsigned first = 0, last = VMC_BUCKETS - 1;
     while (first < VMC_BUCKETS && !histogram[first])
         first++;
     if (first == VMC_BUCKETS)
         return;
     while (!histogram[last])
         last--;
-    while ((last - first) / stride >= MAX_BINS)
-        stride *= 2;
-    for (unsigned start = first / stride * stride; start <= last; start += stride) {
-        struct curve_point *bin = &bins->points[bins->count++];
-        *bin = (struct curve_point){log_of_edge(start), log_of_edge(start + stride), 0};
-        for (unsigned bucket = start; bucket < start + stride && bucket <= last; bucket++)
-            bin->value += (double)histogram[bucket];
+    double from = log_of_edge(first), range = log_of_edge(last + 1) - from;
+    double width = fmax(range / MAX_BINS, log10(2) / BINS_PER_DOUBLING);
+    for (; bins->count <= (size_t)(range / width); bins->count++) {
+        double edge = from + (double)bins->count * width;
+        bins->points[bins->count] = (struct curve_point){edge, edge + width, 0};
+    }
+    for (unsigned bucket = first; bucket <= last; bucket++) {
+        double low = log_of_edge(bucket), high = log_of_edge(bucket + 1),
+               left = (double)histogram[bucket];
+        for (size_t i = (size_t)((low - from) / width); left > 0 && i < bins->count; i++) {
+            double taken = round(left * fmin((bins->points[i].to - low) / (high - low), 1));
+            bins->points[i].value += taken;
+            left -= taken;
+            low = bins->points[i].to;
+        }
     }
 }
 

@@ -54,6 +54,11 @@ struct cell_text html_value(enum unit unit, double number) {
     if (unit == UNIT_TIME)
         return unit_date_for_people(number);
     struct cell_text brief = unit_for_people(unit, number), text;
+    if (unit == UNIT_COUNT && number >= 1000 && number < 99999.5) {
+        snprintf(text.text, sizeof text.text, "%d,%03d", (int)lround(number) / 1000,
+                 (int)lround(number) % 1000);
+        return text;
+    }
     if (unit == UNIT_S || (unit == UNIT_US && number >= 99.5e6))
         return spell_duration(brief);
     snprintf(text.text, sizeof text.text, "%.30s%s", brief.text,

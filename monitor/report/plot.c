@@ -9,6 +9,7 @@
 enum {
     MAX_TIME_TICKS = 6,
     MIN_BAR = 3,
+    FEW_DOTS = 40,
     HALF_LABEL = 44,
     DAY_S = 86400
 };
@@ -59,7 +60,7 @@ static double round_step(enum unit unit, double least) {
     double base = unit == UNIT_BYTES ? pow(1024, floor(log2(least) / 10)) : 1;
     double decade = pow(10, floor(log10(least / base))), digit = least / base / decade;
     double step = decade * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
-    return base * (unit == UNIT_BYTES && step > 200 ? (step > 500 ? 1024 : 512) : step);
+    return base * (unit == UNIT_BYTES && step > 200 ? exp2(ceil(log2(least / base))) : step);
 }
 
 void plot_value_axis(struct plot *plot, enum unit unit, double peak, int lines) {
@@ -179,7 +180,8 @@ void plot_area(const struct plot *plot, const struct curve *curve, const char *c
 
 void plot_dots(const struct plot *plot, const struct curve *curve, const char *class) {
     int x = 0, y = 0;
-    fprintf(plot->out, "<path class=\"dots %s\" d=\"", class);
+    fprintf(plot->out, "<path class=\"dots %s%s\" d=\"", class,
+            curve->count <= FEW_DOTS ? " few" : "");
     for (size_t i = 0; i < curve->count; i++) {
         const struct curve_point *point = &curve->points[i];
         if (isnan(point->value))

@@ -23,7 +23,7 @@ static struct estimate simulate(unsigned short seed[3], double mean, size_t coun
         deviation = memory * deviation + sqrt(1 - memory * memory) * gaussian(seed);
         stretches[i] = (struct observation){mean * (1 + 0.15 * deviation), 1};
     }
-    return noise_of_ratio(stretches, count);
+    return noise_of_ratio(stretches, count, (double)count);
 }
 
 /* With no allowance, so that the test itself is what is measured. */
@@ -44,24 +44,27 @@ TEST(equal_runs_seldom_differ_however_correlated_or_unequal) {
     CU_ASSERT(count_differences(1, 200, 200, 0.9) <= TRIALS / 50);
     CU_ASSERT(count_differences(1, 400, 400, 0.97) <= TRIALS / 50);
     CU_ASSERT(count_differences(1, 400, 30, 0.8) <= TRIALS / 50);
+    CU_ASSERT(count_differences(1, 400, 10, 0.9) <= TRIALS / 50);
     CU_ASSERT(count_differences(1, 8, 400, 0) <= TRIALS / 50);
 }
 
 TEST(a_real_change_is_found) {
     CU_ASSERT(count_differences(1.1, 200, 200, 0) >= TRIALS * 95 / 100);
-    CU_ASSERT(count_differences(0.5, 200, 200, 0.9) >= TRIALS * 95 / 100);
+    CU_ASSERT(count_differences(0.7, 400, 30, 0) >= TRIALS * 95 / 100);
+    /* These runs are worth only some ten independent stretches each. */
+    CU_ASSERT(count_differences(0.5, 200, 200, 0.9) >= TRIALS * 80 / 100);
 }
 
 TEST(few_stretches_or_much_noise_settle_nothing) {
     struct observation few[] = {{1, 1}, {1, 1}, {NAN, 1}, {1, 0}, {1, 1}, {1, 1}};
-    struct estimate scant = noise_of_ratio(few, 6), steady = {50, 0.1, 19};
+    struct estimate scant = noise_of_ratio(few, 6, 1), steady = {50, 0.1, 19, 1, 1};
     CU_ASSERT(scant.value == 1 && isnan(scant.error));
     CU_ASSERT_EQUAL(noise_judge(scant, steady, 1.1).difference, DIFFERENCE_TOO_LITTLE_DATA);
-    CU_ASSERT_EQUAL(noise_judge((struct estimate){60, 30, 19}, steady, 1.1).difference,
+    CU_ASSERT_EQUAL(noise_judge((struct estimate){60, 30, 19, 1, 1}, steady, 1.1).difference,
                     DIFFERENCE_TOO_LITTLE_DATA);
-    CU_ASSERT_EQUAL(noise_judge((struct estimate){53, 0.1, 19}, steady, 1.1).difference,
+    CU_ASSERT_EQUAL(noise_judge((struct estimate){53, 0.1, 19, 1, 1}, steady, 1.1).difference,
                     DIFFERENCE_WITHIN_NOISE);
-    CU_ASSERT_EQUAL(noise_judge(steady, (struct estimate){0, 0, 19}, 1.1).difference,
+    CU_ASSERT_EQUAL(noise_judge(steady, (struct estimate){0, 0, 19, 1, 1}, 1.1).difference,
                     DIFFERENCE_LOWER);
 }
 
@@ -69,7 +72,7 @@ TEST(a_percentile_needs_pauses_above_it) {
     uint64_t histogram[VMC_BUCKETS] = {0};
     for (uint64_t us = 1000; us < 1100; us++)
         histogram[vmc_bucket_of(us * 1000)]++;
-    struct estimate mean = {1050, 5, 19};
+    struct estimate mean = {1050, 5, 19, 1, 1};
     CU_ASSERT(noise_of_percentile(histogram, 50, mean).error < 20);
     CU_ASSERT(isnan(noise_of_percentile(histogram, 99, mean).error));
 }
