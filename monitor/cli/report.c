@@ -139,7 +139,7 @@ static int run_report(const struct arguments *arguments) {
             report_add_shared_gc(&report, pool->open);
     }
     report.warnings = app.source.warnings.count + (*app.fleet.warning != '\0');
-    plan_fleet(&app.fleet, &report.plan);
+    plan_fleet(&app.fleet, plan_defaults, &report.plan);
     table_sort(&plan_table, (struct order){0}, &report.plan);
     save(&destination, &report);
     vector_free_items(&report.plan);
