@@ -14,6 +14,7 @@ figures, and one thing to do. A VM can have several. `make docs` writes this pag
 ```
 vmctop explain                       # every VM, the worst first
 vmctop explain 4242                  # one VM, by pid
+vmctop explain gc.log                # from a GC log
 vmctop explain --from /var/lib/vmctop --vm shop --until 03:00
 vmctop show findings --format json   # the same as a table, for programs
 ```

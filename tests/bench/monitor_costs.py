@@ -1,14 +1,14 @@
 """What vmctop itself takes to read VMs and recordings."""
 import csv
+import functools
 import os
 import pty
 import statistics
-import subprocess
 import sys
 import time
 
 from harness import JDK, VMCTOP, java_command
-from rows import interleaved, report, spread
+from rows import interleaved, report, spread, time_and_memory
 
 
 def first_frame(host):
@@ -57,11 +57,7 @@ def replay(host):
     for copy in range(10):
         (ten / f"{copy}.csv").write_bytes(one.read_bytes().replace(b",000000000000000", b",%d00000000000000" % copy))
 
-    def cost(command):
-        result = host.run(["/usr/bin/time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL, check=True)
-        seconds, kilobytes = result.stderr.split()[-2:]
-        return float(seconds), int(kilobytes) / 1024
-
+    cost = functools.partial(time_and_memory, host)
     peer = (sys.executable, "-c", "import csv, sys; sum(1 for _ in csv.reader(open(sys.argv[1])))", one)
     works = {"`plan`, 1 million cycles": (VMCTOP, "plan", "--from", one),
              "`show vms`, 1 million cycles": (VMCTOP, "show", "vms", "--from", one),

@@ -1,5 +1,6 @@
 """The rows of the table that `make bench` prints."""
 import statistics
+import subprocess
 
 
 def spread(values):
@@ -17,6 +18,13 @@ def report_ratio(work, ours, peer, theirs, least):
     beside = spread(theirs) if len(theirs) > 1 else f"{theirs[0]:.4g}"
     verdict = f"{ratio:.3g} times less, at least {least}: {'met' if ratio >= least else 'MISSED'}"
     print(f"| {work} | {spread(ours)} | {peer}: {beside} | {verdict} |", flush=True)
+
+
+def time_and_memory(host, command):
+    """Returns its seconds and its peak RSS in megabytes."""
+    result = host.run(["/usr/bin/time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL, check=True)
+    seconds, kilobytes = result.stderr.split()[-2:]
+    return float(seconds), int(kilobytes) / 1024
 
 
 def interleaved(rounds, measure, variants):
