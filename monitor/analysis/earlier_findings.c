@@ -37,8 +37,9 @@ static bool is_due(struct vm *vm) {
     bool had_long_pause = vm->notable.long_pause.end_time > review->long_pause_time;
     if (!had_long_pause && !(lost_us(row) >= LOSS_WARNING_PCT / 100.0 * MIN_PERIOD_S * 1e6))
         return false;
+    /* Records by a tenth are few, however long the log is. */
     bool is_worst = lost_us(row) > 1.1 * review->most_lost_us ||
-                    (had_long_pause && pause_us > review->longest_pause_us);
+                    (had_long_pause && pause_us > 1.1 * review->longest_pause_us);
     bool is_affordable = review->count < FREE_REVIEWS + row->cycles / CYCLES_PER_REVIEW;
     if (!is_worst &&
         !(is_affordable && (had_long_pause || row->time >= review->time + MIN_INTERVAL_MS)))

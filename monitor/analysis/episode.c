@@ -7,6 +7,9 @@ enum {
 
 static double start_time(const struct vm *vm) {
     const struct vm_row *row = &vm->row;
+    /* A log's totals count from its own beginning. */
+    if (text_equals(row->source, SOURCE_LOG) && vm->log.first_time > 0)
+        return vm->log.first_time;
     /* A VM that was rebuilt from its cycles is known only from the first of them. */
     if (isnan(row->uptime_s) && vm_series(vm)->count)
         return vm_series(vm)->samples[0].time;
@@ -50,13 +53,18 @@ struct period period_of_sample(const struct period *within, size_t index) {
 
 struct period period_knowing(const struct period *period, enum vmc_series_value total) {
     const struct series_sample *samples = period->series->samples;
-    size_t known = period->first ? period->first - 1 : period->end;
+    size_t before = period->first ? period->first - 1 : 0, known = before;
     while (known < period->end && isnan(samples[known].value[total]))
         known++;
-    if (known >= period->end || known + 1 == period->first)
+    if (known >= period->end || known == before)
         return *period;
-    bool is_enough = period_end_time(period) - samples[known].time >= MIN_WATCHED_S * 1000;
-    return period_between(*period, is_enough ? known + 1 : 0, period->end);
+    if (period_end_time(period) - samples[known].time >= MIN_WATCHED_S * 1000)
+        return period_between(*period, known + 1, period->end);
+    const struct vm_row *row = &period->vm->row;
+    struct period life = period_between(*period, 0, period->end);
+    life.span_s =
+        fmax(life.span_s, row->uptime_s - (row->last_seen - period_end_time(period)) / 1000);
+    return life;
 }
 
 struct period period_later_half(const struct period *period) {

@@ -117,6 +117,8 @@ static double needed_bytes(const struct vm *vm, struct recent recent) {
 /* Returns why the heap cannot be sized, or NULL if it can. */
 static const char *find_obstacle(const struct vm *vm, double needed, struct recent recent) {
     const struct vm_row *row = &vm->row;
+    if (vm->log.lacks_times)
+        return "the log has no times, so a leak cannot be told";
     if (isnan(needed) && row->cycles != 0 && row->source && !vm_row_has_agent(row) &&
         !vm_row_is_log_file(row))
         return "live data is not visible; try vmctop attach";

@@ -24,7 +24,8 @@ static int report_no_vms(const struct fleet *fleet) {
     if (fleet->selection)
         message_fail(STATUS_FAILED, "no VM in %s%s matches '%s'; `vmctop show vms` lists them",
                      place, fleet->source.name, fleet->selection);
-    message_print("no VMs in %s%s", place, fleet->source.name);
+    message_print(fleet->source.is_live ? "no VMs in %s%s" : "no VMs in that part of %s%s", place,
+                  fleet->source.name);
     return STATUS_OK;
 }
 

@@ -223,7 +223,7 @@ static void check_options(const struct listing *listing, const char *const *valu
     if (values[OPTION_ALL] && !values[OPTION_FROM])
         message_fail(STATUS_USAGE, "--all needs a recording; name one with --from");
     if (listing->needs_accounts && values[OPTION_FROM])
-        message_fail(STATUS_USAGE, "a recording has no account of memory; leave out --from, or see "
+        message_fail(STATUS_USAGE, "a file has no account of memory; leave out --from, or see "
                                    "malloc_bytes and the other sizes in `show vms`");
     if (listing->is_recorded_as_sums && values[OPTION_FROM] && values[OPTION_VM])
         message_fail(STATUS_USAGE,

@@ -19,7 +19,8 @@ struct log_review {
 
 /* Start with zeros. */
 struct log_notes {
-    double first_time; /* from when its GCs count */
+    double first_time;   /* from when its GCs count */
+    double gap_end_time; /* the latest at which it went on after missing GCs */
     double longest_pause_time;
     bool lacks_times;
     double listed_time;    /* of the latest row that was listed */

@@ -107,20 +107,25 @@ static void write_overview(FILE *out, const struct vm *vm) {
             row->version ? " on JDK " : "", row->version ? row->version : "");
     if (!isnan(row->heap_max_bytes))
         fprintf(sentences, ", with a heap of %s", BYTES_TEXT(row->heap_max_bytes));
-    fprintf(sentences, ". The log has %.0f GC%s, %.0f of them full", row->cycles,
-            row->cycles == 1 ? "" : "s", row->full_cycles);
+    if (isnan(row->cycles))
+        fprintf(sentences, ". The log lacks the GCs themselves");
+    else
+        fprintf(sentences, ". The log has %.0f GC%s, %.0f of them full", row->cycles,
+                row->cycles == 1 ? "" : "s", row->full_cycles);
     if (!isnan(span_s))
         fprintf(sentences, ", in %s%s", SECONDS_TEXT(span_s),
                 local_time(" from ", vm->log.first_time).text);
     if (row->pauses > 0) {
         fprintf(sentences, ". They paused it for %s", US_TEXT(row->pause_total_us));
-        if (span_s > 0)
+        if (span_s > 0 && !(row->lost_records > 0))
             fprintf(sentences, " (%.1f%%)", fmin(100, percent(row->pause_total_us, span_s * 1e6)));
         fprintf(sentences, ", with a median of %s and at most %s%s", US_TEXT(row->pause_p50_us),
                 US_TEXT(row->pause_max_us), local_time(" at ", vm->log.longest_pause_time).text);
     }
     if (!isnan(row->peak_live_bytes))
         fprintf(sentences, ". Old collections left up to %s", BYTES_TEXT(row->peak_live_bytes));
+    if (vm->activity.died_in_pause)
+        fprintf(sentences, ". It ends inside a pause");
     if (row->last_seen < TIME_RELATIVE_LIMIT_MS)
         fprintf(sentences, ". It has no dates, so times count from %s",
                 isnan(row->uptime_s) ? "its first line" : "the JVM's start");

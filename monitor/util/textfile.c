@@ -45,8 +45,11 @@ int textfile_open(const char *path, bool allow_pipe, struct stat *status, struct
     return -1;
 }
 
-gzFile textfile_open_stream(const char *path, unsigned block_bytes, struct error *error) {
+gzFile textfile_open_stream(const char *path, unsigned block_bytes, bool skips_hole,
+                            struct error *error) {
     int fd = textfile_open(path, false, &(struct stat){0}, error);
+    if (fd >= 0 && skips_hole && lseek(fd, 0, SEEK_DATA) < 0 && errno == ENXIO)
+        lseek(fd, 0, SEEK_END);
     gzFile stream = fd < 0 ? NULL : gzdopen(fd, "rb");
     if (stream) {
         /* zlib fills a block directly, without a copy, if that is at least twice its own buffer. */

@@ -16,8 +16,10 @@
  * anonymous pipe, as from a shell's <(...), if `allow_pipe` is set. */
 int textfile_open(const char *path, bool allow_pipe, struct stat *status, struct error *error);
 
-/* Opens a regular file, which may be gzipped, for reads of `block_bytes`. NULL on failure. */
-gzFile textfile_open_stream(const char *path, unsigned block_bytes, struct error *error);
+/* Opens a regular file, which may be gzipped, for reads of `block_bytes`. NULL on failure. With
+ * `skips_hole`, it begins after the hole that truncating a file under its writer leaves. */
+gzFile textfile_open_stream(const char *path, unsigned block_bytes, bool skips_hole,
+                            struct error *error);
 
 /* Returns how many bytes it read, 0 at the end, or -1. */
 int textfile_read(gzFile stream, char *block, unsigned size, struct error *error);

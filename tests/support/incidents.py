@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, JDK, ROOT, VMCTOP, wait_for
+from jstat import see_counters
 from runtimes import NODE, PYTHON
 
 PROGRAMS = ROOT / "tests/programs/incidents"
@@ -148,8 +149,7 @@ def assert_log_agrees(host, scenario, name):
 
 def check_scenario(host, name, jdk=JDK):
     scenario, watched = SCENARIOS[name], host.folder / "watched.json"
-    # Every JVM here has a log, which is judged apart.
-    host.env["VMC_SOURCES"] = "agent,counters"
+    see_counters(host)
     command = [*[VMCTOP, "run", "--name", name, "--"] * scenario["agent"], *command_of(scenario, jdk), *scenario["args"]]
     with cgroup_with(host, scenario.get("cgroup")) as group, open(host.folder / "out", "w") as out, \
             open(watched, "w") as rows:

@@ -17,6 +17,12 @@ def see_every_jvm(host):
     return host
 
 
+def see_counters(host):
+    """For a JVM whose log is the test's reference, and must not be vmctop's source."""
+    host.env["VMC_SOURCES"] = "agent,counters"
+    return host
+
+
 def row_of(host, pid):
     return host.only_vm("--vm", str(pid))
 
@@ -63,7 +69,7 @@ def check_against_jstat(host, jdk, variant):
     collector = {"Z": "ZGC"}.get(kind := variant.removeprefix("Generational"), kind)
     log = host.folder / "gc.log"
     flags = ["-Xmx128m", *[f"-Xlog:gc{',gc+phases' * (collector == 'ZGC')}:file={log}"] * (version > 8)]
-    jvm = see_every_jvm(host).start(java_command("churn=200", "gc=2", "report", "wait", agent=None, jdk=jdk,
+    jvm = see_counters(host).start(java_command("churn=200", "gc=2", "report", "wait", agent=None, jdk=jdk,
                                                  collector=variant, flags=flags), stderr=subprocess.DEVNULL)
     classes = int(jvm.until_waiting()[-1].split()[1])
     vm, gc = stable_sample(host, jdk, jvm.pid)

@@ -5,13 +5,13 @@ from pathlib import Path
 from pytest import approx
 
 from harness import MB, major_version
-from jstat import row_of, see_every_jvm
+from jstat import row_of, see_counters
 
 PRIVATE = "-XX:+PerfDisableSharedMem"
 
 
 def check_private_counters(host, jdk):
-    see_every_jvm(host)
+    see_counters(host)
     log, is_old = host.folder / "gc.log", major_version(jdk) == 8
     jvm, twin = (host.java("churn=200", "gc=2", "wait", agent=None, jdk=jdk, collector="Serial", flags=["-Xmx128m", *flags])
                  for flags in ([PRIVATE, f"-Xloggc:{log}" if is_old else f"-Xlog:gc:file={log}"], []))

@@ -182,7 +182,9 @@ def test_a_restarted_recorder_keeps_what_the_first_saw_of_a_death(host):
 
 def test_explain_tells_the_end_beside_the_troubles_of_the_life(host):
     jvm = host.java("keep=40", "gc", "wait", collector="Serial")
-    host.vm_when(lambda vm: vm["finding"] == "heap-too-small")
+    filled_s = host.vm_when(lambda vm: vm["full_cycles"])["uptime_s"]
+    # The rule takes the least that GCs left in the later half of a life, and a sample lasts up to a second.
+    host.vm_when(lambda vm: vm["finding"] == "heap-too-small" and vm["uptime_s"] > 2 * (filled_s + 1.5))
     jvm.terminate()
     jvm.wait()
     text = host.vmctop("explain", str(jvm.pid))

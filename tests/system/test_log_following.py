@@ -7,7 +7,7 @@ import pytest
 
 from container import NOBODY, as_user, contained, host_pid, needs_root, within
 from harness import MB, VMCTOP, java_command, wait_for
-from jstat import row_of, see_every_jvm
+from jstat import row_of, see_counters, see_every_jvm
 from logs import essence, gc_ids, pauses_us
 from recorder import Recorder
 
@@ -54,6 +54,11 @@ def test_one_look_has_every_cycle(host, flags):
     assert essence(cycles) == essence(host.show("cycles", "--from", "gc.log"))
     assert all(vm["start_time"] < row["time"] < vm["time"] and row["vm"] == vm["vm"] for row in cycles)
     assert "gc.log" in host.vmctop("doctor", str(jvm.pid))
+
+
+def test_of_two_logs_the_one_with_the_gcs_is_taken(host):
+    jvm = host.java("gc=20", "wait", agent=None, flags=["-Xlog:gc:file=gc.log", "-Xlog:safepoint,gc+heap=debug:file=heap.log"])
+    assert row_when(host, jvm.pid, lambda vm: vm["explicit_cycles"] == 20)["source"] == "log"
 
 
 def test_a_finding_needs_no_watching(host):
@@ -146,8 +151,7 @@ def test_root_reads_only_what_the_jvms_user_could(host):
 
 def test_logs_can_be_left_unread(host):
     jvm = host.java("gc", "wait", agent=None, flags=[LOG])
-    host.env["VMC_SOURCES"] = "agent,counters"
-    assert row_of(host, jvm.pid)["source"] == "counters"
+    assert row_of(see_counters(host), jvm.pid)["source"] == "counters"
 
 
 @pytest.mark.parametrize("collector", ["G1", "Shenandoah"])
@@ -161,7 +165,8 @@ def test_the_history_stays_after_an_attach(host, collector):
     assert len(cycles_of(host, jvm.pid)) == 12
     jvm.resume().until_waiting()
     watched = vms.until(lambda rows: rows[-1]["cycles"] == 15)
-    assert [row["cycles"] for row in watched] == sorted(row["cycles"] for row in watched)
+    for key in ("cycles", "pauses", "pause_total_us"):
+        assert [row[key] for row in watched] == sorted(row[key] for row in watched), key
     for vm in (watched[-1], row_of(host, jvm.pid)):
         assert (vm["source"], vm["vm"], vm["cycles"], vm["explicit_cycles"]) == ("agent", before["vm"], 15, 15)
         assert vm["pause_max_us"] >= before["pause_max_us"]

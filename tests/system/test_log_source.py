@@ -50,7 +50,8 @@ def in_json(line):
 def among_output(text):
     chance = random.Random(1)
     others = ["[2026-12-25T11:18:12,187][INFO ][o.e.n.Node] started\n", "\tat Shop.main(Shop.java:7)\n", "\n",
-              "größe [0] 17M->4M\n", "progress 50%...", "x" * 200_000 + "\n", "[GC is what we fear]\n"]
+              "größe [0] 17M->4M\n", "progress 50%...", "x" * 200_000 + "\n", "[GC is what we fear]\n",
+              "[GC-Monitor] checked\n", "[gc] cleaned 5 sessions\n"]
     return "".join(chance.choice(others) * (chance.random() < 0.3) + line for line in text.splitlines(True))
 
 
@@ -60,6 +61,7 @@ FORMS = {
     "cr": lambda text: text.replace("\n", "\r"),
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "pasted from a page": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
     "no last newline": lambda text: text.rstrip("\n"),
     "truncated under its writer": lambda text: b"\0" * 300_000 + text.encode(),
     "among output": among_output,
@@ -67,7 +69,7 @@ FORMS = {
     "journald, iso": each_line(lambda line: f"2026-12-25T11:18:12+01:00 web1 java[4242]: {line}"),
     "journald, json": each_line(lambda line: json.dumps({"_PID": "42", "MESSAGE": line}, separators=(",", ":"))),
     "docker": each_line(in_json),
-    "docker compose": each_line(lambda line: f"shop-1  | {line}"),
+    "docker compose": each_line(lambda line: f"\033[36mshop-1  |\033[0m {line}"),
     "cri": each_line(lambda line: f"2026-12-25T11:18:12.187654321+01:00 stdout F {line}"),
     "kubectl": each_line(lambda line: f"[pod/shop-5d8f/app] 2026-12-25T11:18:12.187654321Z {line}"),
     "another prefix": each_line(lambda line: f"\033[32mINFO\033[0m  | jvm 1 | 2026/12/25 11:18:12 | {line}")}
@@ -91,6 +93,7 @@ def test_any_decorators_and_a_decimal_comma(host, german, decorators):
     assert (vm["pid"] is not None, vm["host"] is not None) == ("pid" in decorators, "hostname" in decorators)
     if decorators == "none":
         assert vm["time"] is vm["gc_time_pct"] is vm["uptime_s"] is None
+        assert host.rows("plan", "--from", "gc.log")[0]["verdict"] == "unknown"
         assert "the log has no times" in " ".join(host.vmctop("explain", "gc.log").split())
     else:
         assert vm["gc_time_pct"] == pytest.approx(vm["pause_total_us"] / 1e4 / vm["window_s"], rel=0.02)
@@ -172,7 +175,7 @@ def test_several_lives_in_one_file(host, decorators):
 
 
 def test_two_lives_in_one_rotated_set(host, made):
-    other = write_log(host, "other.log", "gc=40", decorators="uptime,level,tags")
+    other = write_log(host, "other.log", "gc=120", decorators="uptime,level,tags")
     for number, piece in enumerate(pieces(made["undated"], 3) + pieces(other, 3)):
         save(host, piece, f"logs/gc.log.{(number + 4) % 6}")
     vms, _ = read(host, "vms", "logs")
@@ -185,6 +188,44 @@ def test_two_jvms_side_by_side_in_a_journal(host, made):
     assert [(vm["name"], vm["host"], vm["pid"]) for vm in sorted(read(host, "vms", name)[0], key=lambda vm: vm["pid"])] == \
         [("java", "web1", 7), ("java", "web1", 8)]
     assert essence(read(host, "cycles", name, "--vm", "8")[0]) == essence(made["cycles"])
+
+
+def test_two_containers_of_a_pod(host, made):
+    lines = [f"[pod/shop/{container}] {line}\n" for line in made["dated"].splitlines() for container in ("app", "proxy")]
+    vms, warnings = read(host, "vms", save(host, "".join(lines)))
+    assert [vm["cycles"] for vm in vms] == [len(made["cycles"])] * 2 and warnings == ""
+
+
+def test_any_tail_of_a_log_has_true_rates_and_no_verdict_from_a_moment(host, made):
+    lines = made["undated"].splitlines(True)
+    times = [float(re.match(r"\[([\d.]+)s", line)[1]) + 9000 for line in lines]
+    lines = [re.sub(r"[\d.]+", f"{time:.3f}", line, count=1) for time, line in zip(times, lines)]
+    last = max(i for i, line in enumerate(lines) if re.search(r"Pause Young.*ms", line))
+    for first in range(last - 20, last + 3):
+        [vm], warnings = read(host, "vms", save(host, "".join(lines[first:])))
+        longest_s = max(pauses_us("".join(lines[first:]))) / 1e6
+        assert vm["window_s"] <= times[-1] - times[first] + longest_s + 0.002, first
+        assert (vm["pause_total_us"], warnings) == (sum(pauses_us("".join(lines[first:]))), ""), first
+        assert vm["finding"] != "gc-overhead" or vm["pause_total_us"] > 3e6, first
+
+
+def test_single_missing_gcs_are_counted(host):
+    text = write_log(host, "real.log", "gc=12", selection="gc")
+    kept = "".join(line for line in text.splitlines(True) if not re.search(r"GC\((3|6|7)\)", line))
+    assert host.only_vm("--from", save(host, kept))["lost_records"] == 3
+
+
+def test_details_without_the_gcs_give_no_counts(host):
+    write_log(host, "gc.log", "gc=12", selection="gc+heap,safepoint")
+    [vm], warnings = read(host, "vms", "gc.log")
+    assert vm["cycles"] is vm["pause_total_us"] is vm["gc_time_pct"] is None and "the tag gc" in warnings
+
+
+def test_a_clock_that_was_set_back(host):
+    lines = write_log(host, "real.log", "gc=30", selection="gc", decorators="none").splitlines()
+    text = "".join(f"[2026-12-25T{11 - (i > 15)}:{i:02}:00.000+0000] {line}\n" for i, line in enumerate(lines))
+    vm = host.only_vm("--from", save(host, text))
+    assert (vm["cycles"], vm["window_explicit_cycles"], vm["last_seen"]) == (30, 1, "2026-12-25T10:30:00.000Z")
 
 
 def test_cut_and_damaged_lines_are_counted(host, made):
@@ -228,9 +269,9 @@ def test_too_many_lives_are_refused(host):
 
 
 def test_a_name_stays_text(host, made):
-    name = save(host, each_line(lambda line: f"=a\033[31m | {line}")(made["dated"]))
+    name = save(host, each_line(lambda line: f"=a\033c | {line}")(made["dated"]))
     assert "\033" not in host.vmctop("explain", name) + host.vmctop("show", "vms", "--from", name)
-    assert ",'=a?[31m," in host.vmctop("show", "vms", "--from", name, "--format", "csv")
+    assert ",'=a?c," in host.vmctop("show", "vms", "--from", name, "--format", "csv")
 
 
 def test_the_jvms_own_report_of_an_error(host):
@@ -263,6 +304,17 @@ def test_a_trouble_from_hours_before_the_end_is_told(host):
     assert "long-pause" in [row["finding"] for row in host.show("findings", "--from", name, "--until", "+0:00:30")]
     assert "long-pause" in [row["finding"] for row in host.show("findings", "--from", name, "--all")]
     assert host.show("findings", "--from", name) == []
+
+
+def test_a_quiet_hour_and_an_end_inside_a_pause(host):
+    text = write_log(host, "real.log", "gc=2", decorators="uptime,level,tags", selection="gc*")
+    lines = stretched(text, 0, 3).splitlines(True)
+    vm = host.only_vm("--from", save(host, "".join(lines)), "--since", "+1h", "--until", "+2h")
+    assert (vm["cycles"], vm["gc_time_pct"]) == (0, 0)
+    begun = max(i for i, line in enumerate(lines) if re.search(r"gc,start *\] GC.*Pause Full", line))
+    later = re.sub(r"[\d.]+", lambda time: f"{float(time[0]) + 300:.3f}", lines[begun + 1], count=1)
+    vm = host.only_vm("--from", save(host, "".join(lines[:begun + 1]) + later))
+    assert (vm["why"], vm["gc_time_pct"]) == ("in a GC pause for 5.0m", 100)
 
 
 def test_the_plan_and_the_console(host, made, terminal):

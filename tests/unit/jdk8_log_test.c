@@ -91,6 +91,18 @@ TEST(a_class_histogram_leaves_brackets_open) {
     assert_cycle(0, VMC_TYPE_FULL, 3000, 900000);
 }
 
+TEST(ranges_of_addresses_and_entries_without_a_cause) {
+    read_log("1.000: [GC pause (G1 Evacuation Pause) (young) Region with most: "
+             "3:(O)[0x00f0,0x00f8,0x00ff], "
+             "size = 3K]\n"
+             " heap [0x00f0, 0x00ff)\n"
+             ", 0.0020000 secs]\n"
+             "2.000: [GCAdaptiveSizePolicy::update_averages: survived: 1\n"
+             " 9K->1K(10K), 0.0030000 secs]");
+    assert_cycle(0, VMC_TYPE_YOUNG, 1000, 2000);
+    assert_cycle(1, VMC_TYPE_YOUNG, 2000, 3000);
+}
+
 TEST(an_entry_that_never_ends_is_counted_and_the_next_is_read) {
     read_log(
         "1.000: [GC (Allocation Failure) [PSYoungGen: 9K->\n"

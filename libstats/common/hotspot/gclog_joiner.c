@@ -600,6 +600,13 @@ void joiner_flush(struct joiner *joiner) {
             close_cycle(joiner, cycle);
 }
 
+bool joiner_is_open(const struct joiner *joiner, uint64_t gc_id) {
+    for (size_t i = 0; i < JOINER_MAX_OPEN_CYCLES; i++)
+        if (joiner->cycles[i].is_open && joiner->cycles[i].summary.value[VMC_GC_ID] == gc_id)
+            return true;
+    return false;
+}
+
 bool joiner_has_backlog(const struct joiner *joiner) {
     return joiner->pending_count || peek_pause(joiner);
 }

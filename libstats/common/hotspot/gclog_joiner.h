@@ -102,6 +102,8 @@ void joiner_flush(struct joiner *joiner);
 /* True if the cycle with that GC id has recently been emitted, or counted as lost. */
 bool joiner_has_emitted(const struct joiner *joiner, const struct vmc_cycle *record);
 
+bool joiner_is_open(const struct joiner *joiner, uint64_t gc_id);
+
 /* True if a logged or observed pause has not been joined yet. */
 bool joiner_has_backlog(const struct joiner *joiner);
 /* True if a concurrent cycle will end without a pause, so that the caller has to poll. */

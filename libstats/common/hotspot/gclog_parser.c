@@ -3,15 +3,20 @@
 #include "gclog_tokens.h"
 #include "pause.h"
 
-/* Sets the event's start and length from the duration that ends its line, if there is one. */
-static bool parse_timing(const char *line, struct log_event *event) {
-    const char *at = strrchr(line, ' ');
+/* Sets the event's start and length from " 5.608ms". */
+static bool take_timing(const char *at, struct log_event *event) {
     uint64_t wall_ns;
-    if (!at || !take(&at, " ") || !take_duration(&at, &wall_ns) || at[-2] != 'm')
+    if (!take(&at, " ") || !take_duration(&at, &wall_ns) || at[-2] != 'm')
         return false;
     VMC_SET(&event->cycle, VMC_WALL_NS, wall_ns);
     event->cycle.start_ns = event->progress.update.start_ns = event->time_ns - wall_ns;
     return true;
+}
+
+/* The same for a duration that ends the line. */
+static bool parse_timing(const char *line, struct log_event *event) {
+    const char *last = strrchr(line, ' ');
+    return last && take_timing(last, event);
 }
 
 /* Serial, Parallel, CMS and G1 */
@@ -107,7 +112,7 @@ static enum log_event_kind parse_pause(struct log_parser *parser, const char *at
         VMC_SET(&event->cycle, VMC_EVACUATION_FAILED, !take(&at, ": Pinned"));
         take_through(&at, ") ");
     }
-    if (!take_space_sizes(&at, &event->cycle, VMC_HEAP) || !parse_timing(at, event))
+    if (!take_space_sizes(&at, &event->cycle, VMC_HEAP) || !take_timing(at, event))
         return LOG_NOTHING;
     sum_generations(&event->cycle, details);
     if (parser->counts_regions)

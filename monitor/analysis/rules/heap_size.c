@@ -177,6 +177,9 @@ static void advise_on_young(const struct vm *vm, double live, struct answer *ans
 static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     double young = young_limit(vm);
+    if (vm_row_is_log_file(row) && isnan(young / row->heap_max_bytes) &&
+        !collector_named(row->collector)->has_regions && row->cycles >= MIN_PERIOD_S)
+        return answer_unchecked(answer, &gap_not_logged);
     /* A collector that may use most of the heap for young objects sizes that space itself. */
     if (!(percent(young, row->heap_max_bytes) < LARGE_YOUNG_PCT))
         return OUTCOME_NOT_APPLICABLE;

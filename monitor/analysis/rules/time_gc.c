@@ -143,6 +143,8 @@ static enum outcome judge_allocation_stalls(struct vm *vm, struct answer *answer
         answer_evidence(answer, "%.0f degenerated GCs paused the program for %s of %s.",
                         period_rise(&period, SERIES_DEGENERATED_CYCLES), US_TEXT(degenerated_us),
                         SECONDS_TEXT(period.span_s));
+    if (isnan(row->stall_total_us))
+        answer_evidence(answer, "How long threads waited outside those pauses is unknown.");
     heap_note_allocation(row, answer);
     heap_advise_larger(vm, answer, NAN);
     enum severity severity = time_severity(vm, time_lost_to_stalls);
@@ -265,7 +267,10 @@ static enum outcome judge_long_pause(struct vm *vm, struct answer *answer) {
     double since = episode_find(vm, LONG_PERIOD_S, long_pauses, 1).since;
     if (running_us * 1000 >= VMC_LONG_PAUSE_NS) {
         answer_evidence(answer, "The pause in progress has lasted %s.", US_TEXT(running_us));
-        if (!delay_explain(row, delay_of_pauses(row, running_us, NAN, NAN), answer))
+        if (vm_row_is_log_file(row))
+            answer_advice(answer, "The log ends inside it. If the JVM did not go on, look in its "
+                                  "supervisor's log for a health check that had it killed.");
+        else if (!delay_explain(row, delay_of_pauses(row, running_us, NAN, NAN), answer))
             answer_advice(answer, "Look again when it has ended, to learn why it was long.");
         return answer_found(answer, severity, fmin(since, row->time - running_us / 1000),
                             "in a GC pause for %s", US_TEXT(running_us));

@@ -85,7 +85,7 @@ bool logged_find(struct logged *logged, const struct identity *process, const st
     set_limit(life, VMC_GAUGE_OLD_MAX_BYTES, row->old_max_bytes);
     life_expect_collector(life, row->collector);
     logged->view = vm_new();
-    logged->seen_log_ns = 0;
+    logged->seen_news = 0;
     forget_figures(vm);
     return true;
 }
@@ -110,13 +110,14 @@ static void fill_from_view(struct vm *vm, struct vm *view) {
 static bool keeps_up(struct logged *logged) {
     const struct life *life = log_follower_life(logged->follower);
     double pauses = logged->view->row.pauses;
-    bool is_first_look = !logged->seen_log_ns;
-    if (is_first_look || life->settled_ns > logged->seen_log_ns) {
+    double news = (double)(life->tally.totals.cycles + life->tally.totals.pauses) + 1;
+    bool is_first_look = !logged->seen_news;
+    if (news > logged->seen_news) {
         bool is_whole = life->has_start && !life->missing_cycles && !life->tally.lacks_pauses &&
                         !logged->dropped_time;
         logged->seen_pauses =
             is_first_look && is_whole ? (double)life->tally.totals.pauses : pauses;
-        logged->seen_log_ns = life->settled_ns ? life->settled_ns : 1;
+        logged->seen_news = news;
     }
     return !(pauses > logged->seen_pauses + MAX_UNLOGGED_PAUSES + JOINER_MAX_PENDING);
 }
@@ -182,6 +183,9 @@ void logged_end(struct logged *logged, struct vm *vm) {
     if (!logged->follower)
         return;
     struct life *life = log_follower_life(logged->follower);
+    /* The counters have gone with the JVM, and the last row stands for them. */
+    logged->view->row = vm->row;
+    logged->view->detail = vm->detail;
     log_follower_finish(logged->follower, NULL);
     /* The log has gone on for up to a refresh after the last row. */
     double later_ms = fmax(life_last_time(life) - vm->row.last_seen, 0);

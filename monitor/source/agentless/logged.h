@@ -12,9 +12,9 @@ struct logged {
     struct vm *view;               /* meanwhile, the VM as the counters alone show it */
     uint64_t retry_ns, polled_ns;
     unsigned attempts;
-    double dropped_time;  /* when an earlier log was given up; 0 if none was */
-    double seen_pauses;   /* by the counters, when the log last had news */
-    uint64_t seen_log_ns; /* the log's time then */
+    double dropped_time; /* when an earlier log was given up; 0 if none was */
+    double seen_pauses;  /* by the counters, when the log last had news */
+    double seen_news;    /* rises with each cycle and pause of the log; 0 before the first look */
 };
 
 /* Looks for the log if it is time to. The VM's row must have what the counters give. Returns true

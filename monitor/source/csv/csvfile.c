@@ -52,7 +52,7 @@ static bool read_block(struct csvfile *file, struct error *error) {
 }
 
 struct csvfile *csvfile_open(const char *path, struct error *error) {
-    gzFile stream = textfile_open_stream(path, BLOCK_BYTES, error);
+    gzFile stream = textfile_open_stream(path, BLOCK_BYTES, false, error);
     if (!stream) {
         error_wrap(error, "%s", path);
         return NULL;

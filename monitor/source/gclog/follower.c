@@ -13,7 +13,7 @@ enum {
      * a JVM will wait a moment for its history. */
     BACKLOG_BYTES = 4 << 20,
     SELECTED_BACKLOG_BYTES = 64 << 20,
-    SNIFFED_BYTES = 16 << 10,
+    SNIFFED_FILES = 4,
     /* The lines of one pause follow each other more closely. */
     QUIET_MS = 50,
     IDLE_CHECK_S = 30,
@@ -133,47 +133,63 @@ bool log_options_use_stdout(const char *options) {
     return false;
 }
 
+enum evidence {
+    NO_GC_LOG,
+    HAS_GC_TAGS, /* which may all be details */
+    HAS_GCS
+};
+
+static enum evidence evidence_of(const struct log_line *line) {
+    const char *at = line->after_id, *tags = line->tags;
+    if (line->format == FORMAT_JDK_8 || (line->is_startup && take(&at, "Using ")) ||
+        (line->has_id && strstr(at, "->") &&
+         (take(&at, "Pause ") || strstr(at, " Collection (") || take(&at, "Concurrent cleanup"))))
+        return HAS_GCS;
+    return line->has_id || (tags && take(&tags, "gc")) ? HAS_GC_TAGS : NO_GC_LOG;
+}
+
 /* A log of its own holds nothing but the JVM's lines, where a program's log may quote some. */
-static bool is_gc_log(struct log_follower *follower, const struct open_file *file) {
+static enum evidence sniff(struct log_follower *follower, const struct open_file *file) {
     struct line_buffer *buffer = &follower->buffer;
-    buffer->begin = buffer->end = 0;
-    off_t tail = file->size > 2 * SNIFFED_BYTES ? file->size - SNIFFED_BYTES : 0;
-    bool begins_well = false;
+    enum evidence best = NO_GC_LOG;
     size_t lines = 0;
-    for (int part = 0; part < 2; part++) {
-        ssize_t length =
-            open_file_read(file, part ? tail : 0, line_buffer_space(buffer), SNIFFED_BYTES);
+    buffer->begin = buffer->end = 0;
+    for (int part = 0; part < 1 + (file->size > LINE_BLOCK_BYTES) && best != HAS_GCS; part++) {
+        ssize_t length = open_file_read(
+            file, part ? file->size - LINE_BLOCK_BYTES : 0, line_buffer_space(buffer),
+            file->size < LINE_BLOCK_BYTES ? (size_t)file->size : LINE_BLOCK_BYTES);
         line_buffer_commit(buffer, length > 0 ? (size_t)length : 0);
-        for (char *text; (text = line_buffer_next(buffer, true));) {
+        for (char *text; best != HAS_GCS && (text = line_buffer_next(buffer, true));) {
             struct log_line line;
             bool starts_file = strstr(text, " GC log file created ");
             log_line_parse(text, &line);
             /* A file that was truncated under the JVM begins with a hole. */
-            begins_well |= !lines++ && (line.is_decorated || line.format != FORMAT_UNPROVED ||
-                                        starts_file || part);
-            if (!begins_well)
-                return false;
-            const char *tags = line.tags;
-            if (line.has_id || line.is_startup || line.format == FORMAT_JDK_8 ||
-                (tags && take(&tags, "gc")))
-                return true;
+            if (!lines++ &&
+                !(line.is_decorated || line.format != FORMAT_UNPROVED || starts_file || part))
+                return NO_GC_LOG;
+            best = evidence_of(&line) > best ? evidence_of(&line) : best;
         }
     }
-    return false;
+    return best;
 }
 
-/* A file that has just been rotated is empty, so the one before it must tell. */
-static bool follows_gc_log(struct log_follower *follower, const struct open_file *file) {
+/* A file that has just been rotated has little or nothing, so the one before it must tell. */
+static bool has_gcs(struct log_follower *follower, const struct open_file *file) {
     const struct identity *process = &follower->jvm.process;
+    enum evidence evidence = file->size ? sniff(follower, file) : HAS_GC_TAGS;
+    if (evidence != HAS_GC_TAGS)
+        return evidence == HAS_GCS;
     struct open_files older;
     int folder = open_file_folder(process, file);
     open_files_rotated(process, folder, file, follower->process_start_time - START_SLACK_MS, false,
                        &older);
-    bool follows = older.count && is_gc_log(follower, &older.at[older.count - 1]);
+    for (size_t i = older.count;
+         i-- > 0 && older.count - i <= SNIFFED_FILES && evidence == HAS_GC_TAGS;)
+        evidence = sniff(follower, &older.at[i]);
     open_files_close(&older);
     if (folder >= 0)
         close(folder);
-    return follows;
+    return evidence == HAS_GCS;
 }
 
 /* Of several logs, the largest has the most detail. */
@@ -185,8 +201,7 @@ static const struct open_file *choose_file(struct log_follower *follower,
             continue;
         if (file->number <= STDERR_FILENO)
             output = output ? output : file;
-        else if ((!best || file->size > best->size) &&
-                 (file->size ? is_gc_log : follows_gc_log)(follower, file))
+        else if ((!best || file->size > best->size) && has_gcs(follower, file))
             best = file;
     }
     return best || !follower->jvm.logs_to_stdout ? best : output;
@@ -236,7 +251,7 @@ static bool is_own_log(const struct log_follower *follower) {
     bool has_times =
         log_clock_has_date(clock) || has_uptime || (clock->zero.kinds && life->has_start) ||
         (life->format == FORMAT_JDK_8 && !totals->cycles && follower->file.number > STDERR_FILENO);
-    if (!has_times || !(totals->cycles || life->facts.names_collector || life->has_ids) ||
+    if (!has_times || !(totals->cycles || life->facts.names_collector || life->has_pauses) ||
         life->has_doubles)
         return false;
     if (has_uptime &&

@@ -61,16 +61,18 @@ static struct heading heading_before(const char *start, const char *end) {
     return heading;
 }
 
+/* Without a cause, whatever else the JVM logs follows the name at once. */
 static bool take_pause_name(const char **at) {
     const char *rest = *at;
     if (!take(&rest, "Full GC") && !take(&rest, "GC"))
         return false;
-    const char *word = rest + (*rest == ' ');
-    bool is_pause = !isalpha((unsigned char)*word) || take(&word, "pause") ||
-                    take(&word, "remark") || take(&word, "cleanup");
-    if (is_pause && *word != ']')
+    const char *word = rest + strspn(rest, " ");
+    bool is_pause = !*word || is_digit(*word) || strchr("([#", *word) || take(&word, "--") ||
+                    take(&word, "pause") || take(&word, "remark") || take(&word, "cleanup") ||
+                    take(&word, "AdaptiveSize") || take(&word, "Before GC:");
+    if (is_pause)
         *at = rest;
-    return is_pause && *word != ']';
+    return is_pause;
 }
 
 static bool is_shenandoah_phase(const char *at) {
@@ -174,8 +176,9 @@ static void emit_closed(struct jdk8_parser *parser) {
     if (cycle->type == VMC_TYPE_YOUNG && pause->old_ns) {
         /* A young GC that finds too little room in the old generation gives up at once. ParNew
          * then does not count it. */
-        bool was_abandoned = pause->young_bytes[0] == pause->young_bytes[1] && !pause->failed_to_promote &&
-            parser->unified->collector.kind != COLLECTOR_SERIAL;
+        bool was_abandoned = pause->young_bytes[0] == pause->young_bytes[1] &&
+                             !pause->failed_to_promote &&
+                             parser->unified->collector.kind != COLLECTOR_SERIAL;
         if (!was_abandoned && pause->old_ns < cycle->value[VMC_WALL_NS])
             split_off_young_gc(parser, pause);
         cycle->type = VMC_TYPE_FULL;
@@ -208,8 +211,10 @@ static void open_pause(struct jdk8_parser *parser, const char *name, const char 
         take_cause(&at, &named);
     bool begins = strcmp(named.cause, "CMS Initial Mark") == 0 || strstr(at, "CMS-initial-mark");
     bool is_remark = strcmp(named.cause, CAUSE_CMS_REMARK) == 0 || strstr(at, "[YG occupancy");
-    bool is_enclosed = is_remark && parser->open_count == 1 && parser->open[0].is_remark &&
+    bool is_enclosed = *name == 'G' && !begins && parser->depth == 1 && parser->open[0].is_remark &&
                        !strstr(at, "[YG occupancy");
+    if (is_enclosed)
+        strcpy(named.cause, CAUSE_CMS_REMARK);
     emit_closed(parser);
     if (!is_enclosed)
         break_off(parser);
@@ -243,10 +248,9 @@ static bool duration_before(const char *start, const char *end, uint64_t *ns) {
     return take_duration(&at, ns);
 }
 
-static void close_pause(struct jdk8_parser *parser, const char *start, const char *end) {
+static void close_pause(struct jdk8_parser *parser, uint64_t ns) {
     struct jdk8_pause *pause = &parser->open[--parser->open_count];
-    uint64_t ns;
-    if (!duration_before(start, end, &ns) || ns < pause->enclosed_ns) {
+    if (ns < pause->enclosed_ns) {
         parser->broken_entries++;
         return;
     }
@@ -374,9 +378,13 @@ static void read_shenandoah_phase(struct jdk8_parser *parser, const char *at,
                                   const struct heading *heading) {
     const char *comma = strstr(at, ", "), *duration = comma ? comma + 2 : "", *name = at;
     uint64_t ns;
-    if (!take_duration(&duration, &ns) || take(&name, "Concurrent uncommit"))
+    bool is_timed = take_duration(&duration, &ns);
+    parser->broken_entries += !is_timed && *at == 'P' && !strstr(at, ", start]");
+    if (!is_timed || take(&name, "Concurrent uncommit"))
         return;
-    bool is_first = take(&name, "Concurrent reset") || strstr(at, "(Outside of Cycle)") ||
+    bool is_first = (take(&name, "Concurrent reset") && !take(&name, " bitmaps")) ||
+                    (take(&name, "Pause Init Mark") && !parser->is_marking) ||
+                    strstr(at, "(Outside of Cycle)") ||
                     (take(&name, "Pause Full") && !parser->is_marking);
     parser->is_marking = parser->next_id > 0;
     char message[256];
@@ -442,9 +450,13 @@ static void close_bracket(struct jdk8_parser *parser, const char *text, const ch
     uint64_t ns;
     if (!parser->depth)
         return;
-    enum bracket kind = parser->brackets[--parser->depth];
+    enum bracket kind = parser->brackets[parser->depth - 1];
+    /* It belongs to something that was printed into the entry. */
+    if (kind == BRACKET_PAUSE && !duration_before(text, bracket, &ns))
+        return;
+    parser->depth--;
     if (kind == BRACKET_PAUSE)
-        close_pause(parser, text, bracket);
+        close_pause(parser, ns);
     else if (kind == BRACKET_OLD && duration_before(text, bracket, &ns))
         parser->open[parser->open_count - 1].old_ns = ns;
 }
@@ -469,9 +481,12 @@ void jdk8_parser_read(struct jdk8_parser *parser, const char *line) {
         return;
     const char *text = line;
     for (const char *at = line; *(at += strcspn(at, "[]")); at++) {
-        /* Nothing closes the bracket of a range of addresses either. */
-        if (*at == '[' && at[1] == '0' && at[2] == 'x')
+        /* A range of addresses ends in a parenthesis or a bracket. */
+        if (*at == '[' && at[1] == '0' && at[2] == 'x') {
+            at += strspn(at + 1, "0123456789abcdefx, ");
+            at += at[1] == ']';
             continue;
+        }
         read_text(parser, text, at);
         (*at == '[' ? open_bracket : close_bracket)(parser, text, at);
         text = at + 1;

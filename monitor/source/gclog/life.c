@@ -7,7 +7,7 @@
 enum {
     /* A safepoint's lines, and the GCs that it holds, follow each other more closely than this. */
     RELEASE_AFTER_NS = 50000000,
-    /* Overlapping cycles log their first lines slightly out of order. */
+    /* Overlapping cycles log their first lines out of order by up to this many ids. */
     MAX_ID_STEP = 3,
     MAX_PAUSE_S = 30 * 24 * 3600
 };
@@ -54,10 +54,12 @@ static bool enter_scope(struct life *life, uint64_t start_ns) {
     uint64_t since = since_ns(life);
     if (start_ns < since)
         return false;
-    if (start_ns > until_ns(life)) {
+    bool is_later = start_ns > until_ns(life);
+    if (is_later)
         life->later_time = fmin(life->later_time, records_time(&life->tally.status, start_ns));
+    /* A JVM that logged before the scope and after it ran all through it. */
+    if (is_later && life->clock.first_ns >= since)
         return false;
-    }
     if (!life->is_in_scope) {
         uint64_t first_ns =
             life->has_start ? log_clock_origin_ns(&life->clock) : life->clock.first_ns;
@@ -68,7 +70,7 @@ static bool enter_scope(struct life *life, uint64_t start_ns) {
             life->joiner.allocated.base_bytes = life->joiner.allocated.eden_base_bytes = UINT64_MAX;
     }
     life->is_in_scope = true;
-    return true;
+    return !is_later;
 }
 
 /* A running JVM that has yet to log a time has been quiet since its start. */
@@ -133,6 +135,8 @@ void life_fill_totals(struct life *life) {
     fill_allocation(life);
     fill_lost_time(life);
     tally_fill_totals(&life->tally);
+    if (life_lacks_cycles(life))
+        tally_forget_totals(&life->tally);
     vm->row.lost_records = (double)life->missing_cycles;
     vm->log.lacks_times = !life->clock.zero.kinds && life->has_ids;
     vm->log.longest_pause_time = life->tally.totals.pauses ? life->tally.longest_pause_time : NAN;
@@ -197,6 +201,11 @@ void life_fill_last_row(struct life *life) {
     end_ns = end_ns > life->settled_ns ? end_ns : life->settled_ns;
     sample_before(life, end_ns, end_ns);
     life->tally.vm->row.state = life->facts.has_exited && !is_cut ? STATE_EXITED : STATE_UNKNOWN;
+    if (life->open_pause_ns && !is_cut && !life->facts.has_exited && !life->tally.lacks_times &&
+        life->open_pause_ns <= end_ns) {
+        life->tally.vm->row.pause_running_us = (double)(end_ns - life->open_pause_ns) / 1000;
+        life->tally.vm->activity.died_in_pause = true;
+    }
     fill_row(life, end_ns);
 }
 
@@ -236,12 +245,39 @@ static void count_shortage(struct life *life, enum vmc_memory memory) {
     shortage->count++;
 }
 
+static void count_missing(struct life *life, uint64_t cycles) {
+    if (life->is_in_scope && isnan(life->later_time))
+        life->missing_cycles += cycles;
+}
+
 static void note_id(struct life *life, uint64_t id) {
-    if (life->has_ids && id > life->highest_id + MAX_ID_STEP && life->is_in_scope &&
-        isnan(life->later_time))
-        life->missing_cycles += id - life->highest_id - 1;
-    life->highest_id = !life->has_ids || id > life->highest_id ? id : life->highest_id;
+    if (life->has_ids && id <= life->highest_id) {
+        life->seen_ids |= life->highest_id - id < 64 ? UINT64_C(1) << (life->highest_id - id) : 0;
+        return;
+    }
+    uint64_t step = id - life->highest_id;
+    /* A file's first line may be of a marking that began long before. CMS and JDK 8 give some ids
+     * to GCs that never run. */
+    bool is_first = !life->has_ids || (life->highest_id == life->first_id && !life->has_start &&
+                                       !life->tally.totals.cycles && !life->joiner.pending_count);
+    bool skips_ids = life->format == FORMAT_JDK_8 || life->facts.collector.kind == COLLECTOR_CMS;
+    if (is_first || step > MAX_ID_STEP || skips_ids) {
+        count_missing(life, is_first || step <= MAX_ID_STEP ? 0 : step - 1);
+        life->follows_gap |= !is_first && step > MAX_ID_STEP;
+        life->seen_ids = UINT64_MAX;
+    } else {
+        static const uint64_t awaited = (1 << MAX_ID_STEP) - 1;
+        life->seen_ids = life->seen_ids << step | 1;
+        count_missing(life, (uint64_t)__builtin_popcountll(~(life->seen_ids | awaited)));
+        life->seen_ids |= ~awaited;
+    }
+    life->first_id = life->has_ids ? life->first_id : id;
+    life->highest_id = id;
     life->has_ids = true;
+}
+
+bool life_lacks_cycles(const struct life *life) {
+    return life->highest_id > life->first_id + JOINER_MAX_PENDING / 4 && !life->has_pauses;
 }
 
 static uint64_t start_of(const struct log_event *event) {
@@ -276,6 +312,17 @@ static void note_event(struct life *life, const struct log_event *event) {
         count_shortage(life, event->memory);
 }
 
+/* The window must not take the time of missing GCs for a quiet one. */
+static void close_gap(struct life *life, uint64_t time_ns) {
+    life->follows_gap = false;
+    if (time_ns <= life->settled_ns)
+        return;
+    joiner_release(&life->joiner, time_ns);
+    life->tally.vm->log.gap_end_time = records_time(&life->tally.status, time_ns);
+    if (life->takes_samples && !life->tally.lacks_times)
+        take_sample(life, life->settled_ns = time_ns);
+}
+
 static void add_event(void *context, struct log_event *event) {
     struct life *life = context;
     if (event->time_ns - start_of(event) > MAX_PAUSE_S * VMC_NS_PER_S) {
@@ -288,9 +335,13 @@ static void add_event(void *context, struct log_event *event) {
     if (!life->clock.zero.kinds)
         invent_times(life, event);
     uint64_t start_ns = start_of(event);
-    /* A GC that began in time needs its last lines, and that of its safepoint. */
-    bool is_wanted = enter_scope(life, event->kind == LOG_CPU ? life->settled_ns : start_ns) ||
-                     (life->scope.finishes_cycles && life->is_in_scope);
+    life->has_pauses |= event->kind == LOG_PAUSE || event->progress.ends;
+    life->open_pause_ns = event->kind == LOG_PAUSE ? 0 : life->open_pause_ns;
+    /* The CPU time is that of a pause before. */
+    bool is_wanted =
+        event->kind == LOG_CPU
+            ? life->is_in_scope
+            : enter_scope(life, start_ns) || (life->scope.finishes_cycles && life->is_in_scope);
     if (event->kind == LOG_PAUSE && life->format == FORMAT_JDK_8)
         note_id(life, event->cycle.value[VMC_GC_ID]);
     if (!is_wanted)
@@ -301,6 +352,8 @@ static void add_event(void *context, struct log_event *event) {
         joiner_release(&life->joiner, is_overdue ? UINT64_MAX : start_ns - RELEASE_AFTER_NS);
         sample_before(life, start_ns, event->time_ns);
     }
+    if (life->follows_gap && event->kind != LOG_CPU)
+        close_gap(life, start_ns);
     note_event(life, event);
     joiner_add_event(&life->joiner, event);
     if (event->kind == LOG_SAFEPOINT || event->kind == LOG_STALL || event->kind == LOG_PACING)
@@ -349,13 +402,14 @@ static bool starts_file(const char *message) {
 }
 
 bool life_is_over_at(const struct life *life, const struct log_line *line) {
-    if (life->format != FORMAT_UNPROVED && line->format != life->format)
+    if (life->has_ids && line->format != life->format &&
+        (line->has_id || line->format == FORMAT_JDK_8))
         return true;
     if (line->is_startup && !life->expects_banner) {
         const char *at = line->message;
         bool names_collector = line->format == FORMAT_JDK_8 || take(&at, "Using ");
-        if (life->has_ids || life->facts.has_exited ||
-            (names_collector && life->facts.names_collector))
+        if ((life->has_ids && (names_collector || line->format == life->format)) ||
+            life->facts.has_exited || (names_collector && life->facts.names_collector))
             return true;
     }
     /* A thread may write its line late, but not by half of the JVM's life. */
@@ -365,17 +419,26 @@ bool life_is_over_at(const struct life *life, const struct log_line *line) {
     }
     return line->has_id && life->has_ids && !life->facts.collector.is_concurrent &&
            ((line->id == 0 && life->highest_id > MAX_ID_STEP) ||
-            (line->id + JOINER_REMEMBERED_IDS < life->highest_id && !life->joiner.cycles->is_open));
+            (line->id + JOINER_REMEMBERED_IDS < life->highest_id &&
+             !joiner_is_open(&life->joiner, line->id)));
 }
 
 /* Whether a line that gave no event looks like one that must. */
 static bool is_misread(const struct log_line *line) {
     const char *at = line->after_id, *tags = line->tags;
     if (!line->has_id)
-        return strstr(at, "GC(") && strstr(at, ") Pause ") && strstr(at, "M->");
-    if (line->is_debug || !take(&at, "Pause "))
+        return strstr(at, "GC(") && strstr(at, "M->") && strstr(at, "ms");
+    if (line->is_debug)
         return false;
+    if (!take(&at, "Pause "))
+        return strstr(at, "M->") && strstr(at, "ms");
     return (tags && take(&tags, "gc") && *tags != ',') || strstr(at, "M->");
+}
+
+static bool begins_pause(const struct log_line *line) {
+    const char *at = line->after_id, *tags = line->tags;
+    return line->has_id && take(&at, "Pause ") &&
+           (tags ? take(&tags, "gc,start") : *at && at[strlen(at) - 1] == ')');
 }
 
 /* What the JVM prints to its standard output or error has no time, and follows the latest line. */
@@ -407,6 +470,8 @@ static void read_unified(struct life *life, const struct log_line *line) {
         return;
     }
     life->misread_lines += is_misread(line);
+    if (begins_pause(line) && !life->open_pause_ns)
+        life->open_pause_ns = life->clock.now_ns;
     if (!is_proved)
         life->clock = before;
 }
@@ -424,7 +489,9 @@ static void read_jdk8(struct life *life, const struct log_line *line) {
 
 void life_add_line(struct life *life, const struct log_line *line) {
     struct jvm_facts *facts = &life->facts;
-    if (line->format != FORMAT_UNPROVED)
+    /* Shenandoah on JDK 8 begins with some lines of the unified log. */
+    if (life->format == FORMAT_UNPROVED ||
+        (!life->has_ids && (line->has_id || line->format == FORMAT_JDK_8)))
         life->format = line->format;
     life->has_start |= line->is_startup && !life->expects_banner;
     life->expects_banner = starts_file(line->message);
@@ -462,6 +529,10 @@ void life_release(struct life *life) {
 }
 
 void life_flush(struct life *life) {
+    if (life->jdk8.open_count)
+        life->open_pause_ns = life->jdk8.open[0].event.cycle.start_ns;
+    count_missing(life, life->has_ids ? (uint64_t)__builtin_popcountll(~(life->seen_ids | 3)) : 0);
+    life->seen_ids = UINT64_MAX;
     life->jdk8.broken_entries = 0;
     jdk8_parser_flush(&life->jdk8, true);
     life->misread_lines += life->jdk8.broken_entries;

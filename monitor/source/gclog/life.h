@@ -36,8 +36,12 @@ struct life {
 
     bool has_start;      /* the log goes back to the JVM's start */
     bool expects_banner; /* JDK 8 has just begun a new file */
-    bool has_ids, has_safepoints, has_pacing, has_reclaimed, has_doubles;
-    uint64_t highest_id, missing_cycles, code_cache_overflows, code_cache_full_ns;
+    bool has_ids, has_pauses, has_safepoints, has_pacing, has_reclaimed, has_doubles;
+    uint64_t first_id, highest_id, missing_cycles;
+    uint64_t seen_ids;      /* a bit for the highest and for each before it, set if it is no gap */
+    bool follows_gap;       /* so what the JVM did since its last event is unknown */
+    uint64_t open_pause_ns; /* when a pause began that has not ended yet, or 0 */
+    uint64_t code_cache_overflows, code_cache_full_ns;
     uint64_t unnamed_operation_ns;
     size_t misread_lines;
 
@@ -69,6 +73,9 @@ double life_last_time(const struct life *life);
 
 /* Counts all that is unfinished too. */
 void life_flush(struct life *life);
+
+/* Whether the log's tags give details of many GCs, but none of the GCs. */
+bool life_lacks_cycles(const struct life *life);
 
 /* Sets the row's totals, sizes and limits. */
 void life_fill_totals(struct life *life);

@@ -118,7 +118,9 @@ static void classify(struct log_line *line) {
     line->is_startup = starts != FORMAT_UNPROVED;
     if (line->is_startup)
         line->format = starts;
-    else if (line->has_id || (line->tags ? has_gc_tags(line->tags) : is_safepoint(line->message)))
+    /* A program may begin its own lines with "[gc]". */
+    else if (line->has_id || is_safepoint(line->message) ||
+             (line->tags && has_gc_tags(line->tags) && line->stamp.kinds & ~(1U << STAMP_RECEIVED)))
         line->format = FORMAT_UNIFIED;
     else if (!line->is_decorated && jdk8_recognise(line->message, &line->stamp))
         line->format = FORMAT_JDK_8;

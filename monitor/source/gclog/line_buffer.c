@@ -12,20 +12,22 @@ char *line_buffer_space(struct line_buffer *buffer) {
 }
 
 /* A log that was truncated under its writer begins with NULs. Without them UTF-16, as PowerShell
- * saves it, reads as the ASCII that it holds. */
-static size_t drop_nuls(char *text, size_t length) {
-    char *to = memchr(text, '\0', length);
-    if (!to)
+ * saves it, reads as the ASCII that it holds. One that was pasted may have no-break spaces. */
+static size_t drop_noise(char *text, size_t length) {
+    if (!memchr(text, '\0', length) && !memchr(text, '\xa0', length))
         return length;
-    for (const char *from = to; from < text + length; from++)
-        if (*from)
+    char *to = text;
+    for (const char *from = text; from < text + length; from++)
+        if (*from == '\xa0' && to > text && to[-1] == '\xc2')
+            to[-1] = ' ';
+        else if (*from)
             *to++ = *from;
     return (size_t)(to - text);
 }
 
 void line_buffer_commit(struct line_buffer *buffer, size_t length) {
     char *text = buffer->text + buffer->end;
-    length = drop_nuls(text, length);
+    length = drop_noise(text, length);
     buffer->end += length;
     /* CRLF stays one end, so that lines keep their numbers. */
     for (char *at = text, *end = text + length; (at = memchr(at, '\r', (size_t)(end - at))); at++)

@@ -13,8 +13,8 @@ enum {
     MAX_LIVES = 10000,
     /* Runs that a later line or file may go on with. Each takes about 60 KB. */
     MAX_OPEN_LIVES = 256,
-    /* A file may begin with a line of a marking that began this many GCs before. */
-    MAX_ID_LAG = 256,
+    /* A file may begin with a late line of a cycle that has ended. */
+    MAX_ID_LAG = 4,
     SAME_START_MS = 2000
 };
 
@@ -46,7 +46,7 @@ static uint64_t hash_writer(const struct writer *writer) {
     if (!writer->name_length && !writer->pid)
         return 0;
     /* The host is left out, because a decorator and a prefix may differ about it. */
-    return text_hash(text_hash(TEXT_HASH_START, writer->name, writer->name_length), &writer->pid,
+    return text_hash(text_hash(TEXT_HASH_START, writer->name, writer->key_length), &writer->pid,
                      sizeof writer->pid);
 }
 
@@ -56,6 +56,11 @@ static void warn_of_gaps(struct reading *reading, const struct life *life) {
         vector_add(reading->warnings, xasprintf("%s: the ids of its GCs skip %" PRIu64
                                                 ", so a file or lines are missing",
                                                 name, life->missing_cycles));
+    if (life_lacks_cycles(life))
+        vector_add(
+            reading->warnings,
+            xasprintf("%s has details of GCs, but not the GCs themselves, which the tag gc logs",
+                      name));
     if (life->has_doubles)
         vector_add(reading->warnings,
                    xasprintf("%s has some GC ids twice, and only the first counts; if several JVMs "
@@ -131,8 +136,9 @@ static double distance_to(const struct run *run, const struct log_entry *file) {
     if (head->is_startup || life->facts.has_exited || head->format != life->format || lead_s < -1)
         return NAN;
     bool has_ids = head->has_id && life->has_ids;
-    bool ids_follow = has_ids && head->id <= life->highest_id + 2 &&
-                      head->id + MAX_ID_LAG >= life->highest_id && (head->id || !life->highest_id);
+    bool ids_follow =
+        has_ids && ((head->id >= life->highest_id && head->id <= life->highest_id + 2) ||
+                    joiner_is_open(&life->joiner, head->id));
     bool has_same_name = strcmp(run->stem, file->stem) == 0;
     static const unsigned both = 1U << STAMP_DATE | 1U << STAMP_UPTIME;
     if ((stamp->kinds & both) == both && (zero->kinds & both) == both) {
@@ -141,7 +147,8 @@ static double distance_to(const struct run *run, const struct log_entry *file) {
         if (fabs(log_clock_lead_s(&life->clock, &date) - lead_s) * 1000 > SAME_START_MS &&
             !(ids_follow && has_same_name))
             return NAN;
-    } else if (!ids_follow && (!has_same_name || (has_ids && head->id < life->highest_id))) {
+    } else if (!ids_follow &&
+               (!has_same_name || (has_ids && head->id + MAX_ID_LAG < life->highest_id))) {
         return NAN;
     }
     return fmax(lead_s, 0) + other_name_s * (!has_same_name + 2 * (has_ids && !ids_follow));

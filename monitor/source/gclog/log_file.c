@@ -16,7 +16,7 @@ enum {
 bool log_file_each_line(const char *path, uint64_t max_bytes,
                         bool (*visit)(void *context, char *text, long number), void *context,
                         struct error *error) {
-    gzFile stream = textfile_open_stream(path, LINE_BLOCK_BYTES, error);
+    gzFile stream = textfile_open_stream(path, LINE_BLOCK_BYTES, true, error);
     if (!stream)
         return false;
     struct line_buffer *buffer = xreallocarray(NULL, 1, sizeof *buffer);

@@ -16,7 +16,8 @@
 
 enum {
     MAX_FILES = 10000,
-    /* A folder may have gigabytes of other logs. A file that is named is searched to its end. */
+    /* How far a file is searched for its first GC line. A folder may have many other logs. */
+    FILE_SEARCH_BYTES = 256 << 20,
     FOLDER_SEARCH_BYTES = 16 << 20
 };
 
@@ -70,7 +71,7 @@ bool log_set_accepts(const char *path) {
         return true;
     if (!expand(path, &paths))
         return !folder_is_csv_name(path) &&
-               log_file_read_head(resolve(path), UINT64_MAX, &head, &ignored) &&
+               log_file_read_head(resolve(path), FILE_SEARCH_BYTES, &head, &ignored) &&
                (head.format != FORMAT_UNPROVED || head.other);
     bool has_table = false, has_log = false;
     for (size_t i = 0; i < paths.count && !has_table; i++)
@@ -143,8 +144,8 @@ static bool add_path(struct log_set *set, const char *path, bool is_alone, struc
               error_set(error, "name fewer", "%s has over 10,000 files", path);
     for (size_t i = 0; ok && i < paths.count; i++) {
         const char *file = paths.items[i];
-        if (add_file(set, file, is_group ? file : path, is_group ? FOLDER_SEARCH_BYTES : UINT64_MAX,
-                     error))
+        if (add_file(set, file, is_group ? file : path,
+                     is_group ? FOLDER_SEARCH_BYTES : FILE_SEARCH_BYTES, error))
             continue;
         ok = is_group || !is_alone;
         vector_add(&set->warnings, xasprintf("%s; it is left out", error->cause));

@@ -59,6 +59,7 @@ static void take_container(const char **at, struct writer *writer) {
     take(&rest, " ");
     writer->name = name;
     writer->name_length = length;
+    writer->key_length = is_pod ? strcspn(name, "]") : length;
     *at = rest;
 }
 
@@ -84,7 +85,7 @@ static void take_syslog_writer(const char **at, struct writer *writer) {
     if (!found.host_length || !take(&rest, " "))
         return;
     found.name = rest;
-    rest += found.name_length = strcspn(rest, " [:");
+    rest += found.key_length = found.name_length = strcspn(rest, " [:");
     if (!found.name_length || !take(&rest, "[") || !take_number(&rest, &found.pid) ||
         !take(&rest, "]:"))
         return;
@@ -93,7 +94,19 @@ static void take_syslog_writer(const char **at, struct writer *writer) {
     *at = rest;
 }
 
+static void remove_colours(char *line) {
+    char *to = strchr(line, '\033');
+    for (const char *from = to; from && (*to = *from);) {
+        size_t length =
+            from[0] == '\033' && from[1] == '[' ? 2 + strspn(from + 2, "0123456789;") : 0;
+        bool is_colour = length && from[length] == 'm';
+        from += is_colour ? length + 1 : 1;
+        to += !is_colour;
+    }
+}
+
 char *prefix_remove(char *line, struct stamp *stamp, struct writer *writer) {
+    remove_colours(line);
     if (line[0] == '{' && line[1] == '"')
         return remove_json(line, stamp, writer);
     const char *at = line;

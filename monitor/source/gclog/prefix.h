@@ -10,7 +10,8 @@
 struct writer {
     const char *name, *host;
     size_t name_length, host_length;
-    uint64_t pid; /* 0 if unknown */
+    size_t key_length; /* of the name, with the container that follows a pod's */
+    uint64_t pid;      /* 0 if unknown */
 };
 
 /* Returns the line as the program wrote it, and may change the text to do so. Sets what the prefix

@@ -8,6 +8,10 @@
 
 #define FIRST_NS (UINT64_C(1) << 60)
 
+enum {
+    MAX_LATE_S = 5
+};
+
 void stamp_set(struct stamp *stamp, enum stamp_kind kind, uint64_t ns) {
     static const uint64_t longest_uptime_ns = (uint64_t)TIME_RELATIVE_LIMIT_MS * 1000000;
     if (ns >= (kind == STAMP_UPTIME ? longest_uptime_ns : UINT64_C(1) << 62))
@@ -79,6 +83,9 @@ void log_clock_set(struct log_clock *clock, const struct stamp *stamp) {
         int old = __builtin_ctz(known);
         clock->zero.ns[best] = clock->zero.ns[old] + stamp->ns[old] - stamp->ns[best];
     }
+    /* The wall clock was set back, and no line is late by this much. */
+    if (best >= STAMP_DATE && !is_new && log_clock_lead_s(clock, stamp) < -MAX_LATE_S)
+        clock->zero.ns[best] = clock->latest_ns - stamp->ns[best];
     move_to(clock, clock->zero.ns[best] + stamp->ns[best]);
     /* Each date counts, since the wall clock may have been stepped. */
     for (int kind = best + 1; kind < STAMP_KINDS; kind++)

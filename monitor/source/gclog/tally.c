@@ -70,6 +70,13 @@ void tally_fill_totals(struct tally *tally) {
             row->long_pause_us = vm->detail.concurrent_pause_us = NAN;
 }
 
+void tally_forget_totals(struct tally *tally) {
+    struct vm_row *row = &tally->vm->row;
+    for (int value = SERIES_CYCLES; value <= SERIES_PROMOTED_BYTES; value++)
+        *series_field(row, value) = NAN;
+    row->pauses = row->long_pauses = row->long_pause_us = NAN;
+}
+
 void tally_fill_time(struct tally *tally, uint64_t now_ns) {
     struct vm_row *row = &tally->vm->row;
     if (tally->lacks_times)
@@ -89,13 +96,16 @@ struct window {
 static struct window find_window(const struct vm *vm) {
     const struct series_store *store = &vm->series;
     const struct vm_row *row = &vm->row;
-    double span_s = (row->last_seen - vm->log.first_time) / 1000;
+    double span_s = (row->last_seen - fmax(vm->log.first_time, vm->log.gap_end_time)) / 1000;
     struct window window = {.span_s = span_s > 0 ? fmin(span_s, VMC_WINDOW_S) : NAN};
-    double start_s = row->uptime_s - window.span_s;
+    /* The row's times are whole milliseconds. */
+    double start_s = row->uptime_s - window.span_s + 0.002;
     size_t i = store->count;
     while (i > 0 && (double)store->samples[i - 1].time_ns / 1e9 > start_s)
         i--;
-    window.before = i && window.span_s >= VMC_WINDOW_S ? &store->samples[i - 1] : NULL;
+    window.before = i && row->last_seen - window.span_s * 1000 > vm->log.first_time + 1
+                        ? &store->samples[i - 1]
+                        : NULL;
     window.first = i < store->count ? &store->samples[i] : NULL;
     window.first_s = window.first ? (double)window.first->time_ns / 1e9 - start_s : window.span_s;
     return window;

@@ -30,6 +30,9 @@ void tally_add_cycle(struct tally *tally, const struct vmc_cycle *cycle, const u
 /* Sets the row's totals and sizes. */
 void tally_fill_totals(struct tally *tally);
 
+/* Makes those totals unknown. */
+void tally_forget_totals(struct tally *tally);
+
 /* Sets when the row is of. */
 void tally_fill_time(struct tally *tally, uint64_t now_ns);
 

@@ -106,6 +106,12 @@ static double logged(const struct earlier_log *log, enum vmc_series_value value)
     return fmax(*series_field(&log->vm->row, value), 0);
 }
 
+/* What the log has beyond the JVM's counters, which time less of a pause, and with some collectors
+ * count nothing. */
+static double uncounted(const struct earlier_log *log, size_t index) {
+    return fmax(logged(log, counted[index]) - log->counted[index], 0);
+}
+
 static void fill_unknown(double *value, double earlier) {
     *value = isnan(*value) ? earlier : *value;
 }
@@ -117,7 +123,6 @@ void earlier_log_add_to_row(struct earlier_log *log, struct vmc_status *status, 
     vmci_measure_totals(&(struct vmc_totals){0}, status, at_attach);
     for (size_t i = 0; i < COUNT_OF(counted); i++)
         log->counted[i] = at_attach[counted[i]];
-    log->has_counts = at_attach[SERIES_PAUSE_TOTAL_US] > 0;
     struct vm_row *row = &vm->row;
     const struct vm_row *earlier = &log->vm->row;
     for (size_t i = 0; i < COUNT_OF(from_attach); i++)
@@ -130,16 +135,20 @@ void earlier_log_add_to_row(struct earlier_log *log, struct vmc_status *status, 
     fill_unknown(&row->after_old_gc_bytes, earlier->after_old_gc_bytes);
     if (!(row->after_gc_bytes > 0))
         row->after_gc_bytes = earlier->after_gc_bytes;
-    if (log->has_counts)
-        return;
     for (size_t i = 0; i < COUNT_OF(counted); i++)
-        *series_field(row, counted[i]) += logged(log, counted[i]);
-    row->pauses += fmax(earlier->pauses, 0);
+        *series_field(row, counted[i]) += uncounted(log, i);
+    row->pauses += fmax(earlier->pauses - plausible(status->earlier[VMC_EARLIER_PAUSES]), 0);
     row->pause_mean_us = row->pauses > 0 ? row->pause_total_us / row->pauses : NAN;
-    vm->detail.earlier_pause_us += logged(log, SERIES_PAUSE_TOTAL_US);
-    vm->detail.full_pause_us += logged(log, SERIES_FULL_PAUSE_US);
-    vm->detail.concurrent_cycles += log->vm->detail.concurrent_cycles;
-    vm->detail.concurrent_pause_us += fmax(log->vm->detail.concurrent_pause_us, 0);
+    struct vm_detail *detail = &vm->detail;
+    detail->earlier_pause_us = fmax(detail->earlier_pause_us, earlier->pause_total_us);
+    detail->full_pause_us = row->full_pause_us;
+    detail->concurrent_cycles += fmax(log->vm->detail.concurrent_cycles -
+                                          plausible(status->earlier[VMC_EARLIER_CONCURRENT_CYCLES]),
+                                      0);
+    detail->concurrent_pause_us +=
+        fmax(log->vm->detail.concurrent_pause_us -
+                 plausible(status->earlier[VMC_EARLIER_CONCURRENT_PAUSE_NS]) / 1000,
+             0);
 }
 
 static void shift(struct vmc_series_sample *samples, size_t count, enum vmc_series_value value,
@@ -164,11 +173,8 @@ size_t earlier_log_add_to_series(const struct earlier_log *log, struct vmc_serie
         shift(all + before, count, from_attach[i], logged(log, from_attach[i]));
     /* The agent counts these from the JVM's start, and the log only from its own. */
     for (size_t i = 0; i < COUNT_OF(counted); i++) {
-        double in_log = logged(log, counted[i]);
-        if (log->has_counts)
-            shift(all, before, counted[i], log->counted[i] - in_log);
-        else
-            shift(all + before, count, counted[i], in_log);
+        shift(all, before, counted[i], fmax(log->counted[i] - logged(log, counted[i]), 0));
+        shift(all + before, count, counted[i], uncounted(log, i));
     }
     shift(all, before, SERIES_SAFEPOINT_SYNC_US, NAN);
     count = series_thin(all, before + count);

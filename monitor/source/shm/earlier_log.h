@@ -15,9 +15,7 @@ struct earlier_log {
     struct vm *vm;                 /* the JVM as its log showed it; NULL if there was no log */
     struct log_follower *follower; /* of a reader that was watching, until the agent takes over */
     bool is_settled;
-    /* What the agent took over from the JVM's counters. It cannot with some collectors. */
-    bool has_counts;
-    double counted[EARLIER_COUNTS];
+    double counted[EARLIER_COUNTS]; /* what the agent took over from the JVM's counters */
 };
 
 /* Takes over a log that was being followed, and its VM. */
