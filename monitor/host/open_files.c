@@ -40,7 +40,8 @@ static double time_ms(struct statx_timestamp time) {
     return (double)time.tv_sec * 1000 + time.tv_nsec / 1e6;
 }
 
-/* Returns when the file was made, or where that is not kept, when it was changed. */
+/* `made_time` may be NULL. Where the file system does not keep it, it is that of the last change.
+ */
 static bool describe(int folder, const char *path, int flags, struct open_file *file,
                      double *made_time) {
     struct statx status;
@@ -73,10 +74,11 @@ struct job {
 #define JOB_WITHOUT_FILES offsetof(struct job, files)
 
 static void reopen_all(void *data) {
-    struct open_files *files = data;
+    struct job *job = data;
+    struct open_files *files = &job->files;
     for (size_t i = 0; i < files->count; i++)
         files->at[i].fd = reopen_regular_file(files->at[i].fd);
-    files->has_more = true;
+    job->answer = true;
 }
 
 /* A descriptor's link has the mode that the process opened it with. */
@@ -115,15 +117,14 @@ static void list_written_files(void *data) {
     struct job *job = data;
     struct open_files *files = &job->files;
     each_written_file(job, add_written_file);
-    as_user(job->process.uid, job->process.gid, reopen_all, files);
-    if (!files->has_more)
+    as_user(job->process.uid, job->process.gid, reopen_all, job);
+    if (!job->answer)
         open_files_close(files);
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++)
         if (files->at[i].fd >= 0)
             files->at[kept++] = files->at[i];
     files->count = kept;
-    files->has_more = false;
 }
 
 bool open_files_of(const struct identity *process, struct open_files *files) {
@@ -234,8 +235,7 @@ static void open_siblings(void *data) {
     while (!is_same(&all[own], &job->file))
         own++;
     size_t first = job->wants_later ? own + 1 : 0, end = job->wants_later ? count : own;
-    job->files.has_more = end - first > OPEN_FILES_MAX;
-    for (size_t i = job->files.has_more ? end - OPEN_FILES_MAX : first; i < end; i++) {
+    for (size_t i = end - first > OPEN_FILES_MAX ? end - OPEN_FILES_MAX : first; i < end; i++) {
         struct open_file opened = all[i];
         opened.fd = reopen_regular_file(openat(fd, opened.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
         if (opened.fd < 0)

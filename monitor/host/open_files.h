@@ -27,7 +27,6 @@ struct open_file {
 struct open_files {
     size_t count;
     struct open_file at[OPEN_FILES_MAX];
-    bool has_more; /* the older ones that did not fit */
 };
 
 /* Lists the regular files that the process has open for writing, among its lowest descriptors. */

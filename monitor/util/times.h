@@ -1,13 +1,13 @@
 /* Reads the wall clock, and parses dates and times. All times are in milliseconds since 1970,
- * except that one below TIME_RELATIVE_LIMIT_MS counts from a VM's start, as in a log without dates.
- */
+ * or relative as units.h says. */
 #ifndef UTIL_TIMES_H
 #define UTIL_TIMES_H
+
+#include "util/units.h"
 
 #include <stdbool.h>
 
 #define HOUR_MS 3600000.0
-#define TIME_RELATIVE_LIMIT_MS (3650 * 24 * HOUR_MS)
 
 double time_now_ms(void);
 

@@ -1,8 +1,6 @@
 /* Only LC_CTYPE is ever taken from the environment, so printf and strtod always use `.`. */
 #include "util/units.h"
 
-#include "util/times.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdint.h>

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Ten years. A time below this counts from a VM's start, as in a log without dates. */
+#define TIME_RELATIVE_LIMIT_MS (3650 * 24 * 3600000.0)
+
 enum unit {
     UNIT_TEXT,
     UNIT_TIME, /* milliseconds since 1970 */

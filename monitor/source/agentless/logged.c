@@ -1,5 +1,6 @@
 #include "source/agentless/logged.h"
 
+#include "source/gclog/log_choice.h"
 #include "source/process.h"
 
 #include <stdlib.h>
@@ -113,7 +114,7 @@ static bool keeps_up(struct logged *logged) {
     double news = (double)(life->tally.totals.cycles + life->tally.totals.pauses) + 1;
     bool is_first_look = !logged->seen_news;
     if (news > logged->seen_news) {
-        bool is_whole = life->has_start && !life->missing_cycles && !life->tally.lacks_pauses &&
+        bool is_whole = life->has_start && !life->ids.missing && !life->tally.lacks_pauses &&
                         !logged->dropped_time;
         logged->seen_pauses =
             is_first_look && is_whole ? (double)life->tally.totals.pauses : pauses;
@@ -145,7 +146,7 @@ bool logged_fill_row(struct logged *logged, struct vm *vm) {
 static void count_whole_life(const struct life *life, struct vm *vm, struct vm *view) {
     struct vm_row *row = &vm->row;
     double logged_us = life->tally.lacks_pauses ? 0 : (double)life->tally.totals.pause_ns / 1000;
-    if (!life->has_start || life->missing_cycles || isfinite(life->scope.since)) {
+    if (!life->has_start || life->ids.missing || isfinite(life->scope.since)) {
         for (size_t i = 0; i < COUNT_OF(lifelong); i++)
             *field_at(row, lifelong[i]) =
                 fmax(*field_at(row, lifelong[i]), *field_at(&view->row, lifelong[i]));

@@ -13,38 +13,6 @@ enum {
     STUCK_GCS = 3
 };
 
-static const struct wording {
-    const char *text;
-    enum collector_kind kind;
-} announcements[] = {{"Using G1", COLLECTOR_G1},
-                     {"Using Serial", COLLECTOR_SERIAL},
-                     {"Using Parallel", COLLECTOR_PARALLEL},
-                     {"Using Concurrent Mark Sweep", COLLECTOR_CMS},
-                     {"Using The Z Garbage Collector", COLLECTOR_Z},
-                     {"Using Shenandoah", COLLECTOR_SHENANDOAH},
-                     {"Using Epsilon", COLLECTOR_EPSILON}};
-
-static enum collector_kind announced_kind(const char *message) {
-    for (size_t i = 0; *message == 'U' && i < COUNT_OF(announcements); i++)
-        if (strcmp(message, announcements[i].text) == 0)
-            return announcements[i].kind;
-    return COLLECTOR_OTHER;
-}
-
-/* "OpenJDK 64-Bit Server VM (25.352-b08) for linux-amd64 JRE (1.8.0_352-b08), built on ..." */
-static bool take_jdk8_banner(const char **at) {
-    return (take(at, "OpenJDK ") || take(at, "Java HotSpot")) && strstr(*at, " JRE (") &&
-           take_through(at, " VM (");
-}
-
-enum log_format facts_format_of_startup(const char *at) {
-    if (announced_kind(at) != COLLECTOR_OTHER || take(&at, "Initializing The Z Garbage") ||
-        take(&at, "CardTable entry size: ") || take(&at, "Heap region size: ") ||
-        take(&at, "Min heap equals to max heap") || take(&at, "Heuristics ergonomically sets "))
-        return FORMAT_UNIFIED;
-    return take_jdk8_banner(&at) ? FORMAT_JDK_8 : FORMAT_UNPROVED;
-}
-
 /* With regions, any part of the heap may become old. */
 static void complete_limits(struct jvm_facts *facts) {
     struct vmc_gauges *limits = &facts->limits;
@@ -77,31 +45,34 @@ static void infer_generations(struct jvm_facts *facts, const char *at) {
 }
 
 void facts_infer_collector(struct jvm_facts *facts, const char *message) {
-    static const struct wording signs[] = {{"(G1 ", COLLECTOR_G1},
-                                           {"Eden regions: ", COLLECTOR_G1},
-                                           {"[GC pause", COLLECTOR_G1},
-                                           {"[GC concurrent-", COLLECTOR_G1},
-                                           {"[Eden: ", COLLECTOR_G1},
-                                           {"Pause Young (Normal)", COLLECTOR_G1},
-                                           {"Pause Young (Concurrent Start)", COLLECTOR_G1},
-                                           {"Pause Cleanup", COLLECTOR_G1},
-                                           {" Cycle", COLLECTOR_G1},
-                                           {"PSYoungGen", COLLECTOR_PARALLEL},
-                                           {"(Ergonomics)", COLLECTOR_PARALLEL},
-                                           {"CMS", COLLECTOR_CMS},
-                                           {"Pause Initial Mark", COLLECTOR_CMS},
-                                           {"ParNew", COLLECTOR_PARNEW},
-                                           {"DefNew", COLLECTOR_SERIAL},
-                                           {"Tenured: ", COLLECTOR_SERIAL},
-                                           {" Collection (", COLLECTOR_Z},
-                                           {"Pause Mark ", COLLECTOR_Z},
-                                           {"Pause Relocate Start", COLLECTOR_Z},
-                                           {"Pause Init ", COLLECTOR_SHENANDOAH},
-                                           {"Pause Final ", COLLECTOR_SHENANDOAH},
-                                           {"Pause Degenerated", COLLECTOR_SHENANDOAH},
-                                           {"Concurrent reset", COLLECTOR_SHENANDOAH},
-                                           {"Concurrent marking", COLLECTOR_SHENANDOAH}};
-    const struct wording *found = NULL;
+    static const struct sign {
+        const char *text;
+        enum collector_kind kind;
+    } signs[] = {{"(G1 ", COLLECTOR_G1},
+                 {"Eden regions: ", COLLECTOR_G1},
+                 {"[GC pause", COLLECTOR_G1},
+                 {"[GC concurrent-", COLLECTOR_G1},
+                 {"[Eden: ", COLLECTOR_G1},
+                 {"Pause Young (Normal)", COLLECTOR_G1},
+                 {"Pause Young (Concurrent Start)", COLLECTOR_G1},
+                 {"Pause Cleanup", COLLECTOR_G1},
+                 {" Cycle", COLLECTOR_G1},
+                 {"PSYoungGen", COLLECTOR_PARALLEL},
+                 {"(Ergonomics)", COLLECTOR_PARALLEL},
+                 {"CMS", COLLECTOR_CMS},
+                 {"Pause Initial Mark", COLLECTOR_CMS},
+                 {"ParNew", COLLECTOR_PARNEW},
+                 {"DefNew", COLLECTOR_SERIAL},
+                 {"Tenured: ", COLLECTOR_SERIAL},
+                 {" Collection (", COLLECTOR_Z},
+                 {"Pause Mark ", COLLECTOR_Z},
+                 {"Pause Relocate Start", COLLECTOR_Z},
+                 {"Pause Init ", COLLECTOR_SHENANDOAH},
+                 {"Pause Final ", COLLECTOR_SHENANDOAH},
+                 {"Pause Degenerated", COLLECTOR_SHENANDOAH},
+                 {"Concurrent reset", COLLECTOR_SHENANDOAH},
+                 {"Concurrent marking", COLLECTOR_SHENANDOAH}};
+    const struct sign *found = NULL;
     for (size_t i = 0; !facts->collector.is_concurrent && i < COUNT_OF(signs); i++)
         /* "Pause Degenerated GC (Outside of Cycle)" has a sign of G1 too. */
         if ((!found || signs[i].kind == COLLECTOR_SHENANDOAH) && strstr(message, signs[i].text))
@@ -195,7 +166,7 @@ static void set_version(struct jvm_facts *facts, const char *at) {
 
 static bool read_fact(struct jvm_facts *facts, const struct log_line *line) {
     const char *at = line->after_id;
-    enum collector_kind kind = announced_kind(at);
+    enum collector_kind kind = startup_collector(at);
     if (*at == ' ')
         return read_heap_summary(facts, at + strspn(at, " "));
     if (line->has_id)
@@ -203,7 +174,7 @@ static bool read_fact(struct jvm_facts *facts, const struct log_line *line) {
     if (kind != COLLECTOR_OTHER) {
         facts_set_collector(facts, kind);
         facts->names_collector = true;
-    } else if (line->is_startup && line->format == FORMAT_JDK_8 && take_jdk8_banner(&at)) {
+    } else if (line->is_startup && line->format == FORMAT_JDK_8 && startup_take_banner(&at)) {
         set_version(facts, at);
         facts->names_collector = true;
     } else if (take(&at, "Version: ") && strstr(at, " (release)")) {

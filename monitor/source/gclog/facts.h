@@ -21,9 +21,6 @@ struct jvm_facts {
     bool is_limit_inferred;
 };
 
-/* Returns the format of a line that a JVM logs as it starts, or FORMAT_UNPROVED for any other. */
-enum log_format facts_format_of_startup(const char *message);
-
 /* Returns true if the line was one of the JVM's about itself. */
 bool facts_read(struct jvm_facts *facts, const struct log_line *line);
 

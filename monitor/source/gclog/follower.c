@@ -1,11 +1,11 @@
 #include "source/gclog/follower.h"
 
-#include "common/hotspot/gclog_tokens.h"
-#include "host/open_files.h"
 #include "source/gclog/line_buffer.h"
+#include "source/gclog/log_choice.h"
 #include "util/times.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -13,7 +13,6 @@ enum {
      * a JVM will wait a moment for its history. */
     BACKLOG_BYTES = 4 << 20,
     SELECTED_BACKLOG_BYTES = 64 << 20,
-    SNIFFED_FILES = 4,
     /* The lines of one pause follow each other more closely. */
     QUIET_MS = 50,
     IDLE_CHECK_S = 30,
@@ -74,7 +73,7 @@ static bool has_passed_boundary(const struct log_follower *follower) {
     const struct life *life = follower->life;
     return !isnan(life->later_time) &&
            (follower->is_trial || !joiner_needs_polling(&life->joiner) ||
-            life->highest_id > life->scope.id_limit + JOINER_MAX_PENDING);
+            life->ids.highest > life->scope.id_limit + JOINER_MAX_PENDING);
 }
 
 static bool read_file(struct log_follower *follower, const struct open_file *file, off_t *offset) {
@@ -116,96 +115,6 @@ static bool read_backlog(struct log_follower *follower) {
 }
 
 /* Finding the log */
-
-bool log_options_use_stdout(const char *options) {
-    for (const char *at = options; at && *at; at += strcspn(at, " "), at += strspn(at, " ")) {
-        const char *word = at;
-        if (take(&word, "-verbose:gc") || take(&word, "-XX:+PrintGC"))
-            return true;
-        if (!take(&word, "-Xlog:"))
-            continue;
-        size_t length = strcspn(word, ": ");
-        const char *output = word + length;
-        if (memmem(word, length, "gc", 2) &&
-            (!take(&output, ":") || *output == ':' || take(&output, "std")))
-            return true;
-    }
-    return false;
-}
-
-enum evidence {
-    NO_GC_LOG,
-    HAS_GC_TAGS, /* which may all be details */
-    HAS_GCS
-};
-
-static enum evidence evidence_of(const struct log_line *line) {
-    const char *at = line->after_id, *tags = line->tags;
-    if (line->format == FORMAT_JDK_8 || (line->is_startup && take(&at, "Using ")) ||
-        (line->has_id && strstr(at, "->") &&
-         (take(&at, "Pause ") || strstr(at, " Collection (") || take(&at, "Concurrent cleanup"))))
-        return HAS_GCS;
-    return line->has_id || (tags && take(&tags, "gc")) ? HAS_GC_TAGS : NO_GC_LOG;
-}
-
-/* A log of its own holds nothing but the JVM's lines, where a program's log may quote some. */
-static enum evidence sniff(struct log_follower *follower, const struct open_file *file) {
-    struct line_buffer *buffer = &follower->buffer;
-    enum evidence best = NO_GC_LOG;
-    size_t lines = 0;
-    buffer->begin = buffer->end = 0;
-    for (int part = 0; part < 1 + (file->size > LINE_BLOCK_BYTES) && best != HAS_GCS; part++) {
-        ssize_t length = open_file_read(
-            file, part ? file->size - LINE_BLOCK_BYTES : 0, line_buffer_space(buffer),
-            file->size < LINE_BLOCK_BYTES ? (size_t)file->size : LINE_BLOCK_BYTES);
-        line_buffer_commit(buffer, length > 0 ? (size_t)length : 0);
-        for (char *text; best != HAS_GCS && (text = line_buffer_next(buffer, true));) {
-            struct log_line line;
-            bool starts_file = strstr(text, " GC log file created ");
-            log_line_parse(text, &line);
-            /* A file that was truncated under the JVM begins with a hole. */
-            if (!lines++ &&
-                !(line.is_decorated || line.format != FORMAT_UNPROVED || starts_file || part))
-                return NO_GC_LOG;
-            best = evidence_of(&line) > best ? evidence_of(&line) : best;
-        }
-    }
-    return best;
-}
-
-/* A file that has just been rotated has little or nothing, so the one before it must tell. */
-static bool has_gcs(struct log_follower *follower, const struct open_file *file) {
-    const struct identity *process = &follower->jvm.process;
-    enum evidence evidence = file->size ? sniff(follower, file) : HAS_GC_TAGS;
-    if (evidence != HAS_GC_TAGS)
-        return evidence == HAS_GCS;
-    struct open_files older;
-    int folder = open_file_folder(process, file);
-    open_files_rotated(process, folder, file, follower->process_start_time - START_SLACK_MS, false,
-                       &older);
-    for (size_t i = older.count;
-         i-- > 0 && older.count - i <= SNIFFED_FILES && evidence == HAS_GC_TAGS;)
-        evidence = sniff(follower, &older.at[i]);
-    open_files_close(&older);
-    if (folder >= 0)
-        close(folder);
-    return evidence == HAS_GCS;
-}
-
-/* Of several logs, the largest has the most detail. */
-static const struct open_file *choose_file(struct log_follower *follower,
-                                           const struct open_files *files) {
-    const struct open_file *best = NULL, *output = NULL;
-    for (const struct open_file *file = files->at; file < files->at + files->count; file++) {
-        if (file->changed_time < follower->process_start_time - START_SLACK_MS)
-            continue;
-        if (file->number <= STDERR_FILENO)
-            output = output ? output : file;
-        else if ((!best || file->size > best->size) && has_gcs(follower, file))
-            best = file;
-    }
-    return best || !follower->jvm.logs_to_stdout ? best : output;
-}
 
 static void drop_oldest(struct open_files *files, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -263,7 +172,7 @@ static bool is_own_log(const struct log_follower *follower) {
         return false;
     /* The counters were read first, and a busy JVM has collected again since. */
     return follower->file.number > STDERR_FILENO ||
-           (!life->missing_cycles && !(collections > 1.1 * follower->jvm.collections + 50));
+           (!life->ids.missing && !(collections > 1.1 * follower->jvm.collections + 50));
 }
 
 static void set_boundary(struct life *life, const struct log_boundary *boundary) {
@@ -304,7 +213,8 @@ struct log_follower *log_follower_open(const struct logging_jvm *jvm, struct vm 
     follower->process_start_time = vm->row.start_time;
     follower->backlog_bytes = fleet->selection ? SELECTED_BACKLOG_BYTES : BACKLOG_BYTES;
     follower->folder = follower->file.fd = -1;
-    const struct open_file *chosen = choose_file(follower, &files);
+    const struct open_file *chosen = log_choice_pick(
+        &jvm->process, vm->row.start_time - START_SLACK_MS, jvm->logs_to_stdout, &files);
     if (chosen) {
         follower->file = *chosen;
         follower->file.fd = dup(chosen->fd);

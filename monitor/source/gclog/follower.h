@@ -38,7 +38,4 @@ void log_follower_finish(struct log_follower *follower, const struct log_boundar
 struct life *log_follower_life(const struct log_follower *follower);
 const char *log_follower_name(const struct log_follower *follower);
 
-/* Whether a JVM's options send a GC log to its standard output. `options` may be NULL. */
-bool log_options_use_stdout(const char *options);
-
 #endif

@@ -101,6 +101,10 @@ bool jdk8_recognise(const char *line, struct stamp *stamp) {
     return is_known;
 }
 
+bool jdk8_starts_file(const char *line) {
+    return is_digit(*line) && strstr(line, " GC log file created ");
+}
+
 /* Ids and events */
 
 static uint64_t new_id(struct jdk8_parser *parser, const struct heading *heading) {

@@ -47,6 +47,9 @@ struct jdk8_parser {
  * begins with. */
 bool jdk8_recognise(const char *line, struct stamp *stamp);
 
+/* Whether it is the first line of a rotated file, which the banner follows. */
+bool jdk8_starts_file(const char *line);
+
 void jdk8_parser_read(struct jdk8_parser *parser, const char *line);
 
 /* Stops waiting for more about the latest entry. With `at_end`, one that is open is broken. */

@@ -1,7 +1,6 @@
 #include "source/gclog/line.h"
 
 #include "common/hotspot/gclog_tokens.h"
-#include "source/gclog/facts.h"
 #include "source/gclog/jdk8_parser.h"
 #include "util/times.h"
 
@@ -113,8 +112,7 @@ static void classify(struct log_line *line) {
     const char *at = line->message;
     line->has_id = take_gc_id(&at, &line->id);
     line->after_id = line->has_id ? at : line->message;
-    enum log_format starts =
-        line->has_id ? FORMAT_UNPROVED : facts_format_of_startup(line->message);
+    enum log_format starts = line->has_id ? FORMAT_UNPROVED : startup_format(line->message);
     line->is_startup = starts != FORMAT_UNPROVED;
     if (line->is_startup)
         line->format = starts;

@@ -3,12 +3,7 @@
 #define SOURCE_GCLOG_LINE_H
 
 #include "source/gclog/prefix.h"
-
-enum log_format {
-    FORMAT_UNPROVED, /* a program's output, or a line that only makes sense after others */
-    FORMAT_UNIFIED,
-    FORMAT_JDK_8
-};
+#include "source/gclog/startup.h"
 
 struct log_line {
     const char *message; /* without prefixes and decorators */

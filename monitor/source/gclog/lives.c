@@ -52,10 +52,10 @@ static uint64_t hash_writer(const struct writer *writer) {
 
 static void warn_of_gaps(struct reading *reading, const struct life *life) {
     const char *name = life->tally.vm->row.name;
-    if (life->missing_cycles)
+    if (life->ids.missing)
         vector_add(reading->warnings, xasprintf("%s: the ids of its GCs skip %" PRIu64
                                                 ", so a file or lines are missing",
-                                                name, life->missing_cycles));
+                                                name, life->ids.missing));
     if (life_lacks_cycles(life))
         vector_add(
             reading->warnings,
@@ -77,8 +77,8 @@ static void close_run(struct reading *reading, struct run *run) {
     reading->misread_lines += life->misread_lines - misread_before;
     if (run->is_selected) {
         result->later_time = fmin(result->later_time, life->later_time);
-        result->lacks_times |= !life->clock.zero.kinds && life->has_ids;
-        result->lacks_dates |= !log_clock_has_date(&life->clock) && life->has_ids;
+        result->lacks_times |= !life->clock.zero.kinds && life->ids.has_any;
+        result->lacks_dates |= !log_clock_has_date(&life->clock) && life->ids.has_any;
     }
     /* Without stamps, a JVM that never collected has had nothing to bring it into the scope. */
     if (run->is_selected && (life->is_in_scope || !life->clock.now_ns)) {
@@ -135,9 +135,9 @@ static double distance_to(const struct run *run, const struct log_entry *file) {
     double lead_s = log_clock_lead_s(&life->clock, stamp);
     if (head->is_startup || life->facts.has_exited || head->format != life->format || lead_s < -1)
         return NAN;
-    bool has_ids = head->has_id && life->has_ids;
+    bool has_ids = head->has_id && life->ids.has_any;
     bool ids_follow =
-        has_ids && ((head->id >= life->highest_id && head->id <= life->highest_id + 2) ||
+        has_ids && ((head->id >= life->ids.highest && head->id <= life->ids.highest + 2) ||
                     joiner_is_open(&life->joiner, head->id));
     bool has_same_name = strcmp(run->stem, file->stem) == 0;
     static const unsigned both = 1U << STAMP_DATE | 1U << STAMP_UPTIME;
@@ -148,7 +148,7 @@ static double distance_to(const struct run *run, const struct log_entry *file) {
             !(ids_follow && has_same_name))
             return NAN;
     } else if (!ids_follow &&
-               (!has_same_name || (has_ids && head->id + MAX_ID_LAG < life->highest_id))) {
+               (!has_same_name || (has_ids && head->id + MAX_ID_LAG < life->ids.highest))) {
         return NAN;
     }
     return fmax(lead_s, 0) + other_name_s * (!has_same_name + 2 * (has_ids && !ids_follow));

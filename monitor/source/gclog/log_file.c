@@ -1,6 +1,7 @@
 #include "source/gclog/log_file.h"
 
 #include "common/hotspot/gclog_tokens.h"
+#include "source/gclog/jdk8_parser.h"
 #include "source/gclog/line_buffer.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -72,7 +73,8 @@ static bool search_line(void *context, char *text, long number) {
     struct log_line line;
     if (head->format == FORMAT_UNPROVED) {
         recognise_other(text, number, head);
-        search->follows_rotation |= strstr(text, " GC log file created ") != NULL;
+        search->follows_rotation |=
+            jdk8_starts_file(text + textfile_bom_length(text, strlen(text)));
     }
     log_line_parse(text, &line);
     if (line.format == FORMAT_UNPROVED)
