@@ -45,8 +45,7 @@ void life_count_shortage(struct life *life, enum vmc_memory memory) {
 void life_note_id(struct life *life, uint64_t id) {
     struct gc_ids *ids = &life->ids;
     /* A file's first line may be of a marking that began long before. */
-    bool is_first = ids->highest == ids->first && !life->has_start && !life->tally.totals.cycles &&
-                    !life->joiner.pending_count;
+    bool is_first = ids->highest == ids->first && !life->has_start;
     ids->counts_gaps = life->is_in_scope && isnan(life->later_time) && !is_first;
     ids->are_sparse = life->format == FORMAT_JDK_8 || life->facts.collector.kind == COLLECTOR_CMS;
     gc_ids_add(ids, id);
