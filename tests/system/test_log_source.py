@@ -108,9 +108,10 @@ def test_without_dates_times_are_relative_and_shown_so(host, made):
     assert seconds[0] + cycles[0]["pause_us"] / 1e6 == pytest.approx(first_end, abs=0.002)
     assert re.search(r"^ *\+0:00:0\d ", host.vmctop("show", "cycles", "--from", name), re.M)
     assert "times count from the JVM's start" in " ".join(host.vmctop("explain", name).split())
-    middle = sorted(seconds)[len(seconds) // 2]
-    later = host.show("cycles", "--from", name, "--since", f"+{middle}s")
-    assert essence(later) == essence([row for row, start in zip(cycles, seconds) if start >= middle])
+    marking = max(start for row, start in zip(cycles, seconds) if row["type"] == "concurrent")
+    for since in (sorted(seconds)[len(seconds) // 2], marking, round(marking + 0.001, 3)):
+        later = host.show("cycles", "--from", name, "--since", f"+{since}s")
+        assert essence(later) == essence([row for row, start in zip(cycles, seconds) if start >= since])
     refused = host.run([VMCTOP, "show", "cycles", "--from", name, "--since", "2h"])
     assert refused.returncode == 2 and "has no dates" in refused.stderr
     save(host, host.vmctop("show", "cycles", "--from", name, "--format", "csv"), "cycles.csv")

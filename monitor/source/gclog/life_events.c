@@ -14,7 +14,8 @@ void life_add_cycle(void *context, const struct vmc_cycle *joined, const uint64_
     struct vmc_cycle cycle = *joined;
     struct alloc_counter *allocated = &life->joiner.allocated;
     bool has_id = life->format == FORMAT_UNIFIED || life->jdk8.has_ids;
-    if (cycle.start_ns > life_until_ns(life) ||
+    if ((life->scope.lists_cycles && cycle.start_ns < life_since_ns(life)) ||
+        cycle.start_ns > life_until_ns(life) ||
         (has_id && cycle.value[VMC_GC_ID] >= life->scope.id_limit))
         return;
     if (!has_id)
@@ -113,6 +114,8 @@ void life_add_event(void *context, struct log_event *event) {
                          ? life->is_in_scope
                          : life_enter_scope(life, start_ns) ||
                                (life->scope.finishes_cycles && life->is_in_scope);
+    /* A listed cycle is the same whatever the scope: a marking has the cause of the GC before. */
+    is_wanted |= life->scope.lists_cycles && start_ns < life_since_ns(life);
     if (event->kind == LOG_PAUSE && life->format == FORMAT_JDK_8)
         life_note_id(life, event->cycle.value[VMC_GC_ID]);
     if (!is_wanted)

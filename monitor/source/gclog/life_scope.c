@@ -26,7 +26,7 @@ static uint64_t bound_ns(const struct life *life, double bound) {
     return time_ns < 0 ? 0 : (uint64_t)time_ns;
 }
 
-static uint64_t since_ns(const struct life *life) {
+uint64_t life_since_ns(const struct life *life) {
     return life->tally.lacks_times ? 0 : bound_ns(life, life->scope.since);
 }
 
@@ -38,7 +38,7 @@ uint64_t life_until_ns(const struct life *life) {
 
 bool life_enter_scope(struct life *life, uint64_t start_ns) {
     life_place_clock(life);
-    uint64_t since = since_ns(life);
+    uint64_t since = life_since_ns(life);
     if (start_ns < since)
         return false;
     bool is_later = start_ns > life_until_ns(life);

@@ -8,6 +8,7 @@
  * that is known. */
 void life_place_clock(struct life *life);
 
+uint64_t life_since_ns(const struct life *life);
 uint64_t life_until_ns(const struct life *life);
 
 /* Returns whether what began at that time counts. */
