@@ -16,6 +16,7 @@ import pytest
 
 from advice import assert_source_agrees
 from harness import BUILD, JDK, ROOT, VMCTOP, wait_for
+from jstat import see_counters
 from recorder import Recorder
 from runtimes import NODE, PYTHON
 
@@ -150,8 +151,7 @@ def assert_log_agrees(host, scenario, name):
 
 def check_scenario(host, name, jdk=JDK):
     scenario, watched = SCENARIOS[name], host.folder / "watched.json"
-    # Every JVM here has a log, which is judged apart.
-    host.env["VMC_SOURCES"] = "agent,counters"
+    see_counters(host)
     # The plan and the findings can be compared only at one moment, which a recording holds still.
     recorder = Recorder(host, "--interval", "2s") if scenario["agent"] else None
     command = [*[VMCTOP, "run", "--name", name, "--"] * scenario["agent"], *command_of(scenario, jdk), *scenario["args"]]
