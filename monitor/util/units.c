@@ -79,7 +79,7 @@ struct cell_text unit_day_for_people(double ms) {
     if (!isfinite(ms))
         return cell;
     if (ms < TIME_RELATIVE_LIMIT_MS)
-        return format_cell("+%.0fd", ms / DAY_MS);
+        return format_cell("+%.0fd", ms / 1000 / DAY_S);
     time_t seconds = (time_t)fmin(ms / 1000, 1e11);
     struct tm parts;
     if (localtime_r(&seconds, &parts))
