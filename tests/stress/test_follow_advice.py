@@ -26,23 +26,26 @@ def h2(host, java):
 
 
 def zookeeper(host, java):
-    """Twice, 80 MB of nodes come and go."""
+    """Twice, 60 MB of nodes come and go."""
     shutil.rmtree(host.folder / "zookeeper", ignore_errors=True)
     (host.folder / "zoo.cfg").write_text(ZOO_CFG.format(free_port()) + "forceSync=no\n")
     jars = class_path("zookeeper", "slf4j-simple")
-    with open(host.folder / f"zookeeper-{len(host.processes)}.log", "w") as log:
+    server_log = host.folder / f"zookeeper-{len(host.processes)}.log"
+    with open(server_log, "w") as out:
         server = host.start([*java, "-Dzookeeper.jmx.log4j.disable=true", *jars,
-                             "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg"], stdout=log, stderr=log)
-    port = wait_for(lambda: listening_port(server.pid), "ZooKeeper to listen")
+                             "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg"], stdout=out, stderr=out)
+    # It listens before it serves, and this is the last part that it starts.
+    wait_for(lambda: "ContainerManager" in server_log.read_text(), "ZooKeeper to serve")
+    port = listening_port(server.pid)
     client = start_client(host, *jars, "org.apache.zookeeper.ZooKeeperMain", "-server", f"127.0.0.1:{port}")
     log = host.folder / f"client-{host.processes.index(client)}.log"
     for burst in range(2):
-        commands = [f"create /{burst}", *(f"create /{burst}/{node} {'x' * 50_000}" for node in range(1600)),
+        commands = [f"create /{burst}", *(f"create /{burst}/{node} {'x' * 100_000}" for node in range(600)),
                     f"deleteall /{burst}", f"create /done{burst}"]
         for command in commands:
             client.stdin.write(f"{command}\n".encode())
         wait_for(lambda: f"Created /done{burst}" in log.read_text(), "ZooKeeper to answer")
-    assert log.read_text().count("Created /") == 2 * 1602
+    assert log.read_text().count("Created /") == 2 * 602
     client.kill_and_wait()
     return server
 

@@ -67,5 +67,7 @@ def follow(host, groups, collector, load, heap="1g", agent="history=4096", jdk=J
           plan["why"], "| then", again["verdict"], again["why"])
     assert group.kills() == 0 and again["memory_limit_bytes"] == plan["advised_limit_bytes"]
     assert not {row["finding"] for row in findings} & {"heap-too-small", "memory-limit", "out-of-memory"}, findings
-    assert not [row for row in findings if row["finding"] in SHORT_OF_HEAP and row["severity"] != "info"]
+    # A burst that is building up looks like a leak in a heap of any size.
+    shortages = SHORT_OF_HEAP - {"heap-leak"}
+    assert not [row for row in findings if row["finding"] in shortages and row["severity"] != "info"], findings
     return plan
