@@ -1,7 +1,7 @@
 #include "analysis/plan_ahead.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/rules/heap.h"
+#include "analysis/rule.h"
 #include "analysis/sizing.h"
 #include "analysis/thresholds.h"
 #include "util/times.h"
@@ -102,7 +102,7 @@ void plan_add_forecast(const struct plan_case *subject, const struct trends *tre
                        struct plan *plan) {
     const struct vm_row *lead = &subject->lead->row;
     struct plan_row *row = &plan->row;
-    struct crossing heap = cross("heap", trends->live, heap_old_limit(lead) * HEAP_FULL_PCT / 100,
+    struct crossing heap = cross("heap", trends->live, sizing_old_limit(lead) * HEAP_FULL_PCT / 100,
                                  leak_trend_heap_limit(lead));
     struct crossing limit = cross_limit(subject, trends);
     struct crossing first = limit.soonest_days < heap.soonest_days ? limit : heap;

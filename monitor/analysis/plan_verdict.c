@@ -243,7 +243,7 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
     const struct vm_row *row = &subject->lead->row;
     const struct peaks *peaks = &subject->peaks;
     double limit = leak_trend_heap_limit(row), heap = suitable_heap(subject);
-    double fill_pct = percent(peaks->measured_bytes, heap_old_limit(row));
+    double fill_pct = percent(peaks->measured_bytes, sizing_old_limit(row));
     const char *objection = find_objection(subject);
     const struct finding_row *cramped =
         find(subject->current, BIT(memory_limit) | BIT(oom_killed), SEVERITY_INFO);

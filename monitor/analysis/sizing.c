@@ -1,7 +1,6 @@
 #include "analysis/sizing.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/rules/heap.h"
 #include "analysis/rules/time.h"
 #include "analysis/thresholds.h"
 #include "common/hotspot/collector.h"
@@ -33,6 +32,10 @@ static struct ratios ratios_of(const struct vm_row *row) {
     return collector->has_contiguous_spaces ? (struct ratios){3.3, 2, 4}
            : collector->is_concurrent       ? (struct ratios){4, 3, 0}
                                             : (struct ratios){3, 1.7, 2};
+}
+
+double sizing_old_limit(const struct vm_row *row) {
+    return fmin(row->old_max_bytes, row->heap_max_bytes);
 }
 
 double sizing_round_up(double bytes) {
@@ -101,7 +104,7 @@ const char *sizing_objection(const struct vm_row *row, const struct peaks *peaks
         return "evacuations have failed";
     /* Full GCs in a roomy heap ran to grow it, or to unload classes. */
     if (peaks->unasked_full_cycles > 0 &&
-        percent(peaks->left.bytes, heap_old_limit(row)) >= HEAP_ROOMY_PCT)
+        percent(peaks->left.bytes, sizing_old_limit(row)) >= HEAP_ROOMY_PCT)
         return "it has needed full GCs";
     /* A young VM is weighed as the rules weigh it. No heap makes explicit GCs any rarer. */
     double lost_pct = findings_own_gc_time_pct(row) * fmin(row->window_s / MIN_PERIOD_S, 1);

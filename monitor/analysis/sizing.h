@@ -11,6 +11,9 @@ enum {
     SIZING_SPARE_PCT = 15
 };
 
+/* Returns the room for long-lived data: the old generation's limit, else the heap's. */
+double sizing_old_limit(const struct vm_row *row);
+
 double sizing_round_up(double bytes);
 
 /* Returns the next size worth trying after one that was too small. */

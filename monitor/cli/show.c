@@ -304,7 +304,9 @@ int show_table(const struct table *table, const struct arguments *arguments) {
     app->fleet.sharing.awaits_contributions = show.follows && is_cycles;
     /* Accounts are costly, so a plan that is followed makes do with the occasional ones. */
     bool wants_accounts = listing.needs_accounts || (table == &plan_table && !show.follows);
-    app->fleet.memory_wanted = wants_accounts ? MEMORY_OF_ALL_VMS : NULL;
+    app->fleet.memory_wanted = !wants_accounts  ? NULL
+                               : show.selection ? show.selection
+                                                : MEMORY_OF_ALL_VMS;
     bool is_for_people = show.printer.format == FORMAT_TABLE;
     if (is_for_people && !values[OPTION_FIELDS] && listing.configured_columns &&
         listing.configured_columns(app->config)->count)

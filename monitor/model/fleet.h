@@ -103,7 +103,7 @@ struct fleet {
     struct source_info source;
     const char *segment;   /* NULL unless the source is live */
     const char *selection; /* a list of name globs, vm ids and pids; NULL selects all */
-    /* The id of a VM whose account of memory is on display, MEMORY_OF_ALL_VMS, or NULL. */
+    /* A selection of VMs whose accounts of memory are needed, MEMORY_OF_ALL_VMS, or NULL. */
     const char *memory_wanted;
     bool keeps_history, keeps_timelines;
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */

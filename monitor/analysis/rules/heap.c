@@ -1,7 +1,6 @@
 #include "analysis/rules/heap.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/sizing.h"
 #include "model/runtimes.h"
 
 #include <stdlib.h>
@@ -9,10 +8,6 @@
 
 /* Recordings hold these words, and heap_advised_by looks for them there. */
 #define LARGER_HEAP_ADVICE "Raise the heap's limit from "
-
-double heap_old_limit(const struct vm_row *row) {
-    return fmin(row->old_max_bytes, row->heap_max_bytes);
-}
 
 double heap_live_floor(const struct period *period) {
     struct period half = period_later_half(period);

@@ -4,9 +4,7 @@
 
 #include "analysis/episode.h"
 #include "analysis/rule.h"
-
-/* Returns the room for long-lived data: the old generation's limit, else the heap's. */
-double heap_old_limit(const struct vm_row *row);
+#include "analysis/sizing.h"
 
 /* Returns the least that GCs left in use in the later half of the period, which leaves out the
  * warm-up and passing peaks. It is NAN unless an old collection has run by the period's end. */

@@ -31,7 +31,7 @@ static double soft_load(const struct period *period) {
     double each = period_count(period, SERIES_SOFT_CLEARED) / gcs;
     double most = period_most(period, SERIES_AFTER_OLD_GC_PEAK_BYTES);
     struct period half = period_later_half(period);
-    double is_tight = load_of_level(percent(most, heap_old_limit(row)), HEAP_TIGHT_PCT, 50);
+    double is_tight = load_of_level(percent(most, sizing_old_limit(row)), HEAP_TIGHT_PCT, 50);
     double frees_half = most / (2 * period_least(&half, SERIES_AFTER_OLD_GC_BYTES));
     double many = load_of_both(each / MANY_SOFT_CLEARED,
                                fmax(is_tight, time_lost_to_pauses(period) / LOSS_WARNING_PCT));
@@ -94,7 +94,7 @@ static enum outcome judge_soft_references(struct vm *vm, struct answer *answer) 
     enum severity severity = time_severity_of_pauses(vm, time_lost_to_pauses);
     struct period minute = period_latest(vm, SHORT_PERIOD_S);
     if (severity == SEVERITY_INFO &&
-        percent(heap_live_floor(&minute), heap_old_limit(row)) >= HEAP_TIGHT_PCT)
+        percent(heap_live_floor(&minute), sizing_old_limit(row)) >= HEAP_TIGHT_PCT)
         severity = SEVERITY_WARNING;
     return answer_found(answer, severity, episode.since, "%s soft refs cleared in %s",
                         unit_for_people(UNIT_COUNT, cleared).text, SECONDS_TEXT(period.span_s));

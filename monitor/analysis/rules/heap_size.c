@@ -41,7 +41,7 @@ const struct gap *heap_gap_in_live_data(const struct vm *vm) {
         return row->full_cycles > 0 ? &no_old : &gap_no_old_gc;
     if (row->runtime && isnan(row->live_bytes))
         return runtime_find(row->runtime)->is_jvm ? &no_old : &no_heap;
-    if (vm_row_is_log_file(row) && isnan(heap_old_limit(row)))
+    if (vm_row_is_log_file(row) && isnan(sizing_old_limit(row)))
         return &no_limit;
     /* What young GCs leave may or may not be garbage, so no verdict is safe. */
     if (!vm->live.point_count && row->live_bytes > row->heap_max_bytes / 2)
@@ -76,7 +76,7 @@ static double struggle_load(const struct period *period) {
 
 static double heap_too_small_load(const struct period *period) {
     const struct vm_row *row = &period->vm->row;
-    double fill_pct = percent(live_bytes_in(period), heap_old_limit(row));
+    double fill_pct = percent(live_bytes_in(period), sizing_old_limit(row));
     if (collector_named(row->collector)->is_concurrent)
         return fill_load(fill_pct,
                          time_lost_to_stalls(period) > 0 ? OUTRUN_HEAP_FULL_PCT : HEAP_FULL_PCT);
@@ -93,7 +93,7 @@ static enum outcome judge_heap_too_small(struct vm *vm, struct answer *answer) {
     }
 
     struct period period = period_latest(vm, SHORT_PERIOD_S);
-    double live = live_bytes_in(&period), limit = heap_old_limit(row);
+    double live = live_bytes_in(&period), limit = sizing_old_limit(row);
     double full = period_rise(&period, SERIES_FULL_CYCLES);
     answer_evidence(answer, "Old collections leave %s in use in a heap of %s.", BYTES_TEXT(live),
                     BYTES_TEXT(row->heap_max_bytes));
@@ -150,7 +150,7 @@ static double young_too_small_load(const struct period *period) {
     /* What rules it out is known without the agent. */
     if (load < 0.5)
         return load;
-    double live = heap_live_floor(period), limit = heap_old_limit(&period->vm->row);
+    double live = heap_live_floor(period), limit = sizing_old_limit(&period->vm->row);
     double has_room =
         load_of_level(percent(live, limit), ROOMY_OLD_PCT, ROOMY_OLD_PCT + FILL_MARGIN_PCT);
     double promoted_dies = period_rise(period, SERIES_PROMOTED_BYTES) / (REPEATED_GCS * live);

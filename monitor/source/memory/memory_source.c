@@ -56,8 +56,9 @@ static void *open_reader(struct source_context *context, struct error *error) {
 }
 
 static bool is_wanted(const struct fleet *fleet, const struct vm *vm) {
-    return fleet->memory_wanted && (text_equals(fleet->memory_wanted, MEMORY_OF_ALL_VMS) ||
-                                    text_equals(fleet->memory_wanted, vm->row.vm));
+    return fleet->memory_wanted &&
+           (text_equals(fleet->memory_wanted, MEMORY_OF_ALL_VMS) ||
+            fleet_selects(&(struct fleet){.selection = fleet->memory_wanted}, &vms_table, vm));
 }
 
 /* Returns an upper bound on what malloc holds, from the figures that every refresh has. */

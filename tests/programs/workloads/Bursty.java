@@ -12,7 +12,9 @@ public class Bursty {
     private static final int CHUNK = 1024 - 16;
     private static volatile Object sink;
 
-    /** It pauses after each megabyte, so that the load is the same at any speed of the collector. */
+    /**
+     * It pauses after each megabyte, so that the load is the same at any speed of the collector.
+     */
     private static List<byte[]> allocate(int megabytes, boolean keeps) throws InterruptedException {
         List<byte[]> kept = new ArrayList<>();
         for (int i = 0; i < megabytes * 1024; i++) {
