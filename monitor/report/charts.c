@@ -186,7 +186,8 @@ static const struct {
                     {"rest", "other"}};
 
 /* Sets each part's size, or NAN. With an RSS, the known ones add up to it. */
-static void split_memory(const struct timeline_levels *most, double sizes[LAYERS]) {
+static void split_memory(const struct timeline_levels *most, const struct vm_row *latest,
+                         double sizes[LAYERS]) {
     const double parts[LAYERS] = {most->heap_committed_bytes,
                                   most->meta_used_bytes,
                                   most->code_used_bytes,
@@ -201,7 +202,10 @@ static void split_memory(const struct timeline_levels *most, double sizes[LAYERS
     double outside = 0, left = most->rss_bytes;
     for (int layer = LAYER_METASPACE; layer < LAYER_REST; layer++)
         outside = add_known(outside, sizes[layer]);
-    outside = fmax(outside, fmax(most->offheap_rss_bytes, most->offheap_anon_bytes));
+    /* An agent's own series lacks the mapped files, which hardly change. */
+    double files = fmax(latest->offheap_rss_bytes - latest->offheap_anon_bytes, 0);
+    outside = fmax(outside, isnan(most->offheap_rss_bytes) ? most->offheap_anon_bytes + files
+                                                           : most->offheap_rss_bytes);
     if (sizes[LAYER_HEAP] > left - outside)
         sizes[LAYER_HEAP] = fmax(left - outside, 0);
     for (int layer = 0; layer < LAYERS; layer++)
@@ -225,7 +229,7 @@ static void stack_layers(const struct service_span *span, struct curve tops[LAYE
         bool is_known =
             bucket && !isnan(has_rss ? bucket->most.rss_bytes : bucket->most.heap_committed_bytes);
         if (is_known)
-            split_memory(&bucket->most, sizes);
+            split_memory(&bucket->most, span->latest, sizes);
         for (int layer = 0; layer < LAYERS; layer++) {
             top = is_known ? add_known(top, sizes[layer]) : NAN;
             add_point(&tops[layer], span, i, top);
@@ -242,7 +246,10 @@ static void write_memory(const struct chart *chart) {
     struct curve tops[LAYERS], limit, group;
     double latest[LAYERS];
     stack_layers(chart->span, tops, latest);
-    READ_CURVE(&limit, chart->span, most.memory_limit_bytes);
+    if (has_rss)
+        READ_CURVE(&limit, chart->span, most.memory_limit_bytes);
+    else
+        READ_CURVE(&limit, chart->span, most.heap_max_bytes);
     READ_CURVE(&group, chart->span, most.cgroup_used_bytes);
     double peak = curve_peak(&tops[LAYER_REST]);
     if (isnan(peak)) {
@@ -269,7 +276,7 @@ static void write_memory(const struct chart *chart) {
                        layers[layer].label, VALUE(BYTES, latest[layer]));
     if (shows_group)
         write_key(plot.out, "group", "its whole cgroup");
-    write_limit_key(plot.out, "limit", &limit, fits);
+    write_limit_key(plot.out, has_rss ? "limit" : "max heap", &limit, fits);
     end_figure(plot.out);
 }
 
@@ -394,7 +401,7 @@ static void write_histogram(const struct chart *chart) {
     plot_bars(&plot, &bins, "pause");
     double median = service_span_percentile(chart->span, 50),
            high = service_span_percentile(chart->span, 99);
-    bool has_room = plot_x(&plot, log10(high)) - plot_x(&plot, log10(median)) > PLOT_WIDTH / 14;
+    bool has_room = plot_x(&plot, log10(high)) - plot_x(&plot, log10(median)) > PLOT_WIDTH / 13;
     plot_mark(&plot, log10(median), "rank", "median");
     if (has_room)
         plot_mark(&plot, log10(high), "rank", "99%");

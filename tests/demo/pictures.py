@@ -3,6 +3,7 @@
 Usage: pictures.py CLASSPATH FOLDER
 """
 import html
+import os
 import re
 import sys
 import tempfile
@@ -38,20 +39,30 @@ def runs_of(screen):
                 style = dict(PLAIN) if code == 0 else {**style, **dict([SWITCHES[code]] if code in SWITCHES else [])}
 
 
+def block(x, y, width, height, colour):
+    return f'<path d="M{x:.1f} {y:g}h{width:.1f}v{height:g}h-{width:.1f}" fill="{colour}" shape-rendering="crispEdges"/>'
+
+
 def console_svg(screen):
     width, height = COLUMNS * CELL_WIDTH + 2 * MARGIN, LINES * CELL_HEIGHT + 2 * MARGIN
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" font-size="14" '
-             'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" xml:space="preserve">',
+             'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace">',
              f'<rect width="100%" height="100%" rx="8" fill="{PAPER}"/>']
     for line, column, text, style in runs_of(screen):
         ink, paper = (style["paper"], style["ink"]) if style["reverse"] else (style["ink"], style["paper"])
-        x, y, length = MARGIN + column * CELL_WIDTH, MARGIN + line * CELL_HEIGHT, len(text) * CELL_WIDTH
+        x, y = MARGIN + column * CELL_WIDTH, MARGIN + line * CELL_HEIGHT
         if paper != PAPER:
-            parts.append(f'<rect x="{x:.1f}" y="{y}" width="{length:.1f}" height="{CELL_HEIGHT}" fill="{paper}"/>')
-        if text.strip():
-            look = ' font-weight="bold"' * style["bold"] + ' opacity=".65"' * style["dim"]
-            parts.append(f'<text x="{x:.1f}" y="{y + 14}" textLength="{length:.1f}" fill="{ink}"{look}>'
-                         f'{html.escape(text)}</text>')
+            parts.append(block(x, y, len(text) * CELL_WIDTH, CELL_HEIGHT, paper))
+        look = ' font-weight="bold"' * style["bold"] + ' opacity=".65"' * style["dim"]
+        # Each word has its own place, and blocks are drawn, so that any font will do.
+        for word in re.finditer(r"([▁-█])\1*|[^ ▁-█]+", text):
+            left, length = x + word.start() * CELL_WIDTH, len(word[0]) * CELL_WIDTH
+            if word[1]:
+                rise = CELL_HEIGHT * (ord(word[1]) - ord("▁") + 1) / 8
+                parts.append(block(left, y + CELL_HEIGHT - rise, length, rise, ink))
+            else:
+                parts.append(f'<text x="{left:.1f}" y="{y + 14}" textLength="{length:.1f}" fill="{ink}"{look}>'
+                             f'{html.escape(word[0])}</text>')
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -74,6 +85,7 @@ def watch_demo(host, classpath):
 def main(classpath, pictures):
     with tempfile.TemporaryDirectory() as folder:
         host = Host(Path(folder))
+        host.segment = host.env["VMC_SEGMENT"] = f"demo-{os.getpid()}"
         try:
             (pictures / "console.svg").write_text(console_svg(watch_demo(host, classpath)))
             host.vmctop("report", "--from", "recording", "--vm", "leaking", "--output", "report.html")
