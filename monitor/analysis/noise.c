@@ -10,7 +10,7 @@
 enum {
     MIN_BATCHES = 5,
     MAX_BATCHES = 20,
-    MIN_FREEDOM = 2,
+    MIN_FREEDOM = 3,
     /* A percentile needs this many pauses above it. */
     MIN_TAIL_PAUSES = 5,
     /* Noise that would hide a change by this factor says nothing about a smaller one. */
@@ -125,7 +125,7 @@ static double margin(double error_a, double freedom_a, double error_b, double fr
 static void borrow_error(struct estimate *run, const struct estimate *longer) {
     if (!(longer->span > run->span))
         return;
-    double error = fmin(longer->error * sqrt(longer->span / run->span), longer->spread) *
+    double error = fmin(longer->error * sqrt(longer->span / run->span - 1), longer->spread) *
                    run->value / longer->value;
     if (error > run->error) {
         run->error = error;
