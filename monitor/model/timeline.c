@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DAY_MS (24 * HOUR_MS)
 /* A recorder that is silent for longer was not running. */
 #define MAX_GAP_MS (1.1 * HOUR_MS)
 
@@ -182,6 +181,10 @@ static struct timeline_marks *marks_of(struct timeline_store *store) {
         *store->marks = (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN};
     }
     return store->marks;
+}
+
+void timeline_note_step(struct timeline_store *store, double ms) {
+    marks_of(store)->cycle_time += ms;
 }
 
 static void add_live_sample(struct timeline_gcs *gcs, double bytes, double time) {

@@ -94,6 +94,9 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
 /* Rows must come in order. One that is no newer than the last is ignored. */
 void timeline_add_row(struct timeline_store *store, const struct vm_row *row, size_t limit);
 
+/* Keeps a step of the wall clock from counting as time that was watched. */
+void timeline_note_step(struct timeline_store *store, double ms);
+
 /* Adding a finding twice does no harm. */
 void timeline_add_finding(struct timeline_store *store, double time, const char *id,
                           enum severity severity, size_t limit);

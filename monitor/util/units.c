@@ -1,8 +1,6 @@
 /* Only LC_CTYPE is ever taken from the environment, so printf and strtod always use `.`. */
 #include "util/units.h"
 
-#include "util/times.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -73,6 +71,19 @@ static struct cell_text format_local_time(double ms) {
     bool recent = fabs(difftime(time(NULL), seconds)) < DAY_S;
     if (localtime_r(&seconds, &parts))
         strftime(cell.text, sizeof cell.text, recent ? "%H:%M:%S" : "%m-%d %H:%M:%S", &parts);
+    return cell;
+}
+
+struct cell_text unit_day_for_people(double ms) {
+    struct cell_text cell = {"-"};
+    if (!isfinite(ms))
+        return cell;
+    if (ms < TIME_RELATIVE_LIMIT_MS)
+        return format_cell("+%.0fd", ms / DAY_MS);
+    time_t seconds = (time_t)fmin(ms / 1000, 1e11);
+    struct tm parts;
+    if (localtime_r(&seconds, &parts))
+        strftime(cell.text, sizeof cell.text, "%F", &parts);
     return cell;
 }
 

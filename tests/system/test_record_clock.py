@@ -226,7 +226,9 @@ def test_a_step_of_the_vms_own_clock_changes_no_plan(host, offsets):
     (host.folder / ".clock").write_text(f"boot 0 0 {periods[-1][1] * 1000:.0f}\n" + "".join(
         "{:.0f} {:.0f} {:.0f}\n".format(*(1000 * seconds for seconds in period)) for period in periods))
     [expected] = host.rows("plan", "--from", trace)
-    assert expected["verdict"] == "leaking" and host.rows("plan", "--from", ".") == [expected]
+    [plan] = host.rows("plan", "--from", ".")
+    # The peak has the time that the clock showed.
+    assert expected["verdict"] == "leaking" and {**plan, "peak_time": None} == {**expected, "peak_time": None}
 
 
 def test_a_step_while_the_disk_is_full(host, own_mounts):

@@ -17,7 +17,8 @@ OF_AN_IDLE_VM = ("vm name pid runtime version collector source state start_time 
                  "pause_total_us pause_p99_us pause_max_us heap_max_bytes old_after_gc_pct live_bytes live_basis "
                  "live_time growth_pct_per_h finding severity why").split()
 # These depend on the host's free memory, and on whether the reader saw the VM while it was alive.
-OF_THE_HOST = {"footprint_bytes", "fits_more"}
+# These go on changing after the recorder has stopped.
+OF_THE_HOST = {"footprint_bytes", "fits_more", "observed_s", "advised_limit_bytes"}
 OF_A_FINDING = "host vm name pid finding severity since summary evidence advice"
 
 
@@ -74,8 +75,8 @@ def test_healthy_sick_and_dead_vms(host):
     wait_for(lambda: verdicts() == verdicts("--from", recorder.folder) == expected and is_recorded(), verdicts)
     recorder.stop()
 
-    def both(table):
-        return host.show(table), host.show(table, "--from", recorder.folder)
+    def both(*table):
+        return host.show(*table), host.show(*table, "--from", recorder.folder)
 
     live, replayed = map(by_name, both("vms"))
     assert live.keys() == replayed.keys() and live["explicit"]["gc_time_pct"] >= 5
@@ -90,7 +91,7 @@ def test_healthy_sick_and_dead_vms(host):
     assert pick(replayed, OF_A_FINDING, ended - {"killed"}) == pick(live, OF_A_FINDING, ended - {"killed"}) != []
     assert pick(replayed, "since summary advice", {"killed"}) == pick(live, "since summary advice", {"killed"}) != []
 
-    live, replayed = map(by_name, both("plan"))
+    live, replayed = map(by_name, both("plan", "--min-span", "0s"))
     assert (live["leaking"]["verdict"], live["explicit"]["verdict"]) == ("leaking", "oversized")
     for name, row in live.items():
         assert_same(replayed[name], row, row.keys() - OF_THE_HOST)
