@@ -10,11 +10,15 @@
 enum {
     /* With fewer GCs than this in both runs together, nothing about GCs is judged. */
     MIN_CYCLES = 20,
+    SHORT_RUN_MS = 60000,
     MIN_PAUSES = 10 /* in each run, to judge their length */
 };
 
-/* By how much two equal runs may differ. Times depend on the host's other work. */
-static const double time_allowance = 1.25, size_allowance = 1.1;
+/* The factor by which two equal runs may differ. Times depend on the host's other work, of which a
+ * short run meets only one moment. */
+static const struct allowance {
+    double usual, if_short;
+} time_allowance = {1.25, 1.6}, size_allowance = {1.1, 1.1};
 
 /* Figures */
 
@@ -94,7 +98,7 @@ enum figure_id {
 static const struct figure {
     const char *key;
     observer *observe;
-    const double *allowance; /* NULL if it is not tested: a peak grows with the span */
+    const struct allowance *allowance; /* NULL if it is not tested: a peak grows with the span */
     enum unit unit;
 } figures[FIGURES] = {
     [SPAN] = {"observed_s", .unit = UNIT_S},
@@ -231,7 +235,10 @@ static void add_figure(const struct pair *pair, enum figure_id id) {
         before.error = NAN;
     struct judgement judgement = {DIFFERENCE_UNTESTED, NAN};
     if (figure->allowance)
-        judgement = noise_judge(before, after, *figure->allowance);
+        judgement =
+            noise_judge(before, after,
+                        fmin(before.span, after.span) < SHORT_RUN_MS ? figure->allowance->if_short
+                                                                     : figure->allowance->usual);
     else if (id == HEAP_MAX && fabs(after.value - before.value) > 0)
         judgement.difference = DIFFERENCE_CHANGED;
     struct compare_row row = {pair->service,

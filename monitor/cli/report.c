@@ -115,6 +115,8 @@ static int run_report(const struct arguments *arguments) {
                      "with --output",
                      *arguments->operands);
     struct destination destination = choose_destination(values[OPTION_OUTPUT], values[OPTION_FROM]);
+    struct plan_options plan = setup_plan(arguments);
+    plan.by_service = true;
     struct app app;
     struct report report = {.fleet = &app.fleet};
     setup_app(&app, arguments,
@@ -139,7 +141,7 @@ static int run_report(const struct arguments *arguments) {
             report_add_shared_gc(&report, pool->open);
     }
     report.warnings = app.source.warnings.count + (*app.fleet.warning != '\0');
-    plan_fleet(&app.fleet, plan_defaults, &report.plan);
+    plan_fleet(&app.fleet, plan, &report.plan);
     table_sort(&plan_table, (struct order){0}, &report.plan);
     save(&destination, &report);
     vector_free_items(&report.plan);
@@ -154,5 +156,5 @@ const struct command report_command = {
     .operands = "",
     .description = "Write one HTML file with the findings, each service's charts and the plan.\n"
                    "It opens with no vmctop and no network, and holds no command line.",
-    .options = TAKES_ANY_SOURCE | TAKES(OUTPUT),
+    .options = TAKES_ANY_SOURCE | TAKES(OUTPUT) | TAKES(MIN_SPAN),
     .run = run_report};

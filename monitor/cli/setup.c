@@ -90,3 +90,11 @@ void setup_refresh(struct app *app) {
     struct error error;
     setup_report_read(app, app_refresh(app, &error) ? NULL : &error);
 }
+
+struct plan_options setup_plan(const struct arguments *arguments) {
+    return (struct plan_options){.min_span_s = arguments_quantity(arguments, OPTION_MIN_SPAN,
+                                                                  UNIT_S, plan_defaults.min_span_s),
+                                 .by_service = arguments_by_service(arguments),
+                                 .is_window = arguments->values[OPTION_SINCE],
+                                 .selection = arguments->values[OPTION_VM]};
+}

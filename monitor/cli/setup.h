@@ -3,6 +3,7 @@
 #ifndef CLI_SETUP_H
 #define CLI_SETUP_H
 
+#include "analysis/plan.h"
 #include "app/app.h"
 #include "cli/arguments.h"
 
@@ -22,6 +23,9 @@ void setup_window(const struct arguments *arguments, double *since, double *unti
 
 /* Returns --interval, else the configuration's, else `fallback`. */
 double setup_interval(const struct app *app, const struct arguments *arguments, double fallback);
+
+/* Reads --min-span, --by, --since and --vm. */
+struct plan_options setup_plan(const struct arguments *arguments);
 
 /* Completes the options from the arguments, and opens the app. */
 void setup_app(struct app *app, const struct arguments *arguments, struct app_options options);

@@ -262,12 +262,7 @@ static void check_options(const struct listing *listing, const char *const *valu
 }
 
 static void set_up_plan(struct show *show, const struct arguments *arguments) {
-    show->plan =
-        (struct plan_options){.min_span_s = arguments_quantity(arguments, OPTION_MIN_SPAN, UNIT_S,
-                                                               plan_defaults.min_span_s),
-                              .by_service = arguments_by_service(arguments),
-                              .is_window = arguments->values[OPTION_SINCE],
-                              .selection = show->selection};
+    show->plan = setup_plan(arguments);
     if (show->plan.by_service && show->printer.format == FORMAT_TABLE &&
         !arguments->values[OPTION_FIELDS])
         show->printer.fields = arguments_fields(&plan_table, "service,vms," PLAN_BRIEF_KEYS);

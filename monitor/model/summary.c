@@ -174,7 +174,7 @@ static int by_value(const void *left, const void *right) {
 }
 
 static double percentile(const struct kind *kind, size_t percent) {
-    if (kind->histogram)
+    if (!kind->pauses_us)
         return fmin(pauses_percentile(kind->histogram, (double)percent), kind->row.pause_max_us);
     return kind->pauses_us[(kind->count * percent + 99) / 100 - 1];
 }

@@ -75,9 +75,13 @@ static bool is_known_in_any(const struct field *field, const struct vector *rows
     return false;
 }
 
-static void write_cell(FILE *out, const struct field *field, const void *row) {
+static void write_cell(FILE *out, const struct table *table, const struct field *field,
+                       const void *row) {
     if (field->unit != UNIT_TEXT) {
-        html_write(out, "<td>{}", html_value(field->unit, field_number(field, row)).text);
+        struct cell_text value;
+        if (field_is_unknown(field, row) || !table->show || !table->show(row, field, &value))
+            value = html_value(field->unit, field_number(field, row));
+        html_write(out, "<td>{}", value.text);
         return;
     }
     const char *text = field_text(field, row);
@@ -106,7 +110,7 @@ void html_table(FILE *out, const struct table *table, const struct html_column *
     for (; written < rows->count && ftell(out) < end; written++) {
         fputs("<tr>", out);
         for (size_t i = 0; i < shown.count; i++)
-            write_cell(out, shown.fields[i], rows->items[written]);
+            write_cell(out, table, shown.fields[i], rows->items[written]);
         putc('\n', out);
     }
     fputs("</table></div>\n", out);

@@ -25,12 +25,13 @@ enum {
     OVERVIEW_ROWS = 1200,
     OVERVIEW_ROW_BYTES = 250,
     SECTION_BYTES = 40000,
-    POOL_TABLE_BYTES = 20000,
+    SMALL_TABLE_BYTES = 20000,
     PLAN_BYTES = 200000,
     /* The more services share the file, the coarser their charts are. */
     SLOTS_IN_ALL = 16000,
     MIN_SLOTS = 60,
     MAX_SLOTS = 200,
+    MAX_ADVISED = 10,
     MAX_SHARED_GCS = 10
 };
 
@@ -165,6 +166,56 @@ static struct cell_text anchor_of(size_t index) {
     struct cell_text anchor;
     snprintf(anchor.text, sizeof anchor.text, "s%zu", index + 1);
     return anchor;
+}
+
+#define SIZE_COLUMNS                                                                               \
+    {"heap_max_bytes", "Max heap"}, {"advised_heap_bytes", "Advised heap"},                        \
+        {"memory_limit_bytes", "Limit"}, {                                                         \
+        "advised_limit_bytes", "Advised limit"                                                     \
+    }
+
+static bool needs_resizing(const struct plan_row *plan) {
+    return plan->verdict == VERDICT_UNDERSIZED || plan->verdict == VERDICT_OVERSIZED;
+}
+
+static bool runs_out(const struct plan_row *plan) {
+    return !isnan(plan->full_in_min_s);
+}
+
+static void write_part_of_plan(const struct page *page, const char *heading,
+                               const struct html_column *columns,
+                               bool (*is_wanted)(const struct plan_row *plan)) {
+    struct vector rows = {0};
+    for (size_t i = 0; i < page->report->plan.count; i++)
+        if (is_wanted(page->report->plan.items[i]))
+            vector_add(&rows, page->report->plan.items[i]);
+    size_t count = rows.count;
+    if (!count)
+        return;
+    rows.count = count < MAX_ADVISED ? count : MAX_ADVISED;
+    html_write(page->out, "<h3 class=part>{}</h3>", heading);
+    html_table(page->out, &plan_table, columns, &rows, SMALL_TABLE_BYTES);
+    if (count > rows.count)
+        fprintf(page->out, "<p class=note><a href=#plan>The plan</a> has %zu more.</p>\n",
+                count - rows.count);
+    vector_free(&rows);
+}
+
+/* The rows of the plan that call for action. */
+static void write_advice(const struct page *page) {
+    static const struct html_column forecast[] = {{"service", "Service"},
+                                                  {"outgrows", "Outgrows its"},
+                                                  {"peak_growth_bytes_per_day", "Daily growth"},
+                                                  {"outgrows_from", "Between"},
+                                                  {"outgrows_by", "And"},
+                                                  {"full_in_min_s", "Time left, at least"},
+                                                  {"full_in_max_s", "At most"},
+                                                  {"why", "Why"},
+                                                  {0}};
+    static const struct html_column sizes[] = {
+        {"service", "Service"}, {"verdict", "Verdict"}, SIZE_COLUMNS, {"why", "Why"}, {0}};
+    write_part_of_plan(page, "Memory that runs out", forecast, runs_out);
+    write_part_of_plan(page, "Sizes to change", sizes, needs_resizing);
 }
 
 static void write_findings(const struct page *page) {
@@ -343,7 +394,7 @@ static void write_shared_gcs(const struct page *page) {
     if (rows->count < page->report->shared_gc_count)
         fprintf(page->out, ": the latest %zu of %zu", rows->count, page->report->shared_gc_count);
     fputs(".</p>", page->out);
-    html_table(page->out, &shared_table, columns, rows, POOL_TABLE_BYTES);
+    html_table(page->out, &shared_table, columns, rows, SMALL_TABLE_BYTES);
 }
 
 /* A closure may have thousands of versions, so each has one row. */
@@ -373,20 +424,18 @@ static void write_closures(const struct page *page) {
         "<h2 id=closures>Closures</h2>\n<p class=note>The data that VMs keep in the pools, summed "
         "over its versions and over the VMs' whole lives.</p>",
         page->out);
-    html_table(page->out, &closures_table, columns, &rows, POOL_TABLE_BYTES);
+    html_table(page->out, &closures_table, columns, &rows, SMALL_TABLE_BYTES);
     vector_free_items(&rows);
 }
 
 static void write_plan(const struct page *page) {
-    static const struct html_column columns[] = {{"name", "Service"},
-                                                 {"verdict", "Verdict"},
-                                                 {"live_bytes", "Live"},
-                                                 {"heap_max_bytes", "Max heap"},
-                                                 {"advised_heap_bytes", "Advised heap"},
-                                                 {"why", "Why"},
-                                                 {0}};
+    static const struct html_column columns[] = {
+        {"service", "Service"},   {"verdict", "Verdict"},
+        {"observed_s", "Seen"},   {"peak_live_bytes", "Peak"},
+        {"peak_time", "Peak at"}, SIZE_COLUMNS,
+        {"why", "Why"},           {0}};
     fputs("<h2 id=plan>Plan</h2>\n<p class=note>The heap and the container limit that each service "
-          "needs, by the peak that was seen.</p>",
+          "needs, by the most that a GC left in use. A peak after &lt; may include garbage.</p>",
           page->out);
     html_table(page->out, &plan_table, columns, &page->report->plan, PLAN_BYTES);
 }
@@ -406,6 +455,7 @@ static void write_page(const struct page *page) {
     write_header(page);
     fputs("<main>\n", out);
     write_findings(page);
+    write_advice(page);
     write_services(page);
     write_shared_gcs(page);
     write_closures(page);
@@ -428,6 +478,8 @@ void report_write(FILE *out, const struct report *report) {
         measure(entry, report->fleet);
         vector_add(&page.entries, entry);
     }
+    if (!page.entries.count)
+        return;
     qsort(page.entries.items, page.entries.count, sizeof(void *), worst_first);
     closures_list(report->fleet, &page.closures);
     write_page(&page);

@@ -29,8 +29,13 @@ class Browser:
         return self
 
     def __exit__(self, *_):
-        with self.process:
-            self.process.terminate()
+        # Chromium ends when its pipe closes, and unlike on a signal it then waits for its own processes.
+        self.process.stdin.close()
+        try:
+            self.process.wait(TIMEOUT_S)
+        finally:
+            with self.process:
+                self.process.kill()
 
     def receive(self):
         while b"\0" not in self.pending:

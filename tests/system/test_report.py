@@ -90,6 +90,19 @@ def test_a_trouble_that_has_passed_is_told_for_its_span_only(host, browser):
     assert browser.texts("article h3") == ["No finding"] and figures(browser)["Longest pause"] == "2.0ms"
 
 
+def test_its_plan_is_that_of_plan(host, browser):
+    (host.folder / "gc.log").write_text("[0.001s][info][gc] Using Serial\n" + "".join(
+        f"[{60 * i + 60}.000s][info][gc] GC({i}) Pause Full (Allocation Failure) 900M->{160 if i == 7 else 40}M(2048M) 20.000ms\n"
+        for i in range(60)).join(["[0.002s][info][gc,init] Heap Max Capacity: 2G\n", ""]))
+    for options, headings in ((), []), (("--min-span", "10m"), ["Sizes to change"]):
+        [plan] = host.rows("plan", "--from", "gc.log", *options)
+        show(host, browser, "--from", "gc.log", *options)
+        cells = dict(zip(browser.texts("#plan ~ div th"), browser.texts("#plan ~ div td")))
+        assert (cells["Verdict"], cells["Peak"], cells["Why"].strip()) == (plan["verdict"], "160M", plan["why"])
+        assert browser.texts(".part") == headings
+    assert cells["Advised heap"] == f"{plan['advised_heap_bytes'] // MB}M"
+
+
 def test_a_recording_of_the_first_release_has_every_section(host, browser):
     show(host, browser, "--from", FIXTURES / "releases/0.1.0/snapshots")
     assert browser.texts("h2") == ["Findings and advice", "Services", "Shared GCs", "Closures", "Plan"]

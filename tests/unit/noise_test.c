@@ -52,7 +52,7 @@ TEST(a_real_change_is_found) {
     CU_ASSERT(count_differences(1.1, 200, 200, 0) >= TRIALS * 95 / 100);
     CU_ASSERT(count_differences(0.7, 400, 30, 0) >= TRIALS * 95 / 100);
     /* These runs are worth only some ten independent stretches each. */
-    CU_ASSERT(count_differences(0.5, 200, 200, 0.9) >= TRIALS * 80 / 100);
+    CU_ASSERT(count_differences(0.5, 200, 200, 0.9) >= TRIALS * 90 / 100);
 }
 
 TEST(few_stretches_or_much_noise_settle_nothing) {
