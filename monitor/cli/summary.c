@@ -88,9 +88,12 @@ int show_summary(const struct arguments *given) {
     if (*app.fleet.warning)
         message_print("%s", app.fleet.warning);
     if (!rows.count && printer.format == FORMAT_TABLE)
-        message_print("no GC in %s%s%s", is_live ? "segment " : "", app.fleet.source.name,
-                      given->values[OPTION_SINCE] || given->values[OPTION_UNTIL] ? " in that window"
-                                                                                 : "");
+        message_print(
+            "no GC in %s%s%s%s", is_live ? "segment " : "", app.fleet.source.name,
+            given->values[OPTION_SINCE] || given->values[OPTION_UNTIL] ? " in that window" : "",
+            is_live
+                ? ""
+                : "; a JVM that was recorded without the agent has only the counts in `show vms`");
     vector_free_items(&rows);
     map_free(&window.known_earlier);
     summary_free(&window.summary);
