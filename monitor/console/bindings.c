@@ -184,7 +184,7 @@ static void toggle_per_vm(struct console *console) {
  */
 static bool use_selected_vm(struct console *console) {
     struct grid *grid = screen_grid(console);
-    const void *row = grid_selected_row(grid);
+    const void *row = screen_is_root(console) ? screen_vm(console) : grid_selected_row(grid);
     grid_pin(grid);
     if (row)
         screen_set_vm(console, field_text(table_field(grid->spec->table, "vm"), row));
@@ -199,6 +199,11 @@ static void show_summary(struct console *console) {
 static void show_memory(struct console *console) {
     if (use_selected_vm(console) || screen_current(console) == &cycles_screen)
         screen_open(console, &memory_screen);
+}
+
+static void show_details(struct console *console) {
+    if (use_selected_vm(console) || screen_current(console) == &cycles_screen)
+        vm_details_open_screen(console);
 }
 
 static void show_menu(struct console *console) {
@@ -320,6 +325,7 @@ static const struct binding global_keys[] = {
     {{'m'}, "m", "Summary", "Summarise the selected VM's pauses by type and cause", show_summary, rows_have_vm, NULL},
     {{'a'}, "a", "Alarms", "Show the alarms", switch_screen, NULL, not_inspecting},
     {{'p'}, "p", "Plan", "Show the heap that each VM needs, and when a leak fills it", switch_screen, NULL, not_inspecting},
+    {{'d'}, "d", "Details", "Show who the selected VM is: its service, unit, pod, GC flags, command line and directory", show_details, rows_have_vm, screen_is_root},
     {{'/'}, "/", "Search", "Search the text and id columns, including collapsed rows", search, on_grid, NULL},
     {{KEY_F(3), 'n'}, "F3 n", NULL, "Go to the next match", search, on_grid, NULL},
     {{KEY_F(4), '\\'}, "F4 \\", "Filter", "Show only the rows that match", start_filter, on_grid, NULL},
@@ -379,5 +385,11 @@ void bindings_list_for_bar(const struct console *console, struct vector *binding
 }
 
 const char *bindings_label(const struct console *console, const struct binding *binding) {
-    return binding->run == open_row ? screen_current(console)->open_label : binding->label;
+    if (binding->run != open_row)
+        return binding->label;
+    const struct grid *grid = screen_grid(console);
+    if (screen_is_root(console) && grid_selected_row(grid) &&
+        grid->nodes[grid->selected].can_expand)
+        return grid->nodes[grid->selected].is_expanded ? "Fold" : "Unfold";
+    return screen_current(console)->open_label;
 }

@@ -240,6 +240,7 @@ static void append_subtrees(struct grid *grid, const struct vector *siblings, ui
                                  .depth = depth};
         node.can_expand = grid->spec->has_children ? grid->spec->has_children(row)
                                                    : children_of(grid, row)->count > 0;
+        grid->has_branches |= node.can_expand;
         node.is_expanded = node.can_expand && is_expanded(grid, node);
         append_node(grid, row, node);
         if (node.is_expanded)
@@ -267,6 +268,7 @@ static void append_leaves(const struct grid *grid, const void *row, int depth,
 
 static void build_rows(struct grid *grid) {
     grid->rows.count = 0;
+    grid->has_branches = false;
     append_subtrees(grid, &grid->loaded, TEXT_HASH_START, 0);
 }
 

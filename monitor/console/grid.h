@@ -70,6 +70,7 @@ struct grid {
     struct grid_node *nodes; /* one for each of `rows` */
     bool is_search_copy;     /* in which every row counts as expanded */
     bool expands_all;
+    bool has_branches; /* some row can expand */
     uint64_t *toggled; /* the identities of the rows that differ from `expands_all` */
     size_t toggled_count;
     /* The rows that the search expanded. It collapses them when it moves on. */

@@ -32,7 +32,7 @@ static const char *column_text(const struct grid *grid, size_t column, const voi
         return column == 0 ? "TOTAL" : "";
     if (!node)
         return table_show(grid->spec->table, field, row, &buffer->number);
-    if (column > 0 || !grid->spec->children)
+    if (column > 0 || !grid->has_branches)
         return grid_cell(grid, field, row, buffer);
     struct cell_buffer unmarked;
     snprintf(buffer->text, sizeof buffer->text, "%*s%s %.900s", node->depth, "",

@@ -25,6 +25,7 @@ void screen_free_all(struct console *console) {
     vector_free_items(&console->views);
     vector_free(&console->stack);
     vector_free_items(&console->owned_rows);
+    free(console->command_line);
     free(console->cycle);
     free(console->shared_cycle);
 }
@@ -92,8 +93,10 @@ void screen_toggle_row(struct console *console) {
 }
 
 const struct vm *screen_vm(const struct console *console) {
-    return screen_is_root(console) ? screen_selected_row(console)
-                                   : fleet_find(console->fleet, console->vm_id);
+    if (!screen_is_root(console))
+        return fleet_find(console->fleet, console->vm_id);
+    const void *row = screen_selected_row(console);
+    return row ? screen_current(console)->vm_of_row(row) : NULL;
 }
 
 void screen_set_vm(struct console *console, const char *vm_id) {

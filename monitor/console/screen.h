@@ -43,6 +43,7 @@ struct screen {
     void (*open)(struct console *console);
     bool (*can_open)(const struct console *console);
     const char *open_label;
+    const struct vm *(*vm_of_row)(const void *row); /* only on the root screen */
     const struct binding *keys;
 };
 
@@ -94,6 +95,7 @@ struct console {
     /* The rows on the detail screens are copies, because the history moves on. */
     struct cycle_row *cycle;
     struct shared_row *shared_cycle;
+    struct command_line *command_line; /* of the VM whose details were last opened, or NULL */
     const struct binding *help_keys;
     struct attach_state attach;
     struct inspect_state inspect;
@@ -128,8 +130,8 @@ void screen_reload(struct console *console);
 /* Expands or collapses the selected row. It is the `open` of screens that show a tree. */
 void screen_toggle_row(struct console *console);
 
-/* Returns the VM that the current screen is about, which on the root screen is the selected one.
- * Returns NULL if there is none, or if it has been removed. */
+/* Returns the VM that the current screen is about, which on the root screen is the selected one, or
+ * the worst of a folded service. Returns NULL if there is none, or if it has been removed. */
 const struct vm *screen_vm(const struct console *console);
 /* Makes the screens that are opened next refer to this VM. */
 void screen_set_vm(struct console *console, const char *vm_id);

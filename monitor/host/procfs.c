@@ -120,6 +120,12 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *stat) {
     return true;
 }
 
+bool procfs_is_running(pid_t pid, uint64_t start_ticks) {
+    struct procfs_stat stat;
+    return procfs_read_stat(pid, &stat) && stat.start_ticks == start_ticks && !stat.is_zombie &&
+           !stat.is_exiting;
+}
+
 /* Returns the number in that column of a status line, or in its last column if it has fewer. */
 static uint64_t status_column(const char *text, const char *label, int column, int base) {
     char *at = strstr(text, label);

@@ -56,6 +56,9 @@ struct procfs_stat {
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat);
 
+/* Whether that process still has its pid, and has not begun to exit. */
+bool procfs_is_running(pid_t pid, uint64_t start_ticks);
+
 /* The fields of /proc/PID/status that the monitor uses. */
 struct procfs_status {
     bool is_zombie, is_stopped;

@@ -80,6 +80,7 @@ struct vm {
     double footprint_bytes; /* an estimate of the process's memory outside the heap */
     bool is_analysed;       /* the row was recorded together with the results of the analysis */
 
+    uint64_t start_ticks; /* of its process, if a live source has found that; else 0 */
     uint64_t token;       /* the agent's random id, by which pools name their members */
     double first_seq;     /* of the first cycle that the source delivered */
     double earlier_lost;  /* cycles known to be lost before that one */

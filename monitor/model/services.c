@@ -52,8 +52,8 @@ static bool is_current(const struct vm_row *row, const struct vm_row *latest) {
            (latest->start_time >= TIME_RELATIVE_LIMIT_MS && row->last_seen > latest->start_time);
 }
 
-/* An alarm on a VM that has died outranks its healthy successor. */
-static const struct vm_row *find_worst(const struct vector *vms) {
+const struct vm *service_worst_vm(const struct service *service) {
+    const struct vector *vms = &service->vms;
     const struct vm_row *worst = vms->items[0];
     for (size_t i = 1; i < vms->count; i++) {
         const struct vm_row *row = vms->items[i];
@@ -62,7 +62,7 @@ static const struct vm_row *find_worst(const struct vector *vms) {
              row->severity > worst->severity))
             worst = row;
     }
-    return worst;
+    return (const struct vm *)worst;
 }
 
 enum combination {
@@ -155,7 +155,7 @@ static void combine_fields(const struct vector *all, const struct vector *curren
 
 void service_fill_row(const struct service *service, struct service_row *row) {
     const struct vector *all = &service->vms;
-    const struct vm_row *latest = find_latest(all), *worst = find_worst(all);
+    const struct vm_row *latest = find_latest(all), *worst = &service_worst_vm(service)->row;
     struct vector current = {0};
     for (size_t i = 0; i < all->count; i++)
         if (is_current(all->items[i], latest))

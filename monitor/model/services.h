@@ -24,6 +24,10 @@ extern const struct table services_table;
 void services_group(const struct vector *vms, struct vector *services);
 void services_free(struct vector *services);
 
+/* Returns the VM whose finding the service's row tells. An alarm on a VM that has died outranks its
+ * healthy successor. */
+const struct vm *service_worst_vm(const struct service *service);
+
 /* Counts add up over all VMs, and sizes and rates over the running ones. A peak, a percentile or a
  * share is the highest of any one VM. The row's texts are those of the VMs. */
 void service_fill_row(const struct service *service, struct service_row *row);

@@ -13,16 +13,10 @@ enum {
     SHORT_ID_LENGTH = 12 /* as `docker ps` shows it */
 };
 
-static bool is_running(const struct identity *process) {
-    struct procfs_stat stat;
-    return procfs_read_stat(process->pid, &stat) && stat.start_ticks == process->start_ticks &&
-           !stat.is_zombie && !stat.is_exiting;
-}
-
 bool ownership_read_position(const struct identity *process, struct vmc_startup *startup) {
     struct vmc_startup seen = *startup;
     vmci_startup_read_position(process->pid, &seen);
-    if (!is_running(process))
+    if (!procfs_is_running(process->pid, process->start_ticks))
         return false;
     *startup = seen;
     return true;
@@ -53,7 +47,8 @@ static void expand_argfiles(void *data) {
 
 void ownership_read_argfiles(const struct identity *jvm, struct vmc_startup *startup) {
     struct jvm_job job = {*jvm, .startup = *startup};
-    if (run_with_timeout(expand_argfiles, &job, sizeof job) && is_running(jvm))
+    if (run_with_timeout(expand_argfiles, &job, sizeof job) &&
+        procfs_is_running(jvm->pid, jvm->start_ticks))
         *startup = job.startup;
 }
 

@@ -15,6 +15,9 @@ bool vms_is_hidden(const struct console *console, const struct vm *vm);
 
 void vm_pane_draw(struct console *console, struct area area, const struct vm *vm);
 
+/* Opens the details of the VM that was last set. */
+void vm_details_open_screen(struct console *console);
+
 /* Opens the findings, with those of the current screen's VM selected. */
 void findings_open_screen(struct console *console);
 

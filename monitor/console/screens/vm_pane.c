@@ -108,7 +108,10 @@ static const char *why_no_cycles(const struct console *console, const struct vm_
 }
 
 static void draw_title(const struct console *console, struct area line, const struct vm *vm) {
-    int x = paint_rule(line, 0, "%.40s:", or_dash(vm->row.name));
+    /* A folded row has the pane of its worst VM, which only the pid tells from the others. */
+    int x = screen_selected_row(console) == vm || isnan(vm->row.pid)
+                ? paint_rule(line, 0, "%.40s:", or_dash(vm->row.name))
+                : paint_rule(line, 0, "%.40s, pid %.0f:", or_dash(vm->row.name), vm->row.pid);
     x = paint_format(line, 0, x, paint_vm_style(&vm->row), "%s ", or_dash(vm->row.why));
     bool can_find_leak = vm->row.growth_pct_per_h > 0 && !inspection_why_unavailable(console);
     const char *hint = can_find_leak        ? " Press i to find the cause. "

@@ -2,6 +2,7 @@
 #include "analysis/findings.h"
 #include "console/inspect/parts.h"
 #include "console/screens/screens.h"
+#include "console/screens/vm_rows.h"
 #include "model/sharing.h"
 #include "util/text.h"
 
@@ -25,8 +26,10 @@ static const struct grid_spec vms_grid = {
                "threads:18 gc_major_faults:13 classes_loaded:20 lost_records:21 source:1 why",
     /* One more for the mark of a cut. */
     .last_column_width = SUMMARY_VISIBLE_COLUMNS + 1,
-    .identity = "vm",
-    .style = vm_style};
+    .identity = "service vm",
+    .style = vm_style,
+    .label = vm_rows_label,
+    .children = vm_rows_children};
 
 /* A shell's status for an end by SIGTERM or SIGINT is 128 plus the signal. */
 static bool is_clean_exit(const struct vm_row *row) {
@@ -40,21 +43,28 @@ bool vms_is_hidden(const struct console *console, const struct vm *vm) {
     return console->hides_clean_exits && is_clean_exit(&vm->row);
 }
 
+static size_t count_clean_exits(const struct fleet *fleet) {
+    size_t count = 0;
+    for (size_t i = 0; i < fleet->vms.count; i++)
+        count += is_clean_exit(fleet->vms.items[i]);
+    return count;
+}
+
 bool vms_has_clean_exit(const struct console *console) {
-    for (size_t i = 0; i < console->fleet->vms.count; i++)
-        if (is_clean_exit(console->fleet->vms.items[i]))
-            return true;
-    return false;
+    return count_clean_exits(console->fleet);
 }
 
 static void load(struct console *console, struct vector *rows) {
     bool all_have_agent = true;
+    struct vector shown = {0};
     for (size_t i = 0; i < console->fleet->vms.count; i++) {
         const struct vm *vm = console->fleet->vms.items[i];
         all_have_agent &= vm_row_has_agent(&vm->row);
         if (!vms_is_hidden(console, vm))
-            vector_add(rows, vm);
+            vector_add(&shown, vm);
     }
+    vm_rows_fold(&shown, rows, &console->owned_rows);
+    vector_free(&shown);
     /* SOURCE explains a row's dashes, and says little while it is the same in all rows. */
     grid_rank_column(screen_grid(console), "source", all_have_agent ? 5 : 1);
 }
@@ -91,8 +101,7 @@ static void draw_host(struct console *console, struct area *area) {
     struct area line = *area;
     int x = screen_draw_title(console, area, "%zu up  %zu dead", totals.alive, totals.dead);
     if (console->hides_clean_exits)
-        x = paint_format(line, 0, x, STYLE_LABEL, " (%zu hidden)",
-                         fleet->vms.count - screen_grid(console)->loaded.count);
+        x = paint_format(line, 0, x, STYLE_LABEL, " (%zu hidden)", count_clean_exits(fleet));
     for (enum level level = LEVEL_CRITICAL; level > LEVEL_OK; level--)
         if (totals.alarmed[level])
             x = paint_format(line, 0, x, paint_level_style(level), "  %zu %s",
@@ -141,10 +150,18 @@ static void draw(struct console *console, struct area area) {
         draw_no_vms(console, area);
 }
 
-static void open_cycles(struct console *console) {
+static void open_row(struct console *console) {
+    if (vm_rows_children(screen_selected_row(console))->count) {
+        screen_toggle_row(console);
+        return;
+    }
     screen_set_vm(console, screen_vm(console)->row.vm);
     screen_open(console, &cycles_screen);
 }
 
-const struct screen vms_screen = {
-    .grid = &vms_grid, .load = load, .draw = draw, .open = open_cycles, .open_label = "Cycles"};
+const struct screen vms_screen = {.grid = &vms_grid,
+                                  .load = load,
+                                  .draw = draw,
+                                  .open = open_row,
+                                  .open_label = "Cycles",
+                                  .vm_of_row = vm_rows_vm};

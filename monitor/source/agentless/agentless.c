@@ -103,6 +103,7 @@ static void add_jvm(struct source_context *context, const struct jvm *jvm) {
         return;
     }
     vm->row.pid = process->pid;
+    vm->start_ticks = process->start_ticks;
     vm->row.runtime = RUNTIME_HOTSPOT;
     vm->row.start_time = round(time_now_ms() - procfs_uptime_s(process->start_ticks) * 1000);
     struct jvm_reader *reader = xcalloc(1, sizeof *reader);

@@ -72,6 +72,7 @@ struct vm_reader *vm_reader_new(const struct writer_check *check,
     reader->has_pid = check->writers == 1;
     if (reader->has_pid)
         reader->process.identity = check->writer;
+    vm->start_ticks = reader->process.identity.start_ticks;
     /* This comes before the probe, so that one of the two catches a VM that ends in between. */
     vm->row.pid = reader->has_pid ? reader->process.identity.pid : writer_last_pid(object, false);
     vm_reader_probe(reader, check->checked_ns);
