@@ -50,6 +50,7 @@ bool app_open(struct app *app, struct config *config, const struct app_options *
                                   .selection = options->selection,
                                   .keeps_history = options->keeps_history,
                                   .keeps_timelines = options->keeps_timelines,
+                                  .hides_folders = options->hides_folders,
                                   .on_event = dispatch_event,
                                   .context = app},
                         .alarms = {.rules = &config->rules, .is_one_shot = options->is_one_shot},

@@ -11,6 +11,7 @@ struct app_options {
     const char *selection; /* as in struct fleet */
     bool keeps_history;    /* keep recent cycles and alarms in the fleet */
     bool keeps_timelines;  /* see model/timeline.h */
+    bool hides_folders;    /* as in struct fleet */
     bool is_one_shot;      /* there will be one refresh, so alarms ignore `for` */
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);

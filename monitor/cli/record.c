@@ -123,7 +123,8 @@ static int record(const struct arguments *arguments) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct job job = {.arguments = arguments};
-    setup_app(&job.app, arguments, (struct app_options){.on_event = on_event, .context = &job});
+    setup_app(&job.app, arguments,
+              (struct app_options){.hides_folders = true, .on_event = on_event, .context = &job});
     apply_config(&job);
     struct error error;
     job.recorder = recorder_open(folder, &job.app.fleet, &job.app.alarms, &error);

@@ -64,7 +64,7 @@ static int serve(const struct arguments *arguments) {
                                              {"/", "text/html; charset=utf-8", write_index}};
     arguments_refuse_operands(arguments->operands);
     struct exporter exporter = {0};
-    setup_app(&exporter.app, arguments, (struct app_options){0});
+    setup_app(&exporter.app, arguments, (struct app_options){.hides_folders = true});
     const char *address = arguments->values[OPTION_LISTEN];
     struct listener listener;
     struct error error;

@@ -78,6 +78,7 @@ struct vm {
     uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
     double peak_heap_bytes;
     double footprint_bytes; /* an estimate of the process's memory outside the heap */
+    bool hides_folders;     /* as its fleet does */
     bool is_analysed;       /* the row was recorded together with the results of the analysis */
 
     uint64_t start_ticks; /* of its process, if a live source has found that; else 0 */
@@ -103,10 +104,11 @@ struct source_info {
 struct fleet {
     struct source_info source;
     const char *segment;   /* NULL unless the source is live */
-    const char *selection; /* a list of name globs, vm ids and pids; NULL selects all */
+    const char *selection; /* globs for names and services, vm ids and pids; NULL selects all */
     /* The id of a VM whose account of memory is on display, MEMORY_OF_ALL_VMS, or NULL. */
     const char *memory_wanted;
     bool keeps_history, keeps_timelines;
+    bool hides_folders; /* its rows are passed on, so a crash log goes by its file's name alone */
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;

@@ -10,6 +10,7 @@
 #include "util/times.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -114,7 +115,9 @@ static void read_crash_log(struct post_mortem *post, const struct remains *remai
     struct crash_log log;
     if (!crash_log_find(&search, &log))
         return;
-    row->crash_log = texts_intern(&vm->texts, log.path, sizeof log.path);
+    /* It is usually in the working directory, whose name can hold a secret. */
+    row->crash_log =
+        texts_intern(&vm->texts, vm->hides_folders ? basename(log.path) : log.path, SIZE_MAX);
     row->crash_cause = texts_intern(&vm->texts, log.cause, sizeof log.cause);
     row->crash_signal = log.signal ? (double)log.signal : NAN;
     post->exhausted = log.is_out_of_memory ? (enum memory_space)log.memory : SPACE_NONE;

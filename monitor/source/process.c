@@ -141,6 +141,7 @@ void process_identify_vm(struct vm *vm, const struct vm_origin *origin, const st
     snprintf(
         id, sizeof id, "%016" PRIx64,
         text_hash(text_hash(TEXT_HASH_START, boot_id, strlen(boot_id)), origin, sizeof *origin));
+    vm->hides_folders = fleet->hides_folders;
     vm->row.host = fleet->host;
     vm->row.vm = texts_intern(&vm->texts, id, sizeof id);
     vm->row.user = texts_intern(&vm->texts, identity_user_name((uid_t)origin->owner), SIZE_MAX);

@@ -1,16 +1,19 @@
 """Who is who: the service, unit, container, pod, parent and GC flags of real VMs."""
+import gzip
 import os
 import re
-import shutil
-from pathlib import Path
+import signal
 
 import pytest
 
-from harness import BUILD, FIXTURES, JDK, MB, VMCTOP, java_command, wait_for
+from container import contained
+from harness import FIXTURES, JDK, MB, VMCTOP, java_command, wait_for
+from recorder import Recorder
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
+from scraper import Server
 
 ALL_SOURCES = {"VMC_SOURCES": ""}
-WAITING_JS = "console.log('waiting'); process.stdin.once('data', () => process.exit());"
+SECRET = "hunter2"
 CLUSTER_JS = """
 const cluster = require('cluster');
 process.title = 'a title';
@@ -176,3 +179,93 @@ def test_pods_of_a_deployment_join(host, groups, own_mounts):
     assert sorted(output.split()[1:]) == sorted(f"prod/shop/web/Workload,prod/{pod},{container[:12]}"
                                                 for pod, (_, container, _) in pods.items())
     assert {row["pod"] for row in host.show("vms", "--vm", ",".join(pids))} == {uid for uid, _, _ in pods.values()}
+
+
+def test_a_vm_that_ended_in_a_container_still_has_it(host, groups):
+    """In its cgroup namespace, the VM could not see the container's id."""
+    group = groups.make_path(f"docker/{CONTAINER}")
+    twice = ["sh", "-c", '"$@" && "$@" wait', "sh", *java_command()]
+    host.start_waiting([*group.enter, *contained(twice, options=["--cgroup"])])
+    running, ended = host.show("vms")
+    assert (running["state"], ended["state"], ended["parent_pid"]) == ("running", "exited", None)
+    assert running["container"] == ended["container"] == CONTAINER[:12] and running["service"] == ended["service"]
+
+
+def test_a_service_selects_its_vms_in_every_table(host):
+    recorder = Recorder(host)
+    ours = [host.start_waiting(inside(host, "a", java_command("gc", "wait"))) for _ in range(2)]
+    other = host.start_waiting(inside(host, "b", java_command("gc", "wait")))
+    service = row_of(host, ours[0])["service"]
+    recorder.has("cycles", 3)
+    for jvm in (ours[0], other):
+        jvm.kill_and_wait()
+    wait_for(lambda: len({row["vm"] for row in recorder.rows("findings") if row["finding"] == "killed"}) == 2)
+    recorder.stop()
+    for source in ([], ["--from", recorder.folder]):
+        def pids(table, **wanted):
+            return {row["pid"] for row in host.show(table, "--vm", service, *source) if wanted.items() <= row.items()}
+        assert pids("vms") == pids("cycles") == {jvm.pid for jvm in ours}
+        assert pids("findings", finding="killed") == pids("alarms", finding="killed", service=service) == {ours[0].pid}
+    assert sorted(row["vms"] for row in host.show("vms", "--by", "service", "--from", recorder.folder)) == [1, 2]
+
+
+def test_alarm_rules_and_prometheus_know_the_service(host):
+    ours, _ = (host.start_waiting(inside(host, folder, java_command("wait"))) for folder in "ab")
+    service = row_of(host, ours)["service"]
+    rule = "field = threads\nwarning = 1\n"
+    host.write_config(f"[alarm by-service]\nservice = {service}\n{rule}[alarm by-vm]\nvm = {service}\n{rule}"
+                      f"[alarm no-name]\nservice = Workload\n{rule}[alarm there]\npresent = {service}, gone\n")
+    assert {(row["alarm"], row["pid"] or row["subject"]) for row in host.show("alarms")} == {
+        ("by-service", ours.pid), ("by-vm", ours.pid), ("there", "gone")}
+    assert Server(host).scrape().by("pid", "vmctop_vm_info", service=service) == {str(ours.pid): 1}
+    host.write_config("[alarm full]\ntable = pools\nfield = used_pct\nwarning = 90\nservice = shop\n")
+    assert "vmctop.ini:5: the rows of the table pools have no service" in host.run([VMCTOP, "show", "vms"]).stderr
+
+
+def start_with_secrets(host, agent=""):
+    flags = [f"-Dpassword={SECRET}", f"-Djetty.base=/{SECRET}", f"-XX:OnOutOfMemoryError=echo -Xmx1g {SECRET}",
+             f"-Xlog:gc:file={SECRET}.log", f"-XX:HeapDumpPath=/{SECRET}", "-XX:-CreateCoredumpOnCrash"]
+    command = java_command("gc", "wait", f"--token={SECRET}", agent=agent, flags=flags)
+    return host.start_waiting(inside(host, f"{SECRET}-folder", command), env={"JAVA_TOOL_OPTIONS": f"-Dkey='-Xms1m {SECRET}'"})
+
+
+def test_no_secret_is_recorded_served_or_shown(host):
+    host.env.update(ALL_SOURCES)
+    jvms = [start_with_secrets(host, agent) for agent in ("", "", None)]
+    selection = ["--vm", ",".join(str(jvm.pid) for jvm in jvms)]
+    rows = host.show("vms", *selection)
+    assert [row["gc_flags"] for row in rows] == ["-XX:+UseG1GC -Xmx64m"] * 3 and len({row["service"] for row in rows}) == 1
+    recorder, server = Recorder(host, *selection), Server(host, *selection)
+    tables = re.search(r"OPTIONS] (\S+)", host.vmctop("show", "--help"))[1].split("|")
+    texts = [host.vmctop("show", table, *selection, "--format", "csv") for table in tables]
+    texts += [host.vmctop("show", "vms", "--by", "service", *selection, "--format", "csv"), host.vmctop("explain", *selection)]
+
+    jvms[0].send_signal(signal.SIGSEGV)
+    wait_for(lambda: any(row["crash_log"] == f"hs_err_pid{jvms[0].pid}.log" for row in recorder.rows("vms")), "its crash")
+    texts.append(server.scrape_when(lambda now: now.select("vmctop_vm_finding", finding="crashed")).text)
+    recorder.stop()
+    texts += [recorder.log(), host.vmctop("explain", "--from", recorder.folder)]
+    for path in filter(lambda path: path.is_file(), recorder.folder.rglob("*")):
+        texts.append((gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode("latin-1"))
+    assert [text for text in texts if SECRET in text] == []
+
+
+def test_the_console_folds_a_service_and_has_a_vms_details(host, terminal):
+    calm, stopped = start_with_secrets(host), start_with_secrets(host)
+    other = host.java("wait")
+    stopped.send_signal(signal.SIGSTOP)
+    service, other_service = (row_of(host, jvm)["service"] for jvm in (calm, other))
+    terminal.open(width=132, height=40)
+    screen = terminal.sees(rf"^▸ {service} +2 VMs .*^  {other_service} +{other.pid} .*Enter Unfold")
+    assert SECRET not in screen and f" {calm.pid} " not in screen
+    terminal.press("Enter").sees(rf"^▾ {service}.*^   Workload +{stopped.pid} .*^   Workload +{calm.pid} ")
+    terminal.press("s").sees("saved 3 rows")
+    assert SECRET not in next(host.folder.glob("vmctop-vms-*.csv")).read_text()
+
+    terminal.press("Down", "Down", "d").sees(rf"^Service +{service}$.*^PID +{calm.pid}$.*^Parent PID +{os.getpid()}$.*"
+                                             rf"^Directory +\S+/{SECRET}-folder$.*^Command .*-Dpassword={SECRET}")
+    terminal.press("Escape").sees("Enter Cycles")
+    terminal.press("Home", "d").sees(rf"^PID +{stopped.pid}$")
+    stopped.kill_and_wait()
+    terminal.press("Escape").sees(r"1 dead.*Enter Fold")
+    terminal.press("d").sees("It is gone with the process")
