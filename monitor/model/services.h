@@ -24,6 +24,9 @@ extern const struct table services_table;
 void services_group(const struct vector *vms, struct vector *services);
 void services_free(struct vector *services);
 
+/* Returns the row of the VM that was seen last. */
+const struct vm_row *service_latest(const struct service *service);
+
 /* Returns the VM whose finding the service's row tells. An alarm on a VM that has died outranks its
  * healthy successor. */
 const struct vm *service_worst_vm(const struct service *service);

@@ -229,7 +229,7 @@ def start_with_secrets(host, agent=""):
     return host.start_waiting(inside(host, f"{SECRET}-folder", command), env={"JAVA_TOOL_OPTIONS": f"-Dkey='-Xms1m {SECRET}'"})
 
 
-def test_no_secret_is_recorded_served_or_shown(host):
+def test_no_secret_is_recorded_served_or_reported(host):
     host.env.update(ALL_SOURCES)
     jvms = [start_with_secrets(host, agent) for agent in ("", "", None)]
     selection = ["--vm", ",".join(str(jvm.pid) for jvm in jvms)]
@@ -244,6 +244,9 @@ def test_no_secret_is_recorded_served_or_shown(host):
     wait_for(lambda: any(row["crash_log"] == f"hs_err_pid{jvms[0].pid}.log" for row in recorder.rows("vms")), "its crash")
     texts.append(server.scrape_when(lambda now: now.select("vmctop_vm_finding", finding="crashed")).text)
     recorder.stop()
+    for source in (selection, ["--from", recorder.folder]):
+        host.vmctop("report", *source, "--output", "report.html")
+        texts.append((host.folder / "report.html").read_text())
     texts += [recorder.log(), host.vmctop("explain", "--from", recorder.folder)]
     for path in filter(lambda path: path.is_file(), recorder.folder.rglob("*")):
         texts.append((gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode("latin-1"))
