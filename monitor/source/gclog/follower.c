@@ -1,11 +1,11 @@
 #include "source/gclog/follower.h"
 
-#include "common/hotspot/gclog_tokens.h"
-#include "host/open_files.h"
 #include "source/gclog/line_buffer.h"
+#include "source/gclog/log_choice.h"
 #include "util/times.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -13,7 +13,6 @@ enum {
      * a JVM will wait a moment for its history. */
     BACKLOG_BYTES = 4 << 20,
     SELECTED_BACKLOG_BYTES = 64 << 20,
-    SNIFFED_BYTES = 16 << 10,
     /* The lines of one pause follow each other more closely. */
     QUIET_MS = 50,
     IDLE_CHECK_S = 30,
@@ -74,7 +73,7 @@ static bool has_passed_boundary(const struct log_follower *follower) {
     const struct life *life = follower->life;
     return !isnan(life->later_time) &&
            (follower->is_trial || !joiner_needs_polling(&life->joiner) ||
-            life->highest_id > life->scope.id_limit + JOINER_MAX_PENDING);
+            life->ids.highest > life->scope.id_limit + JOINER_MAX_PENDING);
 }
 
 static bool read_file(struct log_follower *follower, const struct open_file *file, off_t *offset) {
@@ -116,81 +115,6 @@ static bool read_backlog(struct log_follower *follower) {
 }
 
 /* Finding the log */
-
-bool log_options_use_stdout(const char *options) {
-    for (const char *at = options; at && *at; at += strcspn(at, " "), at += strspn(at, " ")) {
-        const char *word = at;
-        if (take(&word, "-verbose:gc") || take(&word, "-XX:+PrintGC"))
-            return true;
-        if (!take(&word, "-Xlog:"))
-            continue;
-        size_t length = strcspn(word, ": ");
-        const char *output = word + length;
-        if (memmem(word, length, "gc", 2) &&
-            (!take(&output, ":") || *output == ':' || take(&output, "std")))
-            return true;
-    }
-    return false;
-}
-
-/* A log of its own holds nothing but the JVM's lines, where a program's log may quote some. */
-static bool is_gc_log(struct log_follower *follower, const struct open_file *file) {
-    struct line_buffer *buffer = &follower->buffer;
-    buffer->begin = buffer->end = 0;
-    off_t tail = file->size > 2 * SNIFFED_BYTES ? file->size - SNIFFED_BYTES : 0;
-    bool begins_well = false;
-    size_t lines = 0;
-    for (int part = 0; part < 2; part++) {
-        ssize_t length =
-            open_file_read(file, part ? tail : 0, line_buffer_space(buffer), SNIFFED_BYTES);
-        line_buffer_commit(buffer, length > 0 ? (size_t)length : 0);
-        for (char *text; (text = line_buffer_next(buffer, true));) {
-            struct log_line line;
-            bool starts_file = strstr(text, " GC log file created ");
-            log_line_parse(text, &line);
-            /* A file that was truncated under the JVM begins with a hole. */
-            begins_well |= !lines++ && (line.is_decorated || line.format != FORMAT_UNPROVED ||
-                                        starts_file || part);
-            if (!begins_well)
-                return false;
-            const char *tags = line.tags;
-            if (line.has_id || line.is_startup || line.format == FORMAT_JDK_8 ||
-                (tags && take(&tags, "gc")))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A file that has just been rotated is empty, so the one before it must tell. */
-static bool follows_gc_log(struct log_follower *follower, const struct open_file *file) {
-    const struct identity *process = &follower->jvm.process;
-    struct open_files older;
-    int folder = open_file_folder(process, file);
-    open_files_rotated(process, folder, file, follower->process_start_time - START_SLACK_MS, false,
-                       &older);
-    bool follows = older.count && is_gc_log(follower, &older.at[older.count - 1]);
-    open_files_close(&older);
-    if (folder >= 0)
-        close(folder);
-    return follows;
-}
-
-/* Of several logs, the largest has the most detail. */
-static const struct open_file *choose_file(struct log_follower *follower,
-                                           const struct open_files *files) {
-    const struct open_file *best = NULL, *output = NULL;
-    for (const struct open_file *file = files->at; file < files->at + files->count; file++) {
-        if (file->changed_time < follower->process_start_time - START_SLACK_MS)
-            continue;
-        if (file->number <= STDERR_FILENO)
-            output = output ? output : file;
-        else if ((!best || file->size > best->size) &&
-                 (file->size ? is_gc_log : follows_gc_log)(follower, file))
-            best = file;
-    }
-    return best || !follower->jvm.logs_to_stdout ? best : output;
-}
 
 static void drop_oldest(struct open_files *files, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -236,7 +160,7 @@ static bool is_own_log(const struct log_follower *follower) {
     bool has_times =
         log_clock_has_date(clock) || has_uptime || (clock->zero.kinds && life->has_start) ||
         (life->format == FORMAT_JDK_8 && !totals->cycles && follower->file.number > STDERR_FILENO);
-    if (!has_times || !(totals->cycles || life->facts.names_collector || life->has_ids) ||
+    if (!has_times || !(totals->cycles || life->facts.names_collector || life->has_pauses) ||
         life->has_doubles)
         return false;
     if (has_uptime &&
@@ -248,7 +172,7 @@ static bool is_own_log(const struct log_follower *follower) {
         return false;
     /* The counters were read first, and a busy JVM has collected again since. */
     return follower->file.number > STDERR_FILENO ||
-           (!life->missing_cycles && !(collections > 1.1 * follower->jvm.collections + 50));
+           (!life->ids.missing && !(collections > 1.1 * follower->jvm.collections + 50));
 }
 
 static void set_boundary(struct life *life, const struct log_boundary *boundary) {
@@ -289,7 +213,8 @@ struct log_follower *log_follower_open(const struct logging_jvm *jvm, struct vm 
     follower->process_start_time = vm->row.start_time;
     follower->backlog_bytes = fleet->selection ? SELECTED_BACKLOG_BYTES : BACKLOG_BYTES;
     follower->folder = follower->file.fd = -1;
-    const struct open_file *chosen = choose_file(follower, &files);
+    const struct open_file *chosen = log_choice_pick(
+        &jvm->process, vm->row.start_time - START_SLACK_MS, jvm->logs_to_stdout, &files);
     if (chosen) {
         follower->file = *chosen;
         follower->file.fd = dup(chosen->fd);

@@ -1,7 +1,6 @@
 #include "source/gclog/line.h"
 
 #include "common/hotspot/gclog_tokens.h"
-#include "source/gclog/facts.h"
 #include "source/gclog/jdk8_parser.h"
 #include "util/times.h"
 
@@ -113,12 +112,13 @@ static void classify(struct log_line *line) {
     const char *at = line->message;
     line->has_id = take_gc_id(&at, &line->id);
     line->after_id = line->has_id ? at : line->message;
-    enum log_format starts =
-        line->has_id ? FORMAT_UNPROVED : facts_format_of_startup(line->message);
+    enum log_format starts = line->has_id ? FORMAT_UNPROVED : startup_format(line->message);
     line->is_startup = starts != FORMAT_UNPROVED;
     if (line->is_startup)
         line->format = starts;
-    else if (line->has_id || (line->tags ? has_gc_tags(line->tags) : is_safepoint(line->message)))
+    /* A program may begin its own lines with "[gc]". */
+    else if (line->has_id || is_safepoint(line->message) ||
+             (line->tags && has_gc_tags(line->tags) && line->stamp.kinds & ~(1U << STAMP_RECEIVED)))
         line->format = FORMAT_UNIFIED;
     else if (!line->is_decorated && jdk8_recognise(line->message, &line->stamp))
         line->format = FORMAT_JDK_8;
