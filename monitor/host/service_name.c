@@ -24,7 +24,8 @@ static const char not_services[] =
     "atd, rc-local, cloud-final, supervisor, supervisord, pm2, pm2-*, monit, runit, circus*, "
     "docker, containerd, crio, podman, kubelet, k3s, k3s-agent, nomad, slurmd, "
     "jenkins-agent, gitlab-runner, actions.runner.*, buildkite-agent*, hosted-compute-agent, "
-    "tmux*, screen, code-server*, xrdp*, *vncserver*, run-[upr][0-9a-f]*[0-9]*";
+    "tmux*, screen, code-server*, xrdp*, *vncserver*, run-[up][0-9]*, "
+    "run-r[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*";
 static const char not_user_services[] = "app-*, dbus*, *terminal*, org.gnome.*, plasma-*, foot*";
 
 static void append(char name[static SERVICE_NAME_SIZE], const char *part) {
