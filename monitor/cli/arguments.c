@@ -21,6 +21,7 @@ static const struct {
     [OPTION_AT] = {"at", "TIME", "with --from: where the first run ends and the second begins"},
     [OPTION_OUTPUT] = {"output", "FILE", "the file to write, or - for standard output"},
     [OPTION_ALL] = {"all", NULL, "with --from: every snapshot, not just the last"},
+    [OPTION_MIN_SPAN] = {"min-span", "T", "plan: advise less memory only after T (default: 24h)"},
     [OPTION_INTERVAL] = {"interval", "T", "time between refreshes, such as 500ms or 2s"},
     [OPTION_FORMAT] = {"format", "F", "table (default), csv or json"},
     [OPTION_FIELDS] = {"fields", "A,B", "print these fields in this order, or 'all'"},

@@ -1,8 +1,14 @@
 #include "analysis/rules/heap.h"
 
 #include "analysis/leak_trend.h"
-#include "analysis/plan.h"
+#include "analysis/sizing.h"
 #include "model/runtimes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Recordings hold these words, and heap_advised_by looks for them there. */
+#define LARGER_HEAP_ADVICE "Raise the heap's limit from "
 
 double heap_old_limit(const struct vm_row *row) {
     return fmin(row->old_max_bytes, row->heap_max_bytes);
@@ -34,7 +40,18 @@ void heap_note_allocation(const struct vm_row *row, struct answer *answer) {
                         BYTES_TEXT(row->alloc_bytes_per_s), BYTES_TEXT(row->heap_max_bytes));
 }
 
-void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_bytes) {
+double heap_larger(const struct vm *vm) {
+    const struct vm_row *row = &vm->row;
+    double limit = leak_trend_heap_limit(row);
+    /* What was in use when the heap ran out, or while the program outran a concurrent collector,
+     * says only that it needs more. */
+    bool was_overrun = row->out_of_memory_errors > 0 || vm_row_is_dead(row) ||
+                       row->stall_total_us > 0 || row->degenerated_cycles > 0;
+    double peak = was_overrun || isnan(limit) ? NAN : peaks_of_life(vm).measured_bytes;
+    return heap_flag_megabytes(fmax(2 * limit, sizing_for_live(row, peak))) * (1 << 20);
+}
+
+void heap_advise_larger(const struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     const struct runtime *runtime = runtime_of_row(row);
     const char *flag = runtime->heap_flag;
@@ -45,15 +62,17 @@ void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_
                                    : "Raise the heap's limit.");
         return;
     }
-    /* What was live when the heap ran out says only that it needs more, so all findings then
-     * advise the same size. */
-    bool may_have_run_out = row->out_of_memory_errors > 0 || vm_row_is_dead(row);
-    double advised = isnan(live_bytes) || may_have_run_out
-                         ? 2 * limit
-                         : fmax(plan_advised_heap(vm, live_bytes), 1.25 * limit);
-    answer_advice(answer, "Raise the heap's limit from %s with `%s%.0f%s`%s.", BYTES_TEXT(limit),
-                  flag, heap_flag_megabytes(advised), runtime->is_jvm ? "m" : "",
+    double advised = heap_larger(vm);
+    answer_advice(answer, LARGER_HEAP_ADVICE "%s with `%s%.0f%s`%s.", BYTES_TEXT(limit), flag,
+                  advised / (1 << 20), runtime->is_jvm ? "m" : "",
                   advised + fmax(vm->footprint_bytes, 0) > row->memory_limit_bytes
                       ? ", and its cgroup's memory limit with it"
                       : "");
+}
+
+double heap_advised_by(const struct finding_row *finding) {
+    const char *advice = finding->advice ? strstr(finding->advice, LARGER_HEAP_ADVICE) : NULL;
+    const char *flag = advice ? strchr(advice, '`') : NULL;
+    const char *digits = flag ? strpbrk(flag, "123456789") : NULL;
+    return digits ? (double)strtoull(digits, NULL, 10) * (1 << 20) : NAN;
 }

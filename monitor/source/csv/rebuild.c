@@ -85,6 +85,7 @@ static void apply_clock_step(const struct rebuild *rebuild, struct rebuilt_vm *r
     if (step != 0 && !isnan(rebuilt->timestamp.time)) {
         live_shift(&rebuilt->vm.live, step);
         recorded_series_shift(&rebuilt->series, step);
+        timeline_note_step(&rebuilt->vm.timeline, step);
         rebuilt->vm.row.last_seen += step;
     }
     rebuilt->timestamp = timestamp;
