@@ -142,7 +142,21 @@ void app_poll_cycles(struct app *app) {
 
 bool app_seek(struct app *app, double time, bool recent_only, struct error *error) {
     const struct open_source *source = app->open_sources.items[0];
+    struct source_context before = app->source;
+    struct fleet shown = fleet_set_aside(&app->fleet);
+    app->source.warnings = (struct vector){0};
+    app->source.is_cancelled = false;
     bool succeeded = source->type->seek(source->state, time, recent_only, error);
+    if (app->source.is_cancelled) {
+        fleet_unload(&app->fleet);
+        vector_free_items(&app->source.warnings);
+        app->fleet = shown;
+        app->source = before;
+        app->source.is_cancelled = true;
+        return false;
+    }
+    fleet_unload(&shown);
+    vector_free_items(&before.warnings);
     analyse_and_alarm(app);
     return succeeded;
 }

@@ -44,7 +44,8 @@ bool app_refresh(struct app *app, struct error *error);
 /* Reads only new VMs and new cycles, cheaply enough for many calls a second. */
 void app_poll_cycles(struct app *app);
 
-/* Runs the pipeline up to `time`, if `fleet.source.can_seek`. See `seek` in source.h. */
+/* Runs the pipeline up to `time`, if `fleet.source.can_seek`. See `seek` in source.h. The earlier
+ * rows stay valid while it reads, and are the fleet's again if it is cancelled. */
 bool app_seek(struct app *app, double time, bool recent_only, struct error *error);
 
 #endif

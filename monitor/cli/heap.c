@@ -2,6 +2,7 @@
 #include "heap/heap.h"
 
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "util/stop.h"
 #include "util/text.h"
 
@@ -14,35 +15,19 @@ enum {
     SHAPES_IN_OVERVIEW = 3
 };
 
-struct progress {
-    const struct heap_job *job;
-    bool is_on_terminal;
-    int width; /* of the progress line on screen */
-    double shown_at_s;
-};
-
-static void clear_progress(struct progress *progress) {
-    if (progress->width)
-        fprintf(stderr, "\r%*s\r", progress->width, "");
-    progress->width = 0;
-}
-
 static void show_progress(void *context, const char *stage, double done) {
-    struct progress *progress = context;
+    const struct heap_job *job = context;
     if (stage == heap_stage_measuring)
         message_print("memory or disk space may be too low for a dump of %d: measuring its heap "
                       "first, which pauses "
                       "the JVM once more",
-                      progress->job->pid);
+                      job->pid);
     if (stage == heap_stage_dumping)
         message_print("dumping the heap of %d: this pauses the JVM for a full GC and the dump, for "
                       "roughly %.1f s",
-                      progress->job->pid, fmax(progress->job->expected_pause_s, 0.1));
-    if (!progress->is_on_terminal || isnan(done) || stop_now_s() < progress->shown_at_s + 0.25)
-        return;
-    clear_progress(progress);
-    progress->shown_at_s = stop_now_s();
-    progress->width = fprintf(stderr, "%s: %.0f%%", stage, 100 * done);
+                      job->pid, fmax(job->expected_pause_s, 0.1));
+    if (!isnan(done))
+        progress_show(stage, done);
 }
 
 /* Escapes all but *, because the brackets of byte[] are part of the name. */
@@ -151,11 +136,10 @@ static _Noreturn void fail_job(const struct heap_job *job, const char *source) {
 
 /* No signal handler is needed, because the dump is removed however this process ends. */
 static struct heap *analyse(struct heap_job job, const char *source) {
-    struct progress progress = {&job, isatty(STDERR_FILENO), 0, stop_now_s()};
     job.on_progress = show_progress;
-    job.context = &progress;
+    job.context = &job;
     struct heap *heap = heap_analyse(&job);
-    clear_progress(&progress);
+    progress_clear();
     if (!heap)
         fail_job(&job, source);
     if (heap_caveat(heap))

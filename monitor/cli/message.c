@@ -1,5 +1,6 @@
 #include "cli/message.h"
 
+#include "cli/progress.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ static void print_line(char line[MESSAGE_SIZE], const char *format, va_list valu
     char raw[MESSAGE_SIZE];
     vsnprintf(raw, sizeof raw, format, values);
     text_fit(line, MESSAGE_SIZE, raw, INT_MAX);
+    progress_clear();
     fprintf(stderr, "vmctop: %s\n", line);
 }
 

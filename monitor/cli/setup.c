@@ -1,5 +1,6 @@
 #include "cli/setup.h"
 
+#include "cli/progress.h"
 #include "common/shm/segment.h"
 #include "util/times.h"
 
@@ -58,6 +59,12 @@ double setup_interval(const struct app *app, const struct arguments *arguments, 
                               isnan(app->config->interval_s) ? fallback : app->config->interval_s);
 }
 
+static bool show_progress(void *context, double done) {
+    (void)context;
+    progress_show("reading", done);
+    return true;
+}
+
 void setup_app(struct app *app, const struct arguments *arguments, struct app_options options) {
     struct config *config = setup_config(arguments);
     struct source_options *source = &options.source;
@@ -74,10 +81,12 @@ void setup_app(struct app *app, const struct arguments *arguments, struct app_op
     struct error error;
     if (!app_open(app, config, &options, &error))
         message_fail_with(STATUS_FAILED, &error);
+    app->source.on_progress = show_progress;
 }
 
 void setup_report_read(const struct app *app, const struct error *error) {
     const struct vector *warnings = &app->source.warnings;
+    progress_clear();
     for (size_t i = 0; i < warnings->count && i < MAX_WARNINGS; i++)
         message_print("warning: %s", (const char *)warnings->items[i]);
     if (warnings->count > MAX_WARNINGS)

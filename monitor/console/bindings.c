@@ -170,8 +170,6 @@ static void switch_screen(struct console *console) {
     const struct screen *screen = by_key[console->key];
     screen_open(console, &vms_screen);
     screen_open(console, screen);
-    if (screen->needs_full_history && can_seek(console))
-        seek_to(console, console->fleet->time);
 }
 
 static void toggle_per_vm(struct console *console) {

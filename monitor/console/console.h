@@ -9,7 +9,8 @@
 #include "app/app.h"
 
 /* Takes over the terminal until the user quits, the terminal hangs up or a stop is requested. The
- * app must have loaded its fleet. Fails if the terminal is unusable, or a refresh fails. */
+ * app must have loaded its fleet, unless that was cancelled. Fails if the terminal is unusable, or
+ * a refresh fails. */
 bool console_run(struct app *app, double interval_s, struct error *error);
 
 #endif

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    ESCAPE = 27,
     DELETE = 127,
     CONTROL_U = 21,
     WHEEL_LINES = 3
@@ -54,7 +53,7 @@ void input_draw_bar(const struct console *console, struct area bar) {
 
 static void edit_text(char *text, size_t size, int key) {
     size_t length = strlen(text);
-    if (key == ESCAPE || key == CONTROL_U) {
+    if (key == INPUT_ESCAPE || key == CONTROL_U) {
         *text = '\0';
     } else if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
         /* Remove a whole UTF-8 sequence. */
@@ -71,7 +70,7 @@ static void type_into_prompt(struct console *console, int key) {
     struct prompt prompt = console->prompt;
     bool is_enter = key == '\n' || key == KEY_ENTER;
     edit_text(prompt.text, prompt.size, key);
-    if (is_enter || key == ESCAPE)
+    if (is_enter || key == INPUT_ESCAPE)
         console->prompt.text = NULL;
     if (prompt.on_change)
         prompt.on_change(console);

@@ -4,6 +4,10 @@
 
 #include "console/screen.h"
 
+enum {
+    INPUT_ESCAPE = 27
+};
+
 /* `key` is a result of ncurses' getch. */
 void input_handle(struct console *console, int key);
 void input_draw_bar(const struct console *console, struct area bar);

@@ -53,6 +53,11 @@ const void *screen_selected_row(const struct console *console) {
     return grid_selected_row(&screen_current_view(console)->grid);
 }
 
+bool screen_lacks_history(const struct console *console) {
+    return screen_current(console)->needs_full_history && console->fleet->source.can_seek &&
+           console->seek.loaded != LOADED_HISTORY;
+}
+
 void screen_reload(struct console *console) {
     const struct screen *screen = screen_current(console);
     struct grid *grid = screen_grid(console);
@@ -60,7 +65,8 @@ void screen_reload(struct console *console) {
     if (!grid)
         return;
     grid->loaded.count = 0;
-    screen->load(console, &grid->loaded);
+    if (!screen_lacks_history(console))
+        screen->load(console, &grid->loaded);
     if (screen->owns_rows)
         vector_add_all(&console->owned_rows, &grid->loaded);
     grid_update(grid);

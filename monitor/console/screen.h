@@ -81,6 +81,22 @@ struct inspect_state {
     char *target_class, *target_loader; /* what the chains select once the dump is loaded */
 };
 
+/* Where the console is in a recording or a log, and where it is going. */
+struct seek_state {
+    enum {
+        LOADED_NOTHING,
+        LOADED_RECENT,
+        LOADED_HISTORY
+    } loaded;
+    double wanted_time; /* NAN unless a load is due */
+
+    bool is_loading, is_escaped;
+    double done, draw_at_s;
+    /* Keys that step from the moment that is being loaded, and so wait for it. */
+    int steps[32];
+    size_t step_count;
+};
+
 struct console {
     struct app *app;
     const struct fleet *fleet;
@@ -97,6 +113,7 @@ struct console {
     const struct binding *help_keys;
     struct attach_state attach;
     struct inspect_state inspect;
+    struct seek_state seek;
 
     int key; /* the key that is being handled */
     struct prompt prompt;
@@ -119,6 +136,9 @@ bool screen_is_root(const struct console *console);
 /* Returns the current screen's grid, or NULL on a page. */
 struct grid *screen_grid(const struct console *console);
 const void *screen_selected_row(const struct console *console);
+
+/* Whether the current screen needs more of a recording than is loaded. It then has no rows. */
+bool screen_lacks_history(const struct console *console);
 
 /* Opens a screen, or returns to it if it is already on the stack. */
 void screen_open(struct console *console, const struct screen *screen);

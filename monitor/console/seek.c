@@ -14,21 +14,76 @@ void seek_show_warnings(struct console *console) {
                       (const char *)warnings->items[0]);
 }
 
-void seek_to(struct console *console, double time) {
-    if (isnan(time))
-        return;
-    size_t known_warnings = console->app->source.warnings.count;
-    struct error error;
-    bool loaded =
-        app_seek(console->app, time, !screen_current(console)->needs_full_history, &error);
+static void seek_to(struct console *console, double time) {
+    console->seek.wanted_time = time;
+    if (console->seek.is_loading)
+        console->seek.step_count = 0;
+}
+
+bool seek_is_due(struct console *console) {
+    if (isnan(console->seek.wanted_time) && screen_lacks_history(console))
+        seek_to(console, isnan(console->fleet->time) ? INFINITY : console->fleet->time);
+    return !isnan(console->seek.wanted_time);
+}
+
+static void give_up(struct console *console) {
+    console->seek.step_count = 0;
+    if (screen_lacks_history(console))
+        screen_close(console);
+    console->quits |= console->seek.loaded == LOADED_NOTHING;
+    screen_notify(console, false, "cancelled");
+}
+
+bool seek_load(struct console *console, struct error *error) {
+    struct app *app = console->app;
+    struct seek_state *seek = &console->seek;
+    size_t known_warnings = app->source.warnings.count;
+    bool is_whole = screen_current(console)->needs_full_history,
+         is_first = seek->loaded == LOADED_NOTHING;
+    double time = seek->wanted_time;
+    /* The screens go on showing the earlier rows, which app_seek keeps until it is done. */
+    struct fleet shown = app->fleet;
+    console->fleet = &shown;
+    app->fleet.keeps_timelines = is_whole;
+    seek->wanted_time = NAN;
+    seek->is_escaped = false;
+    seek->is_loading = true;
+    bool succeeded = app_seek(app, time, !is_whole, error);
+    seek->is_loading = false;
+    console->fleet = &app->fleet;
+    if (app->source.is_cancelled) {
+        if (seek->is_escaped)
+            give_up(console);
+        return true;
+    }
+    seek->loaded = is_whole ? LOADED_HISTORY : LOADED_RECENT;
     screen_reload(console);
-    if (!loaded)
-        screen_notify(console, true, "%s", error_message(&error).text);
-    else if (console->app->source.warnings.count > known_warnings)
+    if (!succeeded)
+        screen_notify(console, true, "%s", error_message(error).text);
+    else if (app->source.warnings.count > known_warnings)
         seek_show_warnings(console);
+    return succeeded || !is_first;
+}
+
+static bool defers_step(struct console *console) {
+    struct seek_state *seek = &console->seek;
+    if (seek->is_loading && seek->step_count < COUNT_OF(seek->steps))
+        seek->steps[seek->step_count++] = console->key;
+    return seek->is_loading;
+}
+
+int seek_take_step(struct console *console) {
+    struct seek_state *seek = &console->seek;
+    if (!seek->step_count)
+        return 0;
+    int key = seek->steps[0];
+    memmove(seek->steps, seek->steps + 1, --seek->step_count * sizeof *seek->steps);
+    return key;
 }
 
 void seek_snapshot(struct console *console) {
+    if (defers_step(console))
+        return;
     bool goes_back = console->key == ',';
     double time = goes_back ? console->app->source.previous_time : console->app->source.next_time;
     if (isnan(time))
@@ -37,7 +92,8 @@ void seek_snapshot(struct console *console) {
 }
 
 void seek_ten_minutes(struct console *console) {
-    seek_to(console, console->fleet->time + (console->key == '[' ? -10 : 10) * 60000.0);
+    if (!defers_step(console))
+        seek_to(console, console->fleet->time + (console->key == '[' ? -10 : 10) * 60000.0);
 }
 
 static void seek_to_typed_time(struct console *console) {

@@ -149,6 +149,21 @@ void fleet_free(struct fleet *fleet) {
     vector_free_items(&fleet->sharing.recorded_closures);
 }
 
+void fleet_unload(struct fleet *fleet) {
+    for (size_t i = 0; i < fleet->vms.count; i++)
+        vm_free(fleet->vms.items[i]);
+    for (size_t i = 0; i < fleet->pools.count; i++)
+        pool_free(fleet->pools.items[i]);
+    fleet_free(fleet);
+}
+
+struct fleet fleet_set_aside(struct fleet *fleet) {
+    struct fleet aside = *fleet;
+    fleet->vms = fleet->pools = fleet->alarms = fleet->sharing.cycles =
+        fleet->sharing.recorded_closures = (struct vector){0};
+    return aside;
+}
+
 bool fleet_selects(const struct fleet *fleet, const struct table *table, const void *row) {
     const char *selection = fleet->selection;
     if (!selection || !table->identify ||
@@ -201,20 +216,21 @@ static size_t history_limit(const struct fleet *fleet) {
     return share_of(fleet, HISTORY_TOTAL, HISTORY_MIN, HISTORY_PER_VM);
 }
 
-static size_t bucket_limit(const struct fleet *fleet) {
+size_t fleet_bucket_limit(const struct fleet *fleet) {
     return share_of(fleet, BUCKETS_TOTAL, BUCKETS_MIN, TIMELINE_MAX_BUCKETS);
 }
 
 void fleet_track_row(const struct fleet *fleet, struct vm *vm, const struct vm_row *row) {
     if (fleet->keeps_timelines)
-        timeline_add_row(&vm->timeline, row, bucket_limit(fleet));
+        timeline_add_row(&vm->timeline, row, fleet_bucket_limit(fleet));
 }
 
 void fleet_track_finding(const struct fleet *fleet, struct vm *vm, const struct finding_row *row) {
     /* A dead VM's row goes on getting new times. */
     double time = vm_row_is_dead(&vm->row) ? fmin(row->time, vm->row.last_seen) : row->time;
     if (fleet->keeps_timelines)
-        timeline_add_finding(&vm->timeline, time, row->finding, row->severity, bucket_limit(fleet));
+        timeline_add_finding(&vm->timeline, time, row->finding, row->severity,
+                             fleet_bucket_limit(fleet));
 }
 
 void fleet_track_vm(const struct fleet *fleet, struct vm *vm) {
@@ -246,7 +262,7 @@ void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle
     live_add_cycle(&vm->live, cycle, whole_heap);
     if (fleet->keeps_timelines)
         timeline_add_cycle(&vm->timeline, cycle, &vm->live, vm->live.samples != live_samples,
-                           bucket_limit(fleet));
+                           fleet_bucket_limit(fleet));
     notable_cycles_add(&vm->notable, cycle);
     if (fleet->keeps_history)
         history_add(&vm->history, cycle, history_limit(fleet));

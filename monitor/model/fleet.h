@@ -163,6 +163,10 @@ void vm_note_gap(struct vm *vm, double seq, double count);
 
 /* Frees what the fleet owns, after the sources have removed their VMs and pools. */
 void fleet_free(struct fleet *fleet);
+/* For a fleet that was read from a path: also frees its VMs and pools. */
+void fleet_unload(struct fleet *fleet);
+/* Empties such a fleet, and returns one that has what it held. */
+struct fleet fleet_set_aside(struct fleet *fleet);
 
 /* Whether the row is about a selected VM. Rows about pools and closures always are. */
 bool fleet_selects(const struct fleet *fleet, const struct table *table, const void *row);
@@ -182,6 +186,9 @@ void fleet_add_alarm(struct fleet *fleet, const struct alarm_row *alarm);
 /* Completes the cycle from the VM's row, adds it to the VM's samples and history, and announces it.
  */
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap);
+
+/* Returns how many buckets each VM's timeline may have, which is fewer in a large fleet. */
+size_t fleet_bucket_limit(const struct fleet *fleet);
 
 /* If the fleet keeps timelines, these add one of the VM's rows or findings to its timeline. */
 void fleet_track_row(const struct fleet *fleet, struct vm *vm, const struct vm_row *row);

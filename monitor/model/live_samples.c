@@ -29,6 +29,29 @@ static struct live_point lower_point(struct live_point a, struct live_point b) {
     return b.bytes <= a.bytes ? b : a;
 }
 
+void live_halve_points(struct live *live) {
+    size_t count = live->point_count;
+    live->point_count = (count + 1) / 2;
+    for (size_t i = 0; i < count; i += 2)
+        live->points[i / 2] = lower_point(live->points[i], live->points[i + (i + 1 < count)]);
+}
+
+static void place_point(struct live *live, struct live_point point) {
+    if (live->point_count && point.time < live->step_start + live->step_ms) {
+        live->points[live->point_count - 1] =
+            lower_point(live->points[live->point_count - 1], point);
+        return;
+    }
+    if (live->point_count == LIVE_MAX_POINTS) {
+        live_halve_points(live);
+        live->step_ms =
+            fmax(live->step_ms, (point.time - live->points[0].time) / LIVE_MAX_POINTS * 2);
+    }
+    live->points = xreallocarray(live->points, live->point_count + 1, sizeof *live->points);
+    live->points[live->point_count++] = point;
+    live->step_start = point.time;
+}
+
 static void add_point(struct live *live, struct live_sample sample) {
     struct live_point point = {sample.time, sample.heap_bytes, sample.old_bytes, sample.heap_bytes};
     live->is_first_exact = sample.exact && !live->was_point_exact;
@@ -37,21 +60,7 @@ static void add_point(struct live *live, struct live_sample sample) {
     live->latest_point_bytes = point.bytes;
     live->latest_point_time = point.time;
     live->peak_point_bytes = fmax(live->peak_point_bytes, point.bytes);
-    if (live->point_count && point.time < live->step_start + live->step_ms) {
-        live->points[live->point_count - 1] =
-            lower_point(live->points[live->point_count - 1], point);
-        return;
-    }
-    if (live->point_count == LIVE_MAX_POINTS) {
-        live->point_count /= 2;
-        for (size_t i = 0; i < live->point_count; i++)
-            live->points[i] = lower_point(live->points[2 * i], live->points[2 * i + 1]);
-        live->step_ms =
-            fmax(live->step_ms, (point.time - live->points[0].time) / LIVE_MAX_POINTS * 2);
-    }
-    live->points = xreallocarray(live->points, live->point_count + 1, sizeof *live->points);
-    live->points[live->point_count++] = point;
-    live->step_start = point.time;
+    place_point(live, point);
 }
 
 static void add_old_collection(struct live *live, struct live_sample sample) {
@@ -115,4 +124,35 @@ void live_shift(struct live *live, double ms) {
         *times[i] += ms;
     for (size_t i = 0; i < live->point_count; i++)
         live->points[i].time += ms;
+}
+
+void live_forget_samples(struct live *live) {
+    live->point_count = live->old_collections = live->samples = 0;
+    live->peak_point_bytes = 0;
+}
+
+void live_append(struct live *live, const struct live *later) {
+    if (!isnan(later->latest_cycle.time))
+        live->latest_cycle = later->latest_cycle;
+    live->latest_mixed = later->latest_mixed;
+    live->marking.cycles_since = later->marking.cycles_since;
+    live->marking.last_reclaim = fmax(live->marking.last_reclaim, later->marking.last_reclaim);
+    if (later->old_collections) {
+        live->latest_old = later->latest_old;
+        live->collected_peak_bytes = fmax(live->peak_bytes, later->collected_peak_bytes);
+    }
+    live->peak_bytes = fmax(live->peak_bytes, later->peak_bytes);
+    if (later->samples) {
+        live->is_first_exact = later->samples > 1
+                                   ? later->is_first_exact
+                                   : later->was_point_exact && !live->was_point_exact;
+        live->was_point_exact = later->was_point_exact;
+        live->latest_point_bytes = later->latest_point_bytes;
+        live->latest_point_time = later->latest_point_time;
+        live->peak_point_bytes = fmax(live->peak_point_bytes, later->peak_point_bytes);
+    }
+    live->old_collections += later->old_collections;
+    live->samples += later->samples;
+    for (size_t i = 0; i < later->point_count; i++)
+        place_point(live, later->points[i]);
 }

@@ -59,4 +59,13 @@ void live_fill_row(const struct live *live, struct vm_row *row);
  * without growth, and hide a leak. */
 void live_shift(struct live *live, double ms);
 
+/* Merges each two points into one. */
+void live_halve_points(struct live *live);
+
+/* Drops the points and their counts, but keeps what decides how the next cycles count. */
+void live_forget_samples(struct live *live);
+
+/* Adds what `later` has collected since it forgot its samples, when it was where `live` is. */
+void live_append(struct live *live, const struct live *later);
+
 #endif

@@ -14,6 +14,13 @@ enum {
     FULL_PCT = 80
 };
 
+static void note_purge(struct last_resorts *resorts, double time, double before, double after) {
+    memmove(resorts->purge_times + 1, resorts->purge_times, (NOTABLE_PURGES - 1) * sizeof(double));
+    resorts->purge_times[0] = time;
+    resorts->purged_from_bytes = before;
+    resorts->purged_to_bytes = after;
+}
+
 static void note_last_resort(struct last_resorts *resorts, const struct cycle_row *cycle) {
     bool is_for_room = cycle->type == VMC_TYPE_FULL && cause_is_lack_of_room(cycle->cause);
     bool is_last_resort = is_for_room && resorts->full_end_time && !(cycle->safepoint_us > 0) &&
@@ -27,11 +34,7 @@ static void note_last_resort(struct last_resorts *resorts, const struct cycle_ro
     if (before - after < FUTILE_BYTES && percent(after, cycle->heap_committed_bytes) >= FULL_PCT) {
         resorts->futile_time = end_time;
     } else if (after <= before / 2) {
-        memmove(resorts->purge_times + 1, resorts->purge_times,
-                (NOTABLE_PURGES - 1) * sizeof(double));
-        resorts->purge_times[0] = end_time;
-        resorts->purged_from_bytes = before;
-        resorts->purged_to_bytes = after;
+        note_purge(resorts, end_time, before, after);
     }
 }
 
@@ -50,4 +53,20 @@ void notable_cycles_add(struct notable_cycles *notable, const struct cycle_row *
             .major_faults = cycle->major_faults,
             .type = cycle->type,
             .cause = cycle->cause};
+}
+
+void notable_cycles_append(struct notable_cycles *notable, const struct notable_cycles *later) {
+    struct last_resorts *resorts = &notable->last_resorts;
+    const struct last_resorts *added = &later->last_resorts;
+    resorts->full_end_time = added->full_end_time;
+    if (added->futile_time > 0)
+        resorts->futile_time = added->futile_time;
+    for (size_t i = NOTABLE_PURGES; i-- > 0;)
+        if (added->purge_times[i] > 0)
+            note_purge(resorts, added->purge_times[i], added->purged_from_bytes,
+                       added->purged_to_bytes);
+    if (later->large_request_bytes > 0)
+        notable->large_request_bytes = later->large_request_bytes;
+    if (later->long_pause.end_time > 0)
+        notable->long_pause = later->long_pause;
 }

@@ -35,4 +35,7 @@ struct notable_cycles {
 
 void notable_cycles_add(struct notable_cycles *notable, const struct cycle_row *cycle);
 
+/* Adds what was noted of later cycles. */
+void notable_cycles_append(struct notable_cycles *notable, const struct notable_cycles *later);
+
 #endif

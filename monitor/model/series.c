@@ -8,7 +8,8 @@
 enum {
     /* Rows that come faster than this share a sample. */
     MIN_STEP_NS = 900 * 1000 * 1000,
-    MAX_UPTIME_S = 1 << 30
+    MAX_UPTIME_S = 1 << 30,
+    PARTIAL_SAMPLES = 250
 };
 
 static const size_t field_offsets[SERIES_VALUES] = {
@@ -101,9 +102,44 @@ static void thin(struct series_store *store) {
     store->count = series_thin(samples, count);
 }
 
-void series_add_row(struct series_store *store, const struct vm_row *row) {
+void series_coarsen(struct series_store *store, double ratio, double max_step_ms) {
+    struct vmc_series_sample *samples = store->samples;
+    if (store->count < 3)
+        return;
+    size_t last = store->count - 1, kept = 1;
+    for (size_t i = 1; i <= last; i++) {
+        if (i < last) {
+            double stretch_ns = (double)(samples[i + 1].time_ns - samples[kept - 1].time_ns);
+            double age_ns = (double)(samples[last].time_ns - samples[i + 1].time_ns);
+            if (stretch_ns < MIN_STEP_NS ||
+                (stretch_ns * ratio <= age_ns && stretch_ns <= max_step_ms * 1e6)) {
+                vmci_series_merge(samples[i + 1].value, samples[i].value);
+                continue;
+            }
+        }
+        if (kept != i)
+            samples[kept] = samples[i];
+        kept++;
+    }
+    store->count = series_thin(samples, kept);
+}
+
+static void reserve(struct series_store *store, size_t count) {
+    if (count <= store->capacity)
+        return;
+    store->capacity = store->is_partial ? 2 * count : count;
+    store->samples = xreallocarray(store->samples, store->capacity, sizeof *store->samples);
+}
+
+/* Partial stores are never loaded, and may belong to other threads. */
+static void note_change(struct series_store *store) {
     static uint64_t revisions;
-    store->revision = ++revisions;
+    if (!store->is_partial)
+        store->revision = ++revisions;
+}
+
+void series_add_row(struct series_store *store, const struct vm_row *row) {
+    note_change(store);
     if (store->fetch || !has_uptime(row))
         return;
     struct vmc_series_sample sample = sample_row(row, store->cycles, store->old_collections);
@@ -111,9 +147,28 @@ void series_add_row(struct series_store *store, const struct vm_row *row) {
         return;
     store->cycles = row->cycles;
     store->old_collections = row->old_collections;
-    store->samples = xreallocarray(store->samples, store->count + 1, sizeof sample);
+    reserve(store, store->count + 1);
     store->samples[store->count++] = sample;
-    thin(store);
+    if (!store->is_partial)
+        thin(store);
+    else if (store->count == PARTIAL_SAMPLES)
+        series_coarsen(store, SERIES_FINE_RATIO, SERIES_PARTIAL_STEP_MS);
+}
+
+void series_append(struct series_store *store, const struct series_store *later) {
+    if (later->count < 2)
+        return;
+    note_change(store);
+    uint64_t offset_ns =
+        store->count ? store->samples[store->count - 1].time_ns - later->samples[0].time_ns : 0;
+    reserve(store, store->count + later->count - 1);
+    for (size_t i = 1; i < later->count; i++) {
+        store->samples[store->count] = later->samples[i];
+        store->samples[store->count++].time_ns += offset_ns;
+    }
+    store->cycles = later->cycles;
+    store->old_collections = later->old_collections;
+    series_coarsen(store, SERIES_FINE_RATIO, INFINITY);
 }
 
 void series_store_free(struct series_store *store) {

@@ -45,6 +45,13 @@ struct series_rise series_rise(const struct vm_series *series, enum vmc_series_v
 
 /* ---- For sources ---- */
 
+enum {
+    /* For series_coarsen: about as fine as the series of a week is, with no stretch that would be
+     * too long for one of some hours. */
+    SERIES_FINE_RATIO = 16,
+    SERIES_PARTIAL_STEP_MS = 300000
+};
+
 /* Where a VM's series is kept. Start with zeros. */
 struct series_store {
     /* Set by a source whose VM keeps its own series. Copies up to VMC_SERIES_SAMPLES samples, the
@@ -53,7 +60,10 @@ struct series_store {
     void *context;
 
     struct vmc_series_sample *samples; /* otherwise the samples are here */
-    size_t count;
+    size_t count, capacity;
+    /* Thins seldom and much, which is faster. Only for a store that is to be appended to another.
+     */
+    bool is_partial;
     double cycles, old_collections; /* of the latest row */
     uint64_t revision;
 };
@@ -65,6 +75,14 @@ void series_add_row(struct series_store *store, const struct vm_row *row);
 /* Merges up to twice VMC_SERIES_SAMPLES samples until they fit a series. Returns their new count.
  */
 size_t series_thin(struct vmc_series_sample *samples, size_t count);
+
+/* Merges samples as long as no stretch gets longer than `max_step_ms`, or than its age over
+ * `ratio`.
+ */
+void series_coarsen(struct series_store *store, double ratio, double max_step_ms);
+
+/* Adds the samples of `later` but its first, which stands for the last one of `store`. */
+void series_append(struct series_store *store, const struct series_store *later);
 
 /* Returns the field of the row that a value is a sample of. */
 double *series_field(struct vm_row *row, enum vmc_series_value value);

@@ -9,19 +9,6 @@
 /* A recorder that is silent for longer was not running. */
 #define MAX_GAP_MS (1.1 * HOUR_MS)
 
-/* The running totals of a row. */
-struct totals {
-    double time, uptime_s;
-    double cycles, full_cycles, old_collections, evacuation_failures;
-    double pauses, pause_us, stall_us, alloc_bytes, pause_max_us, peak_live_bytes, peak_rss_bytes;
-};
-
-struct timeline_marks {
-    struct totals row;
-    double first_row_time;
-    double cycle_time, cycle_seq, heap_after_bytes;
-};
-
 /* Buckets */
 
 static double next_width(double width_ms) {
@@ -155,11 +142,15 @@ static struct timeline_bucket *see_at(struct timeline *timeline, double time, si
     return bucket;
 }
 
-void timeline_merge(struct timeline *timeline, const struct timeline *other) {
-    timeline_widen(timeline, other->width_ms);
+static void merge(struct timeline *timeline, const struct timeline *other, size_t limit) {
+    if (other->count)
+        timeline_widen(timeline, other->width_ms);
     for (size_t i = 0; i < other->count; i++)
-        merge_bucket(bucket_at(timeline, other->buckets[i].start, TIMELINE_MAX_BUCKETS),
-                     &other->buckets[i]);
+        merge_bucket(bucket_at(timeline, other->buckets[i].start, limit), &other->buckets[i]);
+}
+
+void timeline_merge(struct timeline *timeline, const struct timeline *other) {
+    merge(timeline, other, TIMELINE_MAX_BUCKETS);
 }
 
 struct timeline_bucket timeline_total(const struct timeline *timeline) {
@@ -256,24 +247,24 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
 
 /* Rows */
 
-static struct totals totals_of(const struct vm_row *row) {
-    return (struct totals){.time = isnan(row->last_seen) ? row->time : row->last_seen,
-                           .uptime_s = row->uptime_s,
-                           .cycles = row->cycles,
-                           .full_cycles = row->full_cycles,
-                           .old_collections = row->old_collections,
-                           .evacuation_failures = row->evacuation_failures,
-                           .pauses = row->pauses,
-                           .pause_us = row->pause_total_us,
-                           .stall_us = row->stall_total_us,
-                           .alloc_bytes = row->alloc_bytes,
-                           .pause_max_us = row->pause_max_us,
-                           .peak_live_bytes = row->peak_live_bytes,
-                           .peak_rss_bytes = row->peak_rss_bytes};
+static struct timeline_totals totals_of(const struct vm_row *row) {
+    return (struct timeline_totals){.time = isnan(row->last_seen) ? row->time : row->last_seen,
+                                    .uptime_s = row->uptime_s,
+                                    .cycles = row->cycles,
+                                    .full_cycles = row->full_cycles,
+                                    .old_collections = row->old_collections,
+                                    .evacuation_failures = row->evacuation_failures,
+                                    .pauses = row->pauses,
+                                    .pause_us = row->pause_total_us,
+                                    .stall_us = row->stall_total_us,
+                                    .alloc_bytes = row->alloc_bytes,
+                                    .pause_max_us = row->pause_max_us,
+                                    .peak_live_bytes = row->peak_live_bytes,
+                                    .peak_rss_bytes = row->peak_rss_bytes};
 }
 
 /* The uptime is not moved by a step of the wall clock. */
-static double elapsed_ms(const struct totals *before, const struct totals *now) {
+static double elapsed_ms(const struct timeline_totals *before, const struct timeline_totals *now) {
     double uptime_ms = round((now->uptime_s - before->uptime_s) * 1000);
     return uptime_ms > 0 ? uptime_ms : now->time - before->time;
 }
@@ -285,8 +276,8 @@ static void add_rise(double *sum, double before, double now) {
 }
 
 /* A row shows what the latest GC left however long ago that was, so only a change counts. */
-static void add_stretch(struct timeline_bucket *bucket, const struct totals *before,
-                        const struct totals *now, const struct vm_row *row) {
+static void add_stretch(struct timeline_bucket *bucket, const struct timeline_totals *before,
+                        const struct timeline_totals *now, const struct vm_row *row) {
     struct timeline_gcs *gcs = &bucket->of_rows;
     add_to(&gcs->observed_ms, elapsed_ms(before, now));
     add_rise(&gcs->cycles, before->cycles, now->cycles);
@@ -335,7 +326,7 @@ static void add_latest_gc(struct timeline_gcs *gcs, const struct vm_row *row, do
 static void add_row(struct timeline_store *store, const struct vm_row *row, bool has_no_gaps,
                     size_t limit) {
     struct timeline_marks *marks = marks_of(store);
-    struct totals now = totals_of(row);
+    struct timeline_totals now = totals_of(row);
     double gap_ms = isnan(marks->row.time) ? NAN : elapsed_ms(&marks->row, &now);
     if (isnan(now.time) || gap_ms <= 0)
         return;
@@ -360,6 +351,21 @@ void timeline_add_finding(struct timeline_store *store, double time, const char 
     struct timeline_bucket *bucket = bucket_at(&store->timeline, time, limit);
     bucket->findings |= UINT64_C(1) << position;
     bucket->warnings |= (uint64_t)(severity > SEVERITY_INFO) << position;
+}
+
+void timeline_append(struct timeline_store *store, const struct timeline_store *later,
+                     size_t limit) {
+    merge(&store->timeline, &later->timeline, limit);
+    struct timeline_marks *marks = marks_of(store);
+    const struct timeline_marks *added = later->marks;
+    if (added && !isnan(added->row.time))
+        marks->row = added->row;
+    if (added && !isnan(added->cycle_time)) {
+        marks->cycle_time = added->cycle_time;
+        marks->cycle_seq = added->cycle_seq;
+    }
+    if (added && !isnan(added->heap_after_bytes))
+        marks->heap_after_bytes = added->heap_after_bytes;
 }
 
 /* Reading */

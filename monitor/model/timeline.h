@@ -81,10 +81,24 @@ void timeline_free(struct timeline *timeline);
 
 /* ---- For the fleet and the sources ---- */
 
+/* The running totals of a row. */
+struct timeline_totals {
+    double time, uptime_s;
+    double cycles, full_cycles, old_collections, evacuation_failures;
+    double pauses, pause_us, stall_us, alloc_bytes, pause_max_us, peak_live_bytes, peak_rss_bytes;
+};
+
+/* What the next row and the next cycle are compared with. */
+struct timeline_marks {
+    struct timeline_totals row;
+    double first_row_time;
+    double cycle_time, cycle_seq, heap_after_bytes;
+};
+
 /* Where a VM's timeline is built. Start with zeros. A `limit` is the most buckets to keep. */
 struct timeline_store {
     struct timeline timeline;
-    struct timeline_marks *marks; /* the latest row's and cycle's figures; NULL before the first */
+    struct timeline_marks *marks; /* NULL before the first row or cycle */
 };
 
 /* Call it once the cycle is in `live`. `is_live_sample` says that it added a sample there. */
@@ -97,6 +111,10 @@ void timeline_add_row(struct timeline_store *store, const struct vm_row *row, si
 /* Adding a finding twice does no harm. */
 void timeline_add_finding(struct timeline_store *store, double time, const char *id,
                           enum severity severity, size_t limit);
+
+/* Adds the buckets of a store that has gone on from where this one is. */
+void timeline_append(struct timeline_store *store, const struct timeline_store *later,
+                     size_t limit);
 
 /* Returns the timeline for readers. `earlier` supplies the time before the first row, or is NULL.
  */

@@ -31,7 +31,7 @@ static bool holds_only_a_recording(DIR *directory, const struct stat *status) {
         ".", "..", "lost+found", LOCK_FILE, CLOCK_FILE, (CLOCK_FILE ".new"), COMPRESSING_FILE};
     bool is_recording = !(status->st_mode & S_ISVTX);
     for (struct dirent *entry; is_recording && (entry = readdir(directory));) {
-        is_recording = folder_is_csv_name(entry->d_name);
+        is_recording = folder_is_csv_name(entry->d_name) || folder_is_summary_name(entry->d_name);
         for (size_t i = 0; i < COUNT_OF(names); i++)
             is_recording |= strcmp(entry->d_name, names[i]) == 0;
     }
@@ -67,6 +67,9 @@ static void restrict_files(const char *folder) {
         bool is_saved_by_console =
             strncmp(basename(file->path), SAVED_PREFIX, strlen(SAVED_PREFIX)) == 0;
         changed += (file->table || is_saved_by_console) && restrict_file(file->path, allowed);
+        char *summary = file->table ? folder_summary_path(file) : NULL;
+        changed += summary && restrict_file(summary, allowed);
+        free(summary);
     }
     vector_free_items(&files);
     if (changed)

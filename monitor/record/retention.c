@@ -1,7 +1,9 @@
 #include "record/retention.h"
 
 #include "record/log.h"
+#include "record/summaries.h"
 #include "source/csv/folder.h"
+#include "util/map.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,14 +100,41 @@ static bool remove_file(const struct folder_file *file, bool too_old,
     return false;
 }
 
+/* Returns the size of the summary that is named after the file, or 0, and deletes it if asked to.
+ */
+static double visit_summary(const struct folder_file *file, bool deletes) {
+    char *path = folder_summary_path(file);
+    struct stat status;
+    bool exists = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (exists && deletes)
+        unlink(path);
+    free(path);
+    return exists ? (double)status.st_size : 0;
+}
+
+/* Several files have one summary, so it is counted by its path. */
+static double measure_recording(const struct vector *files) {
+    struct map summaries = {0};
+    double total = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct folder_file *file = files->items[i];
+        if (!file->table)
+            continue;
+        char *path = folder_summary_path(file);
+        size_t known = summaries.values.count;
+        map_text(&summaries, path);
+        total +=
+            (double)file->bytes + (summaries.values.count > known ? visit_summary(file, false) : 0);
+        free(path);
+    }
+    map_free(&summaries);
+    return total;
+}
+
 static void remove_over_limits(const struct clock *clock, struct retention_limits limits) {
     struct vector files = {0};
-    double total = 0, last_removed_hour = NAN;
     folder_list(clock->folder, &clock->steps, &files);
-    for (size_t i = 0; i < files.count; i++) {
-        const struct folder_file *file = files.items[i];
-        total += file->table ? (double)file->bytes : 0;
-    }
+    double total = measure_recording(&files), last_removed_hour = NAN;
     /* All the tables of an hour are deleted together. */
     for (size_t i = 0; i < files.count; i++) {
         const struct folder_file *file = files.items[i];
@@ -113,7 +142,7 @@ static void remove_over_limits(const struct clock *clock, struct retention_limit
         if (age_ms(file, clock) >= 0 &&
             (too_old || total > limits.bytes || file->steady_end == last_removed_hour) &&
             remove_file(file, too_old, limits)) {
-            total -= (double)file->bytes;
+            total -= (double)file->bytes + visit_summary(file, true);
             last_removed_hour = file->steady_end;
         }
     }
@@ -133,6 +162,10 @@ static void compress_and_expire(const struct clock *clock, struct retention_limi
         if (!isnan(age_ms(file, clock)) && !file->is_compressed && !file->is_sparse)
             compress_file(file->path, temporary);
     }
+    remove_over_limits(clock, limits);
+    /* Compressing a file makes its summary stale, so they come last. */
+    summaries_update(clock->folder, (struct moment){clock->steps.count - 1,
+                                                    floor(clock_now(clock) / HOUR_MS) * HOUR_MS});
     remove_over_limits(clock, limits);
     vector_free_items(&files);
     free(temporary);

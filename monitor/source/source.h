@@ -44,11 +44,24 @@ struct source_context {
      * and the second only keeps what troubles they would find. */
     void (*analyse)(struct vm *vm), (*review)(struct vm *vm);
 
+    /* Optional. A read of a path calls it many times a second with the share that is done, and is
+     * cancelled if it returns false. The fleet is incomplete meanwhile. */
+    bool (*on_progress)(void *context, double done);
+    void *progress_context;
+
     /* Set by each read of a path. */
+    bool is_cancelled;               /* the read failed for that reason */
     struct vector warnings;          /* strings that say what had to be left out */
     bool is_too_large;               /* the read failed for that reason, so a selection may help */
     double previous_time, next_time; /* the snapshots around the loaded one; NAN past the ends */
 };
+
+/* Reports progress. Returns false if the read is cancelled. */
+static inline bool source_goes_on(struct source_context *context, double done) {
+    if (context->on_progress && !context->is_cancelled)
+        context->is_cancelled = !context->on_progress(context->progress_context, fmin(done, 1));
+    return !context->is_cancelled;
+}
 
 struct source_type {
     bool is_live; /* its data changes, and its VMs can be attached to and alarmed about */

@@ -116,8 +116,8 @@ static bool parse_zone(const char *cursor, int *offset_s) {
 /* Returns NAN for a day that the month does not have. The last result is cached, because a
  * recording has millions of rows and consecutive ones nearly always share a date. */
 static double utc_midnight_s(const struct tm *date) {
-    static struct tm last;
-    static double last_s;
+    static _Thread_local struct tm last;
+    static _Thread_local double last_s;
     if (date->tm_mday != last.tm_mday || date->tm_mon != last.tm_mon ||
         date->tm_year != last.tm_year) {
         last =

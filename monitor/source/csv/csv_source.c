@@ -3,20 +3,16 @@
 #include "source/csv/duplicates.h"
 #include "source/csv/inventory.h"
 #include "source/csv/rebuild.h"
-#include "source/csv/recorded_series.h"
+#include "source/hourly/append.h"
+#include "source/hourly/feed.h"
 #include "table/sorter.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The model needs only these fields of a cycle, unless it keeps the cycles themselves. */
-#define ESSENTIAL_CYCLE_KEYS                                                                       \
-    "time", "host", "vm", "name", "pid", "collector", "type", "seq", "whole_heap", "wall_us",      \
-        "pauses", "pause_us", "pause_max_us", "heap_before_bytes", "heap_after_bytes",             \
-        "heap_max_bytes", "old_max_bytes", "old_after_bytes"
-static const char *const essential_cycle_keys[] = {ESSENTIAL_CYCLE_KEYS, NULL};
-static const char *const judged_cycle_keys[] = {ESSENTIAL_CYCLE_KEYS, RECORDED_SERIES_CYCLE_KEYS,
-                                                NULL};
+enum {
+    ROWS_PER_PROGRESS = 2048
+};
 
 /* The moment that is loaded, and its neighbours for stepping. A missing one has the time NAN. */
 struct position {
@@ -35,7 +31,7 @@ struct pass {
     const struct inventory *inventory;
     struct moment until; /* rows up to here are loaded */
     struct moment end;   /* --until; rows up to here can be stepped to */
-    bool recent_only;
+    bool recent_only, may_use_summaries;
     const struct folder_file *last_needed; /* the recorder's files of later hours are skipped */
     struct map selected_ids;
     struct duplicates duplicates;
@@ -43,9 +39,30 @@ struct pass {
     struct sorter sorter;     /* takes the cycles if it has an order */
     struct vector unfinished; /* shared GCs that a later file may show as finished */
     struct position among_snapshots, among_events;
-    bool has_snapshot_files, has_opened_a_file;
+    bool has_opened_a_file, has_used_summaries;
+    bool needs_all_rows; /* the summaries do not fit the other rows, so the result is wrong */
+    double done_bytes, total_bytes;
     bool file_has_findings; /* for the provenance of the current file's rows */
 };
+
+static bool is_over(const struct pass *pass) {
+    return pass->rebuild.exceeded_limit || pass->needs_all_rows || pass->context->is_cancelled;
+}
+
+static bool goes_on(const struct pass *pass, double bytes_into_file) {
+    source_goes_on(pass->context, (pass->done_bytes + bytes_into_file) / pass->total_bytes);
+    return !is_over(pass);
+}
+
+static bool goes_on_at(const struct pass *pass, const struct table_file *file, size_t row_number) {
+    return row_number % ROWS_PER_PROGRESS ? !is_over(pass)
+                                          : goes_on(pass, csvfile_offset(file->csv));
+}
+
+static void finish_file(struct pass *pass, const struct folder_file *entry) {
+    pass->done_bytes += (double)entry->bytes;
+    goes_on(pass, 0);
+}
 
 static bool is_later(struct moment a, struct moment b) {
     return isnan(b.time) || moment_compare(a, b) > 0;
@@ -88,7 +105,7 @@ static bool is_unfinished_shared_gc(const struct table *table, const struct shar
 
 /* Delivers the most advanced row of each shared GC that no file showed as finished. */
 static void deliver_unfinished(struct pass *pass) {
-    const struct table_file no_file = {.table = &shared_table};
+    const struct row_origin no_file = {.table = &shared_table};
     struct order longest_first = {table_field(&shared_table, "wall_us"), true};
     table_sort(&shared_table, longest_first, &pass->unfinished);
     duplicates_start_file(&pass->duplicates);
@@ -106,10 +123,19 @@ static bool is_selected(const struct pass *pass, const struct table *table, cons
 
 /* A cycle is recorded some time after it started, so the name of a later file does not rule it out.
  * But once the recorder has written a snapshot an hour past the span, it has written all that had
- * ended before, and that snapshot is also far enough to find the next step. */
-static void check_end_of_span(struct pass *pass, const struct folder_file *entry, double time) {
+ * ended before, and that snapshot is also far enough to find the next step. Where snapshots are not
+ * read, another row shows the same. A listing may meet its span again after each clock step. */
+static void check_end_of_span(struct pass *pass, const struct folder_file *entry,
+                              const struct table *table, double time) {
+    const struct folder_file *last = pass->last_needed;
     struct moment hour_before = {entry->period, fmin(time - HOUR_MS, entry->hour)};
-    if (!pass->last_needed && is_later(hour_before, pass->until))
+    bool is_past =
+        pass->options->only_table
+            ? (!last || last->period < entry->period) && hour_before.time > pass->options->until
+            : !last &&
+                  (pass->inventory->has_snapshot_files ? has_vm_snapshots : has_vm_cycles)(table) &&
+                  is_later(hour_before, pass->until);
+    if (is_past)
         pass->last_needed = entry;
 }
 
@@ -122,8 +148,8 @@ static bool process_row(struct pass *pass, const struct folder_file *entry,
     struct moment moment = entry->table ? (struct moment){entry->period, time}
                                         : steps_locate(&pass->inventory->steps, time);
     struct provenance provenance = {moment, !entry->table, pass->file_has_findings};
-    if (entry->table && has_vm_snapshots(table) && !options->only_table && time >= options->since)
-        check_end_of_span(pass, entry, time);
+    if (entry->table && time >= options->since)
+        check_end_of_span(pass, entry, table, time);
     /* A listing goes by the times that rows show, but a state by the order in which they happened.
      */
     if (time < options->since ||
@@ -144,7 +170,13 @@ static bool process_row(struct pass *pass, const struct folder_file *entry,
         vector_add(&pass->unfinished, table_copy_row(table, row));
         return true;
     }
-    enum duplicate_check check = duplicates_check(&pass->duplicates, file, row);
+    /* A summary knows its cycles only by their seq. */
+    pass->needs_all_rows |=
+        pass->has_used_summaries && !entry->table && has_vm_cycles(table) &&
+        (isnan(((const struct cycle_row *)row)->seq) || !table->identify(row).id);
+    struct row_origin origin = {table, file->has_vm_shares, file->time_is_exact,
+                                file->header_count};
+    enum duplicate_check check = duplicates_check(&pass->duplicates, &origin, row);
     if (check == ROW_NEW)
         deliver_row(pass, table, row, provenance);
     return check != ROW_COVERED;
@@ -158,7 +190,8 @@ static bool read_rows(struct pass *pass, const struct folder_file *entry, struct
     size_t bad = 0, covered = 0;
     enum read_result result = READ_END;
     duplicates_start_file(&pass->duplicates);
-    for (void *row; !pass->rebuild.exceeded_limit;) {
+    for (size_t rows = 0; goes_on_at(pass, file, rows); rows++) {
+        void *row;
         result = table_file_read(file, &row, error);
         if (result == READ_ROW)
             covered += !process_row(pass, entry, file, row);
@@ -177,7 +210,7 @@ static bool read_rows(struct pass *pass, const struct folder_file *entry, struct
     if (file->truncated_line && !entry->table)
         vector_add(warnings, xasprintf("%s:%ld: the last line is cut short, and is left out",
                                        entry->path, file->truncated_line));
-    return result == READ_END || result == READ_ROW;
+    return result == READ_END || is_over(pass);
 }
 
 static struct table_file *open_file(const struct pass *pass, const struct folder_file *entry,
@@ -193,13 +226,17 @@ static struct table_file *open_file(const struct pass *pass, const struct folder
     return file;
 }
 
-/* An hour without findings has no file of them, so the other files must show who wrote them. Only a
- * recorder leaves a list of steps, and these columns are as old as the table. */
-static bool comes_with_findings(const struct pass *pass, const struct folder_file *entry,
-                                const struct table_file *file) {
-    return entry->table && pass->has_snapshot_files && pass->inventory->steps.count &&
-           import_has_column(&file->import,
-                             has_vm_cycles(file->table) ? "stall_us" : "stopped_time_pct");
+/* Rows outside the span need only their time. A file that is not the recorder's is checked whole.
+ */
+static void narrow_to_span(const struct pass *pass, const struct folder_file *entry,
+                           struct table_file *file) {
+    if (!entry->table)
+        return;
+    file->since = pass->options->since;
+    if (pass->options->only_table)
+        file->until = pass->options->until;
+    else if (entry->period >= pass->until.period)
+        file->until = entry->period == pass->until.period ? pass->until.time : -INFINITY;
 }
 
 static bool read_file(struct pass *pass, const struct folder_file *entry, struct error *error) {
@@ -208,12 +245,13 @@ static bool read_file(struct pass *pass, const struct folder_file *entry, struct
     const char *lost_part = file ? "the rest of the file" : "the file";
     bool ok = file;
     if (file) {
-        pass->file_has_findings = comes_with_findings(pass, entry, file);
-        if (has_vm_cycles(file->table) && !only_table && !pass->context->fleet->keeps_history)
-            table_file_select(file,
-                              pass->file_has_findings && !pass->context->fleet->keeps_timelines
-                                  ? essential_cycle_keys
-                                  : judged_cycle_keys);
+        const struct fleet *fleet = pass->context->fleet;
+        pass->file_has_findings = entry->table && pass->inventory->may_have_findings &&
+                                  inventory_is_of_findings_era(file);
+        if (has_vm_cycles(file->table) && !only_table && !fleet->keeps_history)
+            table_file_select(
+                file, rebuild_cycle_keys(pass->file_has_findings && !fleet->keeps_timelines));
+        narrow_to_span(pass, entry, file);
         file->may_grow = entry->table && !entry->is_compressed;
         if (!only_table || file->table == only_table)
             ok = read_rows(pass, entry, file, error);
@@ -251,75 +289,224 @@ static bool is_needed(const struct pass *pass, size_t index) {
     const struct folder_file *last = pass->last_needed;
     if (!entry->table)
         return true;
-    if (last && !folder_file_starts_by(entry, (struct moment){last->period, last->hour}))
+    if (last && !folder_file_starts_by(entry, (struct moment){last->period, last->hour}) &&
+        (!options->only_table || entry->period == last->period))
         return false;
     return entry->bytes && (!options->only_table || entry->table == options->only_table) &&
            !(options->is_for_plan && entry->table->subject == SUBJECT_CLOSURE) &&
            is_in_span(pass, index);
 }
 
-static void add_selected_ids(struct pass *pass, const char *path) {
+/* Whether the recorder had long finished with the span when it began a file. */
+static bool is_long_after_span(const struct pass *pass, const struct folder_file *entry) {
+    struct moment hour_before = {entry->period, entry->hour - HOUR_MS};
+    return pass->options->only_table ? hour_before.time > pass->options->until
+                                     : is_later(hour_before, pass->until);
+}
+
+/* Summaries */
+
+typedef void vm_hour_visitor(struct pass *pass, const struct hour_head *head, size_t period,
+                             struct vm_hour *vm);
+
+/* The hours that summaries stand for, as one walk through the files meets them. */
+struct summaries {
+    struct vector hours;
+    struct feed *feed;
+    enum vm_hour_detail detail;
+    vm_hour_visitor *visit;
+    size_t next;
+    bool covers_latest; /* the hour before `next` */
+};
+
+static void start_summaries(const struct pass *pass, struct summaries *summaries) {
+    if (pass->may_use_summaries)
+        hours_choose(pass->inventory, pass->options->since, pass->until, &summaries->hours);
+    if (summaries->hours.count)
+        summaries->feed = feed_start(&summaries->hours);
+}
+
+static void stop_summaries(struct summaries *summaries) {
+    if (summaries->feed)
+        feed_stop(summaries->feed);
+    hours_free(&summaries->hours);
+}
+
+/* Returns false if the hour's files must be read instead. */
+static bool visit_next_summary(struct pass *pass, struct summaries *summaries) {
+    size_t period = ((const struct hour *)summaries->hours.items[summaries->next++])->start.period;
+    struct codec codec;
+    while (!feed_next(summaries->feed, &codec))
+        if (!goes_on(pass, 0))
+            return true;
+    struct hour_head head = {0};
+    hourly_code_head(&codec, &head);
+    bool is_usable = head.is_regular && head.first_time >= pass->options->since &&
+                     !is_later((struct moment){period, head.last_time}, pass->until);
+    duplicates_start_file(&pass->duplicates);
+    for (size_t i = 0; is_usable && i < head.vm_count && !is_over(pass); i++) {
+        struct vm_hour vm = {0};
+        hourly_code_vm(&codec, &vm, summaries->detail);
+        if (codec.has_failed)
+            pass->needs_all_rows = true;
+        else
+            summaries->visit(pass, &head, period, &vm);
+        vm_hour_free(&vm);
+    }
+    free(codec.bytes);
+    return is_usable;
+}
+
+/* Call it for each file in turn. At an hour's first file it visits the VMs of its summary. */
+static bool is_summarised(struct pass *pass, struct summaries *summaries,
+                          const struct folder_file *entry) {
+    struct hour *const *hours = (struct hour *const *)summaries->hours.items;
+    if (summaries->next < summaries->hours.count && hours[summaries->next]->files.items[0] == entry)
+        summaries->covers_latest = visit_next_summary(pass, summaries);
+    const struct vector *files =
+        summaries->covers_latest ? &hours[summaries->next - 1]->files : NULL;
+    for (size_t i = 0; files && i < files->count; i++)
+        if (files->items[i] == entry)
+            return true;
+    return false;
+}
+
+static void append_vm_hour(struct pass *pass, const struct hour_head *head, size_t period,
+                           struct vm_hour *vm) {
+    const struct vm_row *last =
+        vm->snapshots.count ? vm->snapshots.items[vm->snapshots.count - 1] : NULL;
+    struct provenance provenance = {.moment = {period, last ? last->time : head->last_time}};
+    update_position(last ? &pass->among_snapshots : &pass->among_events, provenance.moment,
+                    pass->until);
+    pass->has_used_summaries = true;
+    if (vm->cycles.count ? is_selected(pass, &cycles_table, vm->cycles.items[0])
+        : last           ? is_selected(pass, &vms_table, last)
+                         : is_selected(pass, &findings_table, vm->findings.items[0]))
+        pass->needs_all_rows |= !hourly_append(&pass->rebuild, &pass->duplicates, head, period, vm);
+    else if (last)
+        rebuild_update_host(&pass->rebuild, last, provenance);
+}
+
+/* The selection */
+
+static void select_if_matching(struct pass *pass, const struct table *table, const void *row) {
+    const char *id = table->identify(row).id;
+    if (id && is_selected(pass, table, row))
+        map_get(&pass->selected_ids, id, strlen(id), 0);
+}
+
+static void select_from_summary(struct pass *pass, const struct hour_head *head, size_t period,
+                                struct vm_hour *vm) {
+    (void)head;
+    (void)period;
+    for (size_t i = 0; i < vm->snapshots.count; i++)
+        select_if_matching(pass, &vms_table, vm->snapshots.items[i]);
+    if (vm->cycles.count)
+        select_if_matching(pass, &cycles_table, vm->cycles.items[0]);
+}
+
+static void select_from_file(struct pass *pass, const char *path) {
     struct error ignored; /* the main read reports it */
     struct table_file *file = table_file_open(path, &ignored);
     if (!file)
         return;
-    const struct table *table = file->table;
-    table_file_select(file, (const char *const[]){"time", "vm", "name", "pid", NULL});
-    for (enum read_result result = READ_ROW;
-         table->subject == SUBJECT_VM && result != READ_END && result != READ_FAILED;) {
+    table_file_select(file, (const char *const[]){"time", "vm", "name", "pid", "service", NULL});
+    enum read_result result = file->table->subject == SUBJECT_VM ? READ_ROW : READ_END;
+    for (size_t rows = 0;
+         result != READ_END && result != READ_FAILED && goes_on_at(pass, file, rows); rows++) {
         void *row;
         result = table_file_read(file, &row, &ignored);
-        const char *id = result == READ_ROW ? table->identify(row).id : NULL;
-        if (id && is_selected(pass, table, row))
-            map_get(&pass->selected_ids, id, strlen(id), 0);
+        if (result == READ_ROW)
+            select_if_matching(pass, file->table, row);
     }
     table_file_close(file);
 }
 
-/* A VM's name and pid may change or be missing in some of its rows, and its alarms have no pid. So
- * --vm first collects the ids of the VMs that match in any row. It reads the snapshots for that, or
- * the far more numerous cycles if there are no snapshots. */
+/* An alarm may end long after its VM's last row, so for alarms every hour is read. */
+static bool lists_alarms(const struct pass *pass) {
+    return pass->options->only_table && pass->options->only_table->kind == TABLE_EVENTS;
+}
+
+/* A VM's name and pid may change or be missing in some of its rows, its alarms have no pid, and
+ * only its snapshots have its service. So --vm first collects the ids of the VMs that match in any
+ * row. It reads the snapshots for that, or the far more numerous cycles if there are no snapshots.
+ */
+static bool names_vms(const struct pass *pass, size_t index) {
+    const struct folder_file *entry = pass->inventory->files.items[index];
+    const struct table *only_table = pass->options->only_table;
+    bool has_snapshots = pass->inventory->has_snapshot_files;
+    if (!pass->context->fleet->selection ||
+        (only_table && !lists_alarms(pass) && !has_vm_snapshots(only_table) &&
+         !(has_snapshots && only_table->subject == SUBJECT_VM)))
+        return false;
+    return !entry->table ||
+           ((has_snapshots ? has_vm_snapshots : has_vm_cycles)(entry->table) &&
+            (lists_alarms(pass) || (is_in_span(pass, index) && !is_long_after_span(pass, entry))));
+}
+
 static void find_selected_ids(struct pass *pass) {
     const struct vector *files = &pass->inventory->files;
-    const struct table *only_table = pass->options->only_table;
-    bool lists_alarms = only_table && only_table->kind == TABLE_EVENTS;
-    if (!pass->context->fleet->selection ||
-        (only_table && !lists_alarms && !has_vm_snapshots(only_table)))
-        return;
-    for (size_t i = 0; i < files->count; i++) {
+    struct summaries summaries = {.detail = DETAIL_ROWS, .visit = select_from_summary};
+    bool is_wanted = false;
+    for (size_t i = 0; i < files->count && !is_wanted; i++)
+        is_wanted = names_vms(pass, i);
+    if (is_wanted)
+        start_summaries(pass, &summaries);
+    for (size_t i = 0; is_wanted && i < files->count && !is_over(pass); i++) {
         const struct folder_file *entry = files->items[i];
-        /* An alarm may end long after its VM's last row, so for alarms every hour is read. */
-        if (!entry->table ||
-            ((pass->has_snapshot_files ? has_vm_snapshots : has_vm_cycles)(entry->table) &&
-             (lists_alarms || is_in_span(pass, i))))
-            add_selected_ids(pass, entry->path);
+        bool is_covered = is_summarised(pass, &summaries, entry);
+        if (!names_vms(pass, i))
+            continue;
+        if (!is_covered)
+            select_from_file(pass, entry->path);
+        finish_file(pass, entry);
     }
+    stop_summaries(&summaries);
+}
+
+/* The pass */
+
+static double count_bytes_to_read(const struct pass *pass) {
+    double bytes = 1;
+    for (size_t i = 0; i < pass->inventory->files.count; i++) {
+        const struct folder_file *entry = pass->inventory->files.items[i];
+        bool is_read = !entry->table || (!is_long_after_span(pass, entry) && is_needed(pass, i));
+        bytes += (double)entry->bytes * (is_read + names_vms(pass, i));
+    }
+    return bytes;
 }
 
 static bool read_files(struct pass *pass, struct error *error) {
     const struct vector *files = &pass->inventory->files;
+    struct summaries summaries = {.detail = pass->context->fleet->keeps_timelines ? DETAIL_TIMELINE
+                                                                                  : DETAIL_TOTALS,
+                                  .visit = append_vm_hour};
     bool ok = true, has_skipped_a_file = false;
-    for (size_t i = 0; i < files->count; i++) {
-        const struct folder_file *entry = files->items[i];
-        pass->has_snapshot_files |= entry->table && has_vm_snapshots(entry->table);
-    }
+    pass->total_bytes = count_bytes_to_read(pass);
     find_selected_ids(pass);
-    for (size_t i = 0; ok && !pass->rebuild.exceeded_limit && i < files->count; i++) {
-        if (is_needed(pass, i))
+    if (!pass->options->only_table && !is_over(pass))
+        start_summaries(pass, &summaries);
+    for (size_t i = 0; ok && !is_over(pass) && i < files->count; i++) {
+        bool is_covered = is_summarised(pass, &summaries, files->items[i]);
+        bool is_read = !is_covered && is_needed(pass, i);
+        if (is_read)
             ok = read_file(pass, files->items[i], error);
-        else
-            has_skipped_a_file = true;
+        if (is_read || is_covered)
+            finish_file(pass, files->items[i]);
+        has_skipped_a_file |= !is_read;
     }
+    stop_summaries(&summaries);
     deliver_unfinished(pass);
     duplicates_free(&pass->duplicates);
     map_free(&pass->selected_ids);
-    return ok && (pass->has_opened_a_file || has_skipped_a_file ||
+    return ok && (pass->has_opened_a_file || has_skipped_a_file || is_over(pass) ||
                   error_set(error, NULL, "%s holds no file that can be read", pass->options->path));
 }
 
 static void add_sorted_cycles(void *context, const struct vector *rows) {
-    struct rebuild *rebuild = context;
-    for (size_t i = 0; i < rows->count; i++) {
+    struct pass *pass = context;
+    struct rebuild *rebuild = &pass->rebuild;
+    for (size_t i = 0; i < rows->count && (i % ROWS_PER_PROGRESS || goes_on(pass, 0)); i++) {
         struct cycle_row *cycle = rows->items[i];
         rebuild_add(rebuild, &cycles_table, cycle,
                     (struct provenance){.moment = steps_locate(rebuild->steps, cycle->time)});
@@ -332,31 +519,38 @@ static void unload(struct source_context *context) {
     context->is_too_large = false;
 }
 
-/* Sorts the cycles by `*sort_key` unless that is NULL, and sets it if they were out of order. */
+/* How to go through the files. A pass that finds its result wrong changes this for the next. */
+struct method {
+    const char *sort_key; /* of the cycles; NULL if they are in order */
+    bool reads_all_rows, is_changed;
+};
+
 static bool run_pass(struct replay *replay, const struct inventory *inventory, struct moment moment,
-                     bool recent_only, const char **sort_key, struct error *error) {
+                     bool recent_only, struct method *method, struct error *error) {
     static const struct position nowhere = {{0, NAN}, {0, NAN}, {0, NAN}};
     struct source_context *context = replay->context;
     struct moment end = steps_locate(&inventory->steps, context->options.until);
-    struct pass pass = {
-        .context = context,
-        .options = &context->options,
-        .inventory = inventory,
-        .until = is_later(moment, end) ? end : moment,
-        .end = end,
-        .recent_only = recent_only,
-        .duplicates.has_several_files = inventory->files.count > 1,
-        .rebuild = {.fleet = context->fleet,
-                    .steps = &inventory->steps,
-                    .skips_histograms = context->options.is_for_plan},
-        .sorter = {.table = &cycles_table,
-                   .order.field = *sort_key ? table_field(&cycles_table, *sort_key) : NULL,
-                   .rows_in_memory = SORTER_USUAL_ROWS},
-        .among_snapshots = nowhere,
-        .among_events = nowhere};
+    struct pass pass = {.context = context,
+                        .options = &context->options,
+                        .inventory = inventory,
+                        .until = is_later(moment, end) ? end : moment,
+                        .end = end,
+                        .recent_only = recent_only,
+                        .may_use_summaries = !recent_only && !method->reads_all_rows,
+                        .duplicates.has_several_files = inventory->files.count > 1,
+                        .rebuild = {.fleet = context->fleet,
+                                    .steps = &inventory->steps,
+                                    .skips_histograms = context->options.is_for_plan},
+                        .sorter = {.table = &cycles_table,
+                                   .order.field = method->sort_key
+                                                      ? table_field(&cycles_table, method->sort_key)
+                                                      : NULL,
+                                   .rows_in_memory = SORTER_USUAL_ROWS},
+                        .among_snapshots = nowhere,
+                        .among_events = nowhere};
     unload(context);
     bool ok = read_files(&pass, error);
-    int sort_errno = sorter_drain(&pass.sorter, add_sorted_cycles, &pass.rebuild);
+    int sort_errno = sorter_drain(&pass.sorter, add_sorted_cycles, &pass);
     if (ok && sort_errno)
         ok = error_set(error, NULL, SORTER_FAILURE, strerror(sort_errno));
     context->is_too_large = ok && pass.rebuild.exceeded_limit;
@@ -364,7 +558,11 @@ static bool run_pass(struct replay *replay, const struct inventory *inventory, s
         ok = error_set(error, NULL, "%s holds over %s", context->options.path,
                        pass.rebuild.exceeded_limit);
     rebuild_finish(&pass.rebuild);
-    *sort_key = pass.rebuild.needed_sort_key;
+    if (context->is_cancelled)
+        return error_set(error, NULL, "cancelled");
+    const char *sort_key = pass.needs_all_rows ? NULL : pass.rebuild.needed_sort_key;
+    *method =
+        (struct method){sort_key, true, !method->sort_key && (sort_key || pass.needs_all_rows)};
     bool has_snapshots =
         !isnan(pass.among_snapshots.current.time) || !isnan(pass.among_snapshots.next.time);
     replay->position = has_snapshots ? pass.among_snapshots : pass.among_events;
@@ -375,12 +573,14 @@ static bool run_pass(struct replay *replay, const struct inventory *inventory, s
 }
 
 /* The recorder writes cycles in order, but a spreadsheet or the console may have sorted them
- * otherwise. Only then is a second pass needed. */
+ * otherwise. Only then, or if rows overlap the summaries, is another pass needed. */
 static bool load(struct replay *replay, const struct inventory *inventory, struct moment moment,
                  bool recent_only, struct error *error) {
-    const char *sort_key = NULL;
-    return run_pass(replay, inventory, moment, recent_only, &sort_key, error) &&
-           (!sort_key || run_pass(replay, inventory, moment, recent_only, &sort_key, error));
+    struct method method = {.is_changed = true};
+    while (method.is_changed)
+        if (!run_pass(replay, inventory, moment, recent_only, &method, error))
+            return false;
+    return true;
 }
 
 /* If the clock showed a time twice, this prefers the occurrence at or next to the current position,
@@ -396,6 +596,7 @@ static struct moment locate(const struct position *position, const struct clock_
 static bool replay_seek(void *state, double time, bool recent_only, struct error *error) {
     struct replay *replay = state;
     struct position *position = &replay->position;
+    const struct position before = *position;
     struct inventory inventory;
     unload(replay->context);
     bool ok =
@@ -404,6 +605,8 @@ static bool replay_seek(void *state, double time, bool recent_only, struct error
     /* A time before the recording's start means its first snapshot. */
     if (ok && recent_only && isnan(position->current.time) && !isnan(position->next.time))
         ok = load(replay, &inventory, position->next, recent_only, error);
+    if (replay->context->is_cancelled)
+        *position = before;
     inventory_free(&inventory);
     return ok;
 }

@@ -4,6 +4,8 @@
 #include "util/textfile.h"
 
 #include <csv.h>
+#include <endian.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +22,7 @@ struct csvfile {
     bool is_skipped[CSV_MAX_CELLS];
     bool record_is_complete, record_is_too_big, at_end, has_failed, holds_first_block;
     long lines;
+    char separator;
     char newline; /* '\r' in a file that has no '\n' */
     size_t position, block_length, cell_bytes;
     char block[BLOCK_BYTES];
@@ -75,6 +78,7 @@ void csvfile_close(struct csvfile *file) {
 void csvfile_rewind(struct csvfile *file, char separator) {
     csv_fini(&file->parser, NULL, NULL, NULL);
     csv_set_delim(&file->parser, (unsigned char)separator);
+    file->separator = separator;
     file->at_end = file->has_failed = file->record.lacks_newline = false;
     file->lines = 0;
     /* The header is nearly always in the first block, which then need not be read again. */
@@ -99,6 +103,10 @@ void csvfile_skip_column(struct csvfile *file, size_t column) {
 
 bool csvfile_has_failed(const struct csvfile *file) {
     return file->has_failed;
+}
+
+double csvfile_offset(const struct csvfile *file) {
+    return (double)gzoffset(file->stream);
 }
 
 static void on_cell(void *text, size_t length, void *context) {
@@ -128,6 +136,50 @@ static bool is_blank(const char *line, size_t length) {
     return length == 0;
 }
 
+/* Returns the top bit of each of the eight bytes that is below `limit`, or equal to `wanted`. */
+static uint64_t find_bytes(const char *text, unsigned char limit, unsigned char wanted) {
+    static const uint64_t ones = UINT64_MAX / 255, low = ones * 0x7f;
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word = le64toh(word);
+    uint64_t differs = word ^ ones * wanted;
+    uint64_t is_above = ((word & low) + ones * (0x80U - limit)) | word;
+    return ~(is_above & (((differs & low) + low) | differs)) & ~low;
+}
+
+/* Splits a line as vmctop writes it, several times faster than libcsv does. Returns false for one
+ * with anything that libcsv would treat specially, but for quotes around a whole cell. */
+static bool split_plain_line(struct csvfile *file, const char *line, size_t length) {
+    struct csv_record *record = &file->record;
+    char *text = memcpy(file->cells, line, length), *cell = text, separator = file->separator;
+    const char *resume = text; /* what lies before this is in quotes */
+    size_t count = 0;
+    text[length] = separator;
+    memset(text + length + 1, 'x', sizeof(uint64_t));
+    for (char *word = text; word <= text + length; word += sizeof(uint64_t))
+        for (uint64_t found = find_bytes(word, '"' + 1, separator); found; found &= found - 1) {
+            char *at = word + __builtin_ctzll(found) / 8;
+            if (at < resume)
+                continue;
+            if (*at == separator && count < CSV_MAX_CELLS) {
+                *at = '\0';
+                record->cells[count++] = cell;
+                cell = at + 1;
+            } else if (*at == '"' && at == cell) {
+                char *close = memchr(at + 1, '"', (size_t)(text + length - at - 1));
+                if (!close || close[1] != separator)
+                    return false;
+                *close = '\0';
+                cell = at + 1;
+                resume = close + 1;
+            } else if (*at != '!' && (*at != ' ' || at == cell || at[1] == separator)) {
+                return false;
+            }
+        }
+    record->count = count;
+    return true;
+}
+
 /* libcsv pushes records at its caller. Fed one line at a time, it completes at most one. */
 const struct csv_record *csvfile_next(struct csvfile *file, struct error *error) {
     struct csv_record *record = &file->record;
@@ -146,7 +198,10 @@ const struct csv_record *csvfile_next(struct csvfile *file, struct error *error)
         const char *start = file->block + file->position;
         const char *end = memchr(start, file->newline, file->block_length - file->position);
         size_t length = end ? (size_t)(end + 1 - start) : file->block_length - file->position;
-        csv_parse(&file->parser, start, length, on_cell, on_record, file);
+        if (!record_bytes && end && length > 1 && split_plain_line(file, start, length - 1))
+            file->record_is_complete = true;
+        else
+            csv_parse(&file->parser, start, length, on_cell, on_record, file);
         file->position += length;
         file->lines += end != NULL;
         /* An empty line is not part of the record that follows it. */

@@ -29,11 +29,15 @@ void csvfile_rewind(struct csvfile *file, char separator);
 /* Returns the first block of the file, without consuming it. Call it right after a rewind. */
 const char *csvfile_peek(struct csvfile *file, size_t *length);
 
-/* Saves copying a column that will not be parsed. Its cells then only show if they are empty. */
+/* Saves copying a column that will not be parsed. Its cells may then only show if they are empty.
+ */
 void csvfile_skip_column(struct csvfile *file, size_t column);
 
 /* Returns the next record, which is valid until the next call, or NULL at the end or on failure. */
 const struct csv_record *csvfile_next(struct csvfile *file, struct error *error);
 bool csvfile_has_failed(const struct csvfile *file);
+
+/* Returns about how many of the file's bytes have been read. */
+double csvfile_offset(const struct csvfile *file);
 
 #endif

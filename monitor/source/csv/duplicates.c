@@ -18,14 +18,18 @@ static uint64_t hash_number(uint64_t hash, double number) {
     return text_hash(hash, &(double){isnan(number) ? -1 : number}, sizeof number);
 }
 
-/* Returns whether `number` was in the set, and adds it if `add` is true. A set's numbers are mostly
- * consecutive, so each map entry is a bitmap for a range of them. */
-static bool test_bit(struct duplicates *duplicates, uint64_t set, double number, bool add) {
-    uint64_t index = (uint64_t)fabs(number), bit = UINT64_C(1) << index % 64;
+/* A set's numbers are mostly consecutive, so each map entry is a bitmap for a range of them. */
+static uint64_t *word_of(struct duplicates *duplicates, uint64_t set, uint64_t index) {
     uint64_t key[] = {set, index / 64 / BITMAP_WORDS};
     uint64_t *bitmap =
         map_get(&duplicates->bitmaps, key, sizeof key, sizeof(uint64_t[BITMAP_WORDS]));
-    uint64_t *word = &bitmap[index / 64 % BITMAP_WORDS];
+    return &bitmap[index / 64 % BITMAP_WORDS];
+}
+
+/* Returns whether `number` was in the set, and adds it if `add` is true. */
+static bool test_bit(struct duplicates *duplicates, uint64_t set, double number, bool add) {
+    uint64_t index = (uint64_t)fabs(number), bit = UINT64_C(1) << index % 64;
+    uint64_t *word = word_of(duplicates, set, index);
     bool was_set = *word & bit;
     *word |= add ? bit : 0;
     return was_set;
@@ -37,7 +41,7 @@ struct row_identity {
     bool is_complete; /* the row has all the fields that this needs */
 };
 
-static struct row_identity identify(const struct table_file *file, const void *row) {
+static struct row_identity identify(const struct row_origin *file, const void *row) {
     const struct table *table = file->table;
     struct row_key key = table->identify(row);
     uint64_t detail = TEXT_HASH_START;
@@ -97,7 +101,7 @@ void duplicates_start_file(struct duplicates *duplicates) {
     duplicates->file_has_identities = false;
 }
 
-enum duplicate_check duplicates_check(struct duplicates *duplicates, const struct table_file *file,
+enum duplicate_check duplicates_check(struct duplicates *duplicates, const struct row_origin *file,
                                       const void *row) {
     struct row_identity identity = identify(file, row);
     struct row_key key = identity.key;
@@ -122,6 +126,16 @@ enum duplicate_check duplicates_check(struct duplicates *duplicates, const struc
     duplicates->part += file->header_count != duplicates->header_count;
     duplicates->header_count = file->header_count;
     return exceeds_earlier_files(duplicates, hash_number(rows, time)) ? ROW_NEW : ROW_DUPLICATE;
+}
+
+void duplicates_add_cycles(struct duplicates *duplicates, const char *id, double first,
+                           double last) {
+    uint64_t rows = hash_text(hash_text(TEXT_HASH_START, cycles_table.name), id);
+    for (uint64_t index = (uint64_t)first, end = (uint64_t)last + 1; index < end;) {
+        uint64_t in_word = 64 - index % 64, count = end - index < in_word ? end - index : in_word;
+        *word_of(duplicates, rows, index) |= UINT64_MAX >> (64 - count) << index % 64;
+        index += count;
+    }
 }
 
 void duplicates_free(struct duplicates *duplicates) {

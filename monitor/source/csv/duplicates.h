@@ -3,7 +3,7 @@
 #ifndef SOURCE_CSV_DUPLICATES_H
 #define SOURCE_CSV_DUPLICATES_H
 
-#include "source/csv/table_file.h"
+#include "table/table.h"
 #include "util/map.h"
 
 /* Set `has_several_files`, and zero the rest. */
@@ -27,9 +27,19 @@ enum duplicate_check {
 /* Files with more complete rows should come first. */
 void duplicates_start_file(struct duplicates *duplicates);
 
-/* `file` is the one that the row has just been read from. */
-enum duplicate_check duplicates_check(struct duplicates *duplicates, const struct table_file *file,
+/* The file that a row has just been read from. See struct table_file. */
+struct row_origin {
+    const struct table *table;
+    bool has_vm_shares, time_is_exact;
+    long header_count;
+};
+
+enum duplicate_check duplicates_check(struct duplicates *duplicates, const struct row_origin *file,
                                       const void *row);
+
+/* Notes a VM's cycles from seq `first` to `last` as read. */
+void duplicates_add_cycles(struct duplicates *duplicates, const char *id, double first,
+                           double last);
 void duplicates_free(struct duplicates *duplicates);
 
 #endif

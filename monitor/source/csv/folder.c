@@ -37,7 +37,8 @@ static struct folder_file *describe(const char *path, const struct stat *status)
 }
 
 struct folder_file *folder_describe_file(const char *path) {
-    return describe(path, &(struct stat){0});
+    struct stat status;
+    return describe(path, stat(path, &status) == 0 ? &status : &(struct stat){0});
 }
 
 static void parse_name(struct folder_file *file, const char *name,
@@ -73,6 +74,11 @@ static int compare_write_order(const void *left, const void *right) {
 
 bool folder_is_csv_name(const char *name) {
     return name[0] != '.' && (ends_with(name, ".csv") || ends_with(name, ".csv.gz"));
+}
+
+bool folder_is_summary_name(const char *name) {
+    return strncmp(name, SUMMARY_PREFIX, strlen(SUMMARY_PREFIX)) == 0 &&
+           strptime(name + strlen(SUMMARY_PREFIX), hour_format, &(struct tm){0});
 }
 
 bool folder_list(const char *folder, const struct clock_steps *steps, struct vector *files) {
@@ -145,4 +151,11 @@ char *folder_path(const char *folder, const struct table *table, double hour, in
     strftime(stamp, sizeof stamp, hour_format, gmtime_r(&seconds, &parts));
     return number ? xasprintf("%s/%s-%s_%d.csv", folder, table->name, stamp, number)
                   : xasprintf("%s/%s-%s.csv", folder, table->name, stamp);
+}
+
+/* An hour that was recorded twice differs in the number after its stamp, so that is kept. */
+char *folder_summary_path(const struct folder_file *file) {
+    const char *name = basename(file->path), *stamp = name + strlen(file->table->name) + 1;
+    return xasprintf("%.*s" SUMMARY_PREFIX "%.*s", (int)(name - file->path), file->path,
+                     (int)strcspn(stamp, "."), stamp);
 }

@@ -13,6 +13,7 @@
 
 #define SAVED_PREFIX "vmctop-" /* starts the names of the files that the console saves */
 #define CLOCK_FILE ".clock"
+#define SUMMARY_PREFIX ".summary-"
 #define COMPRESSING_FILE ".compressing"
 
 struct folder_file {
@@ -36,8 +37,10 @@ static inline bool folder_file_starts_by(const struct folder_file *file, struct 
  * they were written, and then the others. Returns false with errno set. */
 bool folder_list(const char *folder, const struct clock_steps *steps, struct vector *files);
 bool folder_is_csv_name(const char *name);
+bool folder_is_summary_name(const char *name);
 
-/* Returns a newly allocated folder_file that has only its path, for a file outside a recording. */
+/* Returns a newly allocated folder_file that has only its path and size, for a file outside a
+ * recording. */
 struct folder_file *folder_describe_file(const char *path);
 
 /* Returns false and leaves the steps empty if the folder has none that can be read. */
@@ -52,5 +55,8 @@ FILE *folder_open(const char *path, int flags, const char *mode);
 
 /* The caller frees the result. */
 char *folder_path(const char *folder, const struct table *table, double hour, int number);
+
+/* Returns the path of the summary that has the stamp of a recorder's file. The caller frees it. */
+char *folder_summary_path(const struct folder_file *file);
 
 #endif

@@ -1,6 +1,6 @@
 #include "source/csv/inventory.h"
 
-#include "source/csv/table_file.h"
+#include "model/tables.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -72,6 +72,10 @@ bool inventory_load(struct inventory *inventory, const char *path, struct error 
         return error_set(error, "move the older ones to another folder",
                          "%s holds over 200,000 CSV files", path);
     sort_extra_files(files);
+    for (size_t i = 0; i < files->count; i++)
+        inventory->has_snapshot_files |=
+            ((const struct folder_file *)files->items[i])->table == &vms_table;
+    inventory->may_have_findings = inventory->has_snapshot_files && inventory->steps.count;
     return true;
 }
 
@@ -97,4 +101,9 @@ bool inventory_is_near(const struct inventory *inventory, size_t index, struct m
         }
     }
     return hours_left;
+}
+
+bool inventory_is_of_findings_era(const struct table_file *file) {
+    return import_has_column(&file->import,
+                             file->table == &cycles_table ? "stall_us" : "stopped_time_pct");
 }

@@ -4,7 +4,6 @@
 #include "common/shm/histogram.h"
 #include "model/findings.h"
 #include "model/sharing.h"
-#include "source/csv/recorded_series.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,30 +18,42 @@ enum {
     STEP_BACK_MS = 60000
 };
 
-struct rebuilt_vm {
-    struct vm vm;            /* first, so that vm_free frees the whole struct */
-    struct vm_row *snapshot; /* the latest */
-    struct provenance provenance;
-    struct moment timestamp;       /* its latest; the times in `vm.live` belong to that period */
-    struct moment findings_moment; /* of the rows in `vm.findings` */
-    struct recorded_series series;
-    double pause_us_squared;
-    double last_position; /* the latest cycle's seq, or its time if there is no seq */
-};
-
 static const char *intern(struct vm *vm, const char *text) {
     return text ? texts_intern(&vm->texts, text, SIZE_MAX) : NULL;
 }
 
-/* The name stands in for the id in a file that has lost the column vm. */
-static struct rebuilt_vm *get_vm(struct rebuild *rebuild, const char *id, const char *name) {
+struct rebuilt_vm *rebuilt_vm_new(void) {
+    struct rebuilt_vm *rebuilt = xcalloc(1, sizeof *rebuilt);
+    vm_init(&rebuilt->vm);
+    rebuilt->timestamp.time = NAN;
+    return rebuilt;
+}
+
+void rebuilt_vm_free(struct rebuilt_vm *rebuilt) {
+    recorded_series_free(&rebuilt->series);
+    free(rebuilt->snapshot);
+    vm_free(&rebuilt->vm);
+}
+
+#define BRIEF_CYCLE_KEYS                                                                           \
+    "time", "host", "vm", "name", "pid", "collector", "type", "seq", "whole_heap", "wall_us",      \
+        "pauses", "pause_us", "pause_max_us", "heap_before_bytes", "heap_after_bytes",             \
+        "heap_max_bytes", "old_max_bytes", "old_after_bytes"
+
+const char *const *rebuild_cycle_keys(bool is_brief) {
+    static const char *const brief[] = {BRIEF_CYCLE_KEYS, NULL};
+    static const char *const all[] = {BRIEF_CYCLE_KEYS, RECORDED_SERIES_CYCLE_KEYS,
+                                      "requested_bytes", NULL};
+    return is_brief ? brief : all;
+}
+
+struct rebuilt_vm *rebuild_get_vm(struct rebuild *rebuild, const char *id, const char *name) {
     const char *key = id ? id : name ? name : "?";
     struct rebuilt_vm *rebuilt = map_find_pointer(&rebuild->vms_by_id, key, strlen(key));
     if (rebuilt)
         return rebuilt;
-    rebuilt = xcalloc(1, sizeof *rebuilt);
-    vm_init(&rebuilt->vm);
-    rebuilt->timestamp.time = NAN;
+    rebuilt = rebuilt_vm_new();
+    rebuilt->vm.series.is_partial = rebuilt->series.of_cycles.is_partial = rebuild->is_partial;
     rebuilt->vm.row.vm = xstrdup(key);
     vector_add(&rebuilt->vm.texts, rebuilt->vm.row.vm);
     rebuilt->vm.row.name = intern(&rebuilt->vm, name);
@@ -92,10 +103,11 @@ static void apply_clock_step(const struct rebuild *rebuild, struct rebuilt_vm *r
 
 static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle,
                       struct provenance provenance) {
-    struct rebuilt_vm *rebuilt = get_vm(rebuild, cycle->vm, cycle->name);
+    struct rebuilt_vm *rebuilt = rebuild_get_vm(rebuild, cycle->vm, cycle->name);
     struct vm *vm = &rebuilt->vm;
     struct vm_row *row = &vm->row;
-    if (isnan(row->cycles)) {
+    bool is_first = isnan(row->cycles);
+    if (is_first) {
         row->host = intern(vm, cycle->host);
         row->collector = intern(vm, cycle->collector);
         row->pid = cycle->pid;
@@ -104,7 +116,7 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle,
     size_t period =
         steps_period_of_timestamp(rebuild->steps, provenance.moment, rebuilt->timestamp);
     apply_clock_step(rebuild, rebuilt, (struct moment){period, cycle->time});
-    double position = isnan(cycle->seq) ? cycle->time : cycle->seq;
+    double position = rebuild_position(cycle);
     if (position < rebuilt->last_position)
         rebuild->needed_sort_key = isnan(cycle->seq) ? "time" : "seq";
     rebuilt->last_position = position;
@@ -121,7 +133,7 @@ static void add_cycle(struct rebuild *rebuild, struct cycle_row *cycle,
         isnan(cycle->heap_max_bytes) ? row->heap_max_bytes : cycle->heap_max_bytes;
     row->old_max_bytes = isnan(cycle->old_max_bytes) ? row->old_max_bytes : cycle->old_max_bytes;
     /* Samples that were taken from snapshots are dropped, or this cycle could count twice. */
-    if (row->cycles == 1)
+    if (is_first)
         live_reset(&vm->live);
     fleet_add_cycle(rebuild->fleet, vm, cycle, covers_whole_heap(cycle, row->collector));
     if (!provenance.has_findings)
@@ -145,17 +157,27 @@ static int compare_by_lifetime(const struct vm_row *a, const struct vm_row *b) {
                : 0;
 }
 
+void rebuild_set_snapshot(struct rebuild *rebuild, struct rebuilt_vm *rebuilt,
+                          const struct vm_row *row, struct provenance provenance) {
+    rebuild_update_host(rebuild, row, provenance);
+    free(rebuilt->snapshot);
+    rebuilt->snapshot = table_copy_row(&vms_table, row);
+    rebuilt->provenance = provenance;
+    vm_note_memory(&rebuilt->vm, row);
+}
+
 static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row,
                          struct provenance provenance) {
-    struct rebuilt_vm *rebuilt = get_vm(rebuild, row->vm, row->name);
-    rebuild_update_host(rebuild, row, provenance);
+    struct rebuilt_vm *rebuilt = rebuild_get_vm(rebuild, row->vm, row->name);
     if (rebuilt->snapshot) {
         int by_lifetime = compare_by_lifetime(row, rebuilt->snapshot);
         int by_clock = moment_compare(provenance.moment, rebuilt->provenance.moment);
         rebuild->has_unlisted_step |=
             by_lifetime * by_clock < 0 && !provenance.is_extra && !rebuilt->provenance.is_extra;
-        if ((by_lifetime ? by_lifetime : by_clock) < 0)
+        if ((by_lifetime ? by_lifetime : by_clock) < 0) {
+            rebuild_update_host(rebuild, row, provenance);
             return;
+        }
     }
     /* A GC that was already sampled is skipped, because its time may be from before a step. */
     bool has_same_gc = rebuilt->snapshot && rebuilt->snapshot->live_time == row->live_time;
@@ -167,10 +189,7 @@ static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row,
         struct finding_row leading = finding_of_row(row);
         fleet_track_finding(rebuild->fleet, &rebuilt->vm, &leading);
     }
-    free(rebuilt->snapshot);
-    rebuilt->snapshot = table_copy_row(&vms_table, row);
-    rebuilt->provenance = provenance;
-    vm_note_memory(&rebuilt->vm, row);
+    rebuild_set_snapshot(rebuild, rebuilt, row, provenance);
     if (isnan(rebuilt->vm.row.cycles) && !has_same_gc)
         live_add_snapshot(&rebuilt->vm.live, row);
 }
@@ -187,7 +206,7 @@ static void keep_if_worst(struct vm *vm, const struct finding_row *row) {
 /* Keeps the VM's latest findings. They count only if its latest snapshot has the same time. */
 static void add_finding(struct rebuild *rebuild, const struct finding_row *row,
                         struct moment moment) {
-    struct rebuilt_vm *rebuilt = get_vm(rebuild, row->vm, row->name);
+    struct rebuilt_vm *rebuilt = rebuild_get_vm(rebuild, row->vm, row->name);
     struct vector *findings = &rebuilt->vm.findings;
     int order = findings->count ? moment_compare(moment, rebuilt->findings_moment) : 1;
     if (order < 0 || !row->finding)
@@ -214,7 +233,8 @@ void rebuild_update_host(struct rebuild *rebuild, const struct vm_row *row,
         return;
     rebuild->has_host = true;
     rebuild->host = provenance;
-    snprintf(fleet->host, sizeof fleet->host, "%s", row->host ? row->host : "-");
+    if (!text_equals(fleet->host, row->host))
+        snprintf(fleet->host, sizeof fleet->host, "%s", row->host ? row->host : "-");
     fleet->memory_bytes = row->host_memory_bytes;
     fleet->memory_available_bytes = row->host_available_bytes;
 }
@@ -362,11 +382,7 @@ void rebuild_finish(struct rebuild *rebuild) {
 }
 
 void rebuild_clear_fleet(struct fleet *fleet) {
-    for (size_t i = 0; i < fleet->vms.count; i++)
-        vm_free(fleet->vms.items[i]);
-    for (size_t i = 0; i < fleet->pools.count; i++)
-        pool_free(fleet->pools.items[i]);
-    fleet_free(fleet);
+    fleet_unload(fleet);
     snprintf(fleet->host, sizeof fleet->host, "-");
     fleet->memory_bytes = fleet->memory_available_bytes = NAN;
 }

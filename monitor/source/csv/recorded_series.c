@@ -4,7 +4,6 @@
 #include "common/hotspot/pause.h"
 #include "util/times.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +45,7 @@ static void add_by_cause(struct vm_row *totals, const struct cycle_row *cycle) {
     if (!cycle->cause || collector_named(cycle->collector)->kind == COLLECTOR_OTHER)
         return;
     struct vmc_cycle derived = {.type = (uint16_t)cycle->type};
-    snprintf(derived.cause, sizeof derived.cause, "%s", cycle->cause);
+    memcpy(derived.cause, cycle->cause, strnlen(cycle->cause, sizeof derived.cause - 1));
     pause_derive_metrics(&derived, PAUSE_UNKNOWN_BYTES);
     count_if(derived.flags & VMC_CYCLE_EXPLICIT, &totals->explicit_cycles,
              &totals->explicit_pause_us, cycle);
@@ -185,6 +184,80 @@ void recorded_series_finish(struct recorded_series *series, struct vm *vm, bool 
         supplement(&vm->series, &series->of_cycles,
                    seconds_since_origin(series, vm->row.last_seen) * 1e9 - end_ns);
     }
+    recorded_series_free(series);
+}
+
+void recorded_series_restart(struct recorded_series *series) {
+    struct series_store *store = &series->of_cycles;
+    for (int value = 0; series->totals && value < SERIES_VALUES; value++)
+        if (kinds[value] == VMC_SERIES_TOTAL)
+            *series_field(series->totals, value) = NAN;
+    if (store->count) {
+        store->samples[0] = store->samples[store->count - 1];
+        store->count = 1;
+    }
+    store->cycles = store->old_collections = 0;
+}
+
+static void raise_total(struct series_store *store, enum vmc_series_value total, double amount) {
+    for (size_t i = 0; !isnan(amount) && i < store->count; i++)
+        store->samples[i].value[total] = (float)add_known(amount, store->samples[i].value[total]);
+}
+
+void recorded_series_append_cycles(struct recorded_series *series, struct recorded_series *later) {
+    struct vm_row *totals = series->totals;
+    if (!totals || !later->totals)
+        return;
+    later->of_cycles.cycles += totals->cycles;
+    later->of_cycles.old_collections += totals->old_collections;
+    for (int value = 0; value < SERIES_VALUES; value++) {
+        double *field = series_field(totals, value), added = *series_field(later->totals, value);
+        if (kinds[value] == VMC_SERIES_TOTAL) {
+            raise_total(&later->of_cycles, value, *field);
+            add_to(field, added);
+        } else if (!isnan(added)) {
+            *field = added;
+        }
+    }
+    series_append(&series->of_cycles, &later->of_cycles);
+}
+
+static void forget_value(struct series_store *store, enum vmc_series_value value) {
+    for (size_t i = 0; i < store->count; i++)
+        store->samples[i].value[value] = NAN;
+}
+
+/* What `later` inferred from the snapshots, it inferred without knowing of the VM's earlier cycles
+ * and old collections. */
+static void correct_inferred(struct recorded_series *series, struct vm *later_vm) {
+    static const enum vmc_series_value inferred[] = {
+        SERIES_AFTER_GC_BYTES, SERIES_AFTER_GC_PEAK_BYTES, SERIES_AFTER_OLD_GC_BYTES,
+        SERIES_AFTER_OLD_GC_PEAK_BYTES, SERIES_OLD_COLLECTIONS};
+    struct series_store *store = &later_vm->series;
+    double offset = NAN;
+    if (series->totals) {
+        for (size_t i = 0; i < COUNT_OF(inferred); i++)
+            forget_value(store, inferred[i]);
+    } else if (store->count) {
+        offset = series->old_collections - fmax(store->samples[0].value[SERIES_OLD_COLLECTIONS], 0);
+        for (size_t i = 0; i < store->count; i++)
+            store->samples[i].value[SERIES_OLD_COLLECTIONS] += (float)offset;
+        series->old_collections = fmax(series->old_collections, store->old_collections + offset);
+    }
+    store->old_collections += offset;
+    if (later_vm->timeline.marks)
+        later_vm->timeline.marks->row.old_collections += offset;
+}
+
+void recorded_series_append_snapshots(struct recorded_series *series, struct vm *vm,
+                                      const struct recorded_series *later, struct vm *later_vm,
+                                      const struct vm_row *last) {
+    if (!later->totals && isnan(last->old_collections))
+        correct_inferred(series, later_vm);
+    series_append(&vm->series, &later_vm->series);
+}
+
+void recorded_series_free(struct recorded_series *series) {
     series_store_free(&series->of_cycles);
     free(series->totals);
     *series = (struct recorded_series){0};

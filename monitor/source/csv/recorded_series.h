@@ -33,4 +33,18 @@ void recorded_series_shift(struct recorded_series *series, double ms);
 /* Completes the VM's series, once the VM has its final row, and frees the rest. */
 void recorded_series_finish(struct recorded_series *series, struct vm *vm, bool has_snapshots);
 
+/* Makes the cycles' totals and series count from here on. */
+void recorded_series_restart(struct recorded_series *series);
+
+/* Adds the series of cycles that `later` has gathered since its restart. */
+void recorded_series_append_cycles(struct recorded_series *series, struct recorded_series *later);
+
+/* Adds the series of snapshots of `later`, whose first snapshot the VM has been given, and whose
+ * last one is `last`. */
+void recorded_series_append_snapshots(struct recorded_series *series, struct vm *vm,
+                                      const struct recorded_series *later, struct vm *later_vm,
+                                      const struct vm_row *last);
+
+void recorded_series_free(struct recorded_series *series);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "model/tables.h"
 #include "source/csv/old_findings.h"
-#include "util/numbers.h"
 #include "util/text.h"
 #include "util/textfile.h"
 
@@ -11,11 +10,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_TEXT_BYTES = 4096
+    EXACT_TIME_LENGTH = sizeof "2026-12-25T11:18:12.187Z" - 1
 };
-
-/* The start of the year 9900, which time_parse no longer accepts. */
-#define TIME_TOO_LATE_MS 250246627200000.0
 
 struct table_file *table_file_open(const char *path, struct error *error) {
     struct table_file *file = xcalloc(1, sizeof *file);
@@ -30,6 +26,8 @@ struct table_file *table_file_open(const char *path, struct error *error) {
     const struct csv_header *header = &file->import.header;
     file->table = header->table;
     file->has_vm_shares = header->has_vm_column && !table_field(file->table, "vm");
+    file->since = -INFINITY;
+    file->until = INFINITY;
     file->row = xcalloc(1, file->table->row_size);
     file->empty_row = xcalloc(1, file->table->row_size);
     table_clear_row(file->table, file->empty_row);
@@ -88,8 +86,7 @@ static bool is_data(struct table_file *file, const struct csv_record *record) {
         return false;
     }
     size_t length = strlen(time);
-    file->time_is_exact =
-        length == sizeof "2026-12-25T11:18:12.187Z" - 1 && time[length - 1] == 'Z';
+    file->time_is_exact = length == EXACT_TIME_LENGTH && time[length - 1] == 'Z';
     return true;
 }
 
@@ -99,7 +96,7 @@ static bool parse_text(const struct field *field, char *cell, void *row, struct 
     while (*rest >= ' ' && *rest < 0x7f)
         rest++;
     size_t length = (size_t)(rest - cell) + (*rest ? strlen(rest) : 0);
-    if (length > MAX_TEXT_BYTES)
+    if (length > TABLE_FILE_MAX_TEXT_BYTES)
         return error_set(error, "is a quote not closed?", "it is over 4096 bytes");
     field_set_text(field, row, cell + (*cell == '\'' && text_needs_formula_guard(cell)));
     if (!*rest)
@@ -113,22 +110,67 @@ static bool parse_text(const struct field *field, char *cell, void *row, struct 
     return true;
 }
 
+/* Nearly every cell is a plain integer. */
+static bool parse_plain_number(const char *cell, bool allows_point, double *number) {
+    static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+    uint64_t integer = 0;
+    const char *digit = cell;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        integer = integer * 10 + (uint64_t)(*digit - '0');
+    size_t decimals = 0;
+    if (*digit == '.' && allows_point && digit > cell && digit[1])
+        for (digit++; *digit >= '0' && *digit <= '9'; digit++, decimals++)
+            integer = integer * 10 + (uint64_t)(*digit - '0');
+    if (*digit || digit - cell >= 19 || decimals >= COUNT_OF(powers))
+        return false;
+    *number = decimals ? (double)(int64_t)integer / powers[decimals] : (double)(int64_t)integer;
+    return true;
+}
+
+static bool parse_digits(const char *text, size_t count, int *value) {
+    *value = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (text[i] < '0' || text[i] > '9')
+            return false;
+        *value = *value * 10 + text[i] - '0';
+    }
+    return true;
+}
+
+/* A column's times are mostly as vmctop writes them, and within the hour of the one before. */
+static bool parse_time(struct table_file *file, const struct field *field, const char *cell,
+                       struct error *error) {
+    struct known_hour *known = &file->hours[(field - file->table->fields) % COUNT_OF(file->hours)];
+    double *time = field_number_at(field, file->row);
+    int minute, second, ms;
+    bool is_plain = strlen(cell) == EXACT_TIME_LENGTH && cell[13] == ':' && cell[16] == ':' &&
+                    cell[19] == '.' && cell[23] == 'Z' && cell[4] == '-' && cell[10] == 'T' &&
+                    parse_digits(cell + 14, 2, &minute) && parse_digits(cell + 17, 2, &second) &&
+                    parse_digits(cell + 20, 3, &ms) && minute < 60 && second < 60;
+    double past_hour = is_plain ? (minute * 60 + second) * 1000 + ms : 0;
+    if (is_plain && memcmp(cell, known->text, sizeof known->text) == 0) {
+        *time = known->time + past_hour;
+        return true;
+    }
+    if (!import_cell(&file->import, field, cell, file->row, error))
+        return false;
+    if (is_plain) {
+        memcpy(known->text, cell, sizeof known->text);
+        known->time = *time - past_hour;
+    }
+    return true;
+}
+
 static bool parse_cell(struct table_file *file, const struct field *field, char *cell,
                        struct error *error) {
     if (field_is_string(field))
         return parse_text(field, cell, file->row, error);
-    if (field->unit != UNIT_TEXT && field->unit != UNIT_TIME) {
-        /* Nearly every cell is a plain integer. */
-        uint64_t integer = 0;
-        const char *digit = cell;
-        for (; *digit >= '0' && *digit <= '9'; digit++)
-            integer = integer * 10 + (uint64_t)(*digit - '0');
-        if (!*digit && digit - cell < 19) {
-            *field_number_at(field, file->row) = (double)integer;
-            return true;
-        }
-    }
-    if (import_cell(&file->import, field, cell, file->row, error))
+    if (field->unit != UNIT_TEXT && field->unit != UNIT_TIME &&
+        parse_plain_number(cell, file->import.decimal_mark == '.',
+                           field_number_at(field, file->row)))
+        return true;
+    if (field->unit == UNIT_TIME ? parse_time(file, field, cell, error)
+                                 : import_cell(&file->import, field, cell, file->row, error))
         return true;
     /* If the encoding is wrong too, that is the likelier cause, so it replaces the error. */
     textfile_check_utf8(cell, strlen(cell), error);
@@ -153,6 +195,8 @@ static bool parse_row(struct table_file *file, const struct csv_record *record,
         char *cell = record->cells[file->parsed_columns[i]];
         if (*cell && !parse_cell(file, field, cell, error))
             return error_wrap(error, "%s is '%.60s'", field->key, cell);
+        if (i == 0 && (*(double *)file->row < file->since || *(double *)file->row > file->until))
+            break;
     }
     return !isnan(*(const double *)file->row) || error_set(error, NULL, "the row has no time");
 }
@@ -177,7 +221,7 @@ enum read_result table_file_read(struct table_file *file, void **row, struct err
 bool table_file_sanitize_row(const struct table *table, void *row) {
     for (const struct field *field = table->fields; field < table->fields + table->field_count;
          field++) {
-        double limit = field->unit == UNIT_TIME ? TIME_TOO_LATE_MS : NUMBER_TOO_LARGE;
+        double limit = table_file_number_limit(field);
         if (field->unit != UNIT_TEXT &&
             (field_number(field, row) < 0 || field_number(field, row) >= limit))
             *field_number_at(field, row) = NAN;

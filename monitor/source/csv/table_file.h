@@ -3,6 +3,16 @@
 #define SOURCE_CSV_TABLE_FILE_H
 
 #include "source/csv/import.h"
+#include "util/numbers.h"
+
+enum {
+    TABLE_FILE_MAX_TEXT_BYTES = 4096
+};
+
+/* Returns the least number that is refused. For a time that is the start of the year 9900. */
+static inline double table_file_number_limit(const struct field *field) {
+    return field->unit == UNIT_TIME ? 250246627200000.0 : NUMBER_TOO_LARGE;
+}
 
 /* Callers may read the first group of members. */
 struct table_file {
@@ -15,12 +25,18 @@ struct table_file {
     /* The caller sets this if a recorder may be appending. The last cell of a line without a
      * newline may then be incomplete, and is ignored. */
     bool may_grow;
+    /* The caller may narrow these. Of a row outside them, only the time is sure to be parsed. */
+    double since, until;
 
     char *path;
     struct csvfile *csv;
     bool has_full_rows, has_short_rows; /* some programs omit the empty cells at a row's end */
     size_t parsed_columns[CSV_MAX_CELLS], parsed_count;
     void *row, *empty_row;
+    struct known_hour {
+        char text[sizeof "2026-12-25T11" - 1];
+        double time;
+    } hours[16]; /* by field */
 };
 
 enum read_result {

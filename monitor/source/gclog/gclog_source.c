@@ -91,7 +91,7 @@ static bool read_until(struct logs *logs, double time, struct error *error) {
     unload(context);
     for (size_t i = 0; i < logs->set.warnings.count; i++)
         vector_add(&context->warnings, xstrdup(logs->set.warnings.items[i]));
-    bool ok = lives_read(&logs->set, &scope, context->fleet, &context->warnings, &result, error) &&
+    bool ok = lives_read(&logs->set, &scope, context, &result, error) &&
               check_bounds(options, &result, error);
     for (size_t i = 0; listed && !scope.lists_cycles && i < context->fleet->vms.count; i++) {
         struct vm *vm = context->fleet->vms.items[i];

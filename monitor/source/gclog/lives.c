@@ -29,6 +29,8 @@ struct run {
 
 struct reading {
     const struct life_scope *scope;
+    struct source_context *source;
+    double done_bytes, total_bytes;
     struct fleet *fleet;
     struct vector *warnings;
     struct lives_result *result;
@@ -231,24 +233,40 @@ static void warn_of_misread_lines(struct reading *reading) {
     reading->first_misread_line = 0;
 }
 
-bool lives_read(const struct log_set *set, const struct life_scope *scope, struct fleet *fleet,
-                struct vector *warnings, struct lives_result *result, struct error *error) {
-    struct reading reading = {
-        .scope = scope, .fleet = fleet, .warnings = warnings, .result = result};
+static bool report_progress(void *context, double bytes) {
+    const struct reading *reading = context;
+    return source_goes_on(reading->source, (reading->done_bytes + bytes) / reading->total_bytes);
+}
+
+bool lives_read(const struct log_set *set, const struct life_scope *scope,
+                struct source_context *context, struct lives_result *result, struct error *error) {
+    struct vector *warnings = &context->warnings;
+    struct reading reading = {.scope = scope,
+                              .source = context,
+                              .fleet = context->fleet,
+                              .warnings = warnings,
+                              .result = result};
+    for (size_t i = 0; i < set->entries.count; i++)
+        reading.total_bytes += (double)((const struct log_entry *)set->entries.items[i])->bytes;
     *result = (struct lives_result){.later_time = NAN};
-    for (size_t i = 0; i < set->entries.count && reading.lives <= MAX_LIVES; i++) {
+    for (size_t i = 0;
+         i < set->entries.count && reading.lives <= MAX_LIVES && !context->is_cancelled; i++) {
         warn_of_misread_lines(&reading);
         reading.file = set->entries.items[i];
         reading.file_number = i + 1;
         place_file(&reading);
-        if (!log_file_each_line(reading.file->path, UINT64_MAX, read_line, &reading, error))
+        if (!log_file_each_line(reading.file->path, UINT64_MAX, read_line, report_progress,
+                                &reading, error))
             vector_add(warnings, xasprintf("%s: %s; the rest of the file is left out",
                                            reading.file->label, error_message(error).text));
+        reading.done_bytes += (double)reading.file->bytes;
     }
     while (reading.runs.count)
         close_run(&reading, reading.runs.items[0]);
     vector_free(&reading.runs);
     warn_of_misread_lines(&reading);
+    if (context->is_cancelled)
+        return error_set(error, NULL, "cancelled");
     return reading.lives <= MAX_LIVES ||
            error_set(error, "read a part of it", "%s holds over 10,000 runs of a JVM",
                      reading.file->label);

@@ -14,8 +14,8 @@ enum {
 };
 
 bool log_file_each_line(const char *path, uint64_t max_bytes,
-                        bool (*visit)(void *context, char *text, long number), void *context,
-                        struct error *error) {
+                        bool (*visit)(void *context, char *text, long number),
+                        log_progress *progress, void *context, struct error *error) {
     gzFile stream = textfile_open_stream(path, LINE_BLOCK_BYTES, error);
     if (!stream)
         return false;
@@ -28,6 +28,7 @@ bool log_file_each_line(const char *path, uint64_t max_bytes,
         line_buffer_commit(buffer, length > 0 ? (size_t)length : 0);
         for (char *text; goes_on && (text = line_buffer_next(buffer, length <= 0));)
             goes_on = (number++, !*text) || visit(context, text, number);
+        goes_on = goes_on && (!progress || progress(context, (double)gzoffset(stream)));
     }
     free(buffer);
     gzclose(stream);
@@ -96,7 +97,7 @@ static bool search_line(void *context, char *text, long number) {
 bool log_file_read_head(const char *path, uint64_t max_bytes, struct log_head *head,
                         struct error *error) {
     *head = (struct log_head){.hash = TEXT_HASH_START};
-    return log_file_each_line(path, max_bytes, search_line, &(struct search){.head = head},
+    return log_file_each_line(path, max_bytes, search_line, NULL, &(struct search){.head = head},
                               error) ||
            head->format != FORMAT_UNPROVED;
 }

@@ -5,11 +5,15 @@
 #include "source/gclog/line.h"
 #include "util/error.h"
 
+/* Is told how many of a file's bytes have been read, and returns false to stop. */
+typedef bool log_progress(void *context, double bytes);
+
 /* Calls `visit` with each line that is not empty, until it returns false. It reads at most about
- * `max_bytes`. Returns false if the file cannot be read that far; the error does not name it. */
+ * `max_bytes`. Returns false if the file cannot be read that far; the error does not name it.
+ * `progress` may be NULL. */
 bool log_file_each_line(const char *path, uint64_t max_bytes,
-                        bool (*visit)(void *context, char *text, long number), void *context,
-                        struct error *error);
+                        bool (*visit)(void *context, char *text, long number),
+                        log_progress *progress, void *context, struct error *error);
 
 /* How a file's GC log begins. */
 struct log_head {
