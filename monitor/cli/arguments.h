@@ -18,6 +18,7 @@ enum option_id {
     OPTION_AT,
     OPTION_OUTPUT,
     OPTION_ALL,
+    OPTION_MIN_SPAN,
     OPTION_INTERVAL,
     OPTION_FORMAT,
     OPTION_FIELDS,

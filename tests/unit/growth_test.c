@@ -354,7 +354,10 @@ TEST(a_heap_that_cannot_fit_shows_in_the_first_second) {
     CU_ASSERT_EQUAL(in_cgroup(vm, 2000, 800), SEVERITY_WARNING);
     CU_ASSERT_PTR_NOT_NULL(strstr(answer.evidence, "memory.high"));
     CU_ASSERT_EQUAL(in_cgroup(vm, 800, NAN), SEVERITY_WARNING);
-    CU_ASSERT_STRING_EQUAL(answer.advice, "Restart with -Xmx512m.");
+    /* The 512M that would fit are less than the plan advises for 200M of live data. */
+    CU_ASSERT_PTR_NOT_NULL(strstr(answer.advice, "Raise the limit to 1.4G"));
+    CU_ASSERT_EQUAL(in_cgroup(vm, 1000, NAN), SEVERITY_WARNING);
+    CU_ASSERT_STRING_EQUAL(answer.advice, "Restart with -Xmx688m.");
     vm_free(vm);
 }
 

@@ -21,7 +21,13 @@ double heap_flag_megabytes(double bytes);
 /* Adds a sentence on the rate of allocation, if that is known. */
 void heap_note_allocation(const struct vm_row *row, struct answer *answer);
 
-/* Advises a heap that suits `live_bytes`, or if that is NAN, twice the present one. */
-void heap_advise_larger(const struct vm *vm, struct answer *answer, double live_bytes);
+/* Returns the one size that all findings advise for a VM that is short of heap. */
+double heap_larger(const struct vm *vm);
+
+/* Advises that heap. */
+void heap_advise_larger(const struct vm *vm, struct answer *answer);
+
+/* Reads that size back from a finding, so that the plan repeats it. NAN if it advises none. */
+double heap_advised_by(const struct finding_row *finding);
 
 #endif
