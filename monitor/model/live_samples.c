@@ -134,11 +134,8 @@ void live_append(struct live *live, const struct live *later) {
     live->latest_mixed = later->latest_mixed;
     live->marking.cycles_since = later->marking.cycles_since;
     live->marking.last_reclaim = fmax(live->marking.last_reclaim, later->marking.last_reclaim);
-    if (later->old_collections) {
+    if (later->old_collections)
         live->latest_old = later->latest_old;
-        live->collected_peak_bytes = fmax(live->peak_bytes, later->collected_peak_bytes);
-    }
-    live->peak_bytes = fmax(live->peak_bytes, later->peak_bytes);
     if (later->samples) {
         live->is_first_exact = later->samples > 1
                                    ? later->is_first_exact

@@ -89,8 +89,8 @@ def test_summaries_say_what_the_rows_do(host, is_old, tables):
     vms = write_week(folder, services=3, hours=HOURS, step_ms=15_000, is_old=is_old, tables=tables)
     assert_as_row_by_row(host, folder)
     assert len(summaries(folder)) == SUMMARISED
-    keys = "vm", "verdict", "peak_live_bytes", "peak_time", "observed_s"
-    ours, exact = (sorted([row.get(key) for key in keys] for row in ask(host, path, "plan"))
+    keys = "vm", "verdict", "peak_live_bytes", "peak_time", "observed_s", "advised_heap_bytes", "advised_limit_bytes"
+    ours, exact = (sorted([row[key] for key in keys] for row in ask(host, path, "plan", "--min-span", "1h"))
                    for path in (folder, row_by_row(host, folder)))
     assert ours == exact
     if tables == ("cycles",):

@@ -145,8 +145,6 @@ static void code_live(struct codec *codec, struct live *live) {
     code_live_sample(codec, &live->latest_cycle);
     code_live_sample(codec, &live->latest_old);
     code_live_sample(codec, &live->latest_mixed);
-    codec_number(codec, &live->peak_bytes);
-    codec_number(codec, &live->collected_peak_bytes);
     codec_number(codec, &live->latest_point_bytes);
     codec_number(codec, &live->latest_point_time);
     codec_number(codec, &live->peak_point_bytes);
