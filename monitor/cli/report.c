@@ -121,6 +121,7 @@ static int run_report(const struct arguments *arguments) {
     struct report report = {.fleet = &app.fleet};
     setup_app(&app, arguments,
               (struct app_options){.keeps_timelines = true,
+                                   .hides_folders = true,
                                    .is_one_shot = true,
                                    .on_event = keep_shared_gc,
                                    .context = &report});

@@ -43,6 +43,7 @@ struct screen {
     void (*open)(struct console *console);
     bool (*can_open)(const struct console *console);
     const char *open_label;
+    const struct vm *(*vm_of_row)(const void *row); /* only on the root screen */
     const struct binding *keys;
 };
 
@@ -81,6 +82,22 @@ struct inspect_state {
     char *target_class, *target_loader; /* what the chains select once the dump is loaded */
 };
 
+/* Where the console is in a recording or a log, and where it is going. */
+struct seek_state {
+    enum {
+        LOADED_NOTHING,
+        LOADED_RECENT,
+        LOADED_HISTORY
+    } loaded;
+    double wanted_time; /* NAN unless a load is due */
+
+    bool is_loading, is_escaped;
+    double done, draw_at_s;
+    /* Keys that step from the moment that is being loaded, and so wait for it. */
+    int steps[32];
+    size_t step_count;
+};
+
 struct console {
     struct app *app;
     const struct fleet *fleet;
@@ -94,9 +111,11 @@ struct console {
     /* The rows on the detail screens are copies, because the history moves on. */
     struct cycle_row *cycle;
     struct shared_row *shared_cycle;
+    struct command_line *command_line; /* of the VM whose details were last opened, or NULL */
     const struct binding *help_keys;
     struct attach_state attach;
     struct inspect_state inspect;
+    struct seek_state seek;
 
     int key; /* the key that is being handled */
     struct prompt prompt;
@@ -120,6 +139,9 @@ bool screen_is_root(const struct console *console);
 struct grid *screen_grid(const struct console *console);
 const void *screen_selected_row(const struct console *console);
 
+/* Whether the current screen needs more of a recording than is loaded. It then has no rows. */
+bool screen_lacks_history(const struct console *console);
+
 /* Opens a screen, or returns to it if it is already on the stack. */
 void screen_open(struct console *console, const struct screen *screen);
 void screen_close(struct console *console);
@@ -128,8 +150,8 @@ void screen_reload(struct console *console);
 /* Expands or collapses the selected row. It is the `open` of screens that show a tree. */
 void screen_toggle_row(struct console *console);
 
-/* Returns the VM that the current screen is about, which on the root screen is the selected one.
- * Returns NULL if there is none, or if it has been removed. */
+/* Returns the VM that the current screen is about, which on the root screen is the selected one, or
+ * the worst of a folded service. Returns NULL if there is none, or if it has been removed. */
 const struct vm *screen_vm(const struct console *console);
 /* Makes the screens that are opened next refer to this VM. */
 void screen_set_vm(struct console *console, const char *vm_id);

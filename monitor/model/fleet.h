@@ -78,8 +78,10 @@ struct vm {
     uint64_t *pause_histogram; /* VMC_BUCKETS counts; NULL before the first pause */
     double peak_heap_bytes;
     double footprint_bytes; /* an estimate of the process's memory outside the heap */
+    bool hides_folders;     /* as its fleet does */
     bool is_analysed;       /* the row was recorded together with the results of the analysis */
 
+    uint64_t start_ticks; /* of its process, if a live source has found that; else 0 */
     uint64_t token;       /* the agent's random id, by which pools name their members */
     double first_seq;     /* of the first cycle that the source delivered */
     double earlier_lost;  /* cycles known to be lost before that one */
@@ -102,10 +104,11 @@ struct source_info {
 struct fleet {
     struct source_info source;
     const char *segment;   /* NULL unless the source is live */
-    const char *selection; /* a list of name globs, vm ids and pids; NULL selects all */
+    const char *selection; /* globs for names and services, vm ids and pids; NULL selects all */
     /* The id of a VM whose account of memory is on display, MEMORY_OF_ALL_VMS, or NULL. */
     const char *memory_wanted;
     bool keeps_history, keeps_timelines;
+    bool hides_folders; /* its rows are passed on, so a crash log goes by its file's name alone */
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
     void *context;
@@ -163,6 +166,10 @@ void vm_note_gap(struct vm *vm, double seq, double count);
 
 /* Frees what the fleet owns, after the sources have removed their VMs and pools. */
 void fleet_free(struct fleet *fleet);
+/* For a fleet that was read from a path: also frees its VMs and pools. */
+void fleet_unload(struct fleet *fleet);
+/* Empties such a fleet, and returns one that has what it held. */
+struct fleet fleet_set_aside(struct fleet *fleet);
 
 /* Whether the row is about a selected VM. Rows about pools and closures always are. */
 bool fleet_selects(const struct fleet *fleet, const struct table *table, const void *row);
@@ -182,6 +189,9 @@ void fleet_add_alarm(struct fleet *fleet, const struct alarm_row *alarm);
 /* Completes the cycle from the VM's row, adds it to the VM's samples and history, and announces it.
  */
 void fleet_add_cycle(struct fleet *fleet, struct vm *vm, struct cycle_row *cycle, bool whole_heap);
+
+/* Returns how many buckets each VM's timeline may have, which is fewer in a large fleet. */
+size_t fleet_bucket_limit(const struct fleet *fleet);
 
 /* If the fleet keeps timelines, these add one of the VM's rows or findings to its timeline. */
 void fleet_track_row(const struct fleet *fleet, struct vm *vm, const struct vm_row *row);
