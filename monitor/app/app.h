@@ -11,6 +11,7 @@ struct app_options {
     const char *selection; /* as in struct fleet */
     bool keeps_history;    /* keep recent cycles and alarms in the fleet */
     bool keeps_timelines;  /* see model/timeline.h */
+    bool hides_folders;    /* as in struct fleet */
     bool is_one_shot;      /* there will be one refresh, so alarms ignore `for` */
     /* Called once for each cycle, finished shared GC and alarm. May be NULL. */
     void (*on_event)(void *context, const struct table *table, const void *row);
@@ -44,7 +45,8 @@ bool app_refresh(struct app *app, struct error *error);
 /* Reads only new VMs and new cycles, cheaply enough for many calls a second. */
 void app_poll_cycles(struct app *app);
 
-/* Runs the pipeline up to `time`, if `fleet.source.can_seek`. See `seek` in source.h. */
+/* Runs the pipeline up to `time`, if `fleet.source.can_seek`. See `seek` in source.h. The earlier
+ * rows stay valid while it reads, and are the fleet's again if it is cancelled. */
 bool app_seek(struct app *app, double time, bool recent_only, struct error *error);
 
 #endif

@@ -25,6 +25,7 @@ void screen_free_all(struct console *console) {
     vector_free_items(&console->views);
     vector_free(&console->stack);
     vector_free_items(&console->owned_rows);
+    free(console->command_line);
     free(console->cycle);
     free(console->shared_cycle);
 }
@@ -53,6 +54,11 @@ const void *screen_selected_row(const struct console *console) {
     return grid_selected_row(&screen_current_view(console)->grid);
 }
 
+bool screen_lacks_history(const struct console *console) {
+    return screen_current(console)->needs_full_history && console->fleet->source.can_seek &&
+           console->seek.loaded != LOADED_HISTORY;
+}
+
 void screen_reload(struct console *console) {
     const struct screen *screen = screen_current(console);
     struct grid *grid = screen_grid(console);
@@ -60,7 +66,8 @@ void screen_reload(struct console *console) {
     if (!grid)
         return;
     grid->loaded.count = 0;
-    screen->load(console, &grid->loaded);
+    if (!screen_lacks_history(console))
+        screen->load(console, &grid->loaded);
     if (screen->owns_rows)
         vector_add_all(&console->owned_rows, &grid->loaded);
     grid_update(grid);
@@ -92,8 +99,10 @@ void screen_toggle_row(struct console *console) {
 }
 
 const struct vm *screen_vm(const struct console *console) {
-    return screen_is_root(console) ? screen_selected_row(console)
-                                   : fleet_find(console->fleet, console->vm_id);
+    if (!screen_is_root(console))
+        return fleet_find(console->fleet, console->vm_id);
+    const void *row = screen_selected_row(console);
+    return row ? screen_current(console)->vm_of_row(row) : NULL;
 }
 
 void screen_set_vm(struct console *console, const char *vm_id) {

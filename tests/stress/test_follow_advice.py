@@ -47,6 +47,8 @@ def zookeeper(host, java):
         wait_for(lambda: f"Created /done{burst}" in log.read_text(), "ZooKeeper to answer")
     assert log.read_text().count("Created /") == 2 * 602
     client.kill_and_wait()
+    # The only old collection comes when the bursts are over.
+    host.jcmd(server, "GC.run")
     return server
 
 
