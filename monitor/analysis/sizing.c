@@ -29,9 +29,9 @@ struct ratios {
  * what is allocated while they work. */
 static struct ratios ratios_of(const struct vm_row *row) {
     const struct collector *collector = collector_named(row->collector);
-    return collector->has_contiguous_spaces ? (struct ratios){3.3, 2, 4}
+    return collector->has_contiguous_spaces ? (struct ratios){3.3, 2.5, 4}
            : collector->is_concurrent       ? (struct ratios){4, 3, 0}
-                                            : (struct ratios){3, 1.7, 2};
+                                            : (struct ratios){3, 2.25, 2};
 }
 
 double sizing_old_limit(const struct vm_row *row) {
@@ -87,7 +87,9 @@ double sizing_heap(const struct vm_row *row, const struct peaks *peaks) {
     double bound = with_room(peaks->left.bytes, ratios.over_bound);
     double heap = fmax(sizing_for_live(row, live), bound + fixed_young_bytes(row));
     heap = fmax(heap, heap_for_allocation(row, peaks));
-    if (!(peaks->cycles >= SAMPLING_GCS))
+    /* Explicit GCs often come in a row, and when the program is quiet. */
+    double asked = fmin(fmax(row->explicit_cycles, 0), peaks->cycles);
+    if (!(peaks->cycles - asked + asked / SAMPLING_GCS >= SAMPLING_GCS))
         heap = fmax(heap, with_room(peaks->used_bytes, 1));
     /* Unless it is set, the limit on direct buffers is that of the heap. */
     if (!(fabs(row->direct_max_bytes - row->heap_max_bytes) > row->heap_max_bytes / 5))

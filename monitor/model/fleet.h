@@ -105,7 +105,7 @@ struct fleet {
     struct source_info source;
     const char *segment;   /* NULL unless the source is live */
     const char *selection; /* globs for names and services, vm ids and pids; NULL selects all */
-                           /* A selection of VMs whose accounts of memory are needed, MEMORY_OF_ALL_VMS, or NULL. */
+    /* A selection of VMs whose accounts of memory are needed, MEMORY_OF_ALL_VMS, or NULL. */
     const char *memory_wanted;
     bool keeps_history, keeps_timelines;
     bool hides_folders; /* its rows are passed on, so a crash log goes by its file's name alone */

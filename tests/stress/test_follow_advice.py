@@ -26,7 +26,7 @@ def h2(host, java):
 
 
 def zookeeper(host, java):
-    """Twice, 60 MB of nodes come and go."""
+    """Twice, 60 MB of nodes come and go. Small writes then push them out of its log of the last 500."""
     shutil.rmtree(host.folder / "zookeeper", ignore_errors=True)
     (host.folder / "zoo.cfg").write_text(ZOO_CFG.format(free_port()) + "forceSync=no\n")
     jars = class_path("zookeeper", "slf4j-simple")
@@ -41,7 +41,7 @@ def zookeeper(host, java):
     log = host.folder / f"client-{host.processes.index(client)}.log"
     for burst in range(2):
         commands = [f"create /{burst}", *(f"create /{burst}/{node} {'x' * 100_000}" for node in range(600)),
-                    f"deleteall /{burst}", f"create /done{burst}"]
+                    f"deleteall /{burst}", *[f"set / {burst}"] * 500, f"create /done{burst}"]
         for command in commands:
             client.stdin.write(f"{command}\n".encode())
         wait_for(lambda: f"Created /done{burst}" in log.read_text(), "ZooKeeper to answer")

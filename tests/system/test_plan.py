@@ -149,7 +149,7 @@ def test_the_dates_on_which_a_service_outgrows_its_heap(host, terminal):
     assert plain == {"run26": plan["outgrows_from"]}
     assert plan_of(host, "--by", "service", "--until", at(8))["outgrows"] is None
     terminal.open("--from", "days").press("p", "/", "outgrows", "Enter").sees(
-        r"PEAK +SEEN +XMX +ADVISED +ADV LIMIT.*Peak 5\d\dM +at 0.*outgrows its heap between 2026-03-\d\d and 2026-04-\d\d")
+        r"PEAK +SEEN +XMX +ADVISED +ADV LIMIT.*Peak 394M +at 02-01.*outgrows its heap between 2026-03-\d\d and 2026-04-\d\d")
 
 
 def test_the_dates_on_which_a_service_outgrows_its_limit(host):

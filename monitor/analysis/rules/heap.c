@@ -9,6 +9,20 @@
 /* Recordings hold these words, and heap_advised_by looks for them there. */
 #define LARGER_HEAP_ADVICE "Raise the heap's limit from "
 
+/* The stretch with a VM's first old collection also has the GCs from while it was loading its data,
+ * which would hide a full heap until that stretch has left the period. */
+static double least_after_any_gc(const struct period *period) {
+    const struct series_sample *samples = period->series->samples;
+    double least = NAN;
+    for (size_t i = period->first; i < period->end; i++) {
+        bool has_first = samples[i].value[SERIES_OLD_COLLECTIONS] > 0 &&
+                         !isnan(samples[i].value[SERIES_AFTER_OLD_GC_BYTES]) &&
+                         (i == 0 || samples[i - 1].value[SERIES_OLD_COLLECTIONS] == 0);
+        least = has_first ? least : fmin(least, samples[i].value[SERIES_AFTER_GC_BYTES]);
+    }
+    return least;
+}
+
 double heap_live_floor(const struct period *period) {
     struct period half = period_later_half(period);
     double after_old = period_least(&half, SERIES_AFTER_OLD_GC_BYTES);
@@ -21,7 +35,7 @@ double heap_live_floor(const struct period *period) {
     for (size_t i = half.first; isnan(after_old) && i-- > 0;)
         after_old = period->series->samples[i].value[SERIES_AFTER_OLD_GC_BYTES];
     /* What any GC leaves is an upper bound on the live data, and may be the lower one. */
-    return isnan(after_old) ? NAN : fmin(after_old, period_least(&half, SERIES_AFTER_GC_BYTES));
+    return isnan(after_old) ? NAN : fmin(after_old, least_after_any_gc(&half));
 }
 
 double heap_flag_megabytes(double bytes) {

@@ -25,6 +25,8 @@ public class Bursty {
             if (i % 1024 == 0)
                 Thread.sleep(3);
         }
+        // A slow run is no failure, as long as it goes on.
+        System.out.println("allocated");
         return kept;
     }
 
