@@ -45,7 +45,7 @@ _vmctop_value() {
     --by) _vmctop_offer "" <<<service ;;
     --format) _vmctop_offer "" < <(printf '%s\n' table csv json; [[ $command == profile ]] && echo folded) ;;
     --part) _vmctop_offer "" < <(echo jumps; _vmctop_column fields table | sed -n 's/.* --part //p' | uniq) ;;
-    --vm) _vmctop_offer "" < <({ _vmctop_column vms name; _vmctop_column vms service; } | sed 's/^"\(.*\)"$/\1/; s/""/"/g'; _vmctop_pids) ;;
+    --vm) _vmctop_offer "" < <({ _vmctop_column vms name; _vmctop_column vms service; } | sort -u | sed 's/^"\(.*\)"$/\1/; s/""/"/g'; _vmctop_pids) ;;
     --from | --config | --output) _vmctop_offer_files -f ;;
     esac
 }

@@ -1,5 +1,7 @@
 #include "own_startup.h"
 
+#include "common/os/startup.h"
+
 /* The first VM's record stands for the program's later isolates and forked workers, because by then
  * the program may have changed its directory, or written a title over its command line. */
 static struct {

@@ -26,7 +26,8 @@ def test_the_three_formats_agree(host, german):
         assert list(cells[0]) == list(rows[0]) == [f["key"] for f in described if f["table"] == table]
         for row, line in zip(rows, cells, strict=True):
             for key in row.keys() - {"time", "host_available_bytes"}:
-                assert row[key] == (type(row[key])(line[key]) if line[key] else None)
+        # A spreadsheet would take gc_flags for a formula, so in CSV it has a guard.
+                assert row[key] == (type(row[key])(line[key].removeprefix("'")) if line[key] else None)
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", rows[0]["time"])
         assert len(host.vmctop("show", table).splitlines()) == 1 + len(rows)
     assert all(field["description"] and field["unit"] for field in described)

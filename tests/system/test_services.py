@@ -201,7 +201,7 @@ def test_a_service_selects_its_vms_in_every_table(host):
         jvm.kill_and_wait()
     wait_for(lambda: len({row["vm"] for row in recorder.rows("findings") if row["finding"] == "killed"}) == 2)
     recorder.stop()
-    for source in ([],):
+    for source in ([], ["--from", recorder.folder]):
         def pids(table, **wanted):
             return {row["pid"] for row in host.show(table, "--vm", service, *source) if wanted.items() <= row.items()}
         assert pids("vms") == pids("cycles") == {jvm.pid for jvm in ours}

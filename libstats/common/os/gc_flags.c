@@ -123,7 +123,7 @@ bool vmci_gc_flags_knows(const char *runtime) {
 
 struct selection {
     const struct syntax *syntax;
-    const char *options; /* if this is set, the next two are not */
+    const char *options; /* set in place of the next two */
     const struct vmci_words *command, *environment;
     enum weight wanted;
     char flags[VMCI_GC_FLAGS_SIZE];
@@ -186,8 +186,8 @@ static void add_command(struct selection *selection) {
 static void add_all(struct selection *selection, enum weight wanted) {
     const struct syntax *syntax = selection->syntax;
     selection->wanted = wanted;
-    if (selection->options) {
-        add_text(selection, selection->options);
+    if (!selection->command || !selection->environment) {
+        add_text(selection, selection->options ? selection->options : "");
     } else if (syntax->are_variables_options) {
         for (const char *word = NULL; (word = vmci_words_next(selection->environment, word));)
             add_option(selection, word, strlen(word));

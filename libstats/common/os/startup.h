@@ -4,23 +4,9 @@
 #ifndef COMMON_OS_STARTUP_H
 #define COMMON_OS_STARTUP_H
 
-#include "gc_flags.h"
+#include "common/shm/layout.h"
 
-#include <stdint.h>
 #include <sys/types.h>
-
-enum {
-    VMC_NAME_SIZE = 128,
-    VMC_CGROUP_PATHS_SIZE = 448
-};
-
-struct vmc_startup {
-    uint64_t place;      /* see place.h; 0 if the VM was given its name, or the place is unknown */
-    uint64_t parent_pid; /* 0 if it is outside the PID namespace */
-    char program[VMC_NAME_SIZE]; /* the name of the main VM, or for a helper that of its parent */
-    char cgroups[VMC_CGROUP_PATHS_SIZE]; /* the distinct paths, each ended by a newline */
-    char gc_flags[VMCI_GC_FLAGS_SIZE];
-};
 
 /* For all of these, pid 0 is this process. */
 

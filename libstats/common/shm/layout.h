@@ -7,7 +7,7 @@
 #define COMMON_SHM_LAYOUT_H
 
 #include "common/os/cgroup.h"
-#include "common/os/startup.h"
+#include "common/os/gc_flags.h"
 
 #include <stdatomic.h>
 #include <vmc/stats.h>
@@ -27,7 +27,9 @@ enum {
     VMC_MAX_OBJECT_BYTES = 1 << 30,
     VMC_LATEST = 2, /* the capacity of a ring that holds a latest value */
     VMC_WINDOW_S = 60,
-    VMC_MAX_PARTS = 24
+    VMC_MAX_PARTS = 24,
+    VMC_NAME_SIZE = 128,
+    VMC_CGROUP_PATHS_SIZE = 448
 };
 
 enum vmc_object_kind {
@@ -226,6 +228,16 @@ struct vmc_limits {
     struct cgroup_limit memory;
     struct cgroup_cpu earlier_cpu; /* as read half a window to a window ago, or at the start */
     struct cgroup_kills kills;
+};
+
+/* See common/os/startup.h. */
+struct vmc_startup {
+    uint64_t
+        place; /* see common/os/place.h; 0 if the VM was given its name, or the place is unknown */
+    uint64_t parent_pid;         /* 0 if it is outside the PID namespace */
+    char program[VMC_NAME_SIZE]; /* the name of the main VM, or for a helper that of its parent */
+    char cgroups[VMC_CGROUP_PATHS_SIZE]; /* the distinct paths, each ended by a newline */
+    char gc_flags[VMCI_GC_FLAGS_SIZE];
 };
 
 enum {
