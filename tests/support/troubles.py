@@ -179,12 +179,22 @@ def check_g1(host, **pair):
 
 
 def check_full_code_cache(host, *flags, **pair):
-    jvm = start(host, "account", "wait", flags=["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-UseCodeCacheFlushing", *flags], **pair)
+    """A JVM dies if it must link an adapter or a method handle while the cache is full. So only the fillers are
+    compiled, and all else that runs after them has run before."""
+    only_fillers = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Troubles$Filler::*"]
+    jvm = start(host, "fillers=2000", "wait", **pair,
+                flags=[*only_fillers, "-XX:TieredStopAtLevel=1", "-XX:-UseCodeCacheFlushing", *flags])
     jvm.until_waiting()
     vm = host.vm_when(lambda vm: vm["code_full_count"])
-    if release(pair) > 8:
+
+    def expected():
+        """The stopped compiler frees its buffer a little later. Each heap's use is in whole kilobytes."""
         said = host.jcmd(jvm, "Compiler.codecache", jdk=pair.get("jdk", JDK))
-        wait_for_fields(host, lambda: {"code_full_count": int(re.search(r"full_count=(\d+)", said)[1])})
+        used_kb = [int(kilobytes) for kilobytes in re.findall(r"size=\d+Kb used=(\d+)Kb", said)]
+        return {"code_full_count": int(re.search(r"full_count=(\d+)", said)[1]),
+                "code_used_bytes": pytest.approx(1024 * sum(used_kb), abs=1024 * len(used_kb))}
+    if release(pair) > 8:
+        wait_for_fields(host, expected)
     assert vm["code_used_bytes"] <= vm["code_max_bytes"]
     return vm
 

@@ -43,8 +43,8 @@ def test_g1_evacuation_failures_and_humongous_bytes(host):
 
 
 def test_a_full_code_cache(host):
-    vm = troubles.check_full_code_cache(host, "-XX:ReservedCodeCacheSize=3m", collector="Serial")
-    assert 2.5 * MB < vm["code_used_bytes"] <= vm["code_max_bytes"] == 3 * MB
+    vm = troubles.check_full_code_cache(host, "-XX:ReservedCodeCacheSize=6m", collector="Serial")
+    assert 5.4 * MB < vm["code_used_bytes"] <= vm["code_max_bytes"] == 6 * MB
 
 
 @pytest.mark.parametrize("memory", troubles.SHORTAGES)

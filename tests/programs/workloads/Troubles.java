@@ -19,6 +19,20 @@ public final class Troubles {
         }
     }
 
+    static final class Filler {
+        static final Object[] CELLS = {new int[1],  new long[1],  new byte[1],   new short[1],
+                                       new char[1], new float[1], new double[1], new Object[1]};
+    }
+
+    /** Runs the initialisers of that many copies of one class. Only the first has code to link. */
+    static void runFillers(int count) throws Exception {
+        byte[] code = Workload.readClass("Troubles$Filler");
+        for (int i = 0; i < count; i++) {
+            Class<?> copy = new Workload.OneClassLoader().define(code);
+            Workload.kept.add(Class.forName(copy.getName(), true, copy.getClassLoader()));
+        }
+    }
+
     /** The finalizer's thread takes one of them, and the rest wait. */
     static void blockFinalizer(int count) throws InterruptedException {
         for (int i = 0; i <= count; i++)
@@ -123,6 +137,9 @@ public final class Troubles {
             break;
         case "account":
             account();
+            break;
+        case "fillers":
+            runFillers(Integer.parseInt(value));
             break;
         case "dumps":
             for (int i = Integer.parseInt(value); i > 0; i--)

@@ -72,13 +72,18 @@ public final class Workload {
         }
     }
 
-    static void loadClasses(int count) throws Exception {
-        try (InputStream file = Workload.class.getResourceAsStream("Workload$Disposable.class")) {
+    static byte[] readClass(String name) throws Exception {
+        try (InputStream file = Workload.class.getResourceAsStream(name + ".class")) {
             byte[] code = new byte[file.available()];
             new DataInputStream(file).readFully(code);
-            for (int i = 0; i < count; i++)
-                referents.add(new OneClassLoader().define(code));
+            return code;
         }
+    }
+
+    static void loadClasses(int count) throws Exception {
+        byte[] code = readClass("Workload$Disposable");
+        for (int i = 0; i < count; i++)
+            referents.add(new OneClassLoader().define(code));
     }
 
     static void startThreads(int count) {
