@@ -186,12 +186,11 @@ static void check_symbols(const struct target *target) {
 static void check_release(const struct target *target) {
     struct jdk jdk = jdk_describe(target->jvm_flags.release);
     if (jdk.release && !jdk.layout)
-        doctor_missing("use a long-term release, or upgrade vmctop",
-                       "%s: the agent does not know JDK %d",
-                       jdk.has_virtual_threads
-                           ? "single cycles and profiles"
-                           : "references, requested bytes, and ZGC's and Shenandoah's cycles",
-                       jdk.release);
+        doctor_missing(
+            "use a long-term release, or upgrade vmctop", "%s: the agent does not know JDK %d",
+            jdk.has_virtual_threads ? "profiles, requested bytes, and a cycle's CPU time and faults"
+                                    : "requested bytes and some exact sizes",
+            jdk.release);
     else if (jdk.lacks_unified_log)
         doctor_missing("use JDK 11 or later",
                        "references: JDK %d has no log that an agent can turn on", jdk.release);

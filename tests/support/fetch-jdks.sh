@@ -14,6 +14,11 @@ print_home() {
     return 1
 }
 
+# Tests that run side by side may ask for the same release.
+mkdir -p "$cache"
+exec 9>"$cache/jdks.lock"
+flock 9
+
 for release; do
     prefix=$cache/jdk-$release
     print_home "$prefix" && continue

@@ -7,7 +7,7 @@ FLAG = ("-Xlog:gc,gc+heap,gc+metaspace,gc+plab=debug,gc+phases+ref=debug,safepoi
 CONCURRENT_FLAG = "-Xlog:gc,gc+phases,gc+heap,gc+ref,safepoint:file=gc.log:none:filecount=0"
 JDK_8_FLAGS = ["-Xloggc:gc.log", "-XX:+PrintGCDetails", "-XX:+PrintGCID", "-XX:+PrintGCApplicationStoppedTime"]
 
-PAUSE = re.compile(r"Pause (Young|Full|Remark|Cleanup|Initial Mark)"
+PAUSE = re.compile(r"Pause (Young|Mixed|Full|Remark|Cleanup|Initial Mark)"
                    r"(?: \((Normal|Mixed|Prepare Mixed|Concurrent Start)\))?(?: \((.*?)\))?"
                    r"(?: \(Evacuation Failure.*\))? "
                    r"(\d+)M->(\d+)M\((\d+)M\) (\d+)[.,](\d{3})ms")
@@ -39,6 +39,8 @@ class Cycle:
 
 def add_pause(cycle, match):
     kind, phase, cycle.cause, before, after, committed, ms, us = match.groups()
+    if kind == "Mixed" or (kind == "Initial Mark" and cycle.cause):  # G1 before JDK 11
+        kind, phase = "Young", kind
     cycle.pauses_us.append(int(ms + us))
     cycle.heap_mb.setdefault("heap_before_bytes", int(before))
     cycle.heap_mb.update(heap_after_bytes=int(after), heap_committed_bytes=int(committed))
@@ -92,7 +94,7 @@ def read(folder):
             add_references(cycle, match[1], discovered=match[2], cleared=match[3])
         elif match := re.fullmatch(r"Concurrent (?:\w+ )?Cycle (\d+)[.,](\d{3})ms", text):
             cycle.wall_us = int(match[1] + match[2])
-        elif match := re.fullmatch(r"(\w+)Reference:", text):
+        elif match := re.fullmatch(r"(\w+)Reference:(?: \S+ms)?", text):
             kind = match[1].lower()
         elif match := re.fullmatch(r"Discovered: (\d+)", text):
             add_references(cycle, kind, discovered=match[1])

@@ -17,13 +17,13 @@ LABELS = {"Serial": "Serial", "Parallel": "Parallel", "CMS": "CMS", "G1": "G1", 
 
 def candidates(jdk):
     version = major_version(jdk)
-    exists = {"CMS": version <= 11, "Z": version >= 11, "GenerationalZ": version == 21,
+    exists = {"CMS": version < 14, "Z": version >= 11, "GenerationalZ": version in (21, 22),
               "Shenandoah": version >= 17, "GenerationalShenandoah": version >= 25}
     return [collector for collector in LABELS if exists.get(collector, True)]
 
 
 def label(jdk, collector):
-    return LABELS["GenerationalZ" if collector == "Z" and major_version(jdk) >= 24 else collector]
+    return LABELS["GenerationalZ" if collector == "Z" and major_version(jdk) >= 23 else collector]
 
 
 def is_concurrent(collector):
@@ -44,6 +44,8 @@ def require(jdk, collector):
 def log_flags(jdk, collector):
     if major_version(jdk) == 8:
         return gc_log.JDK_8_FLAGS
+    if major_version(jdk) == 9:
+        return [gc_log.FLAG.replace("gc+phases+ref=debug,", "")]
     return [gc_log.CONCURRENT_FLAG, "-Xmx128m"] if is_concurrent(collector) else [gc_log.FLAG]
 
 

@@ -76,7 +76,7 @@ static bool start_monitoring(jvmtiEnv *jvmti, JNIEnv *jni, bool is_late) {
     counters_init();
     heap_init(collector);
     internals_find_threads(jni);
-    const char *why_no_log = gclog_init(jvm, libjvm.handle);
+    const char *why_no_log = gclog_init(jni, &libjvm);
     const char *why_no_cycles = find_cycles_obstacle(collector, why_no_log);
     vmc_vm *vm = register_vm(jvmti, &options, collector, !why_no_cycles);
     internals_init(jdk.layout, libjvm.path, libjvm.base);
@@ -228,8 +228,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserve
     jvmtiEnv *jvmti = choose_environment(vthreads_get_env_on_load);
     if (jvmti && set_callbacks(jvmti)) {
         enable_event(jvmti, JVMTI_EVENT_VM_INIT);
-        if (jdk_running().layout)
-            internals_start_search(libjvm.path, libjvm.base);
+        internals_start_search(libjvm.path, libjvm.base);
     } else if (!jvmti && vmci_start_thread(start_when_created, NULL, NULL) != 0) {
         warn_once("monitoring is off: cannot start a thread");
         singleton_release();

@@ -2,15 +2,14 @@
 
 #include "common/hotspot/internals.h"
 #include "common/hotspot/jdk.h"
-#include "common/hotspot/libjvm.h"
 #include "common/hotspot/vmstructs.h"
 #include "common/launch/warn.h"
 #include "common/os/thread.h"
+#include "diagnostic_command.h"
 #include "heap.h"
 #include "log_ring.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -26,6 +25,8 @@
 enum {
     RELEASE_STEP = 64 << 10,
     DECORATOR_GRACE_MS = 20,
+    REQUIRED_TAG_SETS = 2,
+    MAX_TAG_SETS = 10,
     WRITER_GONE = -1,
     WRITER_UNKNOWN = -2
 };
@@ -45,15 +46,13 @@ static struct {
     char text[16 << 10];
 } file;
 
-typedef jstring JNICALL execute_command(JNIEnv *, jstring);
-typedef execute_command *const *JNICALL get_management(jint version);
-
 static JavaVM *jvm;
-static execute_command *execute;
+static diagnostic_command *execute;
 static bool is_available, gets_vm_death;
-/* Our tag sets at their real levels, and at the level `error`, at which they log next to nothing.
- */
-static char selection[192], silent_selection[192];
+
+/* The cycles cannot do without the first REQUIRED_TAG_SETS. */
+static struct tag_set { const char *tags, *level; } selection[MAX_TAG_SETS];
+static size_t selected;
 
 /* Returns NULL, or the reason why a log would harm the process in its current state. */
 static const char *find_obstacle(void) {
@@ -71,16 +70,12 @@ static const char *find_obstacle(void) {
     return NULL;
 }
 
-const char *gclog_init(JavaVM *running, void *libjvm) {
-    struct jdk jdk = jdk_running();
-    jvm = running;
-    if (jdk.lacks_unified_log)
+const char *gclog_init(JNIEnv *jni, const struct libjvm *libjvm) {
+    if (jdk_running().lacks_unified_log)
         return "this JDK has no unified log";
-    get_management *get = jdk.layout ? (get_management *)dlsym(libjvm, "JVM_GetManagement") : NULL;
-    execute_command *const *interface = get ? get(jdk.layout->management_version) : NULL;
-    execute = interface ? interface[jdk.layout->command_slot] : NULL;
-    if (!execute)
-        return "this JDK release is not supported";
+    execute = diagnostic_command_find(jni, libjvm);
+    if (!execute || (*jni)->GetJavaVM(jni, &jvm) != JNI_OK)
+        return "this JDK release is unknown, and has neither symbols nor the module jdk.management";
     if (access("/proc/self/fd", X_OK) != 0)
         return "/proc is not mounted";
     const char *obstacle = find_obstacle();
@@ -110,31 +105,23 @@ bool gclog_has_stalls(struct collector collector) {
     return collector.is_concurrent && !(is_paced(collector) && is_asynchronous());
 }
 
-static void append_tag_set(char *list, size_t size, const char *tags, const char *level) {
-    size_t length = strlen(list);
-    snprintf(list + length, size - length, "%s%s=%s", length ? "," : "", tags, level);
-}
-
 static void select_tag_set(const char *tags, const char *level) {
-    append_tag_set(selection, sizeof selection, tags, level);
-    append_tag_set(silent_selection, sizeof silent_selection, tags, "error");
+    selection[selected++] = (struct tag_set){tags, level};
 }
 
-/* Every line lengthens the pause, and one tag that the JVM does not know makes it refuse them all.
- */
+/* Every line lengthens the pause. */
 static void select_tags(struct collector collector, const struct agent_options *options) {
     /* G1 never runs two collections in one pause, so the observer can measure its spaces itself. */
     struct vmc_gauges readable = heap_measure(HEAP_RUNNING);
     bool measures_metaspace = collector.kind == COLLECTOR_G1 && options->jvmti &&
                               VMC_KNOWS(&readable, VMC_GAUGE_META_USED_BYTES);
     bool is_zgc = collector.kind == COLLECTOR_Z;
-    *selection = *silent_selection = '\0';
+    selected = 0;
     select_tag_set("gc", "info");
     select_tag_set("safepoint", "info");
     /* These two log nothing until the JVM runs out of threads or of metaspace. */
     select_tag_set("os+thread", "warning");
-    if (jdk_running().logs_metaspace_failures)
-        select_tag_set("gc+metaspace+freelist+oom", "info");
+    select_tag_set("gc+metaspace+freelist+oom", "info");
     if (is_paced(collector) && gclog_has_stalls(collector))
         select_tag_set("gc+stats", "info");
     if (is_zgc) {
@@ -153,6 +140,16 @@ static void select_tags(struct collector collector, const struct agent_options *
         select_tag_set("gc+phases+ref", "debug");
 }
 
+/* A refusal shows only in the reply's text. An output that already existed is not ours. A tag set
+ * under which this release logs nothing is only remarked on. */
+static bool is_acceptance(const char *reply) {
+    static const char exists[] = "Output options for existing outputs are ignored.\n";
+    static const char unused[] = "No tag set matches";
+    if (file.has_output && strncmp(reply, exists, strlen(exists)) == 0)
+        reply += strlen(exists);
+    return !*reply || strncmp(reply, unused, strlen(unused)) == 0;
+}
+
 /* Creates our output or changes its tags, with the diagnostic command VM.log. */
 static bool configure(JNIEnv *jni, const char *decorators, const char *tags) {
     char command[320];
@@ -166,12 +163,35 @@ static bool configure(JNIEnv *jni, const char *decorators, const char *tags) {
     (*jni)->ExceptionClear(jni);
     if (!text)
         return false;
-    /* A refusal shows only in the reply's text. An output that already existed is not ours. */
-    static const char exists[] = "Output options for existing outputs are ignored.\n";
-    bool done = !*text || (file.has_output && strcmp(text, exists) == 0);
+    bool done = is_acceptance(text);
     file.has_output |= done;
     (*jni)->ReleaseStringUTFChars(jni, reply, text);
     return done;
+}
+
+/* At the level `error`, our tag sets log next to nothing. */
+static bool configure_sets(JNIEnv *jni, const char *decorators, const struct tag_set *sets,
+                           size_t count, bool is_silent) {
+    char list[192] = "";
+    for (const struct tag_set *set = sets; set < sets + count; set++) {
+        size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s=%s", length ? "," : "", set->tags,
+                 is_silent ? "error" : set->level);
+    }
+    return configure(jni, decorators, list);
+}
+
+/* One tag that the JVM does not know makes it refuse them all. Each optional set is then tried
+ * alone and silently, so that the rest still start at one moment. */
+static bool configure_selection(JNIEnv *jni, const char *decorators, bool is_silent) {
+    if (configure_sets(jni, decorators, selection, selected, is_silent))
+        return true;
+    size_t known = REQUIRED_TAG_SETS;
+    for (size_t i = known; i < selected; i++)
+        if (configure_sets(jni, decorators, &selection[i], 1, true))
+            selection[known++] = selection[i];
+    selected = known;
+    return configure_sets(jni, decorators, selection, selected, is_silent);
 }
 
 /* Native code may have closed a descriptor, and its number may now be one of the program's. */
@@ -213,7 +233,7 @@ static bool create_output(JNIEnv *jni, bool is_late) {
     }
     if (file.uses_ring)
         return true;
-    if (!configure(jni, "tn", silent_selection))
+    if (!configure_selection(jni, "tn", true))
         return false;
     file.writer_fd = find_writer();
     /* A thread may have formatted its decorations before its tag set had the timestamp. It gets
@@ -254,7 +274,7 @@ static bool has_lost_output(void) {
 
 const char *gclog_enable(JNIEnv *jni) {
     /* If the output was removed meanwhile, the worker notices that and starts again. */
-    if (!has_lost_output() && !configure(jni, file.uses_ring ? "none" : "tn", selection)) {
+    if (!has_lost_output() && !configure_selection(jni, file.uses_ring ? "none" : "tn", false)) {
         gclog_close(jni);
         return "the JVM refused VM.log";
     }

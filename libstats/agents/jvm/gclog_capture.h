@@ -4,6 +4,7 @@
 
 #include "common/hotspot/agent_options.h"
 #include "common/hotspot/collector.h"
+#include "common/hotspot/libjvm.h"
 
 #include <jni.h>
 #include <stdbool.h>
@@ -14,7 +15,7 @@
 
 /* The functions that return text return NULL on success, or the reason why there is no log. */
 
-const char *gclog_init(JavaVM *jvm, void *libjvm);
+const char *gclog_init(JNIEnv *jni, const struct libjvm *libjvm);
 bool gclog_is_available(void);
 
 /* True if ZGC's log will have the tables that say how much each cycle reclaimed. */

@@ -287,6 +287,16 @@ static void classify(struct pause *pause, const struct sample *end) {
         pause->young_type = VMC_TYPE_UNKNOWN;
 }
 
+/* Without symbols, G1's use lacks the region that is being filled. A marking pause leaves that
+ * region as it is, so its sizes after are no better than those before. */
+static void forget_inexact_sizes(struct pause *pause) {
+    if (uses(COLLECTOR_G1) && pause->in_concurrent_cycle &&
+        !VMC_KNOWS(&pause->whole, VMC_HEAP_BEFORE_BYTES)) {
+        VMC_FORGET(&pause->whole, VMC_HEAP_AFTER_BYTES);
+        VMC_FORGET(&pause->whole, VMC_EDEN_AFTER_BYTES);
+    }
+}
+
 /* On JDK 8 no thread stores a marking cycle's id. It is the latest id that no collection used: G1
  * takes it in the pause that starts the marking, and CMS on its own thread, at any time before. */
 static void track_skipped_id(const struct pause *pause, const struct sample *end) {
@@ -439,6 +449,7 @@ void observer_pause_finished(void) {
     total_pause_ns += end.time_ns - at_start.time_ns;
     set_time_to_safepoint(&pause.whole);
     classify(&pause, &end);
+    forget_inexact_sizes(&pause);
     add_reported(&at_start, &end);
     if (identify(&pause, &end)) {
         uint64_t new_cycles = assign_serials(&pause);

@@ -157,17 +157,29 @@ void internals_start_search(const char *libjvm_path, const void *libjvm_base) {
     lookup.has_thread = vmci_start_thread(run_lookup, NULL, &lookup.thread) == 0;
 }
 
+/* On a release that was not tested, a getter might take a lock, and a structure might differ. A
+ * count of errors is safe to read, and its name says all that it means. */
+static void keep_only_counts(void) {
+    for (int symbol = 0; symbol < SYMBOLS; symbol++)
+        if (symbol < REPORTED_ERROR || symbol > LAST_ERROR_COUNT)
+            symbols.values[symbol] = 0;
+}
+
 void internals_init(const struct jdk_layout *jdk, const char *libjvm_path,
                     const void *libjvm_base) {
     bool is_done = lookup.has_thread && pthread_join(lookup.thread, NULL) == 0;
     lookup.has_thread = false;
     heap = vmstructs_heap();
-    if (!jdk || !heap)
+    if (!heap)
         return;
     if (is_done)
         memcpy(symbols.values, lookup.values, sizeof symbols.values);
     else
         elf_symbols_find(libjvm_path, libjvm_base, names, symbols.values, SYMBOLS);
+    if (!jdk) {
+        keep_only_counts();
+        return;
+    }
     word_size_offset = jdk->word_size_offset;
     log_stream_offset = jdk->log_stream_offset;
     has_both_zgcs = vmstructs_flag("ZGenerational");

@@ -1,5 +1,6 @@
 /* Reads HotSpot internals that only libjvm's symbol table can locate. If that table was stripped,
- * every function that returns bool returns false. */
+ * every function that returns bool returns false. So do all but those on OutOfMemoryErrors if the
+ * release has no layout. */
 #ifndef COMMON_HOTSPOT_INTERNALS_H
 #define COMMON_HOTSPOT_INTERNALS_H
 

@@ -5,14 +5,8 @@
 #include <limits.h>
 
 static const struct jdk_layout layouts[] = {
-    {8, 0, 0, 0x50, 0},
-    {11, 0x20020000, 37, 0x48, 0x28},
-    {17, 0x20030000, 38, 0x28, 0x28},
-    {21, 0x20040000, 39, 0x28, 0x98},
-    {22, 0x20040000, 39, 0x28, 0x98},
-    {23, 0x20040000, 39, 0x28, 0x98},
-    {24, 0x20040000, 39, 0x28, 0xa0},
-    {25, 0x20040000, 39, 0x20, 0xa0},
+    {8, 0x50, 0},     {11, 0x48, 0x28}, {17, 0x28, 0x28}, {20, 0x28, 0x98}, {21, 0x28, 0x98},
+    {22, 0x28, 0x98}, {23, 0x28, 0x98}, {24, 0x28, 0xa0}, {25, 0x20, 0xa0},
 };
 
 static const struct jdk_layout *find_layout(int release) {
@@ -37,9 +31,9 @@ struct jdk jdk_describe(int release) {
         .has_only_generational_zgc = release >= 24,
         .parallel_skips_young_gc = release >= 23,
         .counts_sync_as_stopped = release < 13,
-        .logs_metaspace_failures = release >= 17,
 
         .has_virtual_threads = release >= 21,
+        .previews_virtual_threads = release == 19 || release == 20,
         .names_native_threads = release >= 9,
         .lacks_notification_thread = release < 14,
         .recreates_attach_socket = release >= 15,

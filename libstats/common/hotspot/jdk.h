@@ -1,8 +1,8 @@
 /* Describes what differs between JDK releases. No other file compares release numbers, except
  * monitor/heap/hidden_fields.c, which lists the fields that each release injects.
  *
- * To support a new release, add its row to the table in jdk.c. A release without a row still has
- * the traits below, but nothing reads or writes its undocumented structures. */
+ * A tested release has a row in the table in jdk.c. Any other has the traits below and gives whole
+ * cycles through its log, but nothing reads or writes its undocumented structures. */
 #ifndef COMMON_HOTSPOT_JDK_H
 #define COMMON_HOTSPOT_JDK_H
 
@@ -22,9 +22,7 @@ enum {
 /* What HotSpot does not describe in VMStructs. Each value has been tested on its release. */
 struct jdk_layout {
     int release;
-    int management_version;  /* the only one that JVM_GetManagement accepts; 0 if there is no log */
-    int command_slot;        /* of ExecuteDiagnosticCommand in that interface */
-    size_t word_size_offset; /* in VM_CollectForAllocation, where _result follows it */
+    size_t word_size_offset;  /* in VM_CollectForAllocation, where _result follows it */
     size_t log_stream_offset; /* of the FILE pointer in LogFileOutput */
 };
 
@@ -41,10 +39,10 @@ struct jdk {
     bool has_only_generational_zgc; /* which maps the heap once, not three times */
     bool parallel_skips_young_gc;   /* before a full GC */
     bool counts_sync_as_stopped;    /* sun.rt.safepointTime includes the time to reach them */
-    bool logs_metaspace_failures;   /* in every update, under gc+metaspace+freelist+oom */
 
     /* Threads and the attach mechanism */
     bool has_virtual_threads;
+    bool previews_virtual_threads; /* it has them only with --enable-preview */
     bool names_native_threads;
     bool lacks_notification_thread;
     bool recreates_attach_socket; /* in every update, after the socket file was deleted */
