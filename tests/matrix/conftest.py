@@ -1,4 +1,7 @@
-"""Runs a test on each JDK home in VMC_JDKS (`jdk`), or on each JDK and collector (`pair`)."""
+"""Runs a test on each JDK home in VMC_JDKS (`jdk`), or on each JDK and collector (`pair`).
+
+Those homes that are also in VMC_BRIEF_JDKS run only the MAIN_TESTS.
+"""
 import os
 from pathlib import Path
 
@@ -7,11 +10,27 @@ import pytest
 import jdk_collectors
 from harness import JDK, major_version
 
-HOMES = [Path(home).expanduser().absolute() for home in os.environ.get("VMC_JDKS", "").split()] or [JDK]
+MAIN_TESTS = ["test_cycles.py", "test_attach.py", "test_counters.py"]
+
+
+def homes_in(variable):
+    return [Path(home).expanduser().absolute() for home in os.environ.get(variable, "").split()]
+
+
+HOMES = homes_in("VMC_JDKS") or [JDK]
 for home in HOMES:
     if not (home / "bin/java").exists():
         raise pytest.UsageError(f"{home} has no bin/java: JDKS is a list of JDK homes")
 HOMES.sort(key=major_version)
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_left_out(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        home = parameters["pair"][0] if "pair" in parameters else parameters.get("jdk")
+        return home in homes_in("VMC_BRIEF_JDKS") and not any(map(item.path.match, MAIN_TESTS))
+    config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+    items[:] = [item for item in items if not is_left_out(item)]
 
 
 @pytest.fixture(params=HOMES, ids=lambda home: f"jdk{major_version(home)}")
