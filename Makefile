@@ -59,10 +59,13 @@ DATA := lib/libvmcstats.a lib/pkgconfig/vmcstats.pc include/vmc/stats.h \
 include $(wildcard libstats/agents/*/*.mk)
 include config/packaging/packaging.mk
 
-.PHONY: all javadoc clean deps prerequisites
+.PHONY: all programs javadoc clean deps prerequisites
 .DELETE_ON_ERROR:
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(DATA) $(LINKS))
+
+# What a cross build can make, since the manual page comes from running vmctop.
+programs: $(addprefix $(BUILD)/,$(PROGRAMS))
 
 MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc) \
     $(if $(shell command -v pkg-config),,pkg-config) \
