@@ -1,13 +1,11 @@
 """Heap dumps of every JDK, against the JVM's own histogram."""
-import subprocess
-from pathlib import Path
-
 import pytest
 
 import jdk_collectors
 from attach_targets import assert_unharmed
-from harness import ROOT, major_version
+from harness import major_version
 from heaps import assert_equals_histogram, assert_known_chains, assert_padding_is_counted, classes, dump, start_known
+from jdk_homes import fetch
 
 LAYOUTS = {"usual": [], "wide": ["-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers"],
            "wide-headers": ["-XX:-UseCompressedClassPointers"], "compact": ["-XX:+UseCompactObjectHeaders"]}
@@ -23,10 +21,7 @@ def test_sizes_equal_the_histogram(host, jdk, layout):
 
 @pytest.mark.parametrize("release", [22, 23])
 def test_arrays_on_both_sides_of_their_change_of_layout(host, release):
-    fetched = subprocess.run([ROOT / "tests/support/fetch-jdks.sh", str(release)], capture_output=True, text=True)
-    if fetched.returncode:
-        pytest.skip(f"cannot install JDK {release}: {fetched.stderr}")
-    assert_unharmed(assert_equals_histogram(host, *LAYOUTS["wide-headers"], jdk=Path(fetched.stdout.strip())))
+    assert_unharmed(assert_equals_histogram(host, *LAYOUTS["wide-headers"], jdk=fetch(release)))
 
 
 def test_the_padding_of_an_applications_own_fields(host, jdk):

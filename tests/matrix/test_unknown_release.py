@@ -1,14 +1,14 @@
 """A release that the agent has no row for gives whole cycles, on every collector."""
 import functools
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import troubles
 from attach_targets import attach
-from harness import ROOT, java_command, wait_for
+from harness import java_command, wait_for
 from jdk_collectors import assert_matches_log, log_flags
+from jdk_homes import fetch
 from renumbered import renumbered_copy
 
 STOP_THE_WORLD = ["Serial", "Parallel", "G1"]
@@ -17,14 +17,6 @@ COLLECTORS = {9: [*STOP_THE_WORLD, "CMS"], 10: [*STOP_THE_WORLD, "CMS"], 19: [*S
               99: [*STOP_THE_WORLD, "Z", "Shenandoah", "GenerationalShenandoah"]}
 ORIGINALS = {19: 20, 99: 25}
 STEPS = ["wait", "gc", "churn=300", "sleep=100", "gc"]
-
-
-def fetch(release):
-    result = subprocess.run([ROOT / "tests/support/fetch-jdks.sh", str(release)], capture_output=True, text=True)
-    if "micromamba is not installed" in result.stderr:
-        pytest.skip(result.stderr.splitlines()[0])
-    assert result.returncode == 0, result.stderr
-    return Path(result.stdout.strip())
 
 
 def make(release, folder):

@@ -198,8 +198,7 @@ static bool set_callbacks(jvmtiEnv *jvmti) {
     return false;
 }
 
-/* Replaces VMInit when there is no JVMTI. From JDK 21, JNI_GetCreatedJavaVMs lists a JVM only once
- * it is fully initialised. */
+/* Replaces VMInit when there is no JVMTI. Attaching to a JVM that is not ready would crash it. */
 static void *start_when_created(void *unused) {
     (void)unused;
     jint (*list)(JavaVM **, jsize, jsize *) =
@@ -229,6 +228,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option_text, void *reserve
     if (jvmti && set_callbacks(jvmti)) {
         enable_event(jvmti, JVMTI_EVENT_VM_INIT);
         internals_start_search(libjvm.path, libjvm.base);
+    } else if (!jvmti && !jdk_running().lists_jvm_once_ready) {
+        warn_once("monitoring is off: this JVM refuses JVMTI");
+        singleton_release();
     } else if (!jvmti && vmci_start_thread(start_when_created, NULL, NULL) != 0) {
         warn_once("monitoring is off: cannot start a thread");
         singleton_release();

@@ -33,7 +33,7 @@ struct jdk jdk_describe(int release) {
         .counts_sync_as_stopped = release < 13,
 
         .has_virtual_threads = release >= 21,
-        .previews_virtual_threads = release == 19 || release == 20,
+        .lists_jvm_once_ready = release >= 21,
         .names_native_threads = release >= 9,
         .lacks_notification_thread = release < 14,
         .recreates_attach_socket = release >= 15,

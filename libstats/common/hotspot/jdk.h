@@ -42,7 +42,7 @@ struct jdk {
 
     /* Threads and the attach mechanism */
     bool has_virtual_threads;
-    bool previews_virtual_threads; /* it has them only with --enable-preview */
+    bool lists_jvm_once_ready; /* JNI_GetCreatedJavaVMs omits one that is still initialising */
     bool names_native_threads;
     bool lacks_notification_thread;
     bool recreates_attach_socket; /* in every update, after the socket file was deleted */

@@ -17,9 +17,7 @@ static bool *find_continuations_flag(JavaVM *jvm) {
 }
 
 static bool is_affected(const bool *continuations) {
-    struct jdk jdk = jdk_running();
-    bool is_previewed = jdk.previews_virtual_threads && vmstructs_has_argument("--enable-preview");
-    return (jdk.has_virtual_threads || is_previewed) && (!continuations || *continuations);
+    return jdk_running().has_virtual_threads && (!continuations || *continuations);
 }
 
 /* A debug build lays out its objects differently, and has assertions on thread states. */
@@ -55,8 +53,8 @@ jvmtiEnv *vthreads_get_env_on_load(JavaVM *jvm) {
     bool *continuations = find_continuations_flag(jvm);
     if (!is_affected(continuations))
         return vthreads_get_slow_env(jvm);
-    /* A later release may enable them whatever the flag says, and they could not be disabled. */
-    if (!continuations || (jdk_running().has_virtual_threads && !jdk_running().layout))
+    /* What GetEnv makes of the flag differs between releases: JDK 20 can refuse JVMTI for it. */
+    if (!continuations || !jdk_running().layout)
         return NULL;
     /* GetEnv leaves the notifications alone in a JVM without virtual threads. No other thread of
      * the JVM exists yet to see the flag change. */
