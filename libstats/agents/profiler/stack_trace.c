@@ -3,6 +3,7 @@
 #include "channel.h"
 #include "common/util/hash.h"
 #include "session.h"
+#include "switch_lock.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -20,7 +21,8 @@ enum {
 static _Atomic(jmethodID) *sent_methods;
 
 bool stack_trace_start(void) {
-    return (sent_methods = session_mmap(CACHE_SLOTS * sizeof *sent_methods)) &&
+    return switch_lock_init() &&
+           (sent_methods = session_mmap(CACHE_SLOTS * sizeof *sent_methods)) &&
            session_add_capabilities(
                &(jvmtiCapabilities){.can_get_line_numbers = 1, .can_get_source_file_name = 1},
                "report line numbers");
@@ -94,7 +96,8 @@ int stack_trace_capture(JNIEnv *jni, jthread self, jvmtiFrameInfo *frames) {
     jint count;
     /* Given a NULL thread, JDK 21 waits for all virtual threads to finish switching, and a switch
      * may need a monitor that this thread holds (JDK-8311218). */
-    if (!self || JVMTI(GetStackTrace, self, 0, (jint)session.request.depth, frames, &count))
+    if (!self || switch_lock_may_be_held(jni) ||
+        JVMTI(GetStackTrace, self, 0, (jint)session.request.depth, frames, &count))
         return 0;
     /* Send the methods now, while being on this stack keeps their classes loaded. */
     for (jint i = 0; i < count; i++)

@@ -44,6 +44,7 @@ struct jdk jdk_describe(int release) {
         .has_fast_method_ids = release >= 9,
         .lacks_intrinsic_annotation = release < 9,
         .lacks_inline_eden_allocation = release >= 21,
+        .own_stack_waits_for_switches = release == 24,
         .skews_samples_beside_arrays = release < 17,
         .has_exact_allocation_sampler = release >= 25,
         .invocation_counter_flag_bits = release >= 17 ? 1 : 3,

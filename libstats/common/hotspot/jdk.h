@@ -54,6 +54,7 @@ struct jdk {
     bool has_fast_method_ids;          /* JDK-8062116 */
     bool lacks_intrinsic_annotation;   /* so intrinsics can only be recognised by name */
     bool lacks_inline_eden_allocation; /* which bypasses the sampler when TLABs are off */
+    bool own_stack_waits_for_switches; /* in GetStackTrace, for those of all virtual threads */
     bool skews_samples_beside_arrays;
     bool has_exact_allocation_sampler; /* JDK-8356372 */
     int invocation_counter_flag_bits;  /* below the count */
