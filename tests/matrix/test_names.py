@@ -77,4 +77,4 @@ def test_the_version_is_the_java_release(host, jdk):
     attach(host, jvm.pid)
     assert counted == row_of(host, jvm.pid)["version"] and counted.startswith(re.search(r'version "([\d._]+)', said)[1])
     beans = Server(host, "--vm", str(jvm.pid)).scrape()
-    assert (beans.value("jvm_gc_collection_seconds_count", gc="G1 Concurrent GC") is None) == (major_version(jdk) < 21)
+    assert (beans.value("jvm_gc_collection_seconds_count", gc="G1 Concurrent GC") is None) == (major_version(jdk) < 20)

@@ -33,7 +33,7 @@ def test_ages(host, pair):
     if major_version(pair["jdk"]) == 8:
         pytest.skip("ages need JDK 11")
     log = host.folder / "gc.log"
-    flags = {"Parallel": ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-ScavengeBeforeFullGC"],
+    flags = {"Parallel": ["-XX:-ScavengeBeforeFullGC"] if major_version(pair["jdk"]) < 23 else [],
              "Z": ["-Xmx4g"],  # it collects by itself once a tenth is in use
              }.get(pair["collector"], [])
     jvm = start_allocator(host, *NO_OTHER_GCS, *flags, f"-Xlog:gc*:{log}", "-Xlog:gc=off", **pair)

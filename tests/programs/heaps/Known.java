@@ -80,6 +80,10 @@ public final class Known {
                 Thread.sleep(1);
         } catch (NoSuchMethodException older) {
             return;
+        } catch (java.lang.reflect.InvocationTargetException failure) {
+            // JDK 19 and 20 have the method, but only as a preview.
+            if (!(failure.getCause() instanceof UnsupportedOperationException))
+                throw failure;
         }
     }
 
