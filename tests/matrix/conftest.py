@@ -10,7 +10,10 @@ import pytest
 import jdk_collectors
 from harness import JDK, major_version
 
-MAIN_TESTS = ["test_cycles.py", "test_attach.py", "test_counters.py"]
+# Parts of a test's id. The last two are where one of those releases is unlike all the others.
+MAIN_TESTS = ["test_cycles.py::test_cycles_match", "test_cycles.py::test_figures_match", "test_attach_twice",
+              "test_counters_match_jstat", "test_no_event_holds_up_a_virtual_thread[jdk24",
+              "test_sizes_equal_the_histogram[jdk20-usual"]
 
 
 def homes_in(variable):
@@ -28,7 +31,7 @@ def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         home = parameters["pair"][0] if "pair" in parameters else parameters.get("jdk")
-        return home in homes_in("VMC_BRIEF_JDKS") and not any(map(item.path.match, MAIN_TESTS))
+        return home in homes_in("VMC_BRIEF_JDKS") and not any(part in item.nodeid for part in MAIN_TESTS)
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
     items[:] = [item for item in items if not is_left_out(item)]
 
