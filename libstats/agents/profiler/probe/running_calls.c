@@ -19,6 +19,7 @@ enum {
     CALLS_PER_POLL = 16,
     POLL_INTERVAL_MS = 10,
     POLLS_BEFORE_COUNTING = 40,
+    POLLS_BETWEEN_DISCARDS = 20,
     MAX_POLLS = 150
 };
 
@@ -199,6 +200,13 @@ static bool start_counting(struct call *call) {
     return ok;
 }
 
+/* On a busy host, C2 may compile the method again before its thread makes one counted call. */
+static void keep_counting(const struct call *call) {
+    if (call->is_counted && call_count == 1 && call->polls % POLLS_BETWEEN_DISCARDS == 0 &&
+        deoptimize_has_code_cache_space() && deoptimize_init())
+        deoptimize_method(call->method, false);
+}
+
 /* The counters are shared by all threads, so they prove a return only if no other thread can have
  * raised them. Otherwise one long call would hide among other threads' short ones. */
 static bool counters_show_return(struct call *call) {
@@ -242,10 +250,12 @@ static void remove_call(struct call *call) {
 static bool poll_call(struct call *call) {
     if (!session_heartbeat() || !read_stack(call->thread))
         return false;
-    if (is_on_stack(call) && !counters_show_return(call))
-        return ++call->polls == POLLS_BEFORE_COUNTING
-                   ? start_counting(call)
-                   : call->polls < MAX_POLLS || refuse_long_call(call);
+    if (is_on_stack(call) && !counters_show_return(call)) {
+        if (++call->polls == POLLS_BEFORE_COUNTING)
+            return start_counting(call);
+        keep_counting(call);
+        return call->polls < MAX_POLLS || refuse_long_call(call);
+    }
     if (!is_short_site(call->site, site_count)) {
         if (site_count == MAX_CALL_SITES)
             return refuse_long_call(call);
