@@ -10,6 +10,8 @@ def test_gauges_match_the_beans(host, pair):
 
 
 def test_an_error_of_the_heap(host, pair):
+    if (major_version(pair["jdk"]), pair["collector"]) == (23, "Shenandoah"):
+        pytest.skip("with or without the agent, it often collects for ever in place of throwing the error")
     troubles.check_survived_error(host, "heap", **pair)
 
 
