@@ -12,8 +12,8 @@ from harness import JDK, major_version
 
 # Parts of a test's id. The last two are where one of those releases is unlike all the others.
 MAIN_TESTS = ["test_cycles.py::test_cycles_match", "test_cycles.py::test_figures_match", "test_attach_twice",
-              "test_counters_match_jstat", "test_no_event_holds_up_a_virtual_thread[jdk24",
-              "test_sizes_equal_the_histogram[jdk20-usual"]
+              "test_counters_match_jstat", "test_a_unified_log_gives",
+              "test_no_event_holds_up_a_virtual_thread[jdk24", "test_sizes_equal_the_histogram[jdk20-usual"]
 
 
 def homes_in(variable):

@@ -30,9 +30,8 @@ def assert_sizes_agree(published, logged, step):
         assert theirs["heap_after_bytes"] is not None or ours["heap_after_bytes"] is None, (ours, theirs)
 
 
-def test_a_unified_log_gives_the_agents_cycles(host, pair):
-    if major_version(pair["jdk"]) == 8:
-        pytest.skip("JDK 8 has no unified log")
+def assert_logs_give_the_agents_cycles(host, pair):
+    """Returns the VM's row from a log, and from the agent."""
     heap = 128 if is_concurrent(pair["collector"]) else 64
     host.output(java_command(*STEPS, **pair, agent="history=4096",
                              flags=[f"-Xmx{heap}m", *(f"-Xlog:{each}:filecount=0" if each.count(":") > 1 else
@@ -55,6 +54,13 @@ def test_a_unified_log_gives_the_agents_cycles(host, pair):
     same = ["state", "cycles", "full_cycles", "pauses", "pause_max_us", "pause_p99_us", "explicit_cycles",
             "old_collections", "heap_max_bytes", "old_max_bytes"]
     assert {key: row[key] for key in same} == {key: vm[key] for key in same}
+    return row, vm
+
+
+def test_a_unified_log_gives_the_agents_cycles(host, pair):
+    if major_version(pair["jdk"]) == 8:
+        pytest.skip("JDK 8 has no unified log")
+    row, vm = assert_logs_give_the_agents_cycles(host, pair)
     if not is_concurrent(pair["collector"]):
         assert row["alloc_bytes"] == pytest.approx(vm["alloc_bytes"], rel=0.1)
         assert row["promoted_bytes"] == pytest.approx(vm["promoted_bytes"], rel=0.1, abs=4 * MB)

@@ -10,6 +10,7 @@ from harness import java_command, wait_for
 from jdk_collectors import assert_matches_log, log_flags
 from jdk_homes import fetch
 from renumbered import renumbered_copy
+from test_log_files import assert_logs_give_the_agents_cycles
 
 STOP_THE_WORLD = ["Serial", "Parallel", "G1"]
 # JDK 9 and 10 are real. The others are a known release under another number.
@@ -49,11 +50,14 @@ def assert_whole_cycles(host, jdk, collector, agent=""):
 
 
 @pytest.mark.parametrize("release, collector", [(release, name) for release in COLLECTORS for name in COLLECTORS[release]])
-def test_every_collector_gives_whole_cycles(host, home_of, release, collector, request):
-    if collector == "G1" and release < 11:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="the parser lacks Pause Initial Mark and Pause Mixed"))
+def test_every_collector_gives_whole_cycles(host, home_of, release, collector):
     rows = assert_whole_cycles(host, home_of(release), collector)
     assert any(row["cpu_us"] is not None for row in rows) == (release < 21)
+
+
+@pytest.mark.parametrize("release, collector", [(release, name) for release in (9, 10) for name in COLLECTORS[release]])
+def test_the_first_unified_logs_give_the_agents_cycles(host, home_of, release, collector):
+    assert_logs_give_the_agents_cycles(host, {"jdk": home_of(release), "collector": collector})
 
 
 @pytest.mark.parametrize("collector", COLLECTORS[99])

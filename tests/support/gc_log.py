@@ -102,6 +102,8 @@ def read(folder):
             cycle.old_copied_bytes += int(match[1])
         cycle.ran_out_of_space |= text == "To-space exhausted"
         for name, *sizes in SPACE.findall(text):
+            if re.match(r"Metaspace: \d+K->", text):
+                sizes.pop()  # In this older form it is the reserved size.
             for moment, size in zip(("before", "after", "committed"), sizes):
                 cycle.kilobytes[f"{SPACE_KEYS[name]}_{moment}_bytes"] = int(size)
     return cycles

@@ -55,6 +55,7 @@ void facts_infer_collector(struct jvm_facts *facts, const char *message) {
                  {"[Eden: ", COLLECTOR_G1},
                  {"Pause Young (Normal)", COLLECTOR_G1},
                  {"Pause Young (Concurrent Start)", COLLECTOR_G1},
+                 {"Pause Initial Mark (", COLLECTOR_G1},
                  {"Pause Cleanup", COLLECTOR_G1},
                  {" Cycle", COLLECTOR_G1},
                  {"PSYoungGen", COLLECTOR_PARALLEL},
