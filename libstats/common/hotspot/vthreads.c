@@ -53,6 +53,7 @@ jvmtiEnv *vthreads_get_env_on_load(JavaVM *jvm) {
     bool *continuations = find_continuations_flag(jvm);
     if (!is_affected(continuations))
         return vthreads_get_slow_env(jvm);
+    /* What GetEnv makes of the flag differs between releases: JDK 20 can refuse JVMTI for it. */
     if (!continuations || !jdk_running().layout)
         return NULL;
     /* GetEnv leaves the notifications alone in a JVM without virtual threads. No other thread of
