@@ -9,7 +9,7 @@ enum {
     /* Rows that come faster than this share a sample. */
     MIN_STEP_NS = 900 * 1000 * 1000,
     MAX_UPTIME_S = 1 << 30,
-    PARTIAL_SAMPLES = 250
+    PARTIAL_SAMPLES = 192
 };
 
 static const size_t field_offsets[SERIES_VALUES] = {
@@ -127,7 +127,7 @@ void series_coarsen(struct series_store *store, double ratio, double max_step_ms
 static void reserve(struct series_store *store, size_t count) {
     if (count <= store->capacity)
         return;
-    store->capacity = store->is_partial ? 2 * count : count;
+    store->capacity = store->is_partial ? count + PARTIAL_SAMPLES / 8 - 1 : count;
     store->samples = xreallocarray(store->samples, store->capacity, sizeof *store->samples);
 }
 

@@ -15,6 +15,7 @@ ROUNDS_logfile := 500
 ROUNDS_object := 500
 ROUNDS_hsperf := 500
 ROUNDS_pool := 500
+ROUNDS_summary := 500
 
 FUZZ_TARGETS := $(filter-out fuzz fuzz_rows mutate,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_CHOSEN := $(or $(ONLY),$(FUZZ_TARGETS))
@@ -63,3 +64,10 @@ run-fuzzer-hprof run-mutator-hprof: $(SEEDS_hprof)
 
 $(SEEDS_hprof): tests/support/hprof.py
 	rm -rf $@ && $(PYTHON) $< $@
+
+# The format follows the tables' fields, so a stored seed would soon be stale.
+SEEDS_summary := $(BUILD)/seeds/summary
+run-fuzzer-summary run-mutator-summary: $(SEEDS_summary)
+
+$(SEEDS_summary): tests/fuzz/summary_seeds.py tests/support/week.py $(BUILD)/bin/vmctop
+	rm -rf $@ && $(TEST_ENVIRONMENT) $(PYTHON) $< $@

@@ -11,6 +11,7 @@ from harness import MB, ROOT
 
 START_MS = 1798156800000  # a midnight in UTC
 HOUR_MS = 3_600_000
+SUMMARY_HEADER_BYTES = 40
 OLD_RECORDING = ROOT / "tests/fixtures/releases/0.1.0/snapshots"
 
 

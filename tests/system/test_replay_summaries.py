@@ -11,11 +11,10 @@ import zlib
 
 import pytest
 from harness import VMCTOP, wait_for
-from week import HOUR_MS, START_MS, file_name, stamp, write_week
+from week import HOUR_MS, START_MS, SUMMARY_HEADER_BYTES, file_name, stamp, write_week
 
 HOURS = 9
 SUMMARISED = HOURS - 2
-HEADER_BYTES = 40
 QUESTIONS = [("show", "vms"), ("show", "findings"), ("plan",), ("plan", "--vm", "service-1"),
              ("show", "vms", "--since", stamp(START_MS + HOUR_MS // 2), "--until", stamp(START_MS + 8 * HOUR_MS + 5000))]
 
@@ -99,6 +98,30 @@ def test_summaries_say_what_the_rows_do(host, is_old, tables):
                {vm.id: (vm.cycles, vm.pause_us, vm.pause_max_us) for vm in vms}
 
 
+def test_recorded_findings_of_a_vm_that_ended_hours_ago(host, week):
+    """It had a critical finding for a while, and two others at its end."""
+    ended = next(row for row in ask(host, week, "show", "vms") if row["state"] == "exited")
+    hour = int(ended["time"][11:13])
+    snapshots = hour_file(week, "vms", hour)
+    header, *lines = snapshots.read_text().splitlines()
+    rows = [dict(zip(header.split(","), line.split(","))) for line in lines]
+    own = [row for row in rows if row["vm"] == ended["vm"]]
+    own[-1].update(finding="heap-too-small", severity="warning", why="at its end")
+    snapshots.write_text("\n".join([header, *(",".join(row.values()) for row in rows)]) + "\n")
+    findings = [(own[5], "long-pause", "critical", "at its worst"), (own[9], "long-pause", "warning", "later"),
+                (own[-1], "heap-too-small", "warning", "at its end"), (own[-1], "humongous", "info", "also, at its end")]
+    hour_file(week, "findings", hour).write_text("time,vm,name,finding,severity,summary,advice\n" + "".join(
+        f'{row["time"]},{row["vm"]},{row["name"]},{finding},{severity},"{summary}",advice\n'
+        for row, finding, severity, summary in findings))
+    now = START_MS + HOURS * HOUR_MS
+    (week / ".clock").write_text(f"boot 0 {now} {now}\n{START_MS} {now} 0\n")
+    for _ in range(2):
+        assert [row["summary"] for row in ask(host, week, "show", "findings")] == ["at its end", "also, at its end"]
+        host.vmctop("report", "--from", week, "--output", "week.html")
+        assert "t its worst" in (host.folder / "week.html").read_text()
+    assert hour < SUMMARISED == len(summaries(week))
+
+
 def only_cycles(week):
     for path in week.glob("vms-*"):
         path.unlink()
@@ -116,8 +139,8 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(host, week):
 
 
 def with_checksum(content):
-    return content[:HEADER_BYTES - 16] + struct.pack("=QQ", len(content) - HEADER_BYTES,
-                                                     zlib.crc32(content[HEADER_BYTES:])) + content[HEADER_BYTES:]
+    return content[:SUMMARY_HEADER_BYTES - 16] + struct.pack("=QQ", len(content) - SUMMARY_HEADER_BYTES,
+                                                     zlib.crc32(content[SUMMARY_HEADER_BYTES:])) + content[SUMMARY_HEADER_BYTES:]
 
 
 DAMAGES = {

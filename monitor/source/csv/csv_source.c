@@ -4,7 +4,7 @@
 #include "source/csv/inventory.h"
 #include "source/csv/rebuild.h"
 #include "source/hourly/append.h"
-#include "source/hourly/feed.h"
+#include "source/hourly/walk.h"
 #include "table/sorter.h"
 
 #include <stdlib.h>
@@ -306,73 +306,28 @@ static bool is_long_after_span(const struct pass *pass, const struct folder_file
 
 /* Summaries */
 
-typedef void vm_hour_visitor(struct pass *pass, const struct hour_head *head, size_t period,
-                             struct vm_hour *vm);
+static bool walk_goes_on(void *pass) {
+    return goes_on(pass, 0);
+}
 
-/* The hours that summaries stand for, as one walk through the files meets them. */
-struct summaries {
-    struct vector hours;
-    struct feed *feed;
-    enum vm_hour_detail detail;
-    vm_hour_visitor *visit;
-    size_t next;
-    bool covers_latest; /* the hour before `next` */
-};
-
-static void start_summaries(const struct pass *pass, struct summaries *summaries) {
+static void start_walk(struct pass *pass, struct walk *walk) {
+    walk->since = pass->options->since;
+    walk->until = pass->until;
+    walk->goes_on = walk_goes_on;
+    walk->context = pass;
     if (pass->may_use_summaries)
-        hours_choose(pass->inventory, pass->options->since, pass->until, &summaries->hours);
-    if (summaries->hours.count)
-        summaries->feed = feed_start(&summaries->hours);
+        walk_start(walk, pass->inventory);
 }
 
-static void stop_summaries(struct summaries *summaries) {
-    if (summaries->feed)
-        feed_stop(summaries->feed);
-    hours_free(&summaries->hours);
+static bool is_summarised(struct pass *pass, struct walk *walk, const struct folder_file *entry) {
+    bool is_covered = walk_covers(walk, entry);
+    pass->needs_all_rows |= walk->has_failed;
+    return is_covered;
 }
 
-/* Returns false if the hour's files must be read instead. */
-static bool visit_next_summary(struct pass *pass, struct summaries *summaries) {
-    size_t period = ((const struct hour *)summaries->hours.items[summaries->next++])->start.period;
-    struct codec codec;
-    while (!feed_next(summaries->feed, &codec))
-        if (!goes_on(pass, 0))
-            return true;
-    struct hour_head head = {0};
-    hourly_code_head(&codec, &head);
-    bool is_usable = head.is_regular && head.first_time >= pass->options->since &&
-                     !is_later((struct moment){period, head.last_time}, pass->until);
-    duplicates_start_file(&pass->duplicates);
-    for (size_t i = 0; is_usable && i < head.vm_count && !is_over(pass); i++) {
-        struct vm_hour vm = {0};
-        hourly_code_vm(&codec, &vm, summaries->detail);
-        if (codec.has_failed)
-            pass->needs_all_rows = true;
-        else
-            summaries->visit(pass, &head, period, &vm);
-        vm_hour_free(&vm);
-    }
-    free(codec.bytes);
-    return is_usable;
-}
-
-/* Call it for each file in turn. At an hour's first file it visits the VMs of its summary. */
-static bool is_summarised(struct pass *pass, struct summaries *summaries,
-                          const struct folder_file *entry) {
-    struct hour *const *hours = (struct hour *const *)summaries->hours.items;
-    if (summaries->next < summaries->hours.count && hours[summaries->next]->files.items[0] == entry)
-        summaries->covers_latest = visit_next_summary(pass, summaries);
-    const struct vector *files =
-        summaries->covers_latest ? &hours[summaries->next - 1]->files : NULL;
-    for (size_t i = 0; files && i < files->count; i++)
-        if (files->items[i] == entry)
-            return true;
-    return false;
-}
-
-static void append_vm_hour(struct pass *pass, const struct hour_head *head, size_t period,
+static void append_vm_hour(void *context, const struct hour_head *head, size_t period,
                            struct vm_hour *vm) {
+    struct pass *pass = context;
     const struct vm_row *last =
         vm->snapshots.count ? vm->snapshots.items[vm->snapshots.count - 1] : NULL;
     struct provenance provenance = {.moment = {period, last ? last->time : head->last_time}};
@@ -395,8 +350,9 @@ static void select_if_matching(struct pass *pass, const struct table *table, con
         map_get(&pass->selected_ids, id, strlen(id), 0);
 }
 
-static void select_from_summary(struct pass *pass, const struct hour_head *head, size_t period,
+static void select_from_summary(void *context, const struct hour_head *head, size_t period,
                                 struct vm_hour *vm) {
+    struct pass *pass = context;
     (void)head;
     (void)period;
     for (size_t i = 0; i < vm->snapshots.count; i++)
@@ -446,22 +402,22 @@ static bool names_vms(const struct pass *pass, size_t index) {
 
 static void find_selected_ids(struct pass *pass) {
     const struct vector *files = &pass->inventory->files;
-    struct summaries summaries = {.detail = DETAIL_ROWS, .visit = select_from_summary};
+    struct walk walk = {.detail = DETAIL_ROWS, .visit = select_from_summary};
     bool is_wanted = false;
     for (size_t i = 0; i < files->count && !is_wanted; i++)
         is_wanted = names_vms(pass, i);
     if (is_wanted)
-        start_summaries(pass, &summaries);
+        start_walk(pass, &walk);
     for (size_t i = 0; is_wanted && i < files->count && !is_over(pass); i++) {
         const struct folder_file *entry = files->items[i];
-        bool is_covered = is_summarised(pass, &summaries, entry);
+        bool is_covered = is_summarised(pass, &walk, entry);
         if (!names_vms(pass, i))
             continue;
         if (!is_covered)
             select_from_file(pass, entry->path);
         finish_file(pass, entry);
     }
-    stop_summaries(&summaries);
+    walk_stop(&walk);
 }
 
 /* The pass */
@@ -478,16 +434,16 @@ static double count_bytes_to_read(const struct pass *pass) {
 
 static bool read_files(struct pass *pass, struct error *error) {
     const struct vector *files = &pass->inventory->files;
-    struct summaries summaries = {.detail = pass->context->fleet->keeps_timelines ? DETAIL_TIMELINE
-                                                                                  : DETAIL_TOTALS,
-                                  .visit = append_vm_hour};
+    struct walk walk = {.detail =
+                            pass->context->fleet->keeps_timelines ? DETAIL_TIMELINE : DETAIL_TOTALS,
+                        .visit = append_vm_hour};
     bool ok = true, has_skipped_a_file = false;
     pass->total_bytes = count_bytes_to_read(pass);
     find_selected_ids(pass);
     if (!pass->options->only_table && !is_over(pass))
-        start_summaries(pass, &summaries);
+        start_walk(pass, &walk);
     for (size_t i = 0; ok && !is_over(pass) && i < files->count; i++) {
-        bool is_covered = is_summarised(pass, &summaries, files->items[i]);
+        bool is_covered = is_summarised(pass, &walk, files->items[i]);
         bool is_read = !is_covered && is_needed(pass, i);
         if (is_read)
             ok = read_file(pass, files->items[i], error);
@@ -495,7 +451,7 @@ static bool read_files(struct pass *pass, struct error *error) {
             finish_file(pass, files->items[i]);
         has_skipped_a_file |= !is_read;
     }
-    stop_summaries(&summaries);
+    walk_stop(&walk);
     deliver_unfinished(pass);
     duplicates_free(&pass->duplicates);
     map_free(&pass->selected_ids);

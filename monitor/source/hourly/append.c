@@ -116,6 +116,7 @@ bool hourly_append(struct rebuild *rebuild, struct duplicates *duplicates,
                    const struct hour_head *head, size_t period, struct vm_hour *hour) {
     struct fleet *fleet = rebuild->fleet;
     const struct fleet before = *fleet;
+    duplicates_start_file(duplicates);
     fleet->keeps_history = false;
     fleet->on_event = NULL;
     bool follows = append_rows(&(struct appending){rebuild, duplicates, period}, head, hour);
