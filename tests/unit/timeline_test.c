@@ -35,7 +35,8 @@ TEST(a_timeline_stays_bounded_and_tells_each_days_peak) {
     struct vm *vm = vm_new();
     for (int day = 0; day < days; day++)
         for (int minute = 0; minute < per_day; minute++)
-            add_full_gc(&fleet, vm, MIDNIGHT_MS + day * DAY_MS + minute * 60000.0, minute - day + days);
+            add_full_gc(&fleet, vm, MIDNIGHT_MS + day * DAY_MS + minute * 60000.0,
+                        minute - day + days);
     struct timeline timeline = vm_timeline(&fleet, vm);
     CU_ASSERT(timeline.count <= TIMELINE_MAX_BUCKETS && timeline.width_ms == 6 * HOUR_MS);
     timeline_widen(&timeline, DAY_MS);
@@ -61,7 +62,8 @@ TEST(timelines_of_different_widths_merge_exactly) {
     timeline_merge(&sum, &other);
     REQUIRE(sum.count == 200);
     CU_ASSERT(sum.buckets[12].gcs.cycles == 1005 && sum.buckets[12].gcs.most_live.bytes == 7);
-    CU_ASSERT(timeline_total(&sum).gcs.pause_us == 2e6 && isnan(timeline_total(&sum).most.rss_bytes));
+    CU_ASSERT(timeline_total(&sum).gcs.pause_us == 2e6 &&
+              isnan(timeline_total(&sum).most.rss_bytes));
     timeline_free(&sum);
     timeline_free(&other);
     vm_free(brief);
