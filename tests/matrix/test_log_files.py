@@ -26,7 +26,8 @@ def assert_sizes_agree(published, logged, step):
     for ours, theirs in zip(published, logged):
         for key in ("heap_before_bytes", "heap_after_bytes"):
             if ours[key] is not None and theirs[key] is not None:
-                assert theirs[key] == pytest.approx(ours[key], abs=step), (key, ours, theirs)
+                # The agent refines each generation's whole kilobytes.
+                assert theirs[key] == pytest.approx(ours[key], abs=step + 3 * 1024), (key, ours, theirs)
         assert theirs["heap_after_bytes"] is not None or ours["heap_after_bytes"] is None, (ours, theirs)
 
 
@@ -63,6 +64,7 @@ def test_a_unified_log_gives_the_agents_cycles(host, pair):
     row, vm = assert_logs_give_the_agents_cycles(host, pair)
     if not is_concurrent(pair["collector"]):
         assert row["alloc_bytes"] == pytest.approx(vm["alloc_bytes"], rel=0.1)
+        assert (host.only_vm("--from", "least.log")["alloc_bytes"] is None) == (pair["collector"] == "CMS")
         assert row["promoted_bytes"] == pytest.approx(vm["promoted_bytes"], rel=0.1, abs=4 * MB)
 
 

@@ -14,6 +14,7 @@ void alloc_counter_init(struct alloc_counter *counter, struct collector collecto
      */
     *counter = (struct alloc_counter){.known = VMC_KNOWS(sizes, VMC_GAUGE_HEAP_USED_BYTES) &&
                                                collector.kind != COLLECTOR_SHENANDOAH,
+                                      .young_base_bytes = UINT64_MAX,
                                       .base_bytes = sizes->value[VMC_GAUGE_HEAP_USED_BYTES],
                                       .eden_base_bytes = sizes->value[VMC_GAUGE_EDEN_USED_BYTES]};
 }
@@ -24,11 +25,30 @@ static uint64_t base_after(const struct vmc_cycle *pause, enum vmc_space space) 
     return VMC_KNOWS(pause, VMC_AFTER(space)) ? pause->value[VMC_AFTER(space)] : UINT64_MAX;
 }
 
-void alloc_counter_add_pause(struct alloc_counter *counter, const struct vmc_cycle *pause) {
+/* `moment` is 0 for before, and 1 for after. */
+static uint64_t young_bytes(const struct vmc_cycle *pause, int moment, uint64_t if_unknown) {
+    int heap = VMC_BEFORE(VMC_HEAP) + moment, old = VMC_BEFORE(VMC_OLD) + moment;
+    return VMC_KNOWS(pause, heap) && VMC_KNOWS(pause, old)
+               ? growth(pause->value[old], pause->value[heap])
+               : if_unknown;
+}
+
+/* Before JDK 14, which dropped CMS, a log has the young generation but not its eden. */
+static void add_young_growth(struct alloc_counter *counter, const struct vmc_cycle *pause) {
+    uint64_t grown = growth(counter->young_base_bytes, young_bytes(pause, 0, 0));
+    counter->counted_bytes = larger(counter->counted_bytes, counter->young_counted_bytes + grown);
+    counter->young_counted_bytes = counter->counted_bytes;
+    counter->young_base_bytes = young_bytes(pause, 1, UINT64_MAX);
+}
+
+void alloc_counter_add_pause(struct alloc_counter *counter, const struct vmc_cycle *pause,
+                             enum collector_kind kind) {
     /* Eden grew more than the heap if CMS swept the old generation in the meantime. */
     counter->counted_bytes +=
         larger(growth(counter->base_bytes, vmc_figure_or_zero(pause, VMC_HEAP_BEFORE_BYTES)),
                growth(counter->eden_base_bytes, vmc_figure_or_zero(pause, VMC_EDEN_BEFORE_BYTES)));
+    if (kind == COLLECTOR_CMS && pause->type != VMC_TYPE_CONCURRENT)
+        add_young_growth(counter, pause);
     counter->reported_bytes = larger(counter->reported_bytes, counter->counted_bytes);
     counter->base_bytes = base_after(pause, VMC_HEAP);
     counter->eden_base_bytes = base_after(pause, VMC_EDEN);

@@ -302,7 +302,7 @@ static void add_collection(struct joiner *joiner, struct vmc_cycle *record,
         return;
     /* JDK 8 logs no sizes for G1's Remark. */
     if (!is_concurrent(joiner) && (observed || VMC_KNOWS(record, VMC_HEAP_BEFORE_BYTES)))
-        alloc_counter_add_pause(&joiner->allocated, record);
+        alloc_counter_add_pause(&joiner->allocated, record, joiner->config.collector.kind);
     if (record->type == VMC_TYPE_CONCURRENT) {
         add_concurrent_pause(joiner, record, observed);
         return;

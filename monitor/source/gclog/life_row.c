@@ -11,6 +11,8 @@ static void fill_allocation(struct life *life) {
     struct alloc_counter *allocated = &life->joiner.allocated;
     enum collector_kind kind = life->facts.collector.kind;
     allocated->known = kind != COLLECTOR_SHENANDOAH && (kind != COLLECTOR_Z || life->has_reclaimed);
+    /* What CMS sweeps hides the heap's growth, so it takes the generations' sizes. */
+    allocated->known &= kind != COLLECTOR_CMS || allocated->young_base_bytes != UINT64_MAX;
     VMC_FORGET(&life->tally.gauges, VMC_GAUGE_ALLOCATED_BYTES);
     /* What was allocated since the latest GC is not in the log. */
     if (VMC_KNOWS(&life->tally.totals, VMC_HEAP_AFTER_BYTES))
