@@ -77,7 +77,7 @@ move_to_package vmctop-agents all/usr/lib all/usr/share/java
 move_to_package vmctop all/usr/*
 mkdir debian/vmctop/usr/share/doc/vmctop/docs
 cp "$source/README.md" "$source/CHANGELOG.md" debian/vmctop/usr/share/doc/vmctop
-cp "$source"/docs/*.md debian/vmctop/usr/share/doc/vmctop/docs
+cp "$source"/docs/*.md "$source"/docs/*.png "$source"/docs/*.svg debian/vmctop/usr/share/doc/vmctop/docs
 
 control=debian/vmctop-agents/DEBIAN
 for library in debian/vmctop-agents/usr/lib/*.so.1; do

@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+enum {
+    STARTUP_MS = 3000 /* up to the first sample of a series */
+};
+
 /* Such a VM counts only what is in the span, and knows when that began. */
 static bool is_read_from_log(const struct vm *vm) {
     return vm_row_is_log_file(&vm->row) && !vm->is_analysed;
@@ -73,7 +77,8 @@ static void add_watched_time(struct service_span *span, const struct vm *vm,
 
 /* A live VM's row has all of its life, of which its series lacks the first moments and the longest
  * pause. */
-static void take_totals_from_rows(struct timeline_gcs *gcs, const struct vector *vms) {
+static void take_totals_from_rows(struct service_span *span, const struct vector *vms) {
+    struct timeline_gcs *gcs = &span->total.gcs;
     struct vm_row sum;
     table_total(&vms_table, vms, &sum);
     gcs->cycles = sum.cycles;
@@ -81,6 +86,15 @@ static void take_totals_from_rows(struct timeline_gcs *gcs, const struct vector 
     gcs->pauses = sum.pauses;
     gcs->pause_us = sum.pause_total_us;
     gcs->pause_max_us = fmax(gcs->pause_max_us, sum.pause_max_us);
+    double uptime_ms = NAN;
+    for (size_t i = 0; i < vms->count; i++)
+        uptime_ms = add_known(uptime_ms, ((const struct vm_row *)vms->items[i])->uptime_s * 1000);
+    /* An agent that was attached late has counted allocation only since then. */
+    if (span->watched_ms > uptime_ms - (double)vms->count * STARTUP_MS) {
+        gcs->alloc_bytes = sum.alloc_bytes;
+        gcs->observed_ms = uptime_ms;
+    }
+    span->watched_ms = uptime_ms;
 }
 
 void service_span_load(struct service_span *span, const struct fleet *fleet,
@@ -112,13 +126,8 @@ void service_span_load(struct service_span *span, const struct fleet *fleet,
         add_watched_time(span, vms->items[i], &timeline);
         timeline_free(&timeline);
     }
-    if (fleet->source.is_live) {
-        take_totals_from_rows(&span->total.gcs, vms);
-        span->watched_ms = NAN;
-        for (size_t i = 0; i < vms->count; i++)
-            span->watched_ms = add_known(span->watched_ms,
-                                         ((const struct vm_row *)vms->items[i])->uptime_s * 1000);
-    }
+    if (fleet->source.is_live)
+        take_totals_from_rows(span, vms);
 }
 
 void service_span_free(struct service_span *span) {

@@ -1,7 +1,7 @@
 #include "report/charts.h"
 
 #include "common/shm/histogram.h"
-#include "model/pauses.h"
+#include "model/memory_rows.h"
 #include "report/html.h"
 #include "report/plot.h"
 
@@ -188,24 +188,28 @@ static const struct {
 /* Sets each part's size, or NAN. With an RSS, the known ones add up to it. */
 static void split_memory(const struct timeline_levels *most, const struct vm_row *latest,
                          double sizes[LAYERS]) {
+    /* An agent's own series lacks the mapped files, which hardly change, and with ZGC the RSS. */
+    double files = fmax(latest->offheap_rss_bytes - latest->offheap_anon_bytes, 0);
+    double offheap =
+        isnan(most->offheap_rss_bytes) ? most->offheap_anon_bytes + files : most->offheap_rss_bytes;
+    double left = isnan(most->rss_bytes) && memory_has_shared_heap(latest)
+                      ? most->heap_committed_bytes + offheap
+                      : most->rss_bytes;
     const double parts[LAYERS] = {most->heap_committed_bytes,
                                   most->meta_used_bytes,
                                   most->code_used_bytes,
                                   most->direct_bytes,
                                   most->malloc_bytes,
                                   most->malloc_free_bytes,
-                                  most->rss_bytes};
+                                  left};
     memcpy(sizes, parts, sizeof parts);
-    if (isnan(most->rss_bytes))
+    if (isnan(left))
         return;
     /* Heap that is committed need not be resident. */
-    double outside = 0, left = most->rss_bytes;
+    double outside = 0;
     for (int layer = LAYER_METASPACE; layer < LAYER_REST; layer++)
         outside = add_known(outside, sizes[layer]);
-    /* An agent's own series lacks the mapped files, which hardly change. */
-    double files = fmax(latest->offheap_rss_bytes - latest->offheap_anon_bytes, 0);
-    outside = fmax(outside, isnan(most->offheap_rss_bytes) ? most->offheap_anon_bytes + files
-                                                           : most->offheap_rss_bytes);
+    outside = fmax(outside, offheap);
     if (sizes[LAYER_HEAP] > left - outside)
         sizes[LAYER_HEAP] = fmax(left - outside, 0);
     for (int layer = 0; layer < LAYERS; layer++)
@@ -215,10 +219,16 @@ static void split_memory(const struct timeline_levels *most, const struct vm_row
         }
 }
 
+static void count_heap_as_other(double sizes[LAYERS]) {
+    sizes[LAYER_REST] += fmax(sizes[LAYER_HEAP], 0);
+    sizes[LAYER_HEAP] = NAN;
+}
+
 /* Fills a curve for the top of each layer, and gives the latest size of each. */
 static void stack_layers(const struct service_span *span, struct curve tops[LAYERS],
                          double latest[LAYERS]) {
     bool has_rss = !isnan(span->total.most.rss_bytes);
+    bool has_offheap = !isnan(span->total.most.offheap_rss_bytes);
     for (int layer = 0; layer < LAYERS; layer++) {
         tops[layer].count = 0;
         latest[layer] = NAN;
@@ -226,10 +236,13 @@ static void stack_layers(const struct service_span *span, struct curve tops[LAYE
     for (size_t i = 0; i < span->count; i++) {
         const struct timeline_bucket *bucket = span->slots[i].bucket;
         double sizes[LAYERS], top = 0;
-        bool is_known =
-            bucket && !isnan(has_rss ? bucket->most.rss_bytes : bucket->most.heap_committed_bytes);
-        if (is_known)
+        if (bucket)
             split_memory(&bucket->most, span->latest, sizes);
+        /* Until the agent's first count, all of the RSS would pass for heap. */
+        if (bucket && has_offheap && isnan(bucket->most.offheap_rss_bytes) &&
+            isnan(bucket->most.offheap_anon_bytes))
+            count_heap_as_other(sizes);
+        bool is_known = bucket && !isnan(sizes[has_rss ? LAYER_REST : LAYER_HEAP]);
         for (int layer = 0; layer < LAYERS; layer++) {
             top = is_known ? add_known(top, sizes[layer]) : NAN;
             add_point(&tops[layer], span, i, top);
@@ -309,7 +322,7 @@ static void write_pauses(const struct chart *chart) {
             continue;
         const struct timeline_gcs *gcs = &slot->bucket->gcs;
         if (isnan(gcs->pause_us_squared))
-            add_point(&mean, span, i, gcs->pauses > 0 ? gcs->pause_us / gcs->pauses : NAN);
+            add_point(&mean, span, i, gcs->cycles > 0 ? gcs->pause_us / gcs->cycles : NAN);
         add_point(gcs->full_cycles > 0 ? &with_full : &longest, span, i, gcs->pause_max_us);
     }
     double peak = fmax(fmax(curve_peak(&longest), curve_peak(&with_full)), curve_peak(&mean));
@@ -337,7 +350,7 @@ static void write_pauses(const struct chart *chart) {
     if (!isnan(curve_peak(&with_full)))
         write_key(plot.out, "full", "a full GC ran");
     if (!isnan(curve_peak(&mean)))
-        write_key(plot.out, "mean", "mean, where single GCs are not known");
+        write_key(plot.out, "mean", "mean for a GC, where single ones are not known");
     write_key(plot.out, "share", "share of time paused");
     end_figure(plot.out);
 }

@@ -51,6 +51,8 @@ static struct cell_text spell_duration(struct cell_text brief) {
 struct cell_text html_value(enum unit unit, double number) {
     if (!isfinite(number))
         return (struct cell_text){"–"};
+    if (unit == UNIT_PCT && number > 0 && number < 0.05)
+        return (struct cell_text){"<0.1%"};
     if (unit == UNIT_TIME)
         return unit_date_for_people(number);
     struct cell_text brief = unit_for_people(unit, number), text;

@@ -175,7 +175,8 @@ static struct cell_text anchor_of(size_t index) {
     }
 
 static bool needs_resizing(const struct plan_row *plan) {
-    return plan->verdict == VERDICT_UNDERSIZED || plan->verdict == VERDICT_OVERSIZED;
+    return plan->verdict == VERDICT_UNDERSIZED || plan->verdict == VERDICT_OVERSIZED ||
+           plan->advised_heap_bytes > plan->heap_max_bytes;
 }
 
 static bool runs_out(const struct plan_row *plan) {

@@ -93,7 +93,8 @@ def main(classpath, pictures):
             host.close()
         with Browser(host.folder) as browser:
             browser.open(host.folder / "report.html")
-            (pictures / "report.png").write_bytes(browser.screenshot())
+            height = browser.evaluate("document.querySelector('.service').getBoundingClientRect().bottom")
+            (pictures / "report.png").write_bytes(browser.screenshot(height=round(height) + 24))
 
 
 if __name__ == "__main__":
