@@ -57,7 +57,8 @@ void troubles_list(const struct service *service, struct vector *troubles) {
         qsort(troubles->items, troubles->count, sizeof(void *), by_urgency);
 }
 
-/* A JVM writes its crash log into its working directory, whose name may be a secret. */
+/* A crash log is in the working directory, whose name may be a secret. The recorder leaves that
+ * out, but a file from `show vms` has it. */
 static void write_text(FILE *out, const struct vm_row *vm, const char *text) {
     const char *path = vm->crash_log, *name = path ? strrchr(path, '/') : NULL;
     char copy[MAX_TEXT];

@@ -65,6 +65,9 @@ def test_a_crash_comes_first_without_its_working_directory(host, browser):
     page = show(host, browser)
     assert browser.texts("article h3") == ["fallen"] and "hs_err_pid" in browser.texts(".advice")[0]
     assert host.folder.parent.name not in page
+    (host.folder / "vms.csv").write_text(host.vmctop("show", "vms", "--format", "csv"))
+    page = show(host, browser, "--from", "vms.csv")
+    assert "hs_err_pid" in page and host.folder.parent.name not in page
     show(host, browser, "--vm", "calm")
     assert "fallen" not in browser.evaluate("document.body.innerText")
 
