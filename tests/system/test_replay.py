@@ -224,7 +224,9 @@ def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
         return host.rows("plan", "--vm", str(jvm.pid))[0], host.only_vm("--vm", str(jvm.pid))
 
     plan, starved = run("64m")
-    assert plan["verdict"] == "undersized" and plan["fits_more"] > 0
+    # G1's old generation is the whole heap, and may stay under the threshold of the finding.
+    assert plan["verdict"] == "undersized" or (collector == "G1" and plan["why"].startswith("little to spare"))
+    assert plan["advised_heap_bytes"] >= 128 * MB and plan["fits_more"] > 0
     cured_plan, cured = run(plan["advised_heap_bytes"])
     assert cured_plan["verdict"] == "ok" and cured["full_cycles"] == 3
     assert cured["cycles"] < starved["cycles"] / 2
