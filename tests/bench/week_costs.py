@@ -13,9 +13,10 @@ WINDOW = ("--since", stamp(START_MS + 63 * HOUR_MS - 300_000), "--until", stamp(
 
 
 def cost(host, command):
-    result = host.run(["/usr/bin/time", "-f", "%e %M", *command], stdout=subprocess.DEVNULL, check=True, timeout=600)
-    seconds, kilobytes = result.stderr.split()[-2:]
-    return float(seconds), int(kilobytes) / 1024
+    result = host.run(["/usr/bin/time", "-f", "%e %U %S %M", *command], stdout=subprocess.DEVNULL, check=True,
+                      timeout=600)
+    seconds, user, system, kilobytes = map(float, result.stderr.split()[-4:])
+    return seconds, round(user + system, 2), kilobytes / 1024
 
 
 def forget_summaries(folder):
@@ -46,13 +47,13 @@ def week(host):
     folder = host.folder / "week"
     write_week(folder)
     files = sorted(folder.iterdir())
-    baseline = f"`wc -l` of the files: {cost(host, ['wc', '-l', *files])[0]}"
+    baseline = "`wc -l` of the files: {} ({} of CPU)".format(*cost(host, ["wc", "-l", *files])[:2])
 
     def measure(works):
         results = interleaved(3, lambda work: cost(host, [VMCTOP, *works[work][0], "--from", folder]), list(works))
         for work, (_, most_seconds, most_megabytes) in works.items():
-            seconds, megabytes = (statistics.median(column) for column in zip(*results[work]))
-            report(f"A week: {work}, s", seconds, baseline, seconds, most_seconds)
+            seconds, cpu, megabytes = (statistics.median(column) for column in zip(*results[work]))
+            report(f"A week: {work}, s", f"{seconds} ({cpu} of CPU)", baseline, seconds, most_seconds)
             if most_megabytes:
                 report(f"A week: {work}, MB", f"{megabytes:.0f}",
                        f"the files: {sum(path.stat().st_size for path in files) >> 20}", megabytes, most_megabytes)
@@ -61,8 +62,9 @@ def week(host):
              for table in ("vms", "cycles", "findings", "summary")})
     quits = [milliseconds_to_quit(host, folder) for _ in range(5)]
     forget_summaries(folder)
-    seconds, megabytes = cost(host, [VMCTOP, "show", "vms", "--from", folder])
-    report("A week: `show vms` that makes the summaries", f"{seconds} s, {megabytes:.0f} MB", baseline)
+    seconds, cpu, megabytes = cost(host, [VMCTOP, "show", "vms", "--from", folder])
+    report("A week: `show vms` that makes the summaries", f"{seconds} s ({cpu} of CPU), {megabytes:.0f} MB",
+           baseline)
     report("A week: `q` meanwhile in the console, ms", spread(quits), f"the whole read: {seconds * 1000:.0f}",
            statistics.median(quits), 200)
     measure({"`show vms`": (("show", "vms"), 1, None), "`plan`": (("plan",), 2, 100),

@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import struct
@@ -22,7 +23,7 @@ QUESTIONS = [("show", "vms"), ("show", "findings"), ("plan",), ("plan", "--vm", 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
-    write_week(folder, services=3, hours=HOURS, step_ms=30_000)
+    write_week(folder, services=3, hours=HOURS, step_ms=20_000)
     return folder
 
 
@@ -130,6 +131,7 @@ def only_cycles(week):
 
 def test_an_edit_that_keeps_size_and_time_is_noticed(host, week):
     before = ask(host, only_cycles(week), "show", "vms")
+    assert len(summaries(week)) == SUMMARISED
     path = hour_file(week, "cycles", 2)
     status = path.stat()
     path.write_text(path.read_text().replace(",mixed,", ",full ,"))
@@ -250,8 +252,17 @@ def test_each_cycle_counts_once(host, week, change):
 
     only_cycles(week)
     expected = totals()
+    assert len(summaries(week)) == SUMMARISED
     change(week)
     assert [totals(), totals()] == [expected, expected]
+
+
+def test_names_may_stand_in_for_ids(host, week):
+    """The restart then sets seq back to 0."""
+    for path in week.iterdir():
+        path.write_text(re.sub(r",[0-9a-f]{16},(service-\d),", r",\1,\1,", path.read_text()))
+    assert_as_row_by_row(host, only_cycles(week))
+    assert len(summaries(week)) > 0
 
 
 def test_a_damaged_row_is_reported_each_time(host, week):

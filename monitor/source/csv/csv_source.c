@@ -139,6 +139,11 @@ static void check_end_of_span(struct pass *pass, const struct folder_file *entry
         pass->last_needed = entry;
 }
 
+/* Where the name stands in for the id, seq starts from 0 again at each restart. */
+static bool is_numbered(const struct cycle_row *cycle) {
+    return cycle->vm && !text_equals(cycle->vm, cycle->name) && !isnan(cycle->seq);
+}
+
 /* Returns false if the row was dropped without being a proven duplicate. */
 static bool process_row(struct pass *pass, const struct folder_file *entry,
                         const struct table_file *file, void *row) {
@@ -172,8 +177,7 @@ static bool process_row(struct pass *pass, const struct folder_file *entry,
     }
     /* A summary knows its cycles only by their seq. */
     pass->needs_all_rows |=
-        pass->has_used_summaries && !entry->table && has_vm_cycles(table) &&
-        (isnan(((const struct cycle_row *)row)->seq) || !table->identify(row).id);
+        pass->has_used_summaries && !entry->table && has_vm_cycles(table) && !is_numbered(row);
     struct row_origin origin = {table, file->has_vm_shares, file->time_is_exact,
                                 file->header_count};
     enum duplicate_check check = duplicates_check(&pass->duplicates, &origin, row);

@@ -16,7 +16,7 @@ enum {
 #define LARGEST_NUMBER 1e60
 
 static uint8_t *reserve(struct codec *codec, size_t length) {
-    if (codec->length + length > codec->capacity) {
+    if (!codec->bytes || codec->length + length > codec->capacity) {
         codec->capacity = 2 * (codec->length + length);
         codec->bytes = xreallocarray(codec->bytes, codec->capacity, 1);
     }
@@ -90,7 +90,7 @@ static inline double read_number(struct codec *codec) {
     uint64_t code = read_integer(codec);
     if (code != CODE_DOUBLE_FOLLOWS)
         return code == CODE_UNKNOWN ? NAN : (double)(int64_t)((code - CODE_ZERO) & INT64_MAX);
-    double number;
+    double number = NAN;
     codec_bytes(codec, &number, sizeof number);
     codec_require(codec, number >= 0 && number <= LARGEST_NUMBER);
     return codec->has_failed ? NAN : number;

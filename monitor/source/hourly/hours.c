@@ -9,15 +9,17 @@ enum {
     MIN_SUMMARIES = 5
 };
 
+static bool is_in_period(const struct vector *hours, size_t index, size_t period) {
+    return index < hours->count &&
+           ((const struct hour *)hours->items[index])->start.period == period;
+}
+
 static void mark_steps(const struct clock_steps *steps, const struct vector *hours) {
     for (size_t i = 0; i < hours->count; i++) {
         struct hour *hour = hours->items[i];
-        const struct hour *before = i ? hours->items[i - 1] : NULL;
-        const struct hour *after = i + 1 < hours->count ? hours->items[i + 1] : NULL;
         size_t period = hour->start.period;
-        hour->is_beside_step =
-            (period > 0 && (!before || before->start.period != period)) ||
-            (period + 1 < steps->count && (!after || after->start.period != period));
+        hour->is_beside_step = (period > 0 && !is_in_period(hours, i - 1, period)) ||
+                               (period + 1 < steps->count && !is_in_period(hours, i + 1, period));
     }
 }
 

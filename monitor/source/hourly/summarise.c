@@ -67,7 +67,7 @@ static void note_seq(struct vm_hour *vm, double seq) {
 static bool add_cycle(struct summariser *summariser, struct vm_hour *vm, struct cycle_row *cycle,
                       struct provenance provenance) {
     if (vm->cycles.count && !(rebuild_position(cycle) > vm->rest->last_position))
-        return cycle->seq == vm->rest->last_position;
+        return cycle->seq == vm->rest->last_position && !text_equals(cycle->vm, cycle->name);
     if (cycle->seq >= 0x1p53)
         return false;
     bool is_first = vm->cycles.count < FIRST_CYCLES;
@@ -148,7 +148,7 @@ static bool add_row(struct summariser *summariser, const struct table_file *file
     if (summariser->latest_table != table)
         *traits = (struct file_traits){has_findings, file->time_is_exact};
     summariser->latest_table = table;
-    if (!key.id || text_equals(key.id, key.name) || traits->has_findings != has_findings)
+    if (!key.id || traits->has_findings != has_findings)
         return false;
     traits->has_exact_times &= file->time_is_exact;
     head->first_time = time >= head->first_time ? head->first_time : time;
