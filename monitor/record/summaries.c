@@ -15,9 +15,10 @@ static bool update(const struct hour *hour) {
     if (!hourly_examine(hour, &state) || state.owner != geteuid() ||
         hourly_is_current(hour, &state))
         return true;
+    static const atomic_bool never;
     struct codec summary = {0};
-    bool goes_on = !hourly_summarise(hour, &(atomic_bool){false}, &summary) ||
-                   hourly_keep_beside(hour, &state, &summary);
+    bool goes_on =
+        !hourly_summarise(hour, &never, &summary) || hourly_keep_beside(hour, &state, &summary);
     free(summary.bytes);
     return goes_on;
 }
