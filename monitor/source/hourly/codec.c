@@ -123,7 +123,8 @@ void codec_text(struct codec *codec, const char **text) {
     size_t size = !codec->is_reading && *text ? strlen(*text) + 1 : 0;
     codec_count(codec, &size, TABLE_FILE_MAX_TEXT_BYTES + 1);
     if (!codec->is_reading) {
-        codec_bytes(codec, (void *)*text, size);
+        if (*text)
+            codec_bytes(codec, (void *)*text, size);
         return;
     }
     *text = NULL;
