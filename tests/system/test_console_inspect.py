@@ -98,7 +98,7 @@ def test_allocation_sites_open_search_and_export(host, terminal):
 
 def test_one_dump_serves_classes_and_chains_without_the_agent(host, terminal):
     jvm = start_plain(host, f"-Xlog:gc:file={host.folder}/gc.log")
-    terminal.open("--vm", str(jvm.pid), env=["VMC_SOURCES="]).sees("counters.*i Inspect")
+    terminal.open("--vm", str(jvm.pid), env=["VMC_SOURCES="]).sees(" log .*i Inspect")
     terminal.press(*CLASSES).sees("Enter confirms.*pauses the JVM")
     terminal.press("Escape").sees("Inspect Workload")
     assert not has_listener(jvm.pid)

@@ -204,10 +204,18 @@ def test_any_tail_of_a_log_has_true_rates_and_no_verdict_from_a_moment(host, mad
     last = max(i for i, line in enumerate(lines) if re.search(r"Pause Young.*ms", line))
     for first in range(last - 20, last + 3):
         [vm], warnings = read(host, "vms", save(host, "".join(lines[first:])))
-        longest_s = max(pauses_us("".join(lines[first:]))) / 1e6
+        safepoints_ns = map(int, re.findall(r"Total: (\d+) ns", "".join(lines[first:])))
+        longest_s = max(max(pauses_us("".join(lines[first:]))) / 1e6, max(safepoints_ns) / 1e9)
         assert vm["window_s"] <= times[-1] - times[first] + longest_s + 0.002, first
         assert (vm["pause_total_us"], warnings) == (sum(pauses_us("".join(lines[first:]))), ""), first
         assert vm["finding"] != "gc-overhead" or vm["pause_total_us"] > 3e6, first
+
+
+def test_a_marking_that_ends_in_the_first_line_does_not_widen_the_window(host):
+    text = ("[9000.000s][info][gc] GC(40) Concurrent Mark Cycle 6000.000ms\n"
+            "[9001.000s][info][gc] GC(45) Pause Young (Normal) (G1 Evacuation Pause) 40M->10M(64M) 200.000ms\n")
+    vm = host.only_vm("--from", save(host, text))
+    assert (vm["window_s"], vm["gc_time_pct"]) == (1, 20)
 
 
 def test_single_missing_gcs_are_counted(host):

@@ -107,6 +107,9 @@ void life_add_event(void *context, struct log_event *event) {
     if (!life->clock.zero.kinds)
         invent_times(life, event);
     uint64_t start_ns = start_of(event);
+    /* Other GCs ran during a concurrent phase that began before the first line. */
+    if (event->kind == LOG_PROGRESS && !life->has_start && start_ns < life->clock.first_ns)
+        start_ns = life->clock.first_ns;
     life->has_pauses |= event->kind == LOG_PAUSE || event->progress.ends;
     life->open_pause_ns = event->kind == LOG_PAUSE ? 0 : life->open_pause_ns;
     /* The CPU time is that of a pause before. */
