@@ -35,9 +35,18 @@ static double usable_bytes(const struct vm_row *row) {
     return leak_trend_heap_limit(row) * (share > 0 ? share : 1);
 }
 
+/* Once Parallel's old generation is full, it runs only full GCs and eden stops growing. Eden is
+ * then anywhere from a third of the young generation to nearly all of it. */
+static double capacity_bytes(const struct vm_row *row, double live_bytes) {
+    bool is_fixed = collector_named(row->collector)->kind == COLLECTOR_PARALLEL &&
+                    live_bytes > row->old_max_bytes && row->heap_committed_bytes > live_bytes;
+    return is_fixed ? row->heap_committed_bytes * 0.99 : usable_bytes(row);
+}
+
 double leak_trend_seconds_left(const struct vm_row *row, struct growth growth) {
     double live_now = growth.level + growth.per_s * (row->last_seen - growth.time) / 1000;
-    double free_bytes = usable_bytes(row) - live_now, least = leak_trend_heap_limit(row) / 100;
+    double free_bytes = capacity_bytes(row, live_now) - live_now,
+           least = leak_trend_heap_limit(row) / 100;
     return (free_bytes < least ? least : free_bytes) / growth.per_s;
 }
 
