@@ -59,7 +59,8 @@ static void add_stretch(struct service_span *span, double from, double to,
 }
 
 /* A bucket's observed_ms goes by rows alone, so it lacks the time of the GCs before the first row
- * and after the last. It serves only to find the long gaps in which nobody watched. */
+ * and after the last. It serves only to find the long gaps in which nobody watched. Nor does the
+ * time of lost cycles count, which would pass for time without a GC. */
 static void add_watched_time(struct service_span *span, const struct vm *vm,
                              const struct timeline *timeline) {
     double from = is_read_from_log(vm) ? vm->log.first_time : NAN;
@@ -69,8 +70,10 @@ static void add_watched_time(struct service_span *span, const struct vm *vm,
         if (isnan(to))
             continue;
         from = fmin(from, bucket->first_time);
-        add_stretch(span, to - from > observed_ms + HOUR_MS ? to - observed_ms : from, to,
-                    &bucket->gcs);
+        double kept_from = fmin(from + fmax(bucket->gcs.lost_ms, 0), to);
+        if (to - from > observed_ms + HOUR_MS)
+            kept_from = to - observed_ms;
+        add_stretch(span, kept_from, to, &bucket->gcs);
         from = to;
     }
 }

@@ -8,6 +8,11 @@
 /* A recorder that is silent for longer was not running. */
 #define MAX_GAP_MS (1.1 * HOUR_MS)
 
+enum {
+    /* Cycles are numbered as they end, so the numbers skip those that began before the span. */
+    MAX_OVERLAPPING_CYCLES = 2
+};
+
 /* Buckets */
 
 static double next_width(double width_ms) {
@@ -20,8 +25,8 @@ static double next_width(double width_ms) {
 }
 
 static struct timeline_gcs unknown_gcs(void) {
-    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,       NAN,
-                                 NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}};
+    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,
+                                 NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}};
 }
 
 static struct timeline_bucket empty_bucket(double start) {
@@ -56,6 +61,7 @@ static void raise_peak(struct timeline_peak *peak, struct timeline_peak other) {
 
 static void merge_gcs(struct timeline_gcs *gcs, const struct timeline_gcs *other) {
     add_to(&gcs->observed_ms, other->observed_ms);
+    add_to(&gcs->lost_ms, other->lost_ms);
     add_to(&gcs->cycles, other->cycles);
     add_to(&gcs->full_cycles, other->full_cycles);
     add_to(&gcs->old_collections, other->old_collections);
@@ -229,6 +235,8 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
     double gap_ms = cycle->time - marks->cycle_time;
     if (gap_ms >= 0 && (gap_ms <= MAX_GAP_MS || cycle->seq == marks->cycle_seq + 1))
         add_to(&gcs->observed_ms, gap_ms);
+    if (gap_ms > 0 && cycle->seq > marks->cycle_seq + 1 + MAX_OVERLAPPING_CYCLES)
+        add_to(&gcs->lost_ms, gap_ms);
     /* A concurrent cycle ends after the young GCs that started during it. */
     if (cycle->type != VMC_TYPE_CONCURRENT || !(gap_ms < 0))
         marks->cycle_time = cycle->time;

@@ -29,6 +29,7 @@ struct timeline_gcs {
     /* The watched time that ended in this bucket, so it may be more than the width. Divide the sums
      * by it for rates. A gap of over an hour between a recording's rows is not in it. */
     double observed_ms;
+    double lost_ms; /* cycles; the time, ending in this bucket, whose cycles were not recorded */
     double cycles, full_cycles, old_collections, evacuation_failures;
     double pauses, pause_us, stall_us, alloc_bytes;
     double pause_us_squared,

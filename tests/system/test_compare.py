@@ -7,6 +7,7 @@ import pytest
 from harness import VMCTOP, Host, java_command
 from logs import DECORATORS, pauses_us, write_log
 from recorder import Recorder
+from week import write_week
 
 BEYOND = {"higher", "lower"}
 
@@ -87,3 +88,14 @@ def test_a_few_gcs_are_too_little(host):
 def test_bad_input(runs, arguments, words):
     result = runs.run([VMCTOP, "compare", *arguments])
     assert result.returncode and words in result.stderr and not result.stdout
+
+
+def test_the_time_that_the_recorder_missed_is_not_time_without_gcs(host):
+    for name in "whole", "gap":
+        write_week(host.folder / name, services=1, hours=1)
+    for path in (host.folder / "gap").iterdir():
+        path.write_text(re.sub(r"^2026-12-25T00:[1-4].*\n", "", path.read_text(), flags=re.MULTILINE))
+    found = figures(host.rows("compare", "whole", "gap"))
+    assert found["observed_s"]["after"] == pytest.approx(1200, abs=30)
+    for metric in "cycles_per_min", "gc_time_pct":
+        assert found[metric]["verdict"] == "within_noise" and abs(found[metric]["change_pct"]) < 15
