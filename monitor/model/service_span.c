@@ -15,6 +15,12 @@ static bool is_read_from_log(const struct vm *vm) {
     return vm_row_is_log_file(&vm->row) && !vm->is_analysed;
 }
 
+/* Returns when the VM's counts begin if that is before its first GC or row, else NAN. */
+static double counted_from(const struct vm *vm) {
+    const struct timeline_marks *marks = vm->timeline.marks;
+    return is_read_from_log(vm) ? vm->log.first_time : marks ? marks->start_time : NAN;
+}
+
 static size_t slot_index(const struct service_span *span, double time) {
     double index = floor((time - span->slots[0].start) / span->timeline.width_ms);
     return (size_t)fmin(fmax(index, 0), (double)span->count - 1);
@@ -63,7 +69,7 @@ static void add_stretch(struct service_span *span, double from, double to,
  * time of lost cycles count, which would pass for time without a GC. */
 static void add_watched_time(struct service_span *span, const struct vm *vm,
                              const struct timeline *timeline) {
-    double from = is_read_from_log(vm) ? vm->log.first_time : NAN;
+    double from = counted_from(vm);
     for (size_t i = 0; i < timeline->count; i++) {
         const struct timeline_bucket *bucket = &timeline->buckets[i];
         double to = bucket->last_time, observed_ms = fmax(bucket->gcs.observed_ms, 0);
@@ -114,8 +120,7 @@ void service_span_load(struct service_span *span, const struct fleet *fleet,
         timeline_free(&timeline);
         for (unsigned bucket = 0; vm->pause_histogram && bucket < VMC_BUCKETS; bucket++)
             span->histogram[bucket] += vm->pause_histogram[bucket];
-        if (is_read_from_log(vm))
-            span->first_time = fmin(span->first_time, vm->log.first_time);
+        span->first_time = fmin(span->first_time, counted_from(vm));
     }
     span->total = timeline_total(&span->timeline);
     span->first_time = fmin(span->first_time, span->total.first_time);

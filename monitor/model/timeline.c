@@ -175,9 +175,15 @@ void timeline_free(struct timeline *timeline) {
 static struct timeline_marks *marks_of(struct timeline_store *store) {
     if (!store->marks) {
         store->marks = xcalloc(1, sizeof *store->marks);
-        *store->marks = (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN};
+        *store->marks = (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN, NAN};
     }
     return store->marks;
+}
+
+void timeline_note_start(struct timeline_store *store, double time) {
+    struct timeline_marks *marks = marks_of(store);
+    marks->start_time = time;
+    marks->row = (struct timeline_totals){.time = time};
 }
 
 void timeline_note_step(struct timeline_store *store, double ms) {

@@ -93,6 +93,7 @@ struct timeline_totals {
 struct timeline_marks {
     struct timeline_totals row;
     double first_row_time;
+    double start_time; /* NAN unless the timeline reaches back to it */
     double cycle_time, cycle_seq, heap_after_bytes;
 };
 
@@ -108,6 +109,10 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
 
 /* Rows must come in order. One that is no newer than the last is ignored. */
 void timeline_add_row(struct timeline_store *store, const struct vm_row *row, size_t limit);
+
+/* Call it before the first row of a VM whose whole life is in the span. That row's totals then
+ * count. */
+void timeline_note_start(struct timeline_store *store, double time);
 
 /* Keeps a step of the wall clock from counting as time that was watched. */
 void timeline_note_step(struct timeline_store *store, double ms);

@@ -111,6 +111,13 @@ def test_a_recording_of_the_first_release_has_every_section(host, browser):
     assert browser.texts("h2") == ["Findings and advice", "Services", "Shared GCs", "Closures", "Plan"]
 
 
+def test_a_short_vm_counts_from_its_start(host, browser):
+    source = "--from", FIXTURES / "releases/0.1.0/snapshots", "--vm", "writer"
+    vm = host.only_vm(*source)
+    show(host, browser, *source)
+    assert figures(browser)["Time paused"] == f"{vm['pause_total_us'] / vm['uptime_s'] / 1e4:.1f}%"
+
+
 @pytest.mark.parametrize("services, hours, is_whole", [(80, 168, True), (900, 24, False)])
 def test_its_size_is_bounded(host, services, hours, is_whole):
     """Every value jumps, which makes the longest paths."""

@@ -91,3 +91,13 @@ def test_show_vms_counts_only_the_window(host):
         assert (vm["cycles"], vm["full_cycles"], vm["pauses"], vm["pause_max_us"]) == (5, 5, 5, max(pauses))
         assert vm["pause_total_us"] == pytest.approx(sum(pauses), abs=5)
         assert vm["pause_p50_us"] == pytest.approx(rank(pauses, 50), rel=0.02)
+
+
+def test_a_vm_without_cycles_that_started_in_the_window_counts_whole(host):
+    (host.folder / "vms.csv").write_text(
+        "time,vm,name,source,start_time,uptime_s,cycles,pause_total_us\n"
+        "2026-12-25T10:00:08Z,a1,javac,counters,2026-12-25T10:00:00Z,8,5,50000\n"
+        "2026-12-25T10:00:18Z,a1,javac,counters,2026-12-25T10:00:00Z,18,7,60000\n")
+    for since, counts in ("09:59:00", (7, 60000)), ("10:00:05", (2, 10000)):
+        vm = host.only_vm("--from", "vms.csv", "--since", f"2026-12-25T{since}Z")
+        assert (vm["cycles"], vm["pause_total_us"]) == counts

@@ -500,6 +500,7 @@ static bool run_pass(struct replay *replay, const struct inventory *inventory, s
                         .duplicates.has_several_files = inventory->files.count > 1,
                         .rebuild = {.fleet = context->fleet,
                                     .steps = &inventory->steps,
+                                    .since = context->options.since,
                                     .skips_histograms = context->options.is_for_plan},
                         .sorter = {.table = &cycles_table,
                                    .order.field = method->sort_key

@@ -15,7 +15,9 @@ enum {
     MAX_CLOSURES = 500000,
     /* Cycles are numbered in the order in which they end. If one seems to have ended this much
      * before its predecessor, the clock was set back. */
-    STEP_BACK_MS = 60000
+    STEP_BACK_MS = 60000,
+    /* A VM that is older at its first snapshot was running before the recorder was. */
+    MAX_NEW_VM_AGE_S = 60
 };
 
 static const char *intern(struct vm *vm, const char *text) {
@@ -167,6 +169,14 @@ void rebuild_set_snapshot(struct rebuild *rebuild, struct rebuilt_vm *rebuilt,
     vm_note_memory(&rebuilt->vm, row);
 }
 
+/* Whether the VM started in the span, and none of its cycles so far is missing. */
+static bool is_seen_from_start(const struct rebuild *rebuild, const struct rebuilt_vm *rebuilt,
+                               const struct vm_row *first) {
+    return !rebuild->is_partial && first->start_time >= rebuild->since && first->uptime_s > 0 &&
+           first->uptime_s <= MAX_NEW_VM_AGE_S &&
+           !(rebuilt->vm.row.cycles <= rebuilt->last_position);
+}
+
 static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row,
                          struct provenance provenance) {
     struct rebuilt_vm *rebuilt = rebuild_get_vm(rebuild, row->vm, row->name);
@@ -179,6 +189,8 @@ static void add_snapshot(struct rebuild *rebuild, const struct vm_row *row,
             rebuild_update_host(rebuild, row, provenance);
             return;
         }
+    } else if (rebuild->fleet->keeps_timelines && is_seen_from_start(rebuild, rebuilt, row)) {
+        timeline_note_start(&rebuilt->vm.timeline, row->start_time);
     }
     /* A GC that was already sampled is skipped, because its time may be from before a step. */
     bool has_same_gc = rebuilt->snapshot && rebuilt->snapshot->live_time == row->live_time;

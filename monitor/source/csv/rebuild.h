@@ -31,6 +31,7 @@ struct rebuilt_vm {
 struct rebuild {
     struct fleet *fleet;
     const struct clock_steps *steps;
+    double since; /* where the span begins */
     bool skips_histograms;
     bool
         is_partial; /* its VMs are to be appended to those of another rebuild, and never finished */
