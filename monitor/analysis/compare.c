@@ -198,6 +198,7 @@ static void measure_service(struct run *run, const struct fleet *fleet,
     measure_pauses(measures, &span);
     measures->of[SPAN].value = span.watched_ms / 1000;
     measures->of[CYCLES].value = span.total.gcs.cycles;
+    measures->of[ALLOCATION].value = span.total.gcs.alloc_bytes / span.total.gcs.observed_ms * 1000;
     measures->of[PEAK_RSS].value = span.total.most.rss_bytes;
     measures->of[HEAP_MAX].value = span.latest->heap_max_bytes;
     service_span_free(&span);

@@ -106,6 +106,14 @@ static void take_totals_from_rows(struct service_span *span, const struct vector
     span->watched_ms = uptime_ms;
 }
 
+/* A log gives a row only now and then, but its last one has all that was allocated in the span. */
+static void take_allocation_from_logs(struct service_span *span, const struct vector *vms) {
+    struct vm_row sum;
+    table_total(&vms_table, vms, &sum);
+    span->total.gcs.alloc_bytes = sum.alloc_bytes;
+    span->total.gcs.observed_ms = span->watched_ms;
+}
+
 void service_span_load(struct service_span *span, const struct fleet *fleet,
                        const struct service *service, size_t max_slots) {
     const struct vector *vms = &service->vms;
@@ -136,6 +144,8 @@ void service_span_load(struct service_span *span, const struct fleet *fleet,
     }
     if (fleet->source.is_live)
         take_totals_from_rows(span, vms);
+    else if (is_read_from_log(vms->items[0]))
+        take_allocation_from_logs(span, vms);
 }
 
 void service_span_free(struct service_span *span) {

@@ -99,3 +99,11 @@ def test_the_time_that_the_recorder_missed_is_not_time_without_gcs(host):
     assert found["observed_s"]["after"] == pytest.approx(1200, abs=30)
     for metric in "cycles_per_min", "gc_time_pct":
         assert found[metric]["verdict"] == "within_noise" and abs(found[metric]["change_pct"]) < 15
+
+
+def test_the_allocation_of_a_short_log_is_over_all_of_its_time(host):
+    (host.folder / "gc.log").write_text("[0.000s][info][gc] Using Serial\n" + "".join(
+        f"[{at}s][info][gc] GC({i}) Pause Young (Allocation Failure) 50M->0M(64M) 1.000ms\n"
+        for i, at in enumerate(["9.900", "10.000"])))
+    rate = figures(host.rows("compare", "gc.log", "gc.log"))["alloc_bytes_per_s"]["after"]
+    assert rate == pytest.approx(10 << 20, rel=0.01)
