@@ -239,10 +239,13 @@ static void stack_layers(const struct service_span *span, struct curve tops[LAYE
         if (bucket)
             split_memory(&bucket->most, span->latest, sizes);
         /* Until the agent's first count, all of the RSS would pass for heap. */
-        if (bucket && has_offheap && isnan(bucket->most.offheap_rss_bytes) &&
-            isnan(bucket->most.offheap_anon_bytes))
+        bool lacks_count = bucket && has_offheap && isnan(bucket->most.offheap_rss_bytes) &&
+                           isnan(bucket->most.offheap_anon_bytes);
+        if (lacks_count)
             count_heap_as_other(sizes);
-        bool is_known = bucket && !isnan(sizes[has_rss ? LAYER_REST : LAYER_HEAP]);
+        /* Later it is the row of a VM that has ended, which has only the peak of its RSS. */
+        bool is_known = bucket && !isnan(sizes[has_rss ? LAYER_REST : LAYER_HEAP]) &&
+                        !(lacks_count && !isnan(latest[LAYER_HEAP]));
         for (int layer = 0; layer < LAYERS; layer++) {
             top = is_known ? add_known(top, sizes[layer]) : NAN;
             add_point(&tops[layer], span, i, top);

@@ -111,6 +111,15 @@ def test_a_recording_of_the_first_release_has_every_section(host, browser):
     assert browser.texts("h2") == ["Findings and advice", "Services", "Shared GCs", "Closures", "Plan"]
 
 
+def test_the_parts_of_memory_add_up_after_an_exit(host, browser):
+    (host.folder / "vms.csv").write_text(
+        "time,vm,name,state,uptime_s,heap_committed_bytes,rss_bytes,peak_rss_bytes,offheap_rss_bytes\n" + "".join(
+            f"2026-12-25T10:00:{second}Z,a1,shop,running,{second},{64 * MB},{90 * MB},{90 * MB},{26 * MB}\n"
+            for second in (10, 20)) + f"2026-12-25T10:00:30Z,a1,shop,exited,30,{64 * MB},,{91 * MB},\n")
+    show(host, browser, "--from", "vms.csv")
+    assert browser.texts(".key .heap, .key .rest") == ["heap 64M", "other 26M"]
+
+
 def test_a_short_vm_counts_from_its_start(host, browser):
     source = "--from", FIXTURES / "releases/0.1.0/snapshots", "--vm", "writer"
     vm = host.only_vm(*source)
