@@ -236,10 +236,10 @@ static void add_figure(const struct pair *pair, enum figure_id id) {
         before.error = NAN;
     struct judgement judgement = {DIFFERENCE_UNTESTED, NAN};
     if (figure->allowance)
-        judgement =
-            noise_judge(before, after,
-                        fmin(before.span, after.span) < SHORT_RUN_MS ? figure->allowance->if_short
-                                                                     : figure->allowance->usual);
+        judgement = (figure->unit == UNIT_BYTES ? noise_judge_size : noise_judge)(
+            before, after,
+            fmin(before.span, after.span) < SHORT_RUN_MS ? figure->allowance->if_short
+                                                         : figure->allowance->usual);
     else if (id == HEAP_MAX && fabs(after.value - before.value) > 0)
         judgement.difference = DIFFERENCE_CHANGED;
     struct compare_row row = {pair->service,

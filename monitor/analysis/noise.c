@@ -14,7 +14,10 @@ enum {
     /* A percentile needs this many pauses above it. */
     MIN_TAIL_PAUSES = 5,
     /* Noise that would hide a change by this factor says nothing about a smaller one. */
-    USELESS_FACTOR = 2
+    USELESS_FACTOR = 2,
+    /* On a straight ramp, the mean of a run that follows one half as long is 5.2 of the earlier
+     * one's spreads away. */
+    STEADY_SPREADS = 6
 };
 
 static bool is_usable(struct observation observation) {
@@ -156,4 +159,24 @@ struct judgement noise_judge(struct estimate before, struct estimate after, doub
     return (struct judgement){noise < log(USELESS_FACTOR) ? DIFFERENCE_WITHIN_NOISE
                                                           : DIFFERENCE_TOO_LITTLE_DATA,
                               noise_pct};
+}
+
+/* The logarithm of the factor by which a run like `steady` may differ from it, or NAN. */
+static double reach_of(struct estimate steady, struct estimate other) {
+    static const double least_factor = 1.5;
+    double share =
+        copysign(STEADY_SPREADS * steady.spread / steady.value, other.value - steady.value);
+    return 2 * steady.span >= other.span && share > -1 ? hypot(log1p(share), log(least_factor))
+                                                       : NAN;
+}
+
+struct judgement noise_judge_size(struct estimate before, struct estimate after, double allowance) {
+    struct judgement judgement = noise_judge(before, after, allowance);
+    double change = log(after.value / before.value);
+    double noise = fmin(reach_of(before, after), reach_of(after, before));
+    if (judgement.difference != DIFFERENCE_TOO_LITTLE_DATA || isnan(judgement.noise_pct) ||
+        !(fabs(change) > noise))
+        return judgement;
+    return (struct judgement){change > 0 ? DIFFERENCE_HIGHER : DIFFERENCE_LOWER,
+                              100 * fabs(expm1(copysign(noise, change)))};
 }

@@ -44,4 +44,8 @@ struct judgement {
 /* No run shows how much equal runs differ, so `allowance` gives the factor that is assumed. */
 struct judgement noise_judge(struct estimate before, struct estimate after, double allowance);
 
+/* For a size, such as live data. A run that keeps rising has a large error, although it may be far
+ * from anything that a steady run showed. That counts as a difference too. */
+struct judgement noise_judge_size(struct estimate before, struct estimate after, double allowance);
+
 #endif

@@ -76,3 +76,20 @@ TEST(a_percentile_needs_pauses_above_it) {
     CU_ASSERT(noise_of_percentile(histogram, 50, mean).error < 20);
     CU_ASSERT(isnan(noise_of_percentile(histogram, 99, mean).error));
 }
+
+static struct estimate ramp(double from, double to, size_t count) {
+    struct observation stretches[MAX_STRETCHES];
+    for (size_t i = 0; i < count; i++)
+        stretches[i] = (struct observation){from + (to - from) * (double)i / (double)count, 1};
+    return noise_of_ratio(stretches, count, (double)count);
+}
+
+TEST(a_leak_differs_from_a_steady_size_but_not_from_itself) {
+    struct estimate steady = ramp(100, 105, 200), leak = ramp(100, 600, 200);
+    CU_ASSERT_EQUAL(noise_judge_size(steady, leak, 1.1).difference, DIFFERENCE_HIGHER);
+    CU_ASSERT_EQUAL(noise_judge_size(leak, steady, 1.1).difference, DIFFERENCE_LOWER);
+    CU_ASSERT_EQUAL(noise_judge_size(ramp(100, 350, 100), ramp(350, 850, 200), 1.1).difference,
+                    DIFFERENCE_TOO_LITTLE_DATA);
+    CU_ASSERT_EQUAL(noise_judge_size(ramp(100, 125, 10), leak, 1.1).difference,
+                    DIFFERENCE_TOO_LITTLE_DATA);
+}
