@@ -101,3 +101,20 @@ def test_a_vm_without_cycles_that_started_in_the_window_counts_whole(host):
     for since, counts in ("09:59:00", (7, 60000)), ("10:00:05", (2, 10000)):
         vm = host.only_vm("--from", "vms.csv", "--since", f"2026-12-25T{since}Z")
         assert (vm["cycles"], vm["pause_total_us"]) == counts
+
+
+def test_it_does_not_deny_a_pause_that_began_earlier_or_that_nobody_watched(host):
+    (host.folder / "past").mkdir()
+    (host.folder / "past/cycles-20261225T13.csv").write_text(
+        "time,vm,name,seq,type,pauses,pause_us\n2026-12-25T13:59:55Z,a1,shop,0,full,1,20000000\n")
+    (host.folder / "past/vms-20261225T14.csv").write_text(
+        "time,vm,name,source\n2026-12-25T14:00:30Z,a1,shop,agent\n2026-12-25T14:01:30Z,a1,shop,agent\n")
+
+    def notes(minute):
+        result = host.run([VMCTOP, "show", "summary", "--from", "past", "--since", f"2026-12-25T14:0{minute}Z",
+                           "--until", f"2026-12-25T14:0{minute + 1}Z"], check=True)
+        assert "full" not in result.stdout
+        return result.stderr
+    assert "shop was paused for the first 15s of the window" in notes(0)
+    assert notes(1) == "vmctop: no GC in past in that window\n"
+    assert "may not cover that time" in notes(5)
