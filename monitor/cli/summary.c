@@ -1,6 +1,7 @@
 /* `vmctop show summary` sums the cycles of any window by type and cause. */
 #include "model/summary.h"
 #include "cli/commands.h"
+#include "source/gclog/log_set.h"
 #include "util/times.h"
 
 #include <string.h>
@@ -56,22 +57,13 @@ static void report_missing_cycles(const struct vm *vm, bool holds_window) {
 }
 
 /* "No GC" would be a wrong answer for a window in which nobody looked. */
-static void explain_no_rows(const struct app *app, bool is_window) {
-    const struct fleet *fleet = &app->fleet;
-    const char *in_window = is_window ? " in that window" : "";
-    bool has_counters = false;
-    for (size_t i = 0; i < fleet->vms.count; i++)
-        has_counters |=
-            text_equals(((const struct vm_row *)fleet->vms.items[i])->source, SOURCE_COUNTERS);
-    if (fleet->source.is_live)
-        message_print("no GC in segment %s%s", fleet->source.name, in_window);
-    else
-        message_print(
-            "no GC in %s%s%s", fleet->source.name, in_window,
-            !fleet->vms.count ? ", but no row of a VM either, so it may not cover that time or VM"
-            : has_counters
-                ? "; a JVM that was recorded without the agent has only the counts in `show vms`"
-                : "");
+static void explain_no_rows(const struct fleet *fleet, bool is_window) {
+    bool is_live = fleet->source.is_live;
+    message_print("no GC in %s%s%s%s", is_live ? "segment " : "", fleet->source.name,
+                  is_window ? " in that window" : "",
+                  is_live || fleet->vms.count
+                      ? ""
+                      : ", but no row of a VM either, so it may not cover that time or VM");
 }
 
 static void check_options(const char *const *values) {
@@ -110,20 +102,26 @@ int show_summary(const struct arguments *given) {
     setup_refresh(&app);
     window.is_complete = true;
     app.source.options.since = since;
-    bool explains_no_rows = !window.summary.owners.values.count && printer.format == FORMAT_TABLE;
-    /* Only a VM's row names its service, or shows that it was watched. */
-    if ((is_by_service || explains_no_rows) && !is_live) {
+    bool is_for_people = printer.format == FORMAT_TABLE;
+    bool explains_no_rows = is_for_people && !window.summary.owners.values.count;
+    bool is_short_recording = fmin(app.source.options.until, time_now_ms()) - since <= HOUR_MS &&
+                              !log_set_accepts(app.source.options.path);
+    /* Only a VM's row names its service, or shows how it was watched. That takes a second read. */
+    if (!is_live && (is_by_service || explains_no_rows || (is_for_people && is_short_recording))) {
         struct error error;
         app.source.options.only_table = NULL;
         if (!app_refresh(&app, &error))
             message_fail_with(STATUS_USAGE, &error);
     }
+    size_t without_cycles = 0;
     for (size_t i = 0; i < app.fleet.vms.count; i++) {
         const struct vm *vm = app.fleet.vms.items[i];
         summary_note_vm(&window.summary, &vm->row);
         if (is_live)
             report_missing_cycles(vm,
                                   map_find(&window.known_earlier, vm->row.vm, strlen(vm->row.vm)));
+        else
+            without_cycles += text_equals(vm->row.source, SOURCE_COUNTERS) && vm->row.cycles > 0;
     }
     if (is_by_service)
         summary_join_services(&window.summary);
@@ -133,8 +131,12 @@ int show_summary(const struct arguments *given) {
     message_check_output(printer_print(&printer, &rows));
     if (*app.fleet.warning)
         message_print("%s", app.fleet.warning);
-    if (explains_no_rows)
-        explain_no_rows(&app, given->values[OPTION_SINCE] || given->values[OPTION_UNTIL]);
+    if (without_cycles)
+        message_print("the GCs of %zu JVM%s without the agent are left out; `show vms --since` has "
+                      "their counts",
+                      without_cycles, without_cycles == 1 ? "" : "s");
+    else if (explains_no_rows)
+        explain_no_rows(&app.fleet, given->values[OPTION_SINCE] || given->values[OPTION_UNTIL]);
     vector_free_items(&rows);
     map_free(&window.known_earlier);
     summary_free(&window.summary);

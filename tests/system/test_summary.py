@@ -118,3 +118,15 @@ def test_it_does_not_deny_a_pause_that_began_earlier_or_that_nobody_watched(host
     assert "shop was paused for the first 15s of the window" in notes(0)
     assert notes(1) == "vmctop: no GC in past in that window\n"
     assert "may not cover that time" in notes(5)
+
+
+def test_it_says_that_a_recorded_jvm_without_the_agent_is_left_out(host):
+    (host.folder / "past").mkdir()
+    (host.folder / "past/cycles-20261225T14.csv").write_text(
+        "time,vm,name,seq,type,pauses,pause_us\n2026-12-25T14:03:10Z,a1,shop,0,young,1,2000\n")
+    (host.folder / "past/vms-20261225T14.csv").write_text(
+        "time,vm,name,source,cycles\n2026-12-25T14:03:30Z,a1,shop,agent,1\n2026-12-25T14:03:30Z,b2,search,counters,90\n")
+    command = [VMCTOP, "show", "summary", "--from", "past", "--since", "2026-12-25T14:03Z", "--until", "2026-12-25T14:04Z"]
+    result = host.run(command, check=True)
+    assert "shop" in result.stdout and "1 JVM without the agent" in result.stderr
+    assert host.run([*command, "--vm", "shop"], check=True).stderr == ""
