@@ -17,7 +17,7 @@ void vmci_sampler_init(struct vmci_sampler *sampler, const struct rusage *used) 
     for (int i = 0; i < SERIES_VALUES; i++)
         sampler->latest[i] = NAN;
     sampler->least_after_gc = sampler->least_after_old_gc = VMC_UNKNOWN;
-    sampler->most_after_gc = sampler->most_after_old_gc = VMC_UNKNOWN;
+    sampler->most_after_gc = sampler->most_after_old_gc = sampler->most_humongous = VMC_UNKNOWN;
     sampler->inherited_max_rss_kb = used->ru_maxrss;
 }
 
@@ -36,6 +36,8 @@ void vmci_sampler_note_cycle(struct vmci_sampler *sampler, const struct vmc_cycl
         move_bound(&sampler->least_after_gc, live->after_gc_bytes, false);
         move_bound(&sampler->most_after_gc, live->after_gc_bytes, true);
     }
+    if (VMC_KNOWS(cycle, VMC_HUMONGOUS_BYTES))
+        move_bound(&sampler->most_humongous, cycle->value[VMC_HUMONGOUS_BYTES], true);
     if (was_old_collection) {
         move_bound(&sampler->least_after_old_gc, live->after_old_gc_bytes, false);
         move_bound(&sampler->most_after_old_gc, live->after_old_gc_bytes, true);
@@ -131,6 +133,9 @@ void vmci_sampler_tick(struct vmci_sampler *sampler, const struct vmci_heartbeat
     sampler->next_ns = (now_ns / VMC_NS_PER_S + step_s) * VMC_NS_PER_S;
     measure_cycles(sampler, beat);
     vmci_measure_gauges(beat->gauges, sampler->latest);
+    double humongous = take_bound(&sampler->most_humongous);
+    if (!isnan(humongous))
+        sampler->latest[SERIES_HUMONGOUS_BYTES] = humongous;
     /* Only a process's main VM is shown with the process's figures. */
     if (!beat->header->isolate) {
         measure_process(sampler->latest);

@@ -13,6 +13,7 @@ struct vmci_sampler {
     /* What GCs have left since the last sample. The cycle writer moves these, and the sampler takes
      * them. Each is VMC_UNKNOWN if there was no such GC. */
     _Atomic uint64_t least_after_gc, most_after_gc, least_after_old_gc, most_after_old_gc;
+    _Atomic uint64_t most_humongous; /* likewise, but what they found */
 
     /* The samples in the object, the oldest first. */
     uint64_t times_ns[VMC_SERIES_SAMPLES];

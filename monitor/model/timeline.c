@@ -216,6 +216,7 @@ static void add_sizes(struct timeline_bucket *bucket, struct timeline_marks *mar
     raise_to(&bucket->most.heap_committed_bytes, cycle->heap_committed_bytes);
     raise_to(&bucket->most.heap_used_bytes, cycle->heap_before_bytes);
     raise_to(&bucket->most.meta_used_bytes, cycle->meta_after_bytes);
+    raise_to(&bucket->most.humongous_bytes, cycle->humongous_bytes);
 }
 
 void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cycle,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from advice import assert_source_agrees, bursty, follow
-from harness import FIXTURES, MB, VMCTOP, java_command
+from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
 
 START = datetime(2026, 1, 5, tzinfo=timezone.utc)  # a Monday
@@ -45,6 +45,22 @@ def test_it_agrees_with_the_findings_all_through_a_real_trace(host, trace):
     times = [line.split(",")[0] for line in trace.read_text().splitlines()[1:]]
     for until in times[::len(times) // 12]:
         assert_source_agrees(host, "--from", trace, "--until", until)
+
+
+def test_a_huge_array_counts_though_no_gc_left_it(host):
+    """By the end the ring has lost the GC that freed it."""
+    recorder = Recorder(host)
+    jvm = host.java("garbage=100", "array=209715200", "garbage=100", "wait", "garbage=400", "wait", agent="history=32",
+                    flags=["-Xmx1g", "-Xmn8m", "-Xlog:gc*:gc.log:time,uptime,tags"])
+    wait_for(lambda: any(int(row["humongous_bytes"] or 0) >= 200 * MB for row in recorder.rows("cycles")))
+    jvm.resume().until_waiting()
+    uptime = host.only_vm()["uptime_s"]
+    host.vm_when(lambda vm: vm["uptime_s"] > uptime + 1.5)
+    recorder.stop()
+    assert max(cycle["humongous_bytes"] or 0 for cycle in host.show("cycles")) < 100 * MB
+    for source in ([], ["--from", recorder.folder], ["--from", "gc.log"]):
+        [plan] = host.rows("plan", *ANY_SPAN, *source)
+        assert plan["peak_live_bytes"] < 100 * MB < 400 * MB < plan["advised_heap_bytes"], plan
 
 
 def at(day):
