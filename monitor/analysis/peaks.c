@@ -21,6 +21,7 @@ void peaks_merge_sizes(struct peaks *peaks, const struct peaks *other) {
     raise_measured(peaks, other->measured_bytes, NAN);
     peaks->used_bytes = fmax(peaks->used_bytes, other->used_bytes);
     peaks->beside_bytes = fmax(peaks->beside_bytes, other->beside_bytes);
+    peaks->rss_bytes = fmax(peaks->rss_bytes, other->rss_bytes);
     peaks->humongous_bytes = fmax(peaks->humongous_bytes, other->humongous_bytes);
     peaks->direct_bytes = fmax(peaks->direct_bytes, other->direct_bytes);
     peaks->alloc_bytes_per_s = fmax(peaks->alloc_bytes_per_s, other->alloc_bytes_per_s);
@@ -65,6 +66,7 @@ struct peaks peaks_of_life(const struct vm *vm) {
         .used_bytes = vm->peak_heap_bytes,
         .beside_bytes = fmax(beside_heap(vm), period_most(&life, SERIES_OFFHEAP_ANON_PEAK_BYTES) +
                                                   mapped_files(row)),
+        .rss_bytes = fmax(row->peak_rss_bytes, row->rss_bytes),
         .humongous_bytes = fmax(row->humongous_bytes, period_most(&life, SERIES_HUMONGOUS_BYTES)),
         .direct_bytes = fmax(row->direct_bytes, period_most(&life, SERIES_DIRECT_PEAK_BYTES)),
         .alloc_bytes_per_s = rate_of(row->alloc_bytes_per_s * row->window_s, row->window_s),
@@ -120,6 +122,7 @@ struct peaks peaks_of(const struct vm *vm, const struct timeline *timeline, bool
         .measured_bytes = NAN,
         .used_bytes = total.most.heap_used_bytes,
         .beside_bytes = fmax(beside, beside_heap(vm)),
+        .rss_bytes = total.most.rss_bytes,
         .humongous_bytes = total.most.humongous_bytes,
         .direct_bytes = total.most.direct_bytes,
         .alloc_bytes_per_s = busiest_allocation(timeline),
@@ -138,5 +141,10 @@ struct peaks peaks_of(const struct vm *vm, const struct timeline *timeline, bool
         peaks_merge_sizes(&peaks, &life);
         peaks_merge_shortages(&peaks, &life);
     }
+    /* Where no agent counts it, a burst outside the heap, as of Node's buffers, shows only in RSS.
+     */
+    double most_heap = fmax(total.most.heap_committed_bytes, peaks.used_bytes);
+    if (isnan(row->offheap_rss_bytes) && !isnan(peaks.beside_bytes))
+        peaks.beside_bytes = fmax(peaks.beside_bytes, peaks.rss_bytes - most_heap);
     return peaks;
 }

@@ -8,9 +8,10 @@ struct peaks {
     /* What any GC left. A later old collection does not prove that this was garbage: it may have
      * been a burst, which was over by then. */
     struct timeline_peak left;
-    double measured_bytes;  /* what an old collection left */
-    double used_bytes;      /* the heap in use, garbage and all */
-    double beside_bytes;    /* the memory outside the heap */
+    double measured_bytes; /* what an old collection left */
+    double used_bytes;     /* the heap in use, garbage and all */
+    double beside_bytes;   /* the memory outside the heap */
+    double rss_bytes;
     double humongous_bytes; /* G1's, which the first GC to meet them may have freed */
     double direct_bytes, alloc_bytes_per_s;
 

@@ -296,16 +296,20 @@ static double advise_limit(const struct plan_case *subject, const struct plan_ro
     double heap = isnan(judged->advised_heap_bytes) ? present : judged->advised_heap_bytes;
     double limit = sizing_limit(row, &subject->peaks, heap);
     bool was_too_low =
-        heap >= present &&
+        !(heap < present) &&
         (find(subject->current, BIT(oom_killed) | BIT(memory_limit), SEVERITY_INFO) ||
          find(subject->earlier, BIT(oom_killed), SEVERITY_INFO));
-    if (isnan(limit))
-        return NAN;
-    if (was_too_low)
-        return fmax(limit, sizing_raised(fmin(row->memory_limit_bytes, row->memory_high_bytes)));
     /* A lower limit needs as much evidence as a smaller heap does. */
     bool may_lower =
         has_seen_enough(subject) && !find(subject->current, growing_outside_heap, SEVERITY_INFO);
+    /* Where no flag bounds the heap, so does any limit, and a kill has hidden the peak. */
+    bool is_guess =
+        sizing_has_boundless_heap(row) &&
+        (!may_lower || find(subject->current, BIT(heap_growth) | BIT(oom_killed), SEVERITY_INFO));
+    if (isnan(limit) || is_guess)
+        return NAN;
+    if (was_too_low)
+        return fmax(limit, sizing_raised(fmin(row->memory_limit_bytes, row->memory_high_bytes)));
     return may_lower || !sizing_owns_cgroup(row) ? limit : fmax(limit, row->memory_limit_bytes);
 }
 

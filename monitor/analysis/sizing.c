@@ -126,13 +126,20 @@ bool sizing_owns_cgroup(const struct vm_row *row) {
            !(sizing_others_in_cgroup(row) > row->cgroup_used_bytes / 2);
 }
 
+bool sizing_has_boundless_heap(const struct vm_row *row) {
+    const struct runtime *runtime = runtime_of_row(row);
+    return row->runtime && !runtime->is_jvm && !runtime->heap_flag && isnan(row->heap_max_bytes);
+}
+
 static double limit_with(const struct vm_row *row, const struct peaks *peaks, double heap_bytes,
                          double other_bytes) {
     /* V8's flag leaves out the young generation. */
     double heap = heap_bytes + fmax(row->heap_max_bytes - leak_trend_heap_limit(row), 0);
-    double used = heap * (1 + GC_TABLES_PCT / 100.0) +
-                  peaks->beside_bytes * (1 + BESIDE_MARGIN_PCT / 100.0) + other_bytes;
-    return sizing_round_up(used / (1 - SIZING_SPARE_PCT / 100.0));
+    double used =
+        heap * (1 + GC_TABLES_PCT / 100.0) + peaks->beside_bytes * (1 + BESIDE_MARGIN_PCT / 100.0);
+    if (sizing_has_boundless_heap(row))
+        used = (peaks->rss_bytes + fmax(row->swap_bytes, 0)) * (1 + BESIDE_MARGIN_PCT / 100.0);
+    return sizing_round_up((used + other_bytes) / (1 - SIZING_SPARE_PCT / 100.0));
 }
 
 double sizing_limit_alone(const struct vm_row *row, const struct peaks *peaks, double heap_bytes) {

@@ -28,6 +28,9 @@ double sizing_heap(const struct vm_row *row, const struct peaks *peaks);
 /* Returns what was seen that less heap would make worse, in a few words, or NULL. */
 const char *sizing_objection(const struct vm_row *row, const struct peaks *peaks);
 
+/* Whether its heap has no limit, as CPython's has none. Its memory limit then comes from RSS. */
+bool sizing_has_boundless_heap(const struct vm_row *row);
+
 /* Returns the memory limit for the VM alone, with `heap_bytes` as the value of its heap's flag. */
 double sizing_limit_alone(const struct vm_row *row, const struct peaks *peaks, double heap_bytes);
 

@@ -8,6 +8,7 @@ import pytest
 from advice import assert_source_agrees, bursty, follow
 from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
+from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
 
 START = datetime(2026, 1, 5, tzinfo=timezone.utc)  # a Monday
 ANY_SPAN = ("--min-span", "0s")
@@ -61,6 +62,25 @@ def test_a_huge_array_counts_though_no_gc_left_it(host):
     for source in ([], ["--from", recorder.folder], ["--from", "gc.log"]):
         [plan] = host.rows("plan", *ANY_SPAN, *source)
         assert plan["peak_live_bytes"] < 100 * MB < 400 * MB < plan["advised_heap_bytes"], plan
+
+
+@needs_node
+def test_the_limit_has_room_for_a_burst_of_buffers(host):
+    script = """let buffers = Array.from({length: 30}, () => Buffer.alloc(10 << 20, 1));
+        buffers = null; gc(); gc(); console.log('waiting'); process.stdin.resume();"""
+    host.start_waiting([*RUN, NODE, "--expose-gc", "--max-old-space-size=32", write(host, "app.js", script)])
+    vm = host.vm_when(lambda vm: vm["rss_bytes"] < 150 * MB < 300 * MB < (vm["peak_rss_bytes"] or 0))
+    [plan] = host.rows("plan", *ANY_SPAN)
+    assert vm["peak_rss_bytes"] < plan["advised_limit_bytes"] < 2.5 * vm["peak_rss_bytes"]
+
+
+@needs_cpython
+def test_python_gets_a_limit_from_its_peak(host):
+    script = "import gc, time; b'x' * (200 << 20); time.sleep(1.1); gc.collect(); print('waiting', flush=True); input()"
+    host.start_waiting([*RUN, PYTHON, write(host, "app.py", script)])
+    [early], [plan] = host.rows("plan"), host.rows("plan", *ANY_SPAN)
+    assert early["advised_limit_bytes"] is plan["advised_heap_bytes"] is None
+    assert 250 * MB < plan["advised_limit_bytes"] < 400 * MB
 
 
 def at(day):
