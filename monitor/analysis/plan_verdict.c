@@ -17,12 +17,13 @@ static const double settled_factor = 1 + LIVE_SETTLED_PCT / 100.0;
 
 #define BIT(rule) (UINT64_C(1) << RULE_INDEX_##rule)
 
-/* Less heap makes these no worse. It may worsen any other finding, a future one included. */
-static const uint64_t harmless = BIT(oom_killed) | BIT(crashed) | BIT(killed) | BIT(stopped) |
-                                 BIT(metaspace_growth) | BIT(thread_growth) | BIT(native_growth) |
-                                 BIT(memory_limit) | BIT(swapping) | BIT(malloc_retention) |
-                                 BIT(rss_growth) | BIT(code_cache_full) | BIT(holds_old_versions) |
-                                 BIT(explicit_gc) | BIT(slow_safepoint) | BIT(vm_operations);
+/* Less heap makes these no worse. It may worsen any other finding, a future one included. An OOM
+ * kill is not among them, because it cut the peak short. */
+static const uint64_t harmless = BIT(crashed) | BIT(killed) | BIT(stopped) | BIT(metaspace_growth) |
+                                 BIT(thread_growth) | BIT(native_growth) | BIT(memory_limit) |
+                                 BIT(swapping) | BIT(malloc_retention) | BIT(rss_growth) |
+                                 BIT(code_cache_full) | BIT(holds_old_versions) | BIT(explicit_gc) |
+                                 BIT(slow_safepoint) | BIT(vm_operations);
 /* These tell nothing about the heap once they have passed: forecasts that were dropped, and
  * troubles of the host. */
 static const uint64_t passing =
@@ -245,8 +246,7 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
     double limit = leak_trend_heap_limit(row), heap = suitable_heap(subject);
     double fill_pct = percent(peaks->measured_bytes, sizing_old_limit(row));
     const char *objection = find_objection(subject);
-    const struct finding_row *cramped =
-        find(subject->current, BIT(memory_limit) | BIT(oom_killed), SEVERITY_INFO);
+    const struct finding_row *cramped = find(subject->current, BIT(memory_limit), SEVERITY_INFO);
     if (heap < limit && !objection && has_seen_enough(subject))
         advise_smaller(subject, heap, plan);
     /* That finding may advise less heap to fit the limit, so the present one is not approved. */

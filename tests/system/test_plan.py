@@ -83,6 +83,19 @@ def test_python_gets_a_limit_from_its_peak(host):
     assert 250 * MB < plan["advised_limit_bytes"] < 400 * MB
 
 
+def test_a_jvm_that_was_killed_on_the_way_to_its_peak_is_not_oversized(host, groups):
+    group = groups.make()
+    group.set_limit(150 * MB)
+    jvm = host.start_waiting([*group.enter, *java_command("gc", "wait", "keep=300", flags=["-Xmx1g"])])
+    recorder = Recorder(host)
+    recorder.has("vms", 1)
+    jvm.resume().wait()
+    wait_for(lambda: any(row["finding"] == "oom-killed" for row in recorder.rows("findings")))
+    recorder.stop()
+    [plan] = host.rows("plan", *ANY_SPAN, "--from", recorder.folder)
+    assert (plan["verdict"], plan["advised_heap_bytes"]) == ("unknown", None) and plan["advised_limit_bytes"] > 1024 * MB
+
+
 def at(day):
     return (START + timedelta(days=day)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
