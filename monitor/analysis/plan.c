@@ -20,7 +20,7 @@ struct life {
     struct peaks peaks;
     bool is_current; /* it runs, or was among the last that did */
     enum verdict verdict;
-    double advised_heap_bytes;
+    double least_heap_bytes; /* the next size to try if it was short of heap; else NAN */
 };
 
 struct planner {
@@ -103,20 +103,39 @@ static double planned_bytes(const struct plan_row *row) {
            row->footprint_bytes;
 }
 
-static void plan_life(struct planner *planner, struct life *life) {
+static void plan_life(struct planner *planner, struct life *life, double least_heap_bytes) {
     struct vector alone = {0}, none = {0};
     vector_add(&alone, life->vm);
-    struct plan_case subject = {life->vm, life->peaks, &alone, &none, .least_heap_bytes = NAN};
+    struct plan_case subject = {life->vm, life->peaks, &alone, &none,
+                                .least_heap_bytes = least_heap_bytes};
     struct plan plan;
     judge(planner, &subject, life->is_current, &plan);
     vector_free(&alone);
     life->verdict = plan.row.verdict;
-    life->advised_heap_bytes = plan.row.advised_heap_bytes;
+    life->least_heap_bytes = life->verdict == VERDICT_UNDERSIZED ? plan.row.advised_heap_bytes
+                             : plan.was_short ? sizing_raised(leak_trend_heap_limit(&life->vm->row))
+                                              : NAN;
     /* Memory that running VMs have yet to grow into is not free. */
     if (!vm_row_is_dead(&life->vm->row))
         planner->host_free_bytes -= fmax(0, planned_bytes(&plan.row) - life->vm->row.rss_bytes);
     if (!planner->options.by_service && is_selected(planner, life->vm))
         add_row(planner, &plan, life->vm);
+}
+
+/* A restart does not make a service's peak any lower. */
+static void plan_lives(struct planner *planner) {
+    struct life *end = planner->lives + planner->count;
+    double least_heap_bytes = NAN;
+    for (struct life *life = planner->lives; life < end; life++) {
+        if (life->is_current)
+            continue;
+        plan_life(planner, life, NAN);
+        double needed = sizing_heap(&life->vm->row, &life->peaks);
+        least_heap_bytes = fmax(least_heap_bytes, fmax(needed, life->least_heap_bytes));
+    }
+    for (struct life *life = planner->lives; life < end; life++)
+        if (life->is_current)
+            plan_life(planner, life, least_heap_bytes);
 }
 
 /* ---- Services ---- */
@@ -155,15 +174,6 @@ static double observed_together_s(const struct planner *planner) {
     return seconds;
 }
 
-/* A life that was short of a smaller heap says nothing against the present one, but rules out its
- * own. */
-static double least_heap_after(const struct life *life) {
-    const struct vm_row *row = &life->vm->row;
-    return life->verdict == VERDICT_UNDERSIZED   ? life->advised_heap_bytes
-           : sizing_objection(row, &life->peaks) ? sizing_raised(leak_trend_heap_limit(row))
-                                                 : NAN;
-}
-
 static bool shares_cgroup(const struct vm_row *a, const struct vm_row *b) {
     if (a->container || b->container)
         return text_equals(a->container, b->container);
@@ -195,8 +205,10 @@ static void plan_service(struct planner *planner) {
     for (const struct life *life = planner->lives; life < planner->lives + planner->count; life++) {
         is_wanted |= is_selected(planner, life->vm);
         peaks_merge_sizes(&subject.peaks, &life->peaks);
+        /* A life that was short of a smaller heap says nothing against the present one, but rules
+         * out its own. */
         if (leak_trend_heap_limit(&life->vm->row) < leak_trend_heap_limit(&lead->vm->row)) {
-            subject.least_heap_bytes = fmax(subject.least_heap_bytes, least_heap_after(life));
+            subject.least_heap_bytes = fmax(subject.least_heap_bytes, life->least_heap_bytes);
         } else {
             peaks_merge_shortages(&subject.peaks, &life->peaks);
             vector_add(life->is_current ? &current : &earlier, life->vm);
@@ -234,8 +246,7 @@ void plan_fleet(const struct fleet *fleet, struct plan_options options, struct v
     services_group(&fleet->vms, &services);
     for (size_t i = 0; i < services.count; i++) {
         read_lives(&planner, &((const struct service *)services.items[i])->vms);
-        for (size_t life = 0; life < planner.count; life++)
-            plan_life(&planner, &planner.lives[life]);
+        plan_lives(&planner);
         if (options.by_service)
             plan_service(&planner);
     }

@@ -229,6 +229,12 @@ static void judge_tight(const struct plan_case *subject, double fill_pct, struct
                  fmin(fill_pct, 100));
 }
 
+static const char *other_lives_note(const struct plan_case *subject, double heap) {
+    bool is_raised = heap == subject->least_heap_bytes &&
+                     heap > sizing_heap(&subject->lead->row, &subject->peaks);
+    return is_raised ? ", but another life needed more" : "";
+}
+
 static void advise_smaller(const struct plan_case *subject, double heap, struct plan *plan) {
     const struct vm_row *row = &subject->lead->row;
     const struct peaks *peaks = &subject->peaks;
@@ -236,7 +242,8 @@ static void advise_smaller(const struct plan_case *subject, double heap, struct 
                       (!row->gc_flags && row->heap_min_bytes >= row->heap_max_bytes);
     conclude(plan,
              leak_trend_heap_limit(row) >= OVERSIZED_FACTOR * heap ? VERDICT_OVERSIZED : VERDICT_OK,
-             heap, "GCs left at most %s%s", BYTES_TEXT(peaks->left.bytes),
+             heap, "GCs left at most %s%s%s", BYTES_TEXT(peaks->left.bytes),
+             other_lives_note(subject, heap),
              sets_start && !(row->heap_min_bytes <= heap) ? "; lower -Xms too" : "");
 }
 
@@ -266,8 +273,8 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
         conclude(plan, VERDICT_OK, limit, "keep it: a smaller heap needs %s seen (--min-span)",
                  SECONDS_TEXT(subject->min_span_s));
     else
-        conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s",
-                 BYTES_TEXT(peaks->left.bytes));
+        conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s%s",
+                 BYTES_TEXT(peaks->left.bytes), other_lives_note(subject, heap));
 }
 
 static void judge_heap(const struct plan_case *subject, struct plan *plan) {
@@ -315,5 +322,7 @@ static double advise_limit(const struct plan_case *subject, const struct plan_ro
 
 void plan_judge(const struct plan_case *subject, struct plan *plan) {
     judge_heap(subject, plan);
+    plan->was_short = find_objection(subject) ||
+                      find(subject->current, ~(harmless_to(subject) | passing), SEVERITY_INFO);
     plan->row.advised_limit_bytes = advise_limit(subject, &plan->row);
 }

@@ -12,7 +12,7 @@ struct plan_case {
     struct peaks peaks;
     /* The VMs whose findings count: those that run now, and earlier lives with no smaller heap. */
     const struct vector *current, *earlier;
-    double least_heap_bytes; /* from lives that were short of a smaller heap; else NAN */
+    double least_heap_bytes; /* what other lives have shown to be needed; else NAN */
     double growth_bytes;     /* by which the peak is expected to rise soon; else 0 */
     double min_span_s;
 };
@@ -20,6 +20,7 @@ struct plan_case {
 struct plan {
     struct plan_row row;
     char why[200];
+    bool was_short; /* something was seen that rules out less heap for later lives too */
 };
 
 /* Sets the verdict, its reason, the advice, and the forecast of a leak. */

@@ -179,6 +179,22 @@ def test_a_service_is_not_sent_back_to_a_heap_that_it_was_short_of(host):
     assert 1024 * MB < plan_of(host, "--by", "service")["advised_heap_bytes"] < 4096 * MB
 
 
+def test_a_restart_does_not_forget_the_peak(host):
+    record(host, life("a", 0, 2, lambda day: 900), life("b", 2, 4))
+    plan = plan_of(host, "--vm", "b")
+    assert plan["peak_live_bytes"] == 100 * MB and 2700 * MB <= plan["advised_heap_bytes"] < 4096 * MB
+    assert "another life needed more" in plan["why"]
+    assert plan_of(host, "--vm", "b", "--since", at(2.1))["advised_heap_bytes"] < 400 * MB
+
+
+def test_a_finding_of_a_life_with_less_heap_rules_out_its_size(host):
+    record(host, life("a", 0, 1, heap=1024), life("b", 1, 3))
+    (host.folder / "days/findings.csv").write_text(
+        f"time,host,vm,name,pid,finding,severity,since,summary\n{at(0.5)},,a,app.jar,,soft-references,warning,,cleared\n")
+    for view in (["--by", "service"], ["--vm", "b"]):
+        assert 1024 * MB < plan_of(host, *view)["advised_heap_bytes"] < 4096 * MB
+
+
 def weekly(day):
     return (60 if day % 7 >= 5 else 200) + random.Random(int(day)).uniform(0, 15)
 
