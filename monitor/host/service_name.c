@@ -1,5 +1,6 @@
 #include "host/service_name.h"
 
+#include "common/os/place.h"
 #include "util/patterns.h"
 #include "util/text.h"
 
@@ -12,7 +13,6 @@
 #define GENERATED "bcdfghjklmnpqrstvwxz2456789"
 
 enum {
-    SERIAL_NUMBER_DIGITS = 6,
     PID_DIGITS = 4, /* a shorter number is more likely an instance's */
     POD_SUFFIX_LENGTH = 5,
     TAG_BITS = 24
@@ -80,7 +80,7 @@ static bool starts_version(const char *at) {
     bool has_dash = *at == '-' || *at == '_';
     size_t digits = strspn(at + has_dash, DIGITS);
     const char *after = at + has_dash + digits;
-    return digits >= SERIAL_NUMBER_DIGITS ||
+    return digits >= VMCI_SERIAL_NUMBER_DIGITS ||
            (has_dash && digits && *after == '.' && strspn(after + 1, DIGITS));
 }
 

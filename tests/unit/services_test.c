@@ -142,6 +142,10 @@ TEST(a_place_is_the_folders_and_not_the_other_arguments) {
                         vmci_place("/", WORDS("java\0Zk\0zoo2.cfg"), "Zk"));
     CU_ASSERT_NOT_EQUAL(vmci_place("/", WORDS("java\0-jar\0start.jar\0jetty.base=a"), "start.jar"),
                         vmci_place("/", WORDS("java\0-jar\0start.jar\0jetty.base=b"), "start.jar"));
+    CU_ASSERT_NOT_EQUAL(vmci_place("/", WORDS("java\0-cp\0x.jar\0shop.web.Main"), "Main"),
+                        vmci_place("/", WORDS("java\0-cp\0x.jar\0shop.batch.Main"), "Main"));
+    CU_ASSERT_EQUAL(vmci_place("/", WORDS("java\0Xml\0/tmp/start_4815162342.properties"), "Xml"),
+                    vmci_place("/", WORDS("java\0Xml\0/tmp/start_271828182.properties"), "Xml"));
     /* Recordings hold names that are made from it. */
     CU_ASSERT_EQUAL(app, UINT64_C(0x5e16ba3265606c45));
 }

@@ -69,6 +69,21 @@ static bool is_key_of_place(const char *key, size_t length) {
     return false;
 }
 
+/* A launcher makes up a name at each start, as Jetty's does with /tmp/start_4815162342.properties.
+ */
+static bool has_serial_number(const char *path) {
+    for (const char *at = basename(path); *at; at++)
+        if (strspn(at, "0123456789") >= VMCI_SERIAL_NUMBER_DIGITS)
+            return true;
+    return false;
+}
+
+/* As in com.shop.web.Main, of which a VM's name has only the last part. */
+static bool is_qualified_class(const char *word, const char *program) {
+    const char *dot = strrchr(word, '.');
+    return *word != '-' && dot && strcmp(dot + 1, program) == 0;
+}
+
 /* Returns the folder or file that the word names for this instance of the program, or NULL. */
 static const char *find_instance_path(const char *word, const char *previous) {
     const char *equals = strchr(word, '='), *dot = strrchr(word, '.');
@@ -78,7 +93,7 @@ static const char *find_instance_path(const char *word, const char *previous) {
         return word;
     bool is_configuration =
         dot && vmci_is_listed(".cfg .conf .ini .properties .toml .yaml .yml", dot, strlen(dot));
-    return !is_configuration ? NULL : equals ? equals + 1 : word;
+    return !is_configuration || has_serial_number(word) ? NULL : equals ? equals + 1 : word;
 }
 
 static bool is_jdk_tool(const char *program) {
@@ -93,7 +108,7 @@ uint64_t vmci_place(const char *folder, const struct vmci_words *command, const 
     struct path path;
     resolve(&path, folder, "", 0);
     uint64_t hash = hash_path(VMCI_HASH_START, &path);
-    bool has_program = false;
+    bool has_program = false, has_class = false;
     const char *word = vmci_words_next(command, NULL);
     for (const char *previous = ""; word && (word = vmci_words_next(command, word));
          previous = word) {
@@ -101,6 +116,10 @@ uint64_t vmci_place(const char *folder, const struct vmci_words *command, const 
         if (instance) {
             resolve(&path, folder, instance, strlen(instance));
             hash = hash_path(hash, &path);
+        }
+        if (!has_class && is_qualified_class(word, program)) {
+            hash = vmci_hash(hash, word, strlen(word) + 1);
+            has_class = true;
         }
         if (has_program || instance || *word == '-')
             continue;

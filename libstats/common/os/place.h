@@ -6,6 +6,11 @@
 
 #include <stdint.h>
 
+enum {
+    /* A number of this length in a file's name changes with each build or start. */
+    VMCI_SERIAL_NUMBER_DIGITS = 6
+};
+
 /* Returns a hash of the working directory, the program's folder, and the base folders and
  * configuration files that the command names. Other arguments do not count, because they differ
  * among workers. It is 0 for a tool of the JDK, which is the same wherever it runs.
