@@ -158,7 +158,7 @@ static bool print_details(const struct vector *raised, const char *missing,
 static int check(const struct arguments *arguments) {
     arguments_refuse_operands(arguments->operands);
     struct app app;
-    setup_app(&app, arguments, (struct app_options){.is_one_shot = true});
+    setup_app(&app, arguments, (struct app_options){.is_one_shot = true, .hides_folders = true});
     setup_refresh(&app);
     /* OK would be wrong if the VMs are merely hidden from this user. */
     if (*app.fleet.warning && !sees_any_heap(&app.fleet))

@@ -243,6 +243,8 @@ def test_no_secret_is_recorded_served_or_reported(host):
     jvms[0].send_signal(signal.SIGSEGV)
     wait_for(lambda: any(row["crash_log"] == f"hs_err_pid{jvms[0].pid}.log" for row in recorder.rows("vms")), "its crash")
     texts.append(server.scrape_when(lambda now: now.select("vmctop_vm_finding", finding="crashed")).text)
+    texts.append(host.run([VMCTOP, "check", *selection]).stdout)
+    assert "hs_err_pid" in texts[-1]
     recorder.stop()
     for source in (selection, ["--from", recorder.folder]):
         host.vmctop("report", *source, "--output", "report.html")
