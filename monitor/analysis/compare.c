@@ -198,6 +198,7 @@ static void measure_service(struct run *run, const struct fleet *fleet,
     measure_pauses(measures, &span);
     measures->of[SPAN].value = span.watched_ms / 1000;
     measures->of[CYCLES].value = span.total.gcs.cycles;
+    measures->of[ALLOCATION].value = span.total.gcs.alloc_bytes / span.total.gcs.observed_ms * 1000;
     measures->of[PEAK_RSS].value = span.total.most.rss_bytes;
     measures->of[HEAP_MAX].value = span.latest->heap_max_bytes;
     service_span_free(&span);
@@ -235,10 +236,10 @@ static void add_figure(const struct pair *pair, enum figure_id id) {
         before.error = NAN;
     struct judgement judgement = {DIFFERENCE_UNTESTED, NAN};
     if (figure->allowance)
-        judgement =
-            noise_judge(before, after,
-                        fmin(before.span, after.span) < SHORT_RUN_MS ? figure->allowance->if_short
-                                                                     : figure->allowance->usual);
+        judgement = (figure->unit == UNIT_BYTES ? noise_judge_size : noise_judge)(
+            before, after,
+            fmin(before.span, after.span) < SHORT_RUN_MS ? figure->allowance->if_short
+                                                         : figure->allowance->usual);
     else if (id == HEAP_MAX && fabs(after.value - before.value) > 0)
         judgement.difference = DIFFERENCE_CHANGED;
     struct compare_row row = {pair->service,

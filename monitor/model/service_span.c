@@ -15,6 +15,12 @@ static bool is_read_from_log(const struct vm *vm) {
     return vm_row_is_log_file(&vm->row) && !vm->is_analysed;
 }
 
+/* Returns when the VM's counts begin if that is before its first GC or row, else NAN. */
+static double counted_from(const struct vm *vm) {
+    const struct timeline_marks *marks = vm->timeline.marks;
+    return is_read_from_log(vm) ? vm->log.first_time : marks ? marks->start_time : NAN;
+}
+
 static size_t slot_index(const struct service_span *span, double time) {
     double index = floor((time - span->slots[0].start) / span->timeline.width_ms);
     return (size_t)fmin(fmax(index, 0), (double)span->count - 1);
@@ -59,18 +65,21 @@ static void add_stretch(struct service_span *span, double from, double to,
 }
 
 /* A bucket's observed_ms goes by rows alone, so it lacks the time of the GCs before the first row
- * and after the last. It serves only to find the long gaps in which nobody watched. */
+ * and after the last. It serves only to find the long gaps in which nobody watched. Nor does the
+ * time of lost cycles count, which would pass for time without a GC. */
 static void add_watched_time(struct service_span *span, const struct vm *vm,
                              const struct timeline *timeline) {
-    double from = is_read_from_log(vm) ? vm->log.first_time : NAN;
+    double from = counted_from(vm);
     for (size_t i = 0; i < timeline->count; i++) {
         const struct timeline_bucket *bucket = &timeline->buckets[i];
         double to = bucket->last_time, observed_ms = fmax(bucket->gcs.observed_ms, 0);
         if (isnan(to))
             continue;
         from = fmin(from, bucket->first_time);
-        add_stretch(span, to - from > observed_ms + HOUR_MS ? to - observed_ms : from, to,
-                    &bucket->gcs);
+        double kept_from = fmin(from + fmax(bucket->gcs.lost_ms, 0), to);
+        if (to - from > observed_ms + HOUR_MS)
+            kept_from = to - observed_ms;
+        add_stretch(span, kept_from, to, &bucket->gcs);
         from = to;
     }
 }
@@ -97,6 +106,14 @@ static void take_totals_from_rows(struct service_span *span, const struct vector
     span->watched_ms = uptime_ms;
 }
 
+/* A log gives a row only now and then, but its last one has all that was allocated in the span. */
+static void take_allocation_from_logs(struct service_span *span, const struct vector *vms) {
+    struct vm_row sum;
+    table_total(&vms_table, vms, &sum);
+    span->total.gcs.alloc_bytes = sum.alloc_bytes;
+    span->total.gcs.observed_ms = span->watched_ms;
+}
+
 void service_span_load(struct service_span *span, const struct fleet *fleet,
                        const struct service *service, size_t max_slots) {
     const struct vector *vms = &service->vms;
@@ -111,8 +128,7 @@ void service_span_load(struct service_span *span, const struct fleet *fleet,
         timeline_free(&timeline);
         for (unsigned bucket = 0; vm->pause_histogram && bucket < VMC_BUCKETS; bucket++)
             span->histogram[bucket] += vm->pause_histogram[bucket];
-        if (is_read_from_log(vm))
-            span->first_time = fmin(span->first_time, vm->log.first_time);
+        span->first_time = fmin(span->first_time, counted_from(vm));
     }
     span->total = timeline_total(&span->timeline);
     span->first_time = fmin(span->first_time, span->total.first_time);
@@ -128,6 +144,8 @@ void service_span_load(struct service_span *span, const struct fleet *fleet,
     }
     if (fleet->source.is_live)
         take_totals_from_rows(span, vms);
+    else if (is_read_from_log(vms->items[0]))
+        take_allocation_from_logs(span, vms);
 }
 
 void service_span_free(struct service_span *span) {
