@@ -17,12 +17,13 @@ static const double settled_factor = 1 + LIVE_SETTLED_PCT / 100.0;
 
 #define BIT(rule) (UINT64_C(1) << RULE_INDEX_##rule)
 
-/* Less heap makes these no worse. It may worsen any other finding, a future one included. */
-static const uint64_t harmless = BIT(oom_killed) | BIT(crashed) | BIT(killed) | BIT(stopped) |
-                                 BIT(metaspace_growth) | BIT(thread_growth) | BIT(native_growth) |
-                                 BIT(memory_limit) | BIT(swapping) | BIT(malloc_retention) |
-                                 BIT(rss_growth) | BIT(code_cache_full) | BIT(holds_old_versions) |
-                                 BIT(explicit_gc) | BIT(slow_safepoint) | BIT(vm_operations);
+/* Less heap makes these no worse. It may worsen any other finding, a future one included. An OOM
+ * kill is not among them, because it cut the peak short. */
+static const uint64_t harmless = BIT(crashed) | BIT(killed) | BIT(stopped) | BIT(metaspace_growth) |
+                                 BIT(thread_growth) | BIT(native_growth) | BIT(memory_limit) |
+                                 BIT(swapping) | BIT(malloc_retention) | BIT(rss_growth) |
+                                 BIT(code_cache_full) | BIT(holds_old_versions) | BIT(explicit_gc) |
+                                 BIT(slow_safepoint) | BIT(vm_operations);
 /* These tell nothing about the heap once they have passed: forecasts that were dropped, and
  * troubles of the host. */
 static const uint64_t passing =
@@ -228,6 +229,12 @@ static void judge_tight(const struct plan_case *subject, double fill_pct, struct
                  fmin(fill_pct, 100));
 }
 
+static const char *other_lives_note(const struct plan_case *subject, double heap) {
+    bool is_raised = heap == subject->least_heap_bytes &&
+                     heap > sizing_heap(&subject->lead->row, &subject->peaks);
+    return is_raised ? ", but another life needed more" : "";
+}
+
 static void advise_smaller(const struct plan_case *subject, double heap, struct plan *plan) {
     const struct vm_row *row = &subject->lead->row;
     const struct peaks *peaks = &subject->peaks;
@@ -235,7 +242,8 @@ static void advise_smaller(const struct plan_case *subject, double heap, struct 
                       (!row->gc_flags && row->heap_min_bytes >= row->heap_max_bytes);
     conclude(plan,
              leak_trend_heap_limit(row) >= OVERSIZED_FACTOR * heap ? VERDICT_OVERSIZED : VERDICT_OK,
-             heap, "GCs left at most %s%s", BYTES_TEXT(peaks->left.bytes),
+             heap, "GCs left at most %s%s%s", BYTES_TEXT(peaks->left.bytes),
+             other_lives_note(subject, heap),
              sets_start && !(row->heap_min_bytes <= heap) ? "; lower -Xms too" : "");
 }
 
@@ -245,8 +253,7 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
     double limit = leak_trend_heap_limit(row), heap = suitable_heap(subject);
     double fill_pct = percent(peaks->measured_bytes, sizing_old_limit(row));
     const char *objection = find_objection(subject);
-    const struct finding_row *cramped =
-        find(subject->current, BIT(memory_limit) | BIT(oom_killed), SEVERITY_INFO);
+    const struct finding_row *cramped = find(subject->current, BIT(memory_limit), SEVERITY_INFO);
     if (heap < limit && !objection && has_seen_enough(subject))
         advise_smaller(subject, heap, plan);
     /* That finding may advise less heap to fit the limit, so the present one is not approved. */
@@ -266,8 +273,8 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
         conclude(plan, VERDICT_OK, limit, "keep it: a smaller heap needs %s seen (--min-span)",
                  SECONDS_TEXT(subject->min_span_s));
     else
-        conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s",
-                 BYTES_TEXT(peaks->left.bytes));
+        conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s%s",
+                 BYTES_TEXT(peaks->left.bytes), other_lives_note(subject, heap));
 }
 
 static void judge_heap(const struct plan_case *subject, struct plan *plan) {
@@ -296,20 +303,26 @@ static double advise_limit(const struct plan_case *subject, const struct plan_ro
     double heap = isnan(judged->advised_heap_bytes) ? present : judged->advised_heap_bytes;
     double limit = sizing_limit(row, &subject->peaks, heap);
     bool was_too_low =
-        heap >= present &&
+        !(heap < present) &&
         (find(subject->current, BIT(oom_killed) | BIT(memory_limit), SEVERITY_INFO) ||
          find(subject->earlier, BIT(oom_killed), SEVERITY_INFO));
-    if (isnan(limit))
-        return NAN;
-    if (was_too_low)
-        return fmax(limit, sizing_raised(fmin(row->memory_limit_bytes, row->memory_high_bytes)));
     /* A lower limit needs as much evidence as a smaller heap does. */
     bool may_lower =
         has_seen_enough(subject) && !find(subject->current, growing_outside_heap, SEVERITY_INFO);
+    /* Where no flag bounds the heap, so does any limit, and a kill has hidden the peak. */
+    bool is_guess =
+        sizing_has_boundless_heap(row) &&
+        (!may_lower || find(subject->current, BIT(heap_growth) | BIT(oom_killed), SEVERITY_INFO));
+    if (isnan(limit) || is_guess)
+        return NAN;
+    if (was_too_low)
+        return fmax(limit, sizing_raised(fmin(row->memory_limit_bytes, row->memory_high_bytes)));
     return may_lower || !sizing_owns_cgroup(row) ? limit : fmax(limit, row->memory_limit_bytes);
 }
 
 void plan_judge(const struct plan_case *subject, struct plan *plan) {
     judge_heap(subject, plan);
+    plan->was_short = find_objection(subject) ||
+                      find(subject->current, ~(harmless_to(subject) | passing), SEVERITY_INFO);
     plan->row.advised_limit_bytes = advise_limit(subject, &plan->row);
 }

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from advice import assert_source_agrees, bursty, follow
-from harness import FIXTURES, MB, VMCTOP, java_command
+from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
+from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
 
 START = datetime(2026, 1, 5, tzinfo=timezone.utc)  # a Monday
 ANY_SPAN = ("--min-span", "0s")
@@ -45,6 +46,54 @@ def test_it_agrees_with_the_findings_all_through_a_real_trace(host, trace):
     times = [line.split(",")[0] for line in trace.read_text().splitlines()[1:]]
     for until in times[::len(times) // 12]:
         assert_source_agrees(host, "--from", trace, "--until", until)
+
+
+def test_a_huge_array_counts_though_no_gc_left_it(host):
+    """By the end the ring has lost the GC that freed it."""
+    recorder = Recorder(host)
+    jvm = host.java("garbage=100", "array=209715200", "garbage=100", "wait", "garbage=400", "wait", agent="history=32",
+                    flags=["-Xmx1g", "-Xmn8m", "-Xlog:gc*:gc.log:time,uptime,tags"])
+    wait_for(lambda: any(int(row["humongous_bytes"] or 0) >= 200 * MB for row in recorder.rows("cycles")))
+    jvm.resume().until_waiting()
+    uptime = host.only_vm()["uptime_s"]
+    host.vm_when(lambda vm: vm["uptime_s"] > uptime + 1.5)
+    recorder.stop()
+    assert max(cycle["humongous_bytes"] or 0 for cycle in host.show("cycles")) < 100 * MB
+    for source in ([], ["--from", recorder.folder], ["--from", "gc.log"]):
+        [plan] = host.rows("plan", *ANY_SPAN, *source)
+        assert plan["peak_live_bytes"] < 100 * MB < 400 * MB < plan["advised_heap_bytes"], plan
+
+
+@needs_node
+def test_the_limit_has_room_for_a_burst_of_buffers(host):
+    script = """let buffers = Array.from({length: 30}, () => Buffer.alloc(10 << 20, 1));
+        buffers = null; gc(); gc(); console.log('waiting'); process.stdin.resume();"""
+    host.start_waiting([*RUN, NODE, "--expose-gc", "--max-old-space-size=32", write(host, "app.js", script)])
+    vm = host.vm_when(lambda vm: vm["rss_bytes"] < 150 * MB < 300 * MB < (vm["peak_rss_bytes"] or 0))
+    [plan] = host.rows("plan", *ANY_SPAN)
+    assert vm["peak_rss_bytes"] < plan["advised_limit_bytes"] < 2.5 * vm["peak_rss_bytes"]
+
+
+@needs_cpython
+def test_python_gets_a_limit_from_its_peak(host):
+    script = "import gc, time; b'x' * (200 << 20); time.sleep(1.1); gc.collect(); print('waiting', flush=True); input()"
+    host.start_waiting([*RUN, PYTHON, write(host, "app.py", script)])
+    [early], [plan] = host.rows("plan"), host.rows("plan", *ANY_SPAN)
+    assert early["advised_limit_bytes"] is plan["advised_heap_bytes"] is None
+    assert 250 * MB < plan["advised_limit_bytes"] < 400 * MB
+
+
+def test_a_jvm_that_was_killed_on_the_way_to_its_peak_is_not_oversized(host, groups):
+    group = groups.make()
+    group.set_limit(150 * MB)
+    jvm = host.start_waiting([*group.enter, *java_command("gc", "wait", "keep=300", flags=["-Xmx1g"])])
+    recorder = Recorder(host)
+    recorder.has("vms", 1)
+    jvm.resume().wait()
+    wait_for(lambda: any(row["finding"] == "oom-killed" for row in recorder.rows("findings")))
+    recorder.stop()
+    [plan] = host.rows("plan", *ANY_SPAN, "--from", recorder.folder)
+    assert (plan["verdict"], plan["advised_heap_bytes"]) == ("unknown", None) and plan["advised_limit_bytes"] > 1024 * MB
 
 
 def at(day):
@@ -128,6 +177,22 @@ def test_a_service_is_sized_for_all_its_workers_and_lives(host):
 def test_a_service_is_not_sent_back_to_a_heap_that_it_was_short_of(host):
     record(host, life("a", 0, 1, heap=1024, odd={0.5: {"stall_us": 50_000}}), life("b", 1, 2))
     assert 1024 * MB < plan_of(host, "--by", "service")["advised_heap_bytes"] < 4096 * MB
+
+
+def test_a_restart_does_not_forget_the_peak(host):
+    record(host, life("a", 0, 2, lambda day: 900), life("b", 2, 4))
+    plan = plan_of(host, "--vm", "b")
+    assert plan["peak_live_bytes"] == 100 * MB and 2700 * MB <= plan["advised_heap_bytes"] < 4096 * MB
+    assert "another life needed more" in plan["why"]
+    assert plan_of(host, "--vm", "b", "--since", at(2.1))["advised_heap_bytes"] < 400 * MB
+
+
+def test_a_finding_of_a_life_with_less_heap_rules_out_its_size(host):
+    record(host, life("a", 0, 1, heap=1024), life("b", 1, 3))
+    (host.folder / "days/findings.csv").write_text(
+        f"time,host,vm,name,pid,finding,severity,since,summary\n{at(0.5)},,a,app.jar,,soft-references,warning,,cleared\n")
+    for view in (["--by", "service"], ["--vm", "b"]):
+        assert 1024 * MB < plan_of(host, *view)["advised_heap_bytes"] < 4096 * MB
 
 
 def weekly(day):
