@@ -1,4 +1,5 @@
 """`vmctop doctor` names what is missing and a fix that works, and touches nothing."""
+import fcntl
 import re
 import shlex
 from pathlib import Path
@@ -78,12 +79,17 @@ def test_skipped_objects(host):
     publisher = host.publisher("native", "wait")
     [good] = host.objects()
     damaged, newer = (good.with_suffix(suffix) for suffix in (".bad", ".2e"))
-    damaged.write_bytes(b"junk")
-    newer.write_bytes(good.read_bytes()[:8] + b"\x63\x63" + good.read_bytes()[10:])
-    report = host.vmctop("doctor", str(publisher.pid))
+    # The lock marks its VM as alive. Otherwise any VM that starts, in another test too, removes it.
+    hidden = damaged.with_name(f"new-{damaged.name}")
+    with open(hidden, "wb", buffering=0) as file:
+        file.write(b"junk")
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        hidden.rename(damaged)
+        newer.write_bytes(good.read_bytes()[:8] + b"\x63\x63" + good.read_bytes()[10:])
+        report = host.vmctop("doctor", str(publisher.pid))
+        assert len(host.objects()) == 3
     assert f"{damaged} is skipped: it is damaged" in report and f"{newer} is skipped: it is from a newer" in report
     assert "1 running and 0 dead" in report and "visible: what it publishes" in report
-    assert len(host.objects()) == 3
 
 
 def test_the_hosts_own_shm(host, own_mounts):

@@ -142,7 +142,7 @@ def test_the_console_refuses_too(host, groups, terminal):
     group = groups.make()
     jvm = start_filled(host, group, "list", 50, *PRETOUCHED)
     group.leave_spare(40 * MB)
-    terminal.open("--vm", str(jvm.pid), env=["VMC_SOURCES="], width=200).sees("counters.*i Inspect")
+    terminal.open("--vm", str(jvm.pid), env=["VMC_SOURCES="], width=200).sees(" log .*i Inspect")
     terminal.press(*CLASSES, "Enter").sees("a heap dump may take .* the JVM's cgroup has")
     assert not pauses(jvm)
     assert_unharmed(jvm)

@@ -10,14 +10,15 @@ from release_fixtures import RELEASES, stored_rows
 from harness import VMCTOP
 from members import Member
 from recorder import Recorder
+from small_shm import SmallShm
 from surface import surface
 
 pytestmark = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
 
 
-def thaw(host, release, pattern="*"):
+def thaw(host, release, pattern="*", folder=Path("/dev/shm")):
     for path in release.glob(f"segment/{pattern}.gz"):
-        thawed = Path(f"/dev/shm/vmctop.{host.segment}.{path.stem}")
+        thawed = folder / f"vmctop.{host.segment}.{path.stem}"
         thawed.write_bytes(gzip.decompress(path.read_bytes()))
         thawed.chmod(0o600)
 
@@ -30,9 +31,11 @@ def check_shown(host, release, what, *source):
             assert ours == theirs, table
 
 
-def test_its_segment_reads_the_same(host, release):
-    thaw(host, release)
-    check_shown(host, release, "segment")
+def test_its_segment_reads_the_same(host, release, own_mounts):
+    # Any VM that starts, in another test too, removes objects as old as these.
+    shm = SmallShm(host, own_mounts)
+    thaw(host, release, folder=shm.path)
+    check_shown(shm, release, "segment")
 
 
 def test_its_snapshots_read_the_same_and_can_be_added_to(host, release):
