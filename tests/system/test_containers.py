@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from cgroups import Group
 from container import NOBODY, as_root_of_its_own, as_user, contained, host_pid, needs_root, within
 from harness import BUILD, MB, POOL_PUBLISHER, VMCTOP, java_command, wait_for
 from jstat import row_of, see_every_jvm
@@ -116,6 +117,8 @@ def test_the_lowest_limit_of_any_ancestor_cgroup_is_shown(host, nested_cgroups, 
     enter = ["sh", "-c", f'echo $$ >{nested_cgroups}/cgroup.procs && exec "$@"', "-"]
     container = host.start_waiting([*enter, *contained(java_command("keep=20", "wait", agent=agent),
                                                        options=["--cgroup"])])
+    # The kernel adds a group's use to its ancestors' memory.stat up to 2 s late.
+    wait_for(lambda: Group(nested_cgroups.parent).used() > 20 * MB, "the kernel's own figure")
     vm = row_of(see_every_jvm(host), host_pid(container))
     assert vm["memory_limit_bytes"] == 400 * MB and 20 * MB < vm["cgroup_used_bytes"] < 400 * MB
 
