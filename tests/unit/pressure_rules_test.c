@@ -437,7 +437,7 @@ TEST(without_the_agent_a_rule_passes_only_if_the_counters_rule_it_out) {
 
 TEST(the_gcs_of_its_loading_do_not_hide_a_full_heap) {
     struct vm *vm = RUN(jvm("G1"), 1, .young = 2, .full = 1, .after_mb = 92);
-    vm->series.samples[vm->series.count - 1].value[SERIES_AFTER_GC_BYTES] = 30 * M;
+    vm->series.samples[vm->series.count - 1].value[SERIES_AFTER_GC_BYTES] = (float)(30 * M);
     CU_ASSERT(finds(vm, "heap-too-small", SEVERITY_WARNING, "92%"));
     vm_free(vm);
 }
