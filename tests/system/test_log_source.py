@@ -134,6 +134,14 @@ def test_since_and_until_count_what_began_in_between(host, made):
     assert (vm["young_cycles"] + vm["full_cycles"], vm["state"]) == (len(whole), None)
 
 
+def test_stamps_that_are_cut_differently_move_no_gc_out_of_the_window(host):
+    pause = "[info][gc] GC({}) Pause Young (Normal) (G1 Evacuation Pause) 40M->10M(64M) 1.000ms\n"
+    name = save(host, "".join(f"[2026-12-25T11:00:0{i}.30{i % 2}+0000][{i + 1}.000s]" + pause.format(i) for i in range(6)))
+    for first, row in enumerate(host.show("cycles", "--from", name)):
+        since = ["--from", name, "--since", row["time"]]
+        assert host.only_vm(*since)["cycles"] == len(host.show("cycles", *since)) == 6 - first
+
+
 def pieces(text, count):
     lines = text.splitlines(True)
     return ["".join(lines[len(lines) * i // count:len(lines) * (i + 1) // count]) for i in range(count)]

@@ -5,10 +5,12 @@
 #include "util/times.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define FIRST_NS (UINT64_C(1) << 60)
 
 enum {
+    MIN_STEP_NS = 2000000,
     MAX_LATE_S = 5
 };
 
@@ -87,11 +89,15 @@ void log_clock_set(struct log_clock *clock, const struct stamp *stamp) {
     if (best >= STAMP_DATE && !is_new && log_clock_lead_s(clock, stamp) < -MAX_LATE_S)
         clock->zero.ns[best] = clock->latest_ns - stamp->ns[best];
     move_to(clock, clock->zero.ns[best] + stamp->ns[best]);
-    /* Each date counts, since the wall clock may have been stepped. */
-    for (int kind = best + 1; kind < STAMP_KINDS; kind++)
-        if (stamp_has(stamp, kind) &&
-            (kind != STAMP_RECEIVED || is_new || !stamp_has(&clock->zero, kind)))
-            clock->zero.ns[kind] = clock->now_ns - stamp->ns[kind];
+    /* Each date counts, since the wall clock may have been stepped. But stamps are cut to whole
+     * milliseconds, and that must not move a GC across --since or --until. */
+    for (int kind = best + 1; kind < STAMP_KINDS; kind++) {
+        uint64_t zero_ns = clock->now_ns - stamp->ns[kind];
+        bool has_moved = kind != STAMP_RECEIVED &&
+                         llabs((int64_t)(zero_ns - clock->zero.ns[kind])) >= MIN_STEP_NS;
+        if (stamp_has(stamp, kind) && (has_moved || is_new || !stamp_has(&clock->zero, kind)))
+            clock->zero.ns[kind] = zero_ns;
+    }
     clock->zero.kinds |= stamp->kinds;
 }
 
