@@ -1,4 +1,5 @@
 """Starts real VMs in a segment of their own, and asks the built vmctop about them."""
+import contextlib
 import functools
 import json
 import os
@@ -103,8 +104,13 @@ class Host:
 
     def start(self, command, env=(), **options):
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
+        began = time.time()
         self.processes.append(Process(command, env={**self.env, **dict(env)}, cwd=self.folder,
                                       bufsize=0, **options))
+        # A killed JVM leaves its attach socket, which is in the way of the next one with that pid.
+        with contextlib.suppress(OSError):
+            if (socket := Path(f"/tmp/.java_pid{self.processes[-1].pid}")).lstat().st_ctime < began - 1:
+                socket.unlink()
         return self.processes[-1]
 
     def start_waiting(self, command, **options):
