@@ -19,6 +19,7 @@ struct member_thread {
     vmc_pool *pool;
     uint64_t handled_number; /* of the latest local GC that this thread has handled */
     uint64_t forced_end_ns;  /* a local GC that began before this was forced, or is older still */
+    uint64_t released_before_id; /* the shared GC that will free what this VM last released */
     /* A contribution that awaits the pool lock; its size is 0 if there is none. It is kept here so
      * that a timeout on the lock never forces a second GC. */
     struct vmc_contribution pending;
@@ -120,25 +121,28 @@ static void prepare_contribution(struct member_thread *self, const struct local_
         set_pending(self, shared_id, force_local_gc(self));
 }
 
+/* Garbage that is newer than the GC does not count: this thread may hear of a GC late. */
+static bool should_start_shared_gc(const vmc_pool *pool, const struct local_gc *local) {
+    const struct pool_header *header = pool->header;
+    return local->is_full && header->has_garbage && !shared_gc_is_running(pool) &&
+           (int64_t)(pool_monotonic_ns(header->garbage_since_unix_ns) - local->cost.time_ns) <= 0;
+}
+
 /* A full GC while the pool has garbage starts a shared GC, and is this VM's contribution to it. */
 static void after_local_gc(struct member_thread *self, const struct local_gc *local) {
     vmc_pool *pool = self->pool;
-    struct garbage_views garbage = release_unreachable(pool);
-    if (!local->is_full || !pool->header->has_garbage || shared_gc_is_running(pool) ||
-        pool_lock(pool) != 0)
+    if (release_unreachable(pool).released)
+        self->released_before_id = pool->header->gc.id + 1;
+    if (!should_start_shared_gc(pool, local) || pool_lock(pool) != 0)
         return;
     int error = 0;
-    if (pool->header->has_garbage && !shared_gc_is_running(pool)) {
-        error = shared_gc_start(pool, VMC_REASON_LOCAL_FULL_GC, LIST_NEW_HOLDERS, garbage.released);
+    if (should_start_shared_gc(pool, local)) {
+        error = shared_gc_start(pool, VMC_REASON_LOCAL_FULL_GC, LIST_NEW_HOLDERS,
+                                self->released_before_id > pool->header->gc.id);
         if (shared_gc_waits_for_us(pool))
             set_pending(self, pool->header->gc.id, local->cost);
     }
     pool_unlock(pool, error);
-}
-
-static bool is_garbage_newer_than(const vmc_pool *pool, uint64_t time_ns) {
-    return pool->header->has_garbage &&
-           (int64_t)(pool_monotonic_ns(pool->header->garbage_since_unix_ns) - time_ns) > 0;
 }
 
 static int work_with_lock(struct member_thread *self) {
@@ -159,7 +163,7 @@ static void poll_once(struct member_thread *self) {
         bool has_collected = take_local_gc(self, &local);
         if (shared_gc_waits_for_us(pool))
             prepare_contribution(self, has_collected ? &local : NULL);
-        else if (has_collected && !is_garbage_newer_than(pool, local.cost.time_ns))
+        else if (has_collected)
             after_local_gc(self, &local);
     }
     if ((self->pending.size || shared_gc_has_work(pool) || members_next_is_dead(pool)) &&
