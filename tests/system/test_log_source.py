@@ -163,6 +163,28 @@ def test_a_rotated_set_in_any_order(host, made, kind):
     assert "name 'logs/gc.log*' to read all" in read(host, "vms", "logs/gc.log")[1]
 
 
+@pytest.mark.parametrize("names", ["0 1 2 3 4", "7 8 9 10 0"])
+def test_files_that_begin_in_the_same_millisecond(host, names):
+    def phases(name):
+        return "".join(f"[0.068s][info][gc,phases] GC(1) {name} {number}: 0.0ms\n" for number in range(70))
+
+    def pause(time, gc_id):
+        return f"[{time}s][info][gc] GC({gc_id}) Pause Young (Normal) (G1 Evacuation Pause) 9M->2M(64M) 0.100ms\n"
+
+    parts = ["[0.003s][info][gc] Using G1\n" + pause(0.031, 0), phases("a"), phases("b") + pause(0.068, 1), phases("c"),
+             phases("d") + pause(0.091, 2)]
+    for name, part in zip(names.split(), parts):
+        save(host, part, f"logs/gc.log.{name}")
+    rows, warnings = read(host, "cycles", "logs")
+    assert [row["gc_id"] for row in rows] == [0, 1, 2] and warnings == ""
+
+
+def test_files_that_were_joined_out_of_order_are_pointed_out(host, made):
+    first, second, last = pieces(made["dated"], 3)
+    vms, warnings = read(host, "vms", save(host, last + first + second))
+    assert sum(vm["pause_total_us"] for vm in vms) == sum(pauses_us(made["dated"])) and "out of order" in warnings
+
+
 def test_a_missing_file_is_counted(host, made):
     first, missing, last = pieces(made["dated"], 3)
     save(host, first, "logs/gc.log.0")

@@ -38,6 +38,7 @@ struct reading {
     struct vector runs; /* the open ones, the least recently begun first */
     struct run *latest; /* that had the previous line */
     size_t lives;
+    uint64_t cut_id; /* the first GC of the run closed last, if its start is missing; or 0 */
 
     const struct log_entry *file;
     size_t file_number;
@@ -71,6 +72,17 @@ static void warn_of_gaps(struct reading *reading, const struct life *life) {
                              name));
 }
 
+/* `cat gc.log*` puts the newest file first. */
+static void warn_of_order(struct reading *reading, const struct life *life) {
+    if (reading->cut_id && life->ids.has_any && reading->cut_id - life->ids.highest <= 1)
+        vector_add(
+            reading->warnings,
+            xasprintf("%s seems to hold the parts of one run out of order, and each is shown "
+                      "as a run; name the rotated files themselves",
+                      life->tally.vm->row.name));
+    reading->cut_id = life->has_start || !life->ids.has_any ? 0 : life->ids.first;
+}
+
 static void close_run(struct reading *reading, struct run *run) {
     struct life *life = run->life;
     struct vm *vm = life->tally.vm;
@@ -87,6 +99,7 @@ static void close_run(struct reading *reading, struct run *run) {
     if (run->is_selected && (life->is_in_scope || !life->clock.now_ns)) {
         life_fill_last_row(life);
         warn_of_gaps(reading, life);
+        warn_of_order(reading, life);
         vector_add(&reading->fleet->vms, vm);
     } else {
         vm_free(vm);

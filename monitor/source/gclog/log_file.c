@@ -68,6 +68,10 @@ struct search {
     bool follows_rotation;
 };
 
+static bool is_same_stamp(const struct stamp *a, const struct stamp *b) {
+    return memcmp(a->ns, b->ns, sizeof a->ns) == 0;
+}
+
 static bool search_line(void *context, char *text, long number) {
     struct search *search = context;
     struct log_head *head = search->head;
@@ -91,14 +95,17 @@ static bool search_line(void *context, char *text, long number) {
         head->has_id = true;
         head->id = line.id;
     }
-    head->hash = text_hash(text_hash(head->hash, line.stamp.ns, sizeof line.stamp.ns), line.message,
-                           strlen(line.message));
-    return ++search->lines < HEAD_LINES;
+    head->is_instant &= (!line.has_id || line.id == head->id) &&
+                        (!line.stamp.kinds || is_same_stamp(&line.stamp, &head->stamp));
+    if (search->lines < HEAD_LINES)
+        head->hash = text_hash(text_hash(head->hash, line.stamp.ns, sizeof line.stamp.ns),
+                               line.message, strlen(line.message));
+    return ++search->lines < HEAD_LINES || (head->is_instant && head->has_id);
 }
 
 bool log_file_read_head(const char *path, uint64_t max_bytes, struct log_head *head,
                         struct error *error) {
-    *head = (struct log_head){.hash = TEXT_HASH_START};
+    *head = (struct log_head){.is_instant = true, .hash = TEXT_HASH_START};
     return log_file_each_line(path, max_bytes, search_line, NULL, &(struct search){.head = head},
                               error) ||
            head->format != FORMAT_UNPROVED;

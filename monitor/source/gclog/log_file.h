@@ -22,6 +22,7 @@ struct log_head {
     struct stamp stamp;     /* the first that it has */
     bool has_id;
     uint64_t id;
+    bool is_instant;   /* the whole file has that stamp and that id */
     uint64_t hash;     /* of its first lines */
     const char *other; /* what else the file is, as an error's cause and fix; or NULL */
     const char *other_fix;

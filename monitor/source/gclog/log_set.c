@@ -174,19 +174,33 @@ static int compare(uint64_t a, uint64_t b) {
 }
 
 /* Copies of one file come together, the longest first. */
+static int by_content(const void *left, const void *right) {
+    const struct log_entry *a = *(void *const *)left, *b = *(void *const *)right;
+    int order = compare(a->head.hash, b->head.hash);
+    order = order ? order : compare(b->bytes, a->bytes);
+    return order ? order : strverscmp(a->path, b->path);
+}
+
+static bool is_current(const struct log_entry *entry) {
+    return strcmp(basename(entry->path), entry->stem) == 0;
+}
+
+/* Of files that begin in the same millisecond of the same GC, only the last can go on beyond it.
+ * The others have nothing but their numbers to order them. */
 static int by_start(const void *left, const void *right, void *context) {
     const struct log_entry *a = *(void *const *)left, *b = *(void *const *)right;
     enum stamp_kind kind = *(const enum stamp_kind *)context;
     int order = kind < STAMP_KINDS ? compare(a->head.stamp.ns[kind], b->head.stamp.ns[kind]) : 0;
     order = order ? order : compare(a->head.id, b->head.id);
     order = order ? order : compare(b->head.is_startup, a->head.is_startup);
-    order = order ? order : compare(a->head.hash, b->head.hash);
-    order = order ? order : compare(b->bytes, a->bytes);
+    order = order ? order : compare(b->head.is_instant, a->head.is_instant);
+    order = order ? order : compare(is_current(a), is_current(b));
     return order ? order : strverscmp(a->path, b->path);
 }
 
 static void drop_copies(struct log_set *set) {
     struct vector *entries = &set->entries;
+    qsort(entries->items, entries->count, sizeof *entries->items, by_content);
     size_t kept = 0;
     for (size_t i = 0; i < entries->count; i++) {
         struct log_entry *entry = entries->items[i], *last = kept ? entries->items[kept - 1] : NULL;
@@ -223,8 +237,8 @@ bool log_set_load(struct log_set *set, const char *const *paths, struct error *e
         return error_set(error, "of several files, only GC logs can be read together",
                          "none of the files is a GC log");
     enum stamp_kind kind = common_kind(&set->entries);
-    qsort_r(set->entries.items, set->entries.count, sizeof *set->entries.items, by_start, &kind);
     drop_copies(set);
+    qsort_r(set->entries.items, set->entries.count, sizeof *set->entries.items, by_start, &kind);
     if (!paths[1] && set->entries.count == 1)
         point_to_older_files(set, paths[0]);
     return true;
