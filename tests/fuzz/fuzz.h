@@ -2,7 +2,7 @@
 #ifndef FUZZ_FUZZ_H
 #define FUZZ_FUZZ_H
 
-#include "model/fleet.h"
+#include "app/app.h"
 
 #include <stdint.h>
 
@@ -30,5 +30,9 @@ void fuzz_print(const struct table *table, const struct vector *rows);
 /* The same for all its tables, its plan and its metrics. What a recorder would write of it must
  * also be read again as it was. */
 void fuzz_fleet(const struct fleet *fleet);
+
+/* Opens the app with default settings and reads its source once. That must give a fleet which
+ * passes fuzz_fleet(), or else false and a message. The caller closes the app. */
+bool fuzz_read(struct app *app, const struct app_options *options, struct error *error);
 
 #endif

@@ -110,3 +110,13 @@ void fuzz_fleet(const struct fleet *fleet) {
     vector_free_items(&closures);
     vector_free_items(&plan);
 }
+
+bool fuzz_read(struct app *app, const struct app_options *options, struct error *error) {
+    REQUIRE(app_open(app, xcalloc(1, sizeof(struct config)), options, error));
+    bool ok = app_refresh(app, error);
+    if (ok)
+        fuzz_fleet(&app->fleet);
+    else
+        REQUIRE(fuzz_is_message(error_message(error).text));
+    return ok;
+}

@@ -1,7 +1,6 @@
 /* A GC log file, through its source to the plan: it gives sound rows, or a message. */
 #include "fuzz.h"
 
-#include "app/app.h"
 #include "output/explanation.h"
 
 #include <stdlib.h>
@@ -22,12 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                              .until = size % 7 == 0 ? 300 : INFINITY},
                                   .keeps_history = true};
     struct app app;
-    struct error error;
-    REQUIRE(app_open(&app, xcalloc(1, sizeof(struct config)), &options, &error));
-    if (app_refresh(&app, &error))
-        fuzz_fleet(&app.fleet);
-    else
-        REQUIRE(fuzz_is_message(error_message(&error).text));
+    fuzz_read(&app, &options, &(struct error){0});
     for (size_t i = 0; i < app.fleet.vms.count; i++) {
         struct vm *vm = app.fleet.vms.items[i];
         REQUIRE(!(vm->row.gc_time_pct > 100) && !(vm->row.pause_max_us > vm->row.pause_total_us));
