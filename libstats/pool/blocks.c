@@ -9,21 +9,11 @@ enum {
     LARGE_SHARE = 16
 };
 
-static bool is_valid_item(const struct item *item) {
-    uint64_t bytes = block_bytes(&item->block);
-    return bytes >= sizeof *item && item->name_bytes <= MAX_NAME_BYTES &&
-           item->data_bytes <= bytes && item->state < ITEM_STATES && item->shape < SHAPES &&
-           item_head_bytes(item->name_bytes) + item_body_bytes(item) == bytes;
-}
-
 struct block *block_at(const vmc_pool *pool, pool_ref ref) {
     if (ref < pool->geometry.first || ref >= pool->geometry.end)
         return NULL;
     struct block *block = (struct block *)pool->header + ref;
-    if (block_granules(block) == 0 || block_granules(block) > pool->geometry.end - ref ||
-        block_kind(block) >= BLOCK_KINDS || block_bytes(block) < sizeof *block)
-        return NULL;
-    return !block_is_item(block) || is_valid_item((struct item *)block) ? block : NULL;
+    return block_is_valid(block, pool->geometry.end - ref) ? block : NULL;
 }
 
 struct vmc_bytes block_key(const struct block *block) {

@@ -33,19 +33,6 @@ int file_set_name(vmc_pool *pool, const char *segment, const char *name) {
     return 0;
 }
 
-static uint64_t file_bytes(const struct geometry *geometry) {
-    return (uint64_t)geometry->end * GRANULE;
-}
-
-static pool_ref first_block(uint32_t bucket_count) {
-    return (pool_ref)granules_for(offsetof(struct pool_header, buckets) +
-                                  bucket_count * sizeof(pool_ref));
-}
-
-static uint64_t checksum_of(const struct geometry *geometry) {
-    return hash_checksum(geometry, offsetof(struct geometry, checksum));
-}
-
 static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
     return pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
@@ -53,7 +40,7 @@ static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
 /* The pool starts dirty, so that the first member builds the derived data. */
 static bool initialise(int fd, const struct geometry *geometry) {
     /* With ftruncate alone, a full tmpfs would cause SIGBUS at some later store. */
-    while (fallocate(fd, 0, 0, (off_t)file_bytes(geometry)) != 0)
+    while (fallocate(fd, 0, 0, (off_t)geometry_file_bytes(geometry)) != 0)
         if (errno != EINTR)
             return false;
     uint32_t dirty = 1;
@@ -68,7 +55,7 @@ static int create_and_link(const vmc_pool *pool, const struct geometry *geometry
         return EEXIST;
     /* Growing a file past this limit raises SIGXFSZ, which kills the process. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_bytes(geometry))
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < geometry_file_bytes(geometry))
         return EFBIG;
     int fd = open(VMC_SHM_DIR, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
@@ -100,7 +87,7 @@ int file_create(const vmc_pool *pool, uint64_t bytes, double watermark_pct) {
         return POOL_FAIL(EIO, "cannot generate an id for pool '%s'", pool->name);
     geometry.first = first_block(geometry.bucket_count);
     geometry.end = geometry.first + (pool_ref)granules;
-    geometry.checksum = checksum_of(&geometry);
+    geometry.checksum = geometry_checksum(&geometry);
     int error = create_and_link(pool, &geometry);
     if (error == EEXIST)
         return POOL_FAIL(error, "pool '%s' exists already", pool->name);
@@ -108,7 +95,7 @@ int file_create(const vmc_pool *pool, uint64_t bytes, double watermark_pct) {
         return POOL_FAIL(ENOMEM,
                          "pool '%s' needs %" PRIu64 " bytes, and " VMC_SHM_DIR
                          " has less free; choose a smaller size, or enlarge " VMC_SHM_DIR,
-                         pool->name, file_bytes(&geometry));
+                         pool->name, geometry_file_bytes(&geometry));
     if (error)
         return POOL_FAIL(error, "cannot create %s: %s", pool->path,
                          error == EFBIG ? "the file size limit (ulimit -f) is too low"
@@ -145,19 +132,18 @@ static int check_geometry(vmc_pool *pool) {
                          "pool '%s' has format version %" PRIu32 ", and this library knows %d; "
                          "use the vmctop that made it, or another name",
                          pool->name, geometry->format, POOL_FORMAT);
-    if (geometry->checksum != checksum_of(geometry) || !geometry->bucket_count ||
-        geometry->first != first_block(geometry->bucket_count) || geometry->end <= geometry->first)
+    if (!geometry_is_valid(geometry))
         return POOL_DAMAGED(pool, "its header fails its checksum");
-    if ((uint64_t)status.st_size != file_bytes(geometry))
+    if ((uint64_t)status.st_size != geometry_file_bytes(geometry))
         return POOL_DAMAGED(pool, "its file was truncated or extended");
-    if ((uint64_t)status.st_blocks * 512 < file_bytes(geometry))
+    if ((uint64_t)status.st_blocks * 512 < geometry_file_bytes(geometry))
         return POOL_DAMAGED(pool, "its file has holes");
     return 0;
 }
 
 /* A mapping keeps the file's locks alive, so a child must not inherit it. */
 static void *map_file(const vmc_pool *pool, int protection) {
-    size_t size = file_bytes(&pool->geometry);
+    size_t size = geometry_file_bytes(&pool->geometry);
     void *base = mmap(NULL, size, protection, MAP_SHARED, pool->fd, 0);
     if (base == MAP_FAILED)
         return NULL;
@@ -180,9 +166,9 @@ int file_map(vmc_pool *pool) {
 
 void file_close(vmc_pool *pool) {
     if (pool->header)
-        munmap(pool->header, file_bytes(&pool->geometry));
+        munmap(pool->header, geometry_file_bytes(&pool->geometry));
     if (pool->read_only)
-        munmap((void *)pool->read_only, file_bytes(&pool->geometry));
+        munmap((void *)pool->read_only, geometry_file_bytes(&pool->geometry));
     if (pool->fd >= 0)
         close(pool->fd);
     pool->header = NULL;

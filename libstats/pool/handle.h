@@ -3,8 +3,8 @@
 #ifndef POOL_HANDLE_H
 #define POOL_HANDLE_H
 
+#include "common/shm/pool_format.h"
 #include "common/shm/segment.h"
-#include "format.h"
 #include "reporter.h"
 
 #include <errno.h>
@@ -99,10 +99,6 @@ void POOL_STEP_HOOK(const char *step);
 #else
 #define STEP(name) atomic_signal_fence(memory_order_seq_cst)
 #endif
-
-static inline bool set_has(const struct member_set *set, unsigned slot) {
-    return set->words[slot / 64] >> slot % 64 & 1;
-}
 
 static inline void set_add(struct member_set *set, unsigned slot) {
     set->words[slot / 64] |= UINT64_C(1) << slot % 64;

@@ -9,13 +9,6 @@
 
 #include <time.h>
 
-/* A lock's length is its holder's slot plus one, so F_OFD_GETLK reveals the holder. The ranges are
- * far enough apart that the kernel never merges them. */
-#define RANGE_AT(index) ((off_t)(index)*2 * MAX_MEMBERS)
-#define RANGE_OF_POOL RANGE_AT(0)
-#define RANGE_OF_MEMBER(slot) RANGE_AT(1 + (slot))
-#define RANGE_OF_LOCK(ref) RANGE_AT(1 + MAX_MEMBERS + (uint64_t)(ref))
-
 enum {
     NOBODY = -1
 };

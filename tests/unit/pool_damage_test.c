@@ -1,6 +1,6 @@
 #include "support/pool_bench.h"
 
-#include "pool/format.h"
+#include "common/shm/pool_format.h"
 
 #include <fcntl.h>
 #include <stdio.h>

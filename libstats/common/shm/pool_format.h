@@ -1,5 +1,5 @@
-/* The layout of a pool's file. docs/pool-design.md explains it. Table.java and Strings.java read
- * tables and strings directly.
+/* The layout of a pool's file, for its members and for the monitor. docs/pool-design.md explains
+ * it. Table.java and Strings.java read tables and strings directly.
  *
  * The chain of blocks is authoritative, and each change to it takes effect with one store. Fields
  * that are marked "derived" are rebuilt from the chain after a member died holding the pool lock.
@@ -7,12 +7,16 @@
  * Every atomic is sequentially consistent. Clearing `dirty` and then reading it hands the plain
  * fields from one lock holder to the next. Clearing a hold bit and then reading it orders a view's
  * last read before the block is reused. */
-#ifndef POOL_FORMAT_H
-#define POOL_FORMAT_H
+#ifndef COMMON_SHM_POOL_FORMAT_H
+#define COMMON_SHM_POOL_FORMAT_H
+
+#include "common/util/hash.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define POOL_MAGIC UINT64_C(0x0a6c6f6f70636d76) /* "vmcpool\n" */
 
@@ -171,5 +175,106 @@ struct pool_header {
 _Static_assert(sizeof(struct block) == GRANULE, "any remainder of a split must hold a block");
 _Static_assert(sizeof(struct item) == 112, "items are part of the format");
 _Static_assert(offsetof(struct pool_header, buckets) == 25584, "the header is part of the format");
+
+/* The byte ranges of the file's locks.
+ * A lock's length is its holder's slot plus one, so F_OFD_GETLK reveals the holder. The ranges are
+ * far enough apart that the kernel never merges them. */
+#define RANGE_AT(index) ((off_t)(index)*2 * MAX_MEMBERS)
+#define RANGE_OF_POOL RANGE_AT(0)
+#define RANGE_OF_MEMBER(slot) RANGE_AT(1 + (slot))
+#define RANGE_OF_LOCK(ref) RANGE_AT(1 + MAX_MEMBERS + (uint64_t)(ref))
+
+static inline bool set_has(const struct member_set *set, unsigned slot) {
+    return set->words[slot / 64] >> slot % 64 & 1;
+}
+
+static inline uint64_t granules_for(uint64_t bytes) {
+    return (bytes + GRANULE - 1) / GRANULE;
+}
+
+static inline uint64_t block_word(enum block_kind kind, uint64_t granules, uint64_t unused_bytes) {
+    return granules << 32 | unused_bytes << 8 | kind;
+}
+
+static inline enum block_kind block_kind(const struct block *block) {
+    return (enum block_kind)(block->word & 0xff);
+}
+
+static inline uint32_t block_granules(const struct block *block) {
+    return (uint32_t)(block->word >> 32);
+}
+
+/* The block's size with its header, but without the padding. */
+static inline uint64_t block_bytes(const struct block *block) {
+    return (uint64_t)block_granules(block) * GRANULE - (block->word >> 8 & (GRANULE - 1));
+}
+
+static inline bool block_is_item(const struct block *block) {
+    return block_kind(block) >= BLOCK_VERSION;
+}
+
+static inline char *item_name(const struct item *item) {
+    return (char *)(item + 1);
+}
+
+static inline uint64_t item_head_bytes(uint64_t name_bytes) {
+    return sizeof(struct item) + granules_for(name_bytes) * GRANULE;
+}
+
+static inline pool_ref *item_refs(const struct item *item) {
+    return (pool_ref *)((char *)item + item_head_bytes(item->name_bytes));
+}
+
+static inline void *item_data(const struct item *item) {
+    return item_refs(item) + item->ref_count;
+}
+
+/* The size of the item's refs and data together. */
+static inline uint64_t item_body_bytes(const struct item *item) {
+    return item->ref_count * sizeof(pool_ref) + item->data_bytes;
+}
+
+static inline uint32_t item_head_checksum(const struct item *item) {
+    size_t from = offsetof(struct item, shape);
+    return (uint32_t)hash_checksum((const char *)item + from,
+                                   offsetof(struct item, head_checksum) - from);
+}
+
+static inline bool shape_is_table(unsigned shape) {
+    return shape == SHAPE_TEXT_TABLE || shape == SHAPE_BYTES_TABLE;
+}
+
+static inline bool item_is_valid(const struct item *item) {
+    uint64_t bytes = block_bytes(&item->block);
+    return bytes >= sizeof *item && item->name_bytes <= MAX_NAME_BYTES &&
+           item->data_bytes <= bytes && item->state < ITEM_STATES && item->shape < SHAPES &&
+           item_head_bytes(item->name_bytes) + item_body_bytes(item) == bytes;
+}
+
+/* Whether the block lies inside the `granules_left` of the pool, and its parts inside the block. */
+static inline bool block_is_valid(const struct block *block, uint32_t granules_left) {
+    return block_granules(block) > 0 && block_granules(block) <= granules_left &&
+           block_kind(block) < BLOCK_KINDS && block_bytes(block) >= sizeof *block &&
+           (!block_is_item(block) || item_is_valid((const struct item *)block));
+}
+
+static inline uint64_t geometry_file_bytes(const struct geometry *geometry) {
+    return (uint64_t)geometry->end * GRANULE;
+}
+
+static inline pool_ref first_block(uint32_t bucket_count) {
+    return (pool_ref)granules_for(offsetof(struct pool_header, buckets) +
+                                  bucket_count * sizeof(pool_ref));
+}
+
+static inline uint64_t geometry_checksum(const struct geometry *geometry) {
+    return hash_checksum(geometry, offsetof(struct geometry, checksum));
+}
+
+static inline bool geometry_is_valid(const struct geometry *geometry) {
+    return geometry->checksum == geometry_checksum(geometry) && geometry->bucket_count &&
+           geometry->first == first_block(geometry->bucket_count) &&
+           geometry->end > geometry->first;
+}
 
 #endif
