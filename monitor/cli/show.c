@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "heap/heap.h"
 #include "model/closures.h"
+#include "model/holds.h"
 #include "model/memory_rows.h"
 #include "model/service_span.h"
 #include "model/services.h"
@@ -92,6 +93,21 @@ static void add_closures(struct show *show) {
     vector_free_items(&rows);
 }
 
+static void add_holds(struct show *show) {
+    const struct fleet *fleet = &show->app.fleet;
+    struct vector rows = {0};
+    holds_list(fleet, &rows);
+    add_rows(show, &rows);
+    for (size_t i = 0; !show->has_printed && i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        if (pool->account->unknown_why)
+            message_print("the holds of pool %s are unknown: %s",
+                          pool->row.pool ? pool->row.pool : pool->row.pool_id,
+                          pool->account->unknown_why);
+    }
+    vector_free_items(&rows);
+}
+
 static void add_plans(struct show *show) {
     struct vector rows = {0};
     plan_fleet(&show->app.fleet, show->plan, &rows);
@@ -154,6 +170,7 @@ static const struct listing {
     {&pools_table, .add_current_rows = add_pools},
     {&shared_table, .add_current_rows = add_unfinished_shared_gcs},
     {&closures_table, add_closures, .is_recorded_as_sums = true},
+    {&holds_table, .add_current_rows = add_holds},
     {&plan_table, add_plans, .explains_no_vms = true, .takes_by_service = true,
      .needs_all_vms = true},
     {&fields_table, .add_current_rows = add_fields},
@@ -255,6 +272,9 @@ static void check_options(const struct listing *listing, const char *const *valu
     if (listing->needs_accounts && values[OPTION_FROM])
         message_fail(STATUS_USAGE, "a file has no account of memory; leave out --from, or see "
                                    "malloc_bytes and the other sizes in `show vms`");
+    if (listing->table == &holds_table && values[OPTION_FROM])
+        message_fail(STATUS_USAGE, "only a live pool has holds; leave out --from, or see "
+                                   "holds-old-versions in `show findings`");
     if (listing->is_recorded_as_sums && values[OPTION_FROM] && values[OPTION_VM])
         message_fail(STATUS_USAGE,
                      "a recording has the %s only as sums over all VMs; leave out --vm",
@@ -297,6 +317,7 @@ int show_table(const struct table *table, const struct arguments *arguments) {
                                    .on_event = add_event,
                                    .context = &show.sorter});
     app->fleet.sharing.awaits_contributions = show.follows && is_cycles;
+    app->fleet.sharing.wants_holds = table == &holds_table;
     /* Accounts are costly, so a plan that is followed makes do with the occasional ones. */
     bool wants_accounts = listing.needs_accounts || (table == &plan_table && !show.follows);
     app->fleet.memory_wanted = !wants_accounts  ? NULL
@@ -353,7 +374,7 @@ static int run_plan(const struct arguments *arguments) {
 
 const struct command show_command = {
     .name = "show",
-    .operands = "vms|cycles|pools|shared|closures|alarms|findings|memory|summary|plan|fields",
+    .operands = "vms|cycles|pools|shared|closures|holds|alarms|findings|memory|summary|plan|fields",
     .description = "Print a table, including dead VMs.\n"
                    "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |

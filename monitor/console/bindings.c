@@ -50,6 +50,10 @@ static bool on_closures(const struct console *console) {
     return screen == &closures_screen || screen == &vm_closures_screen;
 }
 
+static bool on_shared(const struct console *console) {
+    return screen_current(console) == &shared_screen;
+}
+
 static bool on_inspection(const struct console *console) {
     return inspection_of(screen_current(console));
 }
@@ -172,21 +176,26 @@ static void switch_screen(struct console *console) {
     screen_open(console, screen);
 }
 
+static void show_holds(struct console *console) {
+    screen_open(console, &holds_screen);
+}
+
 static void toggle_per_vm(struct console *console) {
     bool was_summed = screen_current(console) == &closures_screen;
     screen_close(console);
     screen_open(console, was_summed ? &vm_closures_screen : &closures_screen);
 }
 
-/* Makes the selected row's VM the one that the next screen is about. Returns false without a row.
+/* Makes the selected row's VM the one that the next screen is about. Returns false without one.
  */
 static bool use_selected_vm(struct console *console) {
     struct grid *grid = screen_grid(console);
     const void *row = screen_is_root(console) ? screen_vm(console) : grid_selected_row(grid);
     grid_pin(grid);
-    if (row)
-        screen_set_vm(console, field_text(table_field(grid->spec->table, "vm"), row));
-    return row;
+    const char *vm = row ? field_text(table_field(grid->spec->table, "vm"), row) : NULL;
+    if (vm)
+        screen_set_vm(console, vm);
+    return vm;
 }
 
 static void show_summary(struct console *console) {
@@ -312,6 +321,7 @@ static const struct binding global_keys[] = {
     {{'[', ']'}, "[ ]", NULL, "In a recording: go ten minutes back or forward", seek_ten_minutes, can_seek, NULL},
     {{'g'}, "g", "Go to", "In a recording: go to a time", seek_prompt, can_seek, NULL},
     {{'u'}, "u", "Per VM/sum", "Show the closures per VM, or summed", toggle_per_vm, on_closures, NULL},
+    {{'H'}, "H", "Holds", "Show who keeps which version in the pools", show_holds, NULL, on_shared},
     {{'+', '-'}, "+ -", NULL, "Expand or collapse all rows", expand_all, on_tree, NULL},
     {{'f'}, "f", "Findings", "Show every VM's findings, with their evidence and advice, and what could not be checked", findings_open_screen, NULL, offers_findings},
     {{'i'}, "i", "Inspect", "Inspect the selected JVM with a profile or a heap dump, for example to find the cause of a leak", show_menu, can_inspect, offers_inspect},

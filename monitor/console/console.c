@@ -129,6 +129,13 @@ static bool request_memory(struct console *console) {
     return *wanted && !was_wanted;
 }
 
+/* The same for the accounts of the pools. */
+static bool request_holds(struct console *console) {
+    bool *wanted = &console->app->fleet.sharing.wants_holds, was_wanted = *wanted;
+    *wanted = screen_current(console) == &shared_screen || screen_current(console) == &holds_screen;
+    return *wanted && !was_wanted;
+}
+
 /* A live VM's series stands for the time before a screen needed its timeline. Returns whether that
  * has just happened. */
 static bool request_timelines(struct console *console) {
@@ -164,6 +171,8 @@ static bool run_loop(struct console *console, double interval_s, struct error *e
         if (request_timelines(console))
             screen_reload(console);
         if (request_memory(console))
+            refresh_at = 0;
+        if (request_holds(console))
             refresh_at = 0;
         if (!is_refreshing(console) || stop_now_s() < refresh_at)
             continue;

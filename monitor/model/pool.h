@@ -27,12 +27,13 @@ struct closure_count {
     struct vmc_closure closure;
 };
 
-/* What a VM still held after its latest contribution, in a pool that still exists. */
+/* What a VM kept through a recent contribution, in the pool where that is the largest share. */
 struct old_versions {
-    double time; /* of that contribution; 0 if there is none */
+    const char *pool; /* NULL if there is no such contribution */
     double shared_id, bytes, pool_bytes, pool_used_pct;
-    const char *pool;
     bool is_over_watermark;
+    double versions;
+    const struct pool_entry *oldest; /* of one closure; NULL if the pool has no account */
 };
 
 struct vm_sharing {
@@ -51,6 +52,7 @@ struct fleet_sharing {
     /* Set this in a reader that polls repeatedly: new cycles then wait briefly for the
      * contributions that complete them. Clear it for the last poll. */
     bool awaits_contributions;
+    bool wants_holds;                /* so each live pool needs its account */
     struct vector cycles;            /* the latest finished shared_rows, if history is kept */
     struct vector recorded_closures; /* a recording has only the sums over its VMs */
 };
@@ -59,9 +61,10 @@ struct pool {
     struct pool_row row; /* first, so that a pointer to either is a pointer to both */
     uint64_t token;
     double cycles_done;
-    struct shared_row *latest; /* the latest finished shared GC; all unknown before one */
-    struct shared_row *open;   /* the one in progress, or NULL */
-    struct vector texts;       /* owns the row's strings */
+    struct shared_row *latest;    /* the latest finished shared GC; all unknown before one */
+    struct shared_row *open;      /* the one in progress, or NULL */
+    struct pool_account *account; /* NULL unless it is needed; a live source owns it */
+    struct vector texts;          /* owns the row's strings */
 };
 
 #endif

@@ -1,12 +1,16 @@
 #include "model/sharing.h"
 
+#include "model/holds.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    SHARED_KEPT = 4096
+    SHARED_KEPT = 4096,
+    /* A VM is asked again for as long as it takes on old versions, or the pool stays short. */
+    RECENT_MS = 10 * 60000
 };
 
 const char forced_cause[] = "requested by shared GC";
@@ -30,24 +34,70 @@ const struct pool *pool_find(const struct fleet *fleet, uint64_t token, const st
     return NULL;
 }
 
-void sharing_note_old_versions(const struct fleet *fleet, struct vm *vm) {
-    const struct vector *parts = &vm->sharing.contributions;
-    const struct contribution *part = parts->count ? parts->items[parts->count - 1] : NULL;
-    const struct pool *pool = part ? pool_find(fleet, part->pool_id, &vm->row) : NULL;
-    vm->sharing.old_versions = (struct old_versions){0};
-    if (!pool)
-        return;
-    /* Versions may share their strings, and the pool may have freed some since. */
+const struct contribution *contribution_latest(const struct vm_sharing *sharing, uint64_t pool_id) {
+    for (size_t i = sharing->contributions.count; i-- > 0;) {
+        const struct contribution *part = sharing->contributions.items[i];
+        if (part->pool_id == pool_id)
+            return part;
+    }
+    return NULL;
+}
+
+const struct contribution *contribution_recent(const struct fleet *fleet, const struct vm *vm,
+                                               const struct pool *pool) {
+    const struct contribution *part = contribution_latest(&vm->sharing, pool->token);
+    if (!part || vm_row_is_dead(&vm->row) || !pool_admits(pool, &vm->row))
+        return NULL;
+    double time = (double)part->time_ns / 1e6 + fleet->clock_offset_ms;
+    return vm->row.time - time > RECENT_MS ? NULL : part;
+}
+
+static void take_from_account(const struct pool_account *account, const struct vm *vm,
+                              struct old_versions *held) {
+    held->bytes = 0;
+    for (size_t i = 0; i < account->holders.count; i++) {
+        const struct holder *holder = account->holders.items[i];
+        if (!text_equals(holder->vm, vm->row.vm) || holder->only_lags)
+            continue;
+        held->bytes = holder->confirmed_bytes;
+        held->versions = holder->confirmed_versions;
+        for (size_t j = 0; !held->oldest && j < holder->holds.count; j++) {
+            const struct hold *hold = holder->holds.items[j];
+            held->oldest = hold->is_confirmed ? hold->entry : NULL;
+        }
+    }
+}
+
+static struct old_versions old_versions_in(const struct pool *pool, const struct vm *vm,
+                                           const struct contribution *part) {
     const struct pool_row *row = &pool->row;
-    vm->sharing.old_versions = (struct old_versions){
-        .time = (double)part->time_ns / 1e6 + fleet->clock_offset_ms,
-        .shared_id = part->shared_id,
-        .bytes =
-            part->old_version_bytes > row->used_bytes ? row->used_bytes : part->old_version_bytes,
-        .pool_bytes = row->size_bytes,
-        .pool_used_pct = row->used_pct,
-        .pool = row->pool ? row->pool : row->pool_id,
-        .is_over_watermark = row->used_pct >= row->watermark_pct};
+    /* The VM counts a string for each version that has it, and the pool may have freed some. */
+    struct old_versions held = {.pool = row->pool ? row->pool : row->pool_id,
+                                .shared_id = part->shared_id,
+                                .bytes = part->old_version_bytes > row->used_bytes
+                                             ? row->used_bytes
+                                             : part->old_version_bytes,
+                                .pool_bytes = row->size_bytes,
+                                .pool_used_pct = row->used_pct,
+                                .is_over_watermark = row->used_pct >= row->watermark_pct};
+    if (pool->account && !pool->account->unknown_why)
+        take_from_account(pool->account, vm, &held);
+    return held;
+}
+
+void sharing_note_old_versions(const struct fleet *fleet, struct vm *vm) {
+    struct old_versions *most = &vm->sharing.old_versions;
+    *most = (struct old_versions){0};
+    for (size_t i = 0; vm->sharing.contributions.count && i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        const struct contribution *part = contribution_recent(fleet, vm, pool);
+        if (!part)
+            continue;
+        struct old_versions held = old_versions_in(pool, vm, part);
+        if (!most->pool || compare_numbers(-percent(held.bytes, held.pool_bytes),
+                                           -percent(most->bytes, most->pool_bytes)) < 0)
+            *most = held;
+    }
 }
 
 const struct contribution *contribution_to(const struct vm_sharing *sharing, uint64_t pool_id,

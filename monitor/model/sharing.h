@@ -20,6 +20,17 @@ const struct pool *pool_find(const struct fleet *fleet, uint64_t token, const st
 const struct contribution *contribution_to(const struct vm_sharing *sharing, uint64_t pool_id,
                                            double shared_id);
 
+/* Returns the VM's latest contribution to the pool, or NULL. */
+const struct contribution *contribution_latest(const struct vm_sharing *sharing, uint64_t pool_id);
+/* The same, but only if it still tells what the VM keeps. */
+const struct contribution *contribution_recent(const struct fleet *fleet, const struct vm *vm,
+                                               const struct pool *pool);
+
+enum {
+    /* The share of a pool that a VM's old versions must take to be a finding. */
+    OLD_VERSIONS_PCT = 25
+};
+
 /* Sets the VM's old_versions, which are valid until the next poll. */
 void sharing_note_old_versions(const struct fleet *fleet, struct vm *vm);
 

@@ -1,5 +1,6 @@
 #include "model/tables.h"
 
+#include "model/hold_table.h"
 #include "model/memory.h"
 #include "util/patterns.h"
 
@@ -396,8 +397,9 @@ const struct table contributions_table = {
     .compare = by_contributor};
 
 const struct table *const all_tables[] = {
-    &vms_table,      &cycles_table, &pools_table,   &shared_table, &closures_table, &alarms_table,
-    &findings_table, &memory_table, &summary_table, &plan_table,   &fields_table,   NULL};
+    &vms_table,    &cycles_table,   &pools_table,  &shared_table,  &closures_table, &holds_table,
+    &alarms_table, &findings_table, &memory_table, &summary_table, &plan_table,     &fields_table,
+    NULL};
 const struct table *const stored_tables[] = {
     &vms_table,      &cycles_table, &pools_table,    &shared_table,
     &closures_table, &alarms_table, &findings_table, NULL};

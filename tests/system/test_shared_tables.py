@@ -141,7 +141,7 @@ def test_closures_open_and_count_once(host, console):
     assert sorted(pick(read_table(host.folder, "vmctop-closures"), "closure", "version")) == [
         ("eu/today", "1"), ("eu/today", "2"), ("routes", "1")]
     console.press("F4", "#2", "Enter").when(lambda screen: "routes" not in screen and "eu/today" in screen)
-    console.press("F1", "NPage", "NPage").sees("mapped_bytes")
+    console.press("F1", "NPage", "NPage").sees("Fields of closures.*created_bytes")
 
 
 def test_closures_per_vm(terminal, members):

@@ -2,6 +2,7 @@
 #include "console/inspect/inspections.h"
 #include "console/screens/screens.h"
 #include "model/findings.h"
+#include "model/hold_table.h"
 #include "model/summary.h"
 #include "util/text.h"
 
@@ -57,9 +58,9 @@ static int draw_inspection(struct area area, int y, const struct inspection *ins
 /* What concerns the previous screen comes first. */
 static void draw(struct console *console, struct area area) {
     static const struct table *const tables[] = {
-        &vms_table,    &findings_table, &memory_table,        &cycles_table,
-        &pools_table,  &shared_table,   &contributions_table, &vm_closures_table,
-        &alarms_table, &plan_table,     &summary_table};
+        &vms_table,   &findings_table, &memory_table,        &cycles_table,
+        &pools_table, &shared_table,   &contributions_table, &vm_closures_table,
+        &holds_table, &alarms_table,   &plan_table,          &summary_table};
     const struct screen *previous = screen_previous_view(console)->screen;
     const struct table *first_table = previous->grid ? previous->grid->table : &cycles_table;
     const struct inspection *first_inspection = inspection_of(previous);

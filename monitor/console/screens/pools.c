@@ -1,4 +1,4 @@
-/* The screen that shows the fill of each pool, and lists the shared GCs. */
+/* The screen that shows the fill of each pool and its holders, and lists the shared GCs. */
 #include "console/screens/screens.h"
 #include "model/sharing.h"
 #include "util/text.h"
@@ -10,8 +10,11 @@ enum {
     MAX_NAME_WIDTH = 20,
     NUMBERS_WIDTH = 46,
     MAX_GAUGE_WIDTH = 60,
-    MIN_GAUGE_WIDTH = 8
+    MIN_GAUGE_WIDTH = 8,
+    ACCOUNT_LINES = 2
 };
+
+const char pools_none[] = "No pools. Create one with `vmctop pool create NAME`.";
 
 static bool is_done(const struct shared_row *cycle) {
     return text_equals(cycle->phase, phase_names[VMC_PHASE_DONE]);
@@ -80,8 +83,8 @@ static void draw_pool(struct area line, int name_width, const struct pool_row *p
                  pool->vms == 1 ? "" : "s");
 }
 
-/* Takes up to a third of the area. */
-static void draw_pools(const struct fleet *fleet, struct area *area) {
+/* Takes up to a third of the area. The fullest pools are the first to get their accounts. */
+void pools_draw(const struct fleet *fleet, struct area *area) {
     struct vector pools = {0};
     pools_list_by_fill(fleet, &pools);
     size_t limit = (size_t)area->height / 3, shown = pools.count > limit + 1 ? limit : pools.count;
@@ -90,8 +93,12 @@ static void draw_pools(const struct fleet *fleet, struct area *area) {
         int width = text_width(or_dash(((const struct pool_row *)pools.items[i])->pool));
         name_width = MAX(name_width, width);
     }
-    for (size_t i = 0; i < shown; i++)
-        draw_pool(area_take_top(area, 1), MIN(name_width, MAX_NAME_WIDTH), pools.items[i]);
+    for (size_t i = 0, lines = shown; i < shown; i++) {
+        const struct pool *pool = pools.items[i];
+        draw_pool(area_take_top(area, 1), MIN(name_width, MAX_NAME_WIDTH), &pool->row);
+        if (pool->account && (lines += ACCOUNT_LINES) <= limit)
+            pool_sums_draw_parts(area_take_top(area, ACCOUNT_LINES), pool);
+    }
     if (shown < pools.count)
         paint_format(area_take_top(area, 1), 0, 0, STYLE_LABEL,
                      "and %zu emptier pools: see `vmctop show pools`", pools.count - shown);
@@ -105,15 +112,15 @@ static void load(struct console *console, struct vector *rows) {
 static void draw(struct console *console, struct area area) {
     const struct shared_row *selected = screen_selected_row(console);
     screen_draw_title(console, &area, "Shared GC: the pools and their cycles");
-    draw_pools(console->fleet, &area);
+    pools_draw(console->fleet, &area);
+    pool_sums_draw_members(console->fleet, &area);
     if (selected && selected->waiting_for)
         paint_format(area_take_bottom(&area, area.height > 4), 0, 0, STYLE_WARNING, "%s for %s",
                      is_done(selected) ? "gave up waiting" : "waiting", selected->waiting_for);
     screen_draw_grid(console, area,
-                     console->fleet->pools.count ? "No shared GC has run yet."
-                     : console->fleet->source.is_live
-                         ? "No pools. Create one with `vmctop pool create NAME`."
-                         : "No pool is recorded at this time.");
+                     console->fleet->pools.count      ? "No shared GC has run yet."
+                     : console->fleet->source.is_live ? pools_none
+                                                      : "No pool is recorded at this time.");
 }
 
 const struct screen shared_screen = {.grid = &shared_grid,

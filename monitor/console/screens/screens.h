@@ -7,7 +7,7 @@
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
     alarms_screen, plan_screen, shared_screen, closures_screen, vm_closures_screen, columns_screen,
-    sort_screen, findings_screen, memory_screen;
+    sort_screen, findings_screen, memory_screen, holds_screen;
 
 bool vms_has_clean_exit(const struct console *console);
 /* Whether the lists leave the VM out, because it exited cleanly and the user hides those. */
@@ -32,6 +32,14 @@ void details_open_shared_cycle(struct console *console);
 /* Lists the pools, the fullest first. */
 void pools_list_by_fill(const struct fleet *fleet, struct vector *pools);
 enum style pools_style(const struct pool_row *pool);
+/* Takes lines off the top of the area for each pool's fill, and for its account if that fits. */
+void pools_draw(const struct fleet *fleet, struct area *area);
+extern const char pools_none[];
+
+/* Draws the account, which the pool must have, on two lines. */
+void pool_sums_draw_parts(struct area area, const struct pool *pool);
+/* Takes up to half of the area for the members that hold versions. */
+void pool_sums_draw_members(const struct fleet *fleet, struct area *area);
 
 /* Whether the current screen's VM is running without the agent. */
 bool attach_is_offered(const struct console *console);

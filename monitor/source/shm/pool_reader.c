@@ -1,11 +1,11 @@
 #include "source/shm/pool_reader.h"
 
 #include "host/identity.h"
+#include "model/holds.h"
 #include "model/sharing.h"
 #include "source/records.h"
 #include "source/shm/contributions.h"
 #include "source/shm/shm_dirs.h"
-#include "source/shm/vm_reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,17 +38,24 @@ struct pool_reader *pool_reader_new(const struct object *object, const struct fl
 }
 
 void pool_reader_free(struct pool_reader *reader) {
+    pool_account_free(reader->pool->account);
     pool_free(reader->pool);
     free(reader);
 }
 
-static struct vm *find_member(const struct reading *reading, uint64_t token) {
-    for (size_t i = 0; token && i < reading->vms->count; i++) {
-        struct vm *vm = ((const struct vm_reader *)reading->vms->items[i])->vm;
-        if (vm->token == token && pool_admits(reading->reader->pool, &vm->row))
-            return vm;
+const struct vm_reader *pool_reader_find_member(const struct pool_reader *reader,
+                                                const struct vector *vms, uint64_t token) {
+    for (size_t i = 0; token && i < vms->count; i++) {
+        const struct vm_reader *member = vms->items[i];
+        if (member->vm->token == token && pool_admits(reader->pool, &member->vm->row))
+            return member;
     }
     return NULL;
+}
+
+static struct vm *find_member(const struct reading *reading, uint64_t token) {
+    const struct vm_reader *member = pool_reader_find_member(reading->reader, reading->vms, token);
+    return member ? member->vm : NULL;
 }
 
 /* Returns whether every contribution was found. If not, the sums are unknown. */

@@ -5,6 +5,7 @@
 #include "host/shm_object.h"
 #include "model/fleet.h"
 #include "source/shm/holdback.h"
+#include "source/shm/vm_reader.h"
 
 struct pool_reader {
     struct object object;
@@ -12,12 +13,17 @@ struct pool_reader {
     uint64_t next_done, open_head;
     struct holdback holdback;
     bool has_no_members; /* no process has the pool open; set this before each read */
+    uint64_t account_ns, account_cpu_ns; /* when the latest account was taken, and its cost */
 };
 
 /* Creates the pool too, and copies the object. The caller closes that copy before
  * pool_reader_free. */
 struct pool_reader *pool_reader_new(const struct object *object, const struct fleet *fleet);
 void pool_reader_free(struct pool_reader *reader);
+
+/* Returns the one of `vms` that has this token and may be a member of the pool, or NULL. */
+const struct vm_reader *pool_reader_find_member(const struct pool_reader *reader,
+                                                const struct vector *vms, uint64_t token);
 
 /* `vms` holds the segment's vm_readers, whose contributions are read again and summed. Returns
  * false if the object was truncated. */

@@ -2,6 +2,7 @@
 
 #include "source/agentless/agentless.h"
 #include "source/shm/discovery.h"
+#include "source/shm/pool_accounts.h"
 #include "source/shm/pool_reader.h"
 #include "source/shm/vm_reader.h"
 #include "util/times.h"
@@ -200,6 +201,8 @@ static void read_pools(struct segment *segment) {
         if (!pool_reader_read(reader, segment->fleet, &segment->vms) || state == OBJECT_UNLINKED ||
             shm_dir_has_expired(reader->object.dir))
             free_pool(segment, reader);
+        else
+            pool_accounts_update(reader, segment->fleet, &segment->vms);
     }
 }
 
