@@ -50,9 +50,7 @@ static void find_parts(struct object *object) {
         object->histogram = (void *)((char *)object->base + histogram->offset);
 }
 
-/* A container can mount anything over an object's name, such as a device that root must not open,
- * or a file whose server never answers. Before Linux 5.6 that cannot be detected. */
-static int open_unless_mounted(int directory, const char *file, struct stat *status) {
+int open_unless_mounted(int directory, const char *file, struct stat *status) {
     struct open_how how = {.flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_XDEV};
     int fd = (int)syscall(SYS_openat2, directory, file, &how, sizeof how);

@@ -21,6 +21,11 @@ struct object {
     _Atomic uint64_t *histogram; /* NULL if absent */
 };
 
+/* Opens a regular file, or returns a negative errno. A container can mount anything over a name in
+ * its /dev/shm, such as a device that root must not open, or a file whose server never answers.
+ * Before Linux 5.6 that cannot be detected. */
+int open_unless_mounted(int directory, const char *file, struct stat *status);
+
 /* Returns 0 or a negative errno: -EINVAL if it is damaged, -EPROTO for another major version. */
 int object_open(struct object *object, int directory, const char *file, enum vmc_object_kind kind);
 void object_close(struct object *object);

@@ -6,11 +6,8 @@
 #include "source/shm/vm_reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,36 +28,25 @@ static bool may_have_finding(const struct pool *pool, const struct fleet *fleet)
     return false;
 }
 
-/* Like an object, the file is refused if a container has mounted something over it. */
-static int open_beside(const struct object *object, const char *file) {
-    int directory = dirfd(object->dir->directory);
-    struct open_how how = {.flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_XDEV};
-    int fd = (int)syscall(SYS_openat2, directory, file, &how, sizeof how);
-    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
-        return vmci_open_untrusted(directory, file, &(struct stat){0});
-    return fd < 0 ? -errno : fd;
-}
-
 static struct pool_account *read_file(const struct object *object, const char *segment,
                                       uint64_t max_steps) {
     static const char no_file[] = "it is another runtime's heap, or its file is gone";
     char *path = xasprintf(VMC_POOL_PATH_FORMAT, segment, "");
     char *file = xasprintf("%s%.*s", strrchr(path, '/') + 1, (int)sizeof object->header.name,
                            object->header.name);
-    int fd = strchr(file, '/') ? -ENOENT : open_beside(object, file);
+    struct stat status;
+    int fd = strchr(file, '/') ? -ENOENT
+                               : open_unless_mounted(dirfd(object->dir->directory), file, &status);
     free(path);
     free(file);
     if (fd < 0)
         return pool_file_unknown(fd == -EACCES ? "only its owner and root may read it"
                                  : fd == -ENOENT || fd == -EINVAL ? no_file
                                                                   : "its file cannot be opened");
-    struct stat status;
     /* Anyone can give an object the name and the id of another user's pool. */
-    struct pool_account *account =
-        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == object->owner
-            ? pool_file_read(fd, object->header.token, max_steps)
-            : pool_file_unknown(no_file);
+    struct pool_account *account = status.st_uid == object->owner
+                                       ? pool_file_read(fd, object->header.token, max_steps)
+                                       : pool_file_unknown(no_file);
     close(fd);
     return account;
 }
