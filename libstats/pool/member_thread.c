@@ -12,7 +12,7 @@
 
 #define IDLE_POLL_NS NS_PER_S
 #define LISTED_POLL_NS (200 * NS_PER_MS)
-/* How long the VM may take to publish a GC that it was forced to run. */
+/* How long the VM may take to publish a GC. */
 #define PUBLISH_TIMEOUT_NS (800 * NS_PER_MS)
 
 struct member_thread {
@@ -20,6 +20,7 @@ struct member_thread {
     uint64_t handled_number; /* of the latest local GC that this thread has handled */
     uint64_t forced_end_ns;  /* a local GC that began before this was forced, or is older still */
     uint64_t released_before_id; /* the shared GC that will free what this VM last released */
+    uint64_t held_ns;            /* when the VM was last seen to hold garbage */
     /* A contribution that awaits the pool lock; its size is 0 if there is none. It is kept here so
      * that a timeout on the lock never forces a second GC. */
     struct vmc_contribution pending;
@@ -113,11 +114,15 @@ static void prepare_contribution(struct member_thread *self, const struct local_
     uint64_t shared_id = pool->header->gc.id;
     struct garbage_views garbage = release_unreachable(pool);
     uint64_t start_ns = pool_monotonic_ns(pool->header->gc.start_unix_ns);
+    if (garbage.held)
+        self->held_ns = vmc_now();
+    /* The views may have gone in a full GC that the VM has yet to publish. */
+    bool may_be_unpublished = vmc_now() - self->held_ns < PUBLISH_TIMEOUT_NS;
     if (local && (!garbage.held || (int64_t)(local->cost.time_ns - start_ns) >= 0))
         set_pending(self, shared_id, local->cost);
-    else if (!garbage.held) /* young GCs were enough */
-        set_pending(self, shared_id, zero_cost());
-    else if (shared_gc_is_due(pool))
+    else if (!garbage.held && (!may_be_unpublished || shared_gc_is_due(pool)))
+        set_pending(self, shared_id, zero_cost()); /* young GCs were enough */
+    else if (garbage.held && shared_gc_is_due(pool))
         set_pending(self, shared_id, force_local_gc(self));
 }
 
