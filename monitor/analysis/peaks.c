@@ -117,6 +117,7 @@ struct peaks peaks_of(const struct vm *vm, const struct timeline *timeline, bool
         fmax(total.most.offheap_rss_bytes, total.most.offheap_anon_bytes + mapped_files(row));
     if (isnan(beside) && !vm->memory.count)
         beside = total.most.outside_heap_bytes;
+    double seen_ms = fmax(total.gcs.observed_ms - timeline->missed_ms, 0);
     struct peaks peaks = {
         .left = total.gcs.most_left,
         .measured_bytes = NAN,
@@ -135,7 +136,7 @@ struct peaks peaks_of(const struct vm *vm, const struct timeline *timeline, bool
         .warnings = total.warnings,
         .first_time = total.first_time,
         .last_time = total.last_time,
-        .observed_s = isnan(total.first_time) ? NAN : fmax(total.gcs.observed_ms, 0) / 1000};
+        .observed_s = isnan(total.first_time) ? NAN : seen_ms / 1000};
     raise_measured(&peaks, total.gcs.most_live.bytes, total.gcs.most_live.time);
     if (!is_window) {
         peaks_merge_sizes(&peaks, &life);

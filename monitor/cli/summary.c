@@ -1,6 +1,7 @@
 /* `vmctop show summary` sums the cycles of any window by type and cause. */
 #include "model/summary.h"
 #include "cli/commands.h"
+#include "model/lost_cycles.h"
 #include "source/gclog/log_set.h"
 #include "util/times.h"
 
@@ -9,6 +10,8 @@
 enum {
     /* A pause that began up to this long before the window is named, if enough of it is inside. */
     LOOK_BACK_MS = 300000,
+    /* A recording is read this far around the window, to find a gap across its edge. */
+    LOOK_AROUND_MS = 3600000,
     MIN_OVERLAP_MS = 100
 };
 
@@ -16,6 +19,7 @@ struct window_summary {
     struct summary summary;
     double since, until;      /* infinite where the source applies them itself */
     struct map known_earlier; /* the ids of the VMs that have a cycle before the window */
+    struct lost_cycles lost;
     bool is_complete;
 };
 
@@ -36,6 +40,7 @@ static void add_cycle(void *context, const struct table *table, const void *row)
     const struct cycle_row *cycle = row;
     if (table != &cycles_table || window->is_complete)
         return;
+    lost_cycles_add(&window->lost, cycle, window->since, window->until);
     if (cycle->time < window->since)
         note_earlier_cycle(window, cycle);
     else if (!(cycle->time > window->until))
@@ -54,6 +59,15 @@ static void report_missing_cycles(const struct vm *vm, bool holds_window) {
     else if (vm->first_seq > 0 && !holds_window)
         message_print("%s (%.0f) no longer holds its first %.0f GCs; `vmctop record` keeps all",
                       name, row->pid, vm->first_seq);
+}
+
+static void report_lost_cycles(const struct lost_cycles *lost) {
+    struct lost_count count = lost_cycles_count(lost);
+    if (count.vms)
+        message_print("up to %.0f GC%s of %zu VM%s in that time went unrecorded, so the summary "
+                      "may be too low",
+                      count.cycles, count.cycles == 1 ? "" : "s", count.vms,
+                      count.vms == 1 ? "" : "s");
 }
 
 /* "No GC" would be a wrong answer for a window in which nobody looked. */
@@ -94,18 +108,23 @@ int show_summary(const struct arguments *given) {
                                    .on_event = add_cycle,
                                    .context = &window});
     /* Only a log itself knows which of its times an uptime stands for. */
-    double since = app.source.options.since;
+    double since = app.source.options.since, until = app.source.options.until;
+    bool is_recording = !is_live && !log_set_accepts(app.source.options.path);
     if (since - LOOK_BACK_MS >= TIME_RELATIVE_LIMIT_MS) {
         window.since = since;
-        app.source.options.since -= LOOK_BACK_MS;
+        app.source.options.since -= is_recording ? LOOK_AROUND_MS : LOOK_BACK_MS;
+    }
+    if (is_recording) {
+        window.until = until;
+        app.source.options.until += LOOK_AROUND_MS;
     }
     setup_refresh(&app);
     window.is_complete = true;
     app.source.options.since = since;
+    app.source.options.until = until;
     bool is_for_people = printer.format == FORMAT_TABLE;
     bool explains_no_rows = is_for_people && !window.summary.owners.values.count;
-    bool is_short_recording = fmin(app.source.options.until, time_now_ms()) - since <= HOUR_MS &&
-                              !log_set_accepts(app.source.options.path);
+    bool is_short_recording = is_recording && fmin(until, time_now_ms()) - since <= HOUR_MS;
     /* Only a VM's row names its service, or shows how it was watched. That takes a second read. */
     if (!is_live && (is_by_service || explains_no_rows || (is_for_people && is_short_recording))) {
         struct error error;
@@ -131,6 +150,8 @@ int show_summary(const struct arguments *given) {
     message_check_output(printer_print(&printer, &rows));
     if (*app.fleet.warning)
         message_print("%s", app.fleet.warning);
+    if (is_recording)
+        report_lost_cycles(&window.lost);
     if (without_cycles)
         message_print("the GCs of %zu JVM%s without the agent are left out; `show vms --since` has "
                       "their counts",
@@ -138,6 +159,7 @@ int show_summary(const struct arguments *given) {
     else if (explains_no_rows)
         explain_no_rows(&app.fleet, given->values[OPTION_SINCE] || given->values[OPTION_UNTIL]);
     vector_free_items(&rows);
+    lost_cycles_free(&window.lost);
     map_free(&window.known_earlier);
     summary_free(&window.summary);
     app_close(&app);

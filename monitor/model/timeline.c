@@ -10,7 +10,9 @@
 
 enum {
     /* Cycles are numbered as they end, so the numbers skip those that began before the span. */
-    MAX_OVERLAPPING_CYCLES = 2
+    MAX_OVERLAPPING_CYCLES = 2,
+    /* Rows that are closer than this show the peak, even if cycles were lost. */
+    MIN_HOLE_MS = 60000
 };
 
 /* Buckets */
@@ -172,10 +174,27 @@ void timeline_free(struct timeline *timeline) {
 
 /* Cycles */
 
+static const struct timeline_gaps no_gaps = {NAN, 0, 0};
+
+static void add_gap(struct timeline_gaps *gaps, double ms, bool skips_gcs) {
+    lower_to(&gaps->least_ms, ms);
+    if (skips_gcs && ms > MIN_HOLE_MS && ms <= MAX_GAP_MS) {
+        gaps->holes++;
+        gaps->holes_ms += ms;
+    }
+}
+
+static void merge_gaps(struct timeline_gaps *gaps, const struct timeline_gaps *other) {
+    lower_to(&gaps->least_ms, other->least_ms);
+    gaps->holes += other->holes;
+    gaps->holes_ms += other->holes_ms;
+}
+
 static struct timeline_marks *marks_of(struct timeline_store *store) {
     if (!store->marks) {
         store->marks = xcalloc(1, sizeof *store->marks);
-        *store->marks = (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN, NAN};
+        *store->marks =
+            (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN, NAN, no_gaps, no_gaps};
     }
     return store->marks;
 }
@@ -184,6 +203,11 @@ void timeline_note_start(struct timeline_store *store, double time) {
     struct timeline_marks *marks = marks_of(store);
     marks->start_time = time;
     marks->row = (struct timeline_totals){.time = time};
+}
+
+void timeline_forget_cycles(struct timeline_store *store) {
+    store->timeline.count = 0;
+    marks_of(store)->cycle_gaps = no_gaps;
 }
 
 void timeline_note_step(struct timeline_store *store, double ms) {
@@ -242,8 +266,11 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
     double gap_ms = cycle->time - marks->cycle_time;
     if (gap_ms >= 0 && (gap_ms <= MAX_GAP_MS || cycle->seq == marks->cycle_seq + 1))
         add_to(&gcs->observed_ms, gap_ms);
-    if (gap_ms > 0 && cycle->seq > marks->cycle_seq + 1 + MAX_OVERLAPPING_CYCLES)
+    bool follows_loss = cycle->seq > marks->cycle_seq + 1 + MAX_OVERLAPPING_CYCLES;
+    if (gap_ms > 0 && follows_loss)
         add_to(&gcs->lost_ms, gap_ms);
+    if (gap_ms > 0)
+        add_gap(&marks->cycle_gaps, gap_ms, follows_loss);
     /* A concurrent cycle ends after the young GCs that started during it. */
     if (cycle->type != VMC_TYPE_CONCURRENT || !(gap_ms < 0))
         marks->cycle_time = cycle->time;
@@ -351,6 +378,9 @@ static void add_row(struct timeline_store *store, const struct vm_row *row, bool
     struct timeline_bucket *bucket = see_at(&store->timeline, now.time, limit);
     if (gap_ms <= (has_no_gaps ? INFINITY : MAX_GAP_MS))
         add_stretch(bucket, &marks->row, &now, row);
+    /* A row shows the latest GC, so one alone is not missed. */
+    if (gap_ms > 0 && !has_no_gaps)
+        add_gap(&marks->row_gaps, gap_ms, now.cycles > marks->row.cycles + 1);
     add_levels(&bucket->most, row);
     add_latest_gc(&bucket->of_rows, row, now.time);
     marks->row = now;
@@ -384,6 +414,10 @@ void timeline_append(struct timeline_store *store, const struct timeline_store *
     }
     if (added && !isnan(added->heap_after_bytes))
         marks->heap_after_bytes = added->heap_after_bytes;
+    if (added) {
+        merge_gaps(&marks->row_gaps, &added->row_gaps);
+        merge_gaps(&marks->cycle_gaps, &added->cycle_gaps);
+    }
 }
 
 /* Reading */
@@ -446,6 +480,19 @@ static void fold_rows(struct timeline_bucket *bucket, const struct timeline_buck
         raise_peak(&gcs->most_left, rows->most_left);
 }
 
+/* A file that is evenly sparse was sampled so on purpose, and has no time beyond its spacing. */
+static double beyond_spacing_ms(const struct timeline_gaps *gaps) {
+    return fmax(gaps->holes_ms - gaps->holes * gaps->least_ms, 0);
+}
+
+/* A recorder that comes back finds the latest cycles in the ring, and their time was seen. */
+static double missed_ms(const struct timeline_marks *marks, const struct timeline_bucket *total) {
+    if (isnan(total->of_rows.observed_ms))
+        return beyond_spacing_ms(&marks->cycle_gaps);
+    double lost_ms = total->gcs.cycles > 0 ? fmax(total->gcs.lost_ms, 0) : INFINITY;
+    return fmin(beyond_spacing_ms(&marks->row_gaps), lost_ms);
+}
+
 struct timeline timeline_resolve(const struct timeline_store *store, const struct vm_row *row,
                                  const struct vm_series *earlier) {
     struct timeline timeline = {0};
@@ -453,6 +500,7 @@ struct timeline timeline_resolve(const struct timeline_store *store, const struc
     if (earlier)
         add_series(&timeline, earlier, store->marks ? store->marks->first_row_time : NAN, row);
     struct timeline_bucket total = timeline_total(&timeline);
+    timeline.missed_ms = store->marks ? missed_ms(store->marks, &total) : 0;
     bool has_cycles = false;
     for (size_t i = 0; i < timeline.count; i++) {
         struct timeline_bucket *bucket = &timeline.buckets[i];

@@ -66,6 +66,9 @@ struct timeline {
     struct timeline_bucket *buckets; /* the oldest first */
     size_t count, capacity;
     double width_ms;
+    /* Of the buckets' observed_ms, the time in which a peak may have been missed. Rates count it,
+     * since a row's totals do. Only vm_timeline sets it. */
+    double missed_ms;
 };
 
 /* Adds `other`, at the wider of the two widths. Sums add up, and levels are those of the largest
@@ -89,12 +92,18 @@ struct timeline_totals {
     double pauses, pause_us, stall_us, alloc_bytes, pause_max_us, peak_live_bytes, peak_rss_bytes;
 };
 
+/* The spacing of a VM's rows, or of its cycles. A hole is a long gap in which GCs went by. */
+struct timeline_gaps {
+    double least_ms, holes, holes_ms;
+};
+
 /* What the next row and the next cycle are compared with. */
 struct timeline_marks {
     struct timeline_totals row;
     double first_row_time;
     double start_time; /* NAN unless the timeline reaches back to it */
     double cycle_time, cycle_seq, heap_after_bytes;
+    struct timeline_gaps row_gaps, cycle_gaps;
 };
 
 /* Where a VM's timeline is built. Start with zeros. A `limit` is the most buckets to keep. */
@@ -113,6 +122,9 @@ void timeline_add_row(struct timeline_store *store, const struct vm_row *row, si
 /* Call it before the first row of a VM whose whole life is in the span. That row's totals then
  * count. */
 void timeline_note_start(struct timeline_store *store, double time);
+
+/* Forgets what the cycles so far have added, but goes on from the last of them. */
+void timeline_forget_cycles(struct timeline_store *store);
 
 /* Keeps a step of the wall clock from counting as time that was watched. */
 void timeline_note_step(struct timeline_store *store, double ms);

@@ -9,6 +9,7 @@ from advice import assert_source_agrees, bursty, follow
 from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
+from week import write_week
 
 START = datetime(2026, 1, 5, tzinfo=timezone.utc)  # a Monday
 ANY_SPAN = ("--min-span", "0s")
@@ -146,6 +147,25 @@ def test_time_that_was_not_recorded_was_not_seen(host):
     record(host, (pair for pair in life("a", 0, 3) if not at(0.25) < pair[0]["time"] < at(2.75)))
     plan = plan_of(host)
     assert (plan["observed_s"], plan["advised_heap_bytes"]) == (12 * 3600, 4096 * MB)
+
+
+@pytest.mark.parametrize("tables, lost_minutes, seen_h", [(("vms", "cycles"), 40, 7 / 3), (("vms", "cycles"), 20, 14 / 3),
+                                                          (("vms", "cycles"), 0, 7), (("vms",), 0, 7 / 3),
+                                                          (("cycles",), 40, 7 / 3)], ids=str)
+def test_a_short_gap_that_lost_cycles_was_not_seen(host, tables, lost_minutes, seen_h):
+    """In each hour the recorder stops for 40 minutes. The ring may still have the last cycles of those."""
+    write_week(host.folder / "days", services=1, hours=7, tables=tables)
+    for path in (host.folder / "days").iterdir():
+        gap = range(10, 10 + (40 if path.name.startswith("vms") else lost_minutes))
+        header, *rows = path.read_text().splitlines(keepends=True)
+        path.write_text(header + "".join(row for row in rows if int(row[14:16]) not in gap))
+    assert plan_of(host)["observed_s"] == pytest.approx(seen_h * 3600, abs=100)
+
+
+def test_a_recording_that_is_evenly_thinned_out_was_seen(host):
+    record(host, (({**cycle, "seq": 100 * cycle["seq"]}, {**row, "cycles": 100 * row["cycles"]}) for cycle, row in life("a", 0, 2)))
+    for source in ("days", "days/cycles.csv", "days/vms.csv"):
+        assert host.rows("plan", "--from", source)[0]["observed_s"] == 48 * 3600
 
 
 @pytest.mark.parametrize("trouble", [{"stall_us": 50_000}, {"evacuation_failed": 1}], ids=str)

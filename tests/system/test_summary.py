@@ -6,6 +6,7 @@ import pytest
 from harness import VMCTOP, java_command, wait_for
 from logs import pauses_us, write_log
 from recorder import Recorder
+from week import START_MS, stamp
 
 
 def rank(values, percent):
@@ -130,3 +131,17 @@ def test_it_says_that_a_recorded_jvm_without_the_agent_is_left_out(host):
     result = host.run(command, check=True)
     assert "shop" in result.stdout and "1 JVM without the agent" in result.stderr
     assert host.run([*command, "--vm", "shop"], check=True).stderr == ""
+
+
+@pytest.mark.parametrize("since, until, is_lost", [(0, 99, True), (25, 55, True), (45, 99, True), (0, 35, True), (35, 45, True),
+                                                   (0, 12, False), (12, 28, False), (51, 99, False)])
+def test_it_says_when_the_window_lacks_cycles(host, since, until, is_lost):
+    """A GC each minute, of which 20 are lost. A marking runs from minute 10 to 15, and so is numbered after younger GCs."""
+    minutes = [*range(10), 11, 12, 13, 14, 10, *range(15, 70)]
+    rows = [f"{stamp(START_MS + 60_000 * minute)},a1,shop,{seq},{'concurrent,270000000' if minute == 10 else 'young,900'},1,900\n"
+            for seq, minute in enumerate(minutes) if not 30 <= minute < 50]
+    (host.folder / "cycles.csv").write_text("time,vm,name,seq,type,wall_us,pauses,pause_us\n" + "".join(reversed(rows)))
+    result = host.run([VMCTOP, "show", "summary", "--from", "cycles.csv", "--since", stamp(START_MS + 60_000 * since),
+                       "--until", stamp(START_MS + 60_000 * until)])
+    assert result.returncode == 0 and ("unrecorded" in result.stderr) == is_lost
+    assert ("up to 20 GCs of 1 VM" in result.stderr) == is_lost

@@ -9,7 +9,7 @@
 
 enum {
     /* Raise it with any change here, or in what a rebuild makes of a row. */
-    VERSION = 1,
+    VERSION = 2,
     MAX_COUNT = 1 << 26
 };
 

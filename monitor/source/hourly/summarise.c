@@ -49,7 +49,7 @@ static void forget_cycles(struct rebuilt_vm *rebuilt) {
     vm->pause_histogram = NULL;
     vm->notable = (struct notable_cycles){.last_resorts.full_end_time =
                                               vm->notable.last_resorts.full_end_time};
-    vm->timeline.timeline.count = 0;
+    timeline_forget_cycles(&vm->timeline);
     live_forget_samples(&vm->live);
     recorded_series_restart(&rebuilt->series);
 }
