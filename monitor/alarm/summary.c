@@ -2,6 +2,7 @@
 
 #include "analysis/rules.h"
 #include "analysis/rules/end.h"
+#include "model/secrets.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,8 @@ void alarm_summarise(struct alarm *alarm, const struct vm *vm, struct measuremen
     } else if (isnan(found.value)) {
         alarm_set_text(&alarm->finding, found.finding);
         alarm_set_text(&alarm->summary, found.summary);
+        if (vm)
+            secrets_cut(&vm->row, alarm->summary);
     } else {
         alarm_set_text(&alarm->finding, NULL);
         summarise_number(alarm, fleet);

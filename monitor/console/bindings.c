@@ -269,7 +269,7 @@ static void change_sort(struct console *console) {
 static void save_csv(struct console *console) {
     struct saved_file saved;
     struct error error;
-    if (grid_save_csv(screen_grid(console), &saved, &error))
+    if (grid_save_csv(screen_grid(console), console->fleet, &saved, &error))
         screen_notify(console, false, "saved %zu rows as %s", saved.rows, saved.name);
     else
         screen_notify(console, true, "%s", error_message(&error).text);

@@ -140,10 +140,12 @@ const struct field *grid_field_at(const struct grid *grid, int x);
 void grid_draw(struct grid *grid, struct area area, bool with_selection);
 
 /* In grid_save.c. Writes the leaves, with all fields, to a new CSV file in the current folder. */
+struct fleet;
 struct saved_file {
     char name[96];
     size_t rows;
 };
-bool grid_save_csv(const struct grid *grid, struct saved_file *saved, struct error *error);
+bool grid_save_csv(const struct grid *grid, const struct fleet *fleet, struct saved_file *saved,
+                   struct error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* Saves a grid's rows as a CSV file. */
 #include "console/grid.h"
 
+#include "model/secrets.h"
 #include "output/printer.h"
 #include "source/csv/folder.h"
 
@@ -28,10 +29,13 @@ static FILE *create_file(const char *table, char *name, size_t size) {
     return file;
 }
 
-bool grid_save_csv(const struct grid *grid, struct saved_file *saved, struct error *error) {
+bool grid_save_csv(const struct grid *grid, const struct fleet *fleet, struct saved_file *saved,
+                   struct error *error) {
     const struct table *table = grid->spec->table;
-    struct vector rows = {0};
-    grid_list_leaves(grid, &rows);
+    struct vector leaves = {0}, rows = {0};
+    grid_list_leaves(grid, &leaves);
+    secrets_copy_rows(fleet, table, &leaves, &rows);
+    vector_free(&leaves);
     saved->rows = rows.count;
     struct printer printer = {
         .format = FORMAT_CSV, .table = table, .fields = table_all_fields(table)};
@@ -41,6 +45,6 @@ bool grid_save_csv(const struct grid *grid, struct saved_file *saved, struct err
         failure = errno;
     if (printer.out && failure)
         unlink(saved->name);
-    vector_free(&rows);
+    vector_free_items(&rows);
     return !failure || error_set_errno(error, failure, NULL, "cannot save in this folder");
 }

@@ -1,6 +1,7 @@
 #include "report/troubles.h"
 
 #include "analysis/findings.h"
+#include "model/secrets.h"
 #include "output/explanation.h"
 #include "report/html.h"
 
@@ -57,22 +58,10 @@ void troubles_list(const struct service *service, struct vector *troubles) {
         qsort(troubles->items, troubles->count, sizeof(void *), by_urgency);
 }
 
-/* A crash log is in the working directory, whose name may be a secret. The recorder leaves that
- * out, but a file from `show vms` has it. */
 static void write_text(FILE *out, const struct vm_row *vm, const char *text) {
-    const char *path = vm->crash_log, *name = path ? strrchr(path, '/') : NULL;
     char copy[MAX_TEXT];
     snprintf(copy, sizeof copy, "%s", text);
-    for (char *at = copy; name && (at = strchr(at, '/')); at++) {
-        size_t same = 0, folder = (size_t)(name + 1 - path);
-        while (same < folder && at[same] == path[same])
-            same++;
-        /* A summary may end in the middle of the path. */
-        if (same == folder || !at[same])
-            memmove(at, at + same, strlen(at + same) + 1);
-        if (!*at)
-            break;
-    }
+    secrets_cut(vm, copy);
     html_prose(out, copy);
 }
 

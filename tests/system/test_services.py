@@ -255,6 +255,51 @@ def test_no_secret_is_recorded_served_or_reported(host):
     assert [text for text in texts if SECRET in text] == []
 
 
+@needs_node
+@pytest.mark.parametrize("package, name", [('{"name": "@acme/shop", "main": "index.js"}', "shop"),
+                                           ('{"main": "./index.js"}', "index.js"), (None, "index.js")])
+def test_node_is_not_named_after_the_folder_that_it_runs(host, package, name):
+    for folder in (SECRET, "other"):
+        (host.folder / folder).mkdir()
+        (host.folder / folder / "index.js").write_text("gc()")
+        if package:
+            (host.folder / folder / "package.json").write_text(package)
+    node = [*RUN, NODE, "--expose-gc"]
+    first, again, by_path, other = (service_of_run(host, command) for command in (
+        *[inside(host, SECRET, [*node, "."])] * 2, [*node, SECRET], [*node, "other"]))
+    assert first == again and by_path != other and {vm["name"] for vm in host.show("vms")} == {name}
+    assert SECRET not in host.vmctop("show", "vms", "--format", "csv")
+
+
+@needs_cpython
+def test_python_is_not_named_after_the_folder_that_it_runs(host):
+    for folder in (SECRET, "other"):
+        (host.folder / folder).mkdir()
+        (host.folder / folder / "__main__.py").write_text("")
+    assert len({service_of_run(host, [*RUN, PYTHON, host.folder / folder]) for folder in (SECRET, "other")}) == 2
+    assert {vm["name"] for vm in host.show("vms")} == {"__main__.py"}
+
+
+@pytest.mark.parametrize("folder", [SECRET, SECRET + "-long" * 24], ids=["whole", "cut-in-the-summary"])
+def test_a_crash_logs_folder_is_shown_but_not_saved_or_alarmed(host, terminal, folder):
+    jvm = host.start_waiting(inside(host, folder, java_command("gc", "wait", flags=["-XX:-CreateCoredumpOnCrash"])))
+    jvm.send_signal(signal.SIGSEGV)
+    jvm.wait()
+    assert SECRET in host.only_vm()["crash_log"] and SECRET in host.vmctop("explain")
+    texts = [host.vmctop("show", "alarms", "--format", "csv")]
+    terminal.open(width=132, height=40).sees("crashed")
+    for keys, table in (((), "vms"), (("f",), "findings"), (("Escape", "a"), "alarms")):
+        for key in keys:
+            terminal.press(key).sees("Enter Cycles" if key == "Escape" else "SEVERITY|LEVEL")
+        terminal.press("s").sees(f"saved .* as vmctop-{table}-")
+        texts.append(next(host.folder.glob(f"vmctop-{table}-*.csv")).read_text())
+    (host.folder / "shown.csv").write_text(host.vmctop("show", "vms", "--format", "csv"))
+    host.vmctop("report", "--from", "shown.csv", "--output", "report.html")
+    texts.append((host.folder / "report.html").read_text())
+    assert all("crashed" in text for text in texts) and f"hs_err_pid{jvm.pid}.log" in texts[1]
+    assert [text for text in texts if SECRET in text] == []
+
+
 def test_the_console_folds_a_service_and_has_a_vms_details(host, terminal):
     calm, stopped = start_with_secrets(host), start_with_secrets(host)
     other = host.java("wait")

@@ -21,7 +21,8 @@ def program_name():
         return word.partition(b"m")[2] if word.startswith(b"-") else word
     if sys.argv[0] in ("-c", "-"):
         return b""
-    return os.fsencode(os.path.basename(sys.argv[0].rstrip("/")))
+    # A folder's name may be a secret, such as the working directory's.
+    return b"__main__.py" if os.path.isdir(sys.argv[0]) else os.fsencode(os.path.basename(sys.argv[0]))
 
 
 def load(name, path):

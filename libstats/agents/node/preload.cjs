@@ -31,9 +31,21 @@ function givenOldLimit() {
     return Math.floor(Math.floor(memory / 1048576) * percentage / 100);
 }
 
+// The folder's own name may be a secret, as in `node .`, where it is the working directory's.
+function packageName(fs, folder) {
+    try {
+        var json = JSON.parse(fs.readFileSync(folder + '/package.json', 'utf8'));
+        return (json.name || json.main).split('/').pop().replace(/^\.*$/, 'index.js');
+    } catch (error) {
+        return 'index.js';
+    }
+}
+
 function script() {
-    var file = process.argv[1];
-    return process._eval !== undefined || !file || file === '-' ? '' : file.split('/').pop();
+    var file = process.argv[1], fs = require('fs');
+    if (process._eval !== undefined || !file || file === '-')
+        return '';
+    return fs.existsSync(file + '/') ? packageName(fs, file) : file.split('/').pop();
 }
 
 function addOwnOption(env) {

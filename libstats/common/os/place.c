@@ -3,6 +3,7 @@
 #include "text.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 struct path {
     char text[PATH_MAX];
@@ -102,6 +103,34 @@ static bool is_jdk_tool(const char *program) {
                           program, strlen(program));
 }
 
+bool vmci_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Node.js and Python can run a folder, which the VM's name then does not tell. */
+static bool may_run_folder(const char *executable, const char *program) {
+    return strcmp(program, VMCI_PYTHON_FOLDER) == 0 ||
+           (vmci_is_listed("node nodejs", executable, strlen(executable)) &&
+            strcmp(program, executable) != 0);
+}
+
+/* Only their agents get here, so the folder is in our own root. */
+static uint64_t hash_run_folder(uint64_t hash, const char *folder, const struct vmci_words *command,
+                                const char *program) {
+    const char *word = vmci_words_next(command, NULL);
+    if (!word || !may_run_folder(basename(word), program))
+        return hash;
+    while ((word = vmci_words_next(command, word))) {
+        struct path path;
+        resolve(&path, folder, word, strlen(word));
+        path.text[path.length] = '\0';
+        if (*word != '-' && vmci_is_folder(path.text))
+            return hash_path(hash, &path);
+    }
+    return hash;
+}
+
 uint64_t vmci_place(const char *folder, const struct vmci_words *command, const char *program) {
     if (is_jdk_tool(program))
         return 0;
@@ -135,5 +164,6 @@ uint64_t vmci_place(const char *folder, const struct vmci_words *command, const 
         if (has_program)
             hash = hash_path(hash, &path);
     }
+    hash = has_program ? hash : hash_run_folder(hash, folder, command, program);
     return hash ? hash : 1;
 }

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* The name of a Python VM that runs a folder. */
+#define VMCI_PYTHON_FOLDER "__main__.py"
+
 enum {
     /* A number of this length in a file's name changes with each build or start. */
     VMCI_SERIAL_NUMBER_DIGITS = 6
@@ -15,7 +18,10 @@ enum {
  * configuration files that the command names. Other arguments do not count, because they differ
  * among workers. It is 0 for a tool of the JDK, which is the same wherever it runs.
  *
- * Services in recordings are named after it, so it must not change. It touches no file. */
+ * Services in recordings are named after it, so it must not change. It touches no file, except to
+ * find the folder that Node.js or Python runs. */
 uint64_t vmci_place(const char *folder, const struct vmci_words *command, const char *program);
+
+bool vmci_is_folder(const char *path);
 
 #endif

@@ -76,7 +76,11 @@ static void name_python(const struct vmci_words *command, char name[static VMC_N
             return;
         bool has_module = *letter == 'm' && letter[1];
         if (has_module || (*word != '-' && !vmci_option_takes_value(previous))) {
-            vmci_copy_text(name, VMC_NAME_SIZE, has_module ? letter + 1 : basename(word));
+            bool is_script = !has_module && strcmp(previous, "-m") != 0;
+            vmci_copy_text(name, VMC_NAME_SIZE,
+                           has_module                          ? letter + 1
+                           : is_script && vmci_is_folder(word) ? VMCI_PYTHON_FOLDER
+                                                               : basename(word));
             return;
         }
     }
