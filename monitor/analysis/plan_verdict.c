@@ -1,5 +1,6 @@
 #include "analysis/plan_verdict.h"
 
+#include "analysis/episode.h"
 #include "analysis/leak_trend.h"
 #include "analysis/rules.h"
 #include "analysis/rules/growth.h"
@@ -96,14 +97,28 @@ struct demand {
     double heap_bytes;
 };
 
+/* A symptom outlasts the starvation that caused it, by up to the period that its rule looks at. */
+static bool was_starved_then(const struct vm *vm, const struct finding_row *symptom) {
+    double time = fmin(symptom->time, vm->row.last_seen);
+    for (size_t i = 0; i < vm->log.earlier.count; i++) {
+        const struct finding_row *cause =
+            ((const struct earlier_finding *)vm->log.earlier.items[i])->finding;
+        if (bit_of(cause) == BIT(cpu_starved))
+            return !(time + LONG_PERIOD_S * 1000 < cause->since) &&
+                   time <= cause->time + LONG_PERIOD_S * 1000;
+    }
+    return false;
+}
+
 static void raise_demand(struct demand *demand, const struct vm *vm,
                          const struct finding_row *finding) {
     double bytes = heap_advised_by(finding);
     /* Its advice may be to move the border between the generations, but more heap helps too. */
     if (isnan(bytes) && bit_of(finding) == BIT(heap_too_small))
         bytes = heap_larger(vm);
-    bool has_other_cause = bit_of(finding) & symptoms && vm->findings.count &&
-                           !(bit_of(vm->findings.items[0]) & symptoms);
+    bool has_other_cause = bit_of(finding) & symptoms &&
+                           ((vm->findings.count && !(bit_of(vm->findings.items[0]) & symptoms)) ||
+                            was_starved_then(vm, finding));
     if (bytes > demand->heap_bytes && !has_other_cause)
         *demand = (struct demand){finding, bytes};
 }

@@ -2,6 +2,7 @@
 
 #include "common/shm/layout.h"
 #include "host/procfs.h"
+#include "model/findings.h"
 
 enum {
     SCHEDULE_REFRESH_S = 10,
@@ -63,7 +64,9 @@ void cpu_pressure_fill(struct cpu_pressure *pressure, pid_t pid, struct vm_row *
     row->cpu_wait_us = is_busy && row->threads <= MAX_THREADS ? waited->latest.part : NAN;
 }
 
-void cpu_pressure_clear(struct vm_row *row) {
-    row->cpu_quota_pct = row->cpu_throttled_pct = row->cpu_throttled_us = NAN;
-    row->cpu_wait_pct = row->cpu_wait_us = NAN;
+void cpu_pressure_clear(struct vm *vm) {
+    struct vm_row *row = &vm->row;
+    row->cpu_throttled_us = row->cpu_wait_pct = row->cpu_wait_us = NAN;
+    if (!(row->cpu_throttled_pct > 0 && finding_find(&vm->findings, "cpu-starved")))
+        row->cpu_quota_pct = row->cpu_throttled_pct = NAN;
 }

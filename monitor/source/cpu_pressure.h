@@ -4,7 +4,7 @@
 #define SOURCE_CPU_PRESSURE_H
 
 #include "host/cgroups.h"
-#include "model/tables.h"
+#include "model/fleet.h"
 
 #include <stdint.h>
 
@@ -32,7 +32,8 @@ void cpu_pressure_start_at(struct cpu_pressure *pressure, double throttled_perio
 /* Call when the rest of a live VM's row is filled. It reads the threads now and then. */
 void cpu_pressure_fill(struct cpu_pressure *pressure, pid_t pid, struct vm_row *row);
 
-/* Call for a VM that has ended. */
-void cpu_pressure_clear(struct vm_row *row);
+/* Call for a VM that has ended. A quota that starved it stays, since that explains its last pauses.
+ */
+void cpu_pressure_clear(struct vm *vm);
 
 #endif

@@ -282,3 +282,25 @@ def test_one_look_shows_the_cpu_quota_as_the_kernel_counts_it(host, cpu_group):
     before, vm, after = counted("throttled_time"), host.only_vm(), counted("throttled_time")
     assert vm["cpu_quota_pct"] == 2 and before // 1000 <= vm["cpu_throttled_us"] <= after // 1000 + 1
     assert 0 < vm["cpu_throttled_pct"] <= 100 and 0 < vm["cpu_wait_pct"] < 100
+
+
+def test_a_starved_vm_that_has_exited_is_not_undersized(host, cpu_group):
+    """Each GC copies all that is live, and so outlasts the quota."""
+    jvm = host.start_waiting(["sh", "-c", 'echo $$ >"$0" && exec "$@"', cpu_group / "cgroup.procs",
+                              *java_command("keep=40", "garbage=200", "wait", "garbage=2000000", collector="Serial",
+                                            flags=["-Xmx512m", "-Xmn150m", "-XX:SurvivorRatio=1", "-XX:+NeverTenure"])])
+    (cpu_group / "cpu.cfs_quota_us").write_text("10000")
+    jvm.resume()
+    # A reader renews a cgroup's figures only now and then.
+    wait_for(lambda: (host.only_vm()["cpu_throttled_pct"] or 0) >= 50)
+    recorder = Recorder(host)
+    wait_for(lambda: any(row["finding"] == "gc-overhead" and "quota" in row["advice"] for row in recorder.rows("findings")))
+    jvm.terminate()
+    jvm.wait()
+    wait_for(lambda: any(row["state"] == "exited" for row in recorder.rows("vms")))
+    recorder.stop()
+    assert "cpu-starved" in {row["finding"] for row in host.show("findings", "--from", recorder.folder)}
+    for source in ([], ["--from", recorder.folder]):
+        advice = {row["finding"]: row["advice"] for row in host.show("findings", *source)}
+        [plan] = host.rows("plan", "--min-span", "0s", *source)
+        assert "-Xmx" not in advice["gc-overhead"] and (plan["verdict"], plan["advised_heap_bytes"]) == ("unknown", None)

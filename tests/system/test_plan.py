@@ -215,6 +215,16 @@ def test_a_finding_of_a_life_with_less_heap_rules_out_its_size(host):
         assert 1024 * MB < plan_of(host, *view)["advised_heap_bytes"] < 4096 * MB
 
 
+@pytest.mark.parametrize("starved_on, is_undersized", [(0.5, False), (0.25, True)])
+def test_an_overhead_while_it_was_starved_asks_for_no_heap(host, starved_on, is_undersized):
+    record(host, life("a", 0, 1, heap=1024))
+    (host.folder / "days/findings.csv").write_text(
+        f"time,host,vm,name,pid,finding,severity,since,summary,advice\n"
+        f"{at(starved_on)},,a,app.jar,,cpu-starved,warning,{at(starved_on - 0.01)},throttled,\n"
+        f"{at(0.5)},,a,app.jar,,gc-overhead,warning,{at(0.49)},paused,Raise the heap's limit from 1.0G with `-Xmx2048m`.\n")
+    assert (plan_of(host)["verdict"] == "undersized") == is_undersized
+
+
 def weekly(day):
     return (60 if day % 7 >= 5 else 200) + random.Random(int(day)).uniform(0, 15)
 

@@ -402,6 +402,16 @@ TEST(a_busy_host_is_no_finding_until_it_costs_much_time) {
     vm_free(vm);
 }
 
+TEST(an_overhead_that_waiting_may_explain_gets_no_larger_heap) {
+    struct vm *vm = RUN(jvm("G1"), 60, .young = 1, .pause_ms = 400, .cpu_share = 0.3);
+    CU_ASSERT(finds(vm, "gc-overhead", SEVERITY_WARNING, "40%") && !advises("-Xmx"));
+    RUN(vm, 60, .young = 1, .pause_ms = 120, .cpu_share = 0.6);
+    CU_ASSERT(finds(vm, "gc-overhead", SEVERITY_WARNING, "12%") && !advises("-Xmx"));
+    RUN(vm, 60, .young = 1, .pause_ms = 400, .cpu_share = 0.6);
+    CU_ASSERT(finds(vm, "gc-overhead", SEVERITY_WARNING, "40%") && advises("-Xmx"));
+    vm_free(vm);
+}
+
 TEST(major_faults_in_pauses_are_swapping) {
     struct vm *vm = RUN(RUN(jvm("G1"), 1, .young = 1, .faults = 20), 30, .young = 1);
     CU_ASSERT(passes(vm, "swapping"));

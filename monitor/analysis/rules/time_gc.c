@@ -15,6 +15,10 @@ enum {
     DIRECT_FULL_PCT = 90,
     /* Concurrent collectors are chosen for their latency, so steady stalls are a warning sooner. */
     STEADY_STALLS_PCT = 2,
+    /* A log gives CPU time in steps of 10 ms, which says nothing about shorter pauses than this. */
+    TIMED_PAUSE_US = 50000,
+    /* A collector that had a CPU for this much of its pauses hardly waited. */
+    WORKING_PCT = 75,
     CRITICAL_PAUSE_US = 10000000,
     /* A cycle reaches the series a moment after its end. */
     PUBLISHING_DELAY_MS = 2000
@@ -293,6 +297,36 @@ const struct finding_rule long_pause_rule = {
               "critical. It was at work if it got CPU time for half of its length.",
     .judge = judge_long_pause};
 
+/* Whether the pauses mostly waited, or would be no finding without their waits. The cause may be
+ * out of sight, as is the quota of a VM that ended before anyone looked. */
+static bool is_overhead_from_waiting(const struct period *period) {
+    double pause_us = period_rise(period, SERIES_PAUSE_TOTAL_US);
+    double working_pct = percent(period_rise(period, SERIES_GC_CPU_US), pause_us);
+    if (!vm_row_has_agent(&period->vm->row) &&
+        !(pause_us / period_rise(period, SERIES_CYCLES) >= TIMED_PAUSE_US))
+        return false;
+    return working_pct < 50 ||
+           (working_pct < WORKING_PCT && time_lost_to(period, SERIES_GC_CPU_US) < GC_OVERHEAD_PCT);
+}
+
+static void advise_on_overhead(const struct period *period, struct answer *answer) {
+    const struct vm_row *row = &period->vm->row;
+    double pause_us = period_rise(period, SERIES_PAUSE_TOTAL_US),
+           cpu_us = period_rise(period, SERIES_GC_CPU_US);
+    if (delay_explain(row, delay_of_pauses(row, pause_us, cpu_us, row->window_gc_major_faults),
+                      answer))
+        return;
+    if (!is_overhead_from_waiting(period)) {
+        heap_advise_larger(period->vm, answer);
+        return;
+    }
+    answer_evidence(answer, "The collector got %s of CPU time in %s of pauses.", US_TEXT(cpu_us),
+                    US_TEXT(pause_us));
+    answer_advice(
+        answer,
+        "Look for what kept the collector waiting: a CPU quota, a busy host or a slow disk.");
+}
+
 static enum outcome judge_gc_overhead(struct vm *vm, struct answer *answer) {
     static const struct gap omits_marking = {"totals omit G1's marking",
                                              "Load the agent with `vmctop attach PID`."};
@@ -312,16 +346,13 @@ static enum outcome judge_gc_overhead(struct vm *vm, struct answer *answer) {
     if (cycles > 0 && !isnan(full))
         answer_evidence(answer, "%.0f of its %.0f GCs were full ones.", full, cycles);
     heap_note_allocation(row, answer);
-    enum delay delay =
-        delay_of_pauses(row, period_rise(&period, SERIES_PAUSE_TOTAL_US),
-                        period_rise(&period, SERIES_GC_CPU_US), row->window_gc_major_faults);
     bool is_asked_for = period_rise(&period, SERIES_EXPLICIT_PAUSE_US) >
                             period_rise(&period, SERIES_PAUSE_TOTAL_US) / 2 ||
                         vm->activity.seems_explicit;
     if (is_asked_for)
         answer_advice(answer, "Have the program ask for fewer GCs. A larger heap would not help.");
-    else if (!delay_explain(row, delay, answer))
-        heap_advise_larger(vm, answer);
+    else
+        advise_on_overhead(&period, answer);
     return answer_found(answer, time_severity(vm, time_lost_to_pauses), episode.since,
                         "paused %.0f%% of the time", row->gc_time_pct);
 }

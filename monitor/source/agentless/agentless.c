@@ -256,7 +256,7 @@ static bool examine_end(struct jvm_reader *reader) {
     row->state = has_died ? STATE_DIED : STATE_EXITED;
     row->pause_running_us = 0;
     row->rss_bytes = row->anon_rss_bytes = row->swap_bytes = row->threads = NAN;
-    cpu_pressure_clear(row);
+    cpu_pressure_clear(reader->vm);
     post_mortem_fill_row(post, row);
     return has_died || post->has_status;
 }

@@ -65,7 +65,7 @@ void vm_ending_fill_ended(const struct object *object, const struct process_watc
     bool is_jvm = runtime_find(row->runtime)->is_jvm;
     struct vmc_limits limits;
     bool has_limits = read_limits(object, &limits);
-    cpu_pressure_clear(row);
+    cpu_pressure_clear(vm);
     if (has_limits)
         fill_last_limit(&limits.memory, process, row);
     if (!is_dead)
