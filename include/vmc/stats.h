@@ -157,6 +157,7 @@ enum vmc_cycle_figure {
     VMC_STALL_NS, /* how long threads waited for memory outside the cycle's pauses */
     VMC_EVACUATION_FAILED, /* 1 if the cycle found no room to copy live objects to, else 0 */
     VMC_HUMONGOUS_BYTES,   /* in very large objects' own regions, before the cycle */
+    VMC_LARGE_ALLOC_BYTES, /* an estimate of the largest allocation since the previous cycle */
     VMC_CYCLE_FIGURES
 };
 

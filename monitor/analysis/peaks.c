@@ -23,6 +23,7 @@ void peaks_merge_sizes(struct peaks *peaks, const struct peaks *other) {
     peaks->beside_bytes = fmax(peaks->beside_bytes, other->beside_bytes);
     peaks->rss_bytes = fmax(peaks->rss_bytes, other->rss_bytes);
     peaks->humongous_bytes = fmax(peaks->humongous_bytes, other->humongous_bytes);
+    peaks->large_alloc_bytes = fmax(peaks->large_alloc_bytes, other->large_alloc_bytes);
     peaks->direct_bytes = fmax(peaks->direct_bytes, other->direct_bytes);
     peaks->alloc_bytes_per_s = fmax(peaks->alloc_bytes_per_s, other->alloc_bytes_per_s);
     peaks->cycles = fmax(peaks->cycles, other->cycles);
@@ -68,6 +69,7 @@ struct peaks peaks_of_life(const struct vm *vm) {
                                                   mapped_files(row)),
         .rss_bytes = fmax(row->peak_rss_bytes, row->rss_bytes),
         .humongous_bytes = fmax(row->humongous_bytes, period_most(&life, SERIES_HUMONGOUS_BYTES)),
+        .large_alloc_bytes = row->peak_large_alloc_bytes,
         .direct_bytes = fmax(row->direct_bytes, period_most(&life, SERIES_DIRECT_PEAK_BYTES)),
         .alloc_bytes_per_s = rate_of(row->alloc_bytes_per_s * row->window_s, row->window_s),
         .cycles = row->cycles,
@@ -125,6 +127,7 @@ struct peaks peaks_of(const struct vm *vm, const struct timeline *timeline, bool
         .beside_bytes = fmax(beside, beside_heap(vm)),
         .rss_bytes = total.most.rss_bytes,
         .humongous_bytes = total.most.humongous_bytes,
+        .large_alloc_bytes = total.gcs.large_alloc_bytes,
         .direct_bytes = total.most.direct_bytes,
         .alloc_bytes_per_s = busiest_allocation(timeline),
         .cycles = total.gcs.cycles,

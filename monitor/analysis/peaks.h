@@ -12,7 +12,8 @@ struct peaks {
     double used_bytes;     /* the heap in use, garbage and all */
     double beside_bytes;   /* the memory outside the heap */
     double rss_bytes;
-    double humongous_bytes; /* G1's, which the first GC to meet them may have freed */
+    double humongous_bytes;   /* G1's, which the first GC to meet them may have freed */
+    double large_alloc_bytes; /* the other collectors' largest allocation, likewise */
     double direct_bytes, alloc_bytes_per_s;
 
     double cycles, unasked_full_cycles, evacuation_failures, stall_us, out_of_memory_errors;

@@ -244,10 +244,18 @@ static void judge_tight(const struct plan_case *subject, double fill_pct, struct
                  fmin(fill_pct, 100));
 }
 
-static const char *other_lives_note(const struct plan_case *subject, double heap) {
+/* Says why the heap is more than what GCs left would suggest. */
+static struct cell_text raise_note(const struct plan_case *subject, double heap) {
+    struct cell_text note = {""};
+    const struct peaks *peaks = &subject->peaks;
     bool is_raised = heap == subject->least_heap_bytes &&
                      heap > sizing_heap(&subject->lead->row, &subject->peaks);
-    return is_raised ? ", but another life needed more" : "";
+    if (is_raised)
+        snprintf(note.text, sizeof note.text, ", but another life needed more");
+    else if (peaks->large_alloc_bytes > fmax(peaks->left.bytes, SIZING_STEP_BYTES))
+        snprintf(note.text, sizeof note.text, ", but it allocated %.8s at once",
+                 BYTES_TEXT(peaks->large_alloc_bytes));
+    return note;
 }
 
 static void advise_smaller(const struct plan_case *subject, double heap, struct plan *plan) {
@@ -258,7 +266,7 @@ static void advise_smaller(const struct plan_case *subject, double heap, struct 
     conclude(plan,
              leak_trend_heap_limit(row) >= OVERSIZED_FACTOR * heap ? VERDICT_OVERSIZED : VERDICT_OK,
              heap, "GCs left at most %s%s%s", BYTES_TEXT(peaks->left.bytes),
-             other_lives_note(subject, heap),
+             raise_note(subject, heap).text,
              sets_start && !(row->heap_min_bytes <= heap) ? "; lower -Xms too" : "");
 }
 
@@ -289,7 +297,7 @@ static void judge_by_peaks(const struct plan_case *subject, struct plan *plan) {
                  SECONDS_TEXT(subject->min_span_s));
     else
         conclude(plan, VERDICT_OK, limit, "keep it: GCs left up to %s%s",
-                 BYTES_TEXT(peaks->left.bytes), other_lives_note(subject, heap));
+                 BYTES_TEXT(peaks->left.bytes), raise_note(subject, heap).text);
 }
 
 static void judge_heap(const struct plan_case *subject, struct plan *plan) {

@@ -84,7 +84,8 @@ double sizing_heap(const struct vm_row *row, const struct peaks *peaks) {
     struct ratios ratios = ratios_of(row);
     /* Without an old collection, all that the others left may be live for good. */
     double live = isnan(peaks->measured_bytes) ? peaks->left.bytes : peaks->measured_bytes;
-    double bound = with_room(fmax(peaks->left.bytes, peaks->humongous_bytes), ratios.over_bound);
+    double most = fmax(peaks->left.bytes, peaks->humongous_bytes);
+    double bound = with_room(fmax(most, live + peaks->large_alloc_bytes), ratios.over_bound);
     double heap = fmax(sizing_for_live(row, live), bound + fixed_young_bytes(row));
     heap = fmax(heap, heap_for_allocation(row, peaks));
     /* Explicit GCs often come in a row, and when the program is quiet. */

@@ -1,5 +1,6 @@
 #include "model/timeline.h"
 
+#include "common/hotspot/collector.h"
 #include "util/times.h"
 
 #include <stdlib.h>
@@ -27,8 +28,8 @@ static double next_width(double width_ms) {
 }
 
 static struct timeline_gcs unknown_gcs(void) {
-    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,
-                                 NAN, NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}};
+    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,        NAN, NAN,
+                                 NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}, NAN};
 }
 
 static struct timeline_bucket empty_bucket(double start) {
@@ -80,6 +81,7 @@ static void merge_gcs(struct timeline_gcs *gcs, const struct timeline_gcs *other
     raise_peak(&gcs->most_live, other->most_live);
     raise_to(&gcs->most_after_full_gc_bytes, other->most_after_full_gc_bytes);
     raise_peak(&gcs->most_left, other->most_left);
+    raise_to(&gcs->large_alloc_bytes, other->large_alloc_bytes);
 }
 
 static void merge_bucket(struct timeline_bucket *bucket, const struct timeline_bucket *other) {
@@ -194,7 +196,7 @@ static struct timeline_marks *marks_of(struct timeline_store *store) {
     if (!store->marks) {
         store->marks = xcalloc(1, sizeof *store->marks);
         *store->marks =
-            (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN, NAN, no_gaps, no_gaps};
+            (struct timeline_marks){{.time = NAN}, NAN, NAN, NAN, NAN, NAN, NAN, no_gaps, no_gaps};
     }
     return store->marks;
 }
@@ -230,6 +232,16 @@ static void add_pauses(struct timeline_gcs *gcs, const struct cycle_row *cycle) 
            longest * longest + (cycle->pauses > 1 ? rest * rest / (cycle->pauses - 1) : 0));
 }
 
+/* A log lacks the size of the allocation that failed, but that was more than eden had free. */
+static double least_request(const struct timeline_marks *marks, const struct cycle_row *cycle) {
+    double free_bytes = marks->eden_bytes - cycle->eden_before_bytes;
+    return isnan(cycle->requested_bytes) && free_bytes > 0 && cycle->type == VMC_TYPE_YOUNG &&
+                   text_equals(cycle->cause, CAUSE_ALLOCATION_FAILURE) &&
+                   collector_named(cycle->collector)->has_contiguous_spaces
+               ? free_bytes
+               : NAN;
+}
+
 static void add_sizes(struct timeline_bucket *bucket, struct timeline_marks *marks,
                       const struct cycle_row *cycle, bool is_old_collection) {
     struct timeline_gcs *gcs = &bucket->gcs;
@@ -243,7 +255,10 @@ static void add_sizes(struct timeline_bucket *bucket, struct timeline_marks *mar
     }
     if (cycle->type == VMC_TYPE_FULL)
         raise_to(&gcs->most_after_full_gc_bytes, after);
+    raise_to(&gcs->large_alloc_bytes, cycle->large_alloc_bytes);
+    raise_to(&gcs->large_alloc_bytes, least_request(marks, cycle));
     if (cycle->type != VMC_TYPE_CONCURRENT) {
+        marks->eden_bytes = cycle->eden_committed_bytes;
         if (cycle->heap_before_bytes >= marks->heap_after_bytes)
             add_to(&gcs->alloc_bytes, cycle->heap_before_bytes - marks->heap_after_bytes);
         marks->heap_after_bytes = after;
@@ -305,7 +320,8 @@ static struct timeline_totals totals_of(const struct vm_row *row) {
                                     .alloc_bytes = row->alloc_bytes,
                                     .pause_max_us = row->pause_max_us,
                                     .peak_live_bytes = row->peak_live_bytes,
-                                    .peak_rss_bytes = row->peak_rss_bytes};
+                                    .peak_rss_bytes = row->peak_rss_bytes,
+                                    .peak_large_alloc_bytes = row->peak_large_alloc_bytes};
 }
 
 /* The uptime is not moved by a step of the wall clock. */
@@ -344,6 +360,8 @@ static void add_stretch(struct timeline_bucket *bucket, const struct timeline_to
         raise_to(&gcs->pause_max_us, now->pause_max_us);
     if (now->peak_live_bytes > before->peak_live_bytes)
         add_live_sample(gcs, now->peak_live_bytes, now->time);
+    if (now->peak_large_alloc_bytes > before->peak_large_alloc_bytes)
+        raise_to(&gcs->large_alloc_bytes, now->peak_large_alloc_bytes);
     if (now->peak_rss_bytes > before->peak_rss_bytes)
         raise_to(&bucket->most.rss_bytes, now->peak_rss_bytes);
 }
@@ -411,6 +429,7 @@ void timeline_append(struct timeline_store *store, const struct timeline_store *
     if (added && !isnan(added->cycle_time)) {
         marks->cycle_time = added->cycle_time;
         marks->cycle_seq = added->cycle_seq;
+        marks->eden_bytes = added->eden_bytes;
     }
     if (added && !isnan(added->heap_after_bytes))
         marks->heap_after_bytes = added->heap_after_bytes;
@@ -474,6 +493,7 @@ static void fold_rows(struct timeline_bucket *bucket, const struct timeline_buck
     if (isnan(total->gcs.stall_us))
         gcs->stall_us = rows->stall_us;
     /* The cycle that left it may have been lost. */
+    raise_to(&gcs->large_alloc_bytes, rows->large_alloc_bytes);
     if (!(rows->most_live.bytes <= total->gcs.most_live.bytes * (1 + 1e-6)))
         raise_peak(&gcs->most_live, rows->most_live);
     if (!(rows->most_left.bytes <= total->gcs.most_left.bytes * (1 + 1e-6)))

@@ -42,6 +42,7 @@ struct timeline_gcs {
     /* The most that may have been live: what any GC left, with the allocation that waited for it.
      */
     struct timeline_peak most_left;
+    double large_alloc_bytes; /* the largest allocation, which may have died before any GC */
 };
 
 struct timeline_bucket {
@@ -90,6 +91,7 @@ struct timeline_totals {
     double time, uptime_s;
     double cycles, full_cycles, old_collections, evacuation_failures;
     double pauses, pause_us, stall_us, alloc_bytes, pause_max_us, peak_live_bytes, peak_rss_bytes;
+    double peak_large_alloc_bytes;
 };
 
 /* The spacing of a VM's rows, or of its cycles. A hole is a long gap in which GCs went by. */
@@ -102,7 +104,7 @@ struct timeline_marks {
     struct timeline_totals row;
     double first_row_time;
     double start_time; /* NAN unless the timeline reaches back to it */
-    double cycle_time, cycle_seq, heap_after_bytes;
+    double cycle_time, cycle_seq, heap_after_bytes, eden_bytes;
     struct timeline_gaps row_gaps, cycle_gaps;
 };
 

@@ -51,6 +51,7 @@ struct cycle_row records_to_cycle_row(const struct vmc_cycle_record *record, str
                             .stall_us = METRIC(cycle, VMC_STALL_NS) / 1000,
                             .evacuation_failed = METRIC(cycle, VMC_EVACUATION_FAILED),
                             .humongous_bytes = METRIC(cycle, VMC_HUMONGOUS_BYTES),
+                            .large_alloc_bytes = METRIC(cycle, VMC_LARGE_ALLOC_BYTES),
                             .shared_id = NAN};
     convert_sizes(cycle, &row);
     /* This cycle shared its pause with the next one, and nothing timed the two separately. */
@@ -72,6 +73,8 @@ void records_fill_totals(struct vm *vm, const struct vmc_totals *totals, double 
     row->promoted_bytes = plausible_sum(totals, VMC_PROMOTED_BYTES, totals->promoted_bytes);
     row->gc_minor_faults = plausible_sum(totals, VMC_MINOR_FAULTS, totals->minor_faults);
     row->gc_major_faults = plausible_sum(totals, VMC_MAJOR_FAULTS, totals->major_faults);
+    row->peak_large_alloc_bytes =
+        plausible_sum(totals, VMC_LARGE_ALLOC_BYTES, totals->large_alloc_bytes);
     if (!changed || totals->pauses == 0)
         return;
     row->pause_max_us = plausible(totals->pause_max_ns) / 1000;

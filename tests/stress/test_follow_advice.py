@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from advice import bursty, follow
+from advice import bursty, follow, unseen
 from harness import MB, wait_for
 from profiling import listening_port
 from test_healthy_servers import ZOO_CFG, class_path, free_port, start_client
@@ -60,3 +60,7 @@ def test_a_server_runs_well_with_the_advice(host, groups, collector, load):
 @pytest.mark.parametrize("shape", [(10, 60, 6, True), (40, 100, 1, True), (5, 40, 8, False)], ids=str)
 def test_a_small_program_runs_well_with_the_advice(host, groups, collector, shape):
     follow(host, groups, collector, bursty(*shape), heap="2g")
+
+
+def test_an_array_that_no_gc_saw_fits_the_advice(host, groups, collector):
+    assert follow(host, groups, collector, unseen(200))["advised_heap_bytes"] > 400 * MB

@@ -41,6 +41,13 @@ def bursty(base, burst, rounds, seen=True, full_gcs=3):
     return load
 
 
+def unseen(megabytes, chunk=1000):
+    """Returns a load for `follow`: garbage in arrays of `chunk` bytes, and one large array that no GC finds alive."""
+    def load(host, java):
+        return host.start_waiting([*java, "-cp", BUILD / "workloads", "Unseen", str(chunk), str(megabytes)])
+    return load
+
+
 def follow(host, groups, collector, load, heap="1g", agent="history=4096", jdk=JDK):
     """Runs `load` in a large heap, and again with the advised heap and limit. Returns the first plan.
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from advice import assert_source_agrees, bursty, follow
+from advice import assert_source_agrees, bursty, follow, unseen
 from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
@@ -63,6 +63,48 @@ def test_a_huge_array_counts_though_no_gc_left_it(host):
     for source in ([], ["--from", recorder.folder], ["--from", "gc.log"]):
         [plan] = host.rows("plan", *ANY_SPAN, *source)
         assert plan["peak_live_bytes"] < 100 * MB < 400 * MB < plan["advised_heap_bytes"], plan
+
+
+def parallel(*flags, **options):
+    """Its eden has 240M."""
+    return java_command(collector="Parallel", flags=["-Xms1g", "-Xmx1g", "-Xmn300m", "-XX:SurvivorRatio=8",
+                                                     "-XX:-UseAdaptiveSizePolicy", *flags], **options)[:-3]
+
+
+def test_an_array_between_two_gcs_counts_live_and_in_a_recording(host):
+    recorder = Recorder(host)
+    unseen(200)(host, parallel())
+    recorder.has("cycles", 12)
+    recorder.stop()
+    for source in ([], ["--from", recorder.folder], ["--from", recorder.folder, "--since", "2020-01-01 00:00"]):
+        [plan] = host.rows("plan", *ANY_SPAN, *source)
+        assert plan["peak_live_bytes"] < 20 * MB and 720 * MB < plan["advised_heap_bytes"] < 900 * MB, plan
+        assert "at once" in plan["why"]
+    last = host.show("cycles", "--sort", "time")[-1]["time"]
+    assert host.rows("plan", *ANY_SPAN, "--from", recorder.folder, "--since", last)[0]["why"].count("at once") == 0
+
+
+def test_a_stream_of_arrays_outside_tlabs_is_no_large_allocation(host):
+    unseen(0, chunk=1_000_000)(host, parallel())
+    assert host.vm_when(lambda vm: vm["cycles"] >= 12)["peak_large_alloc_bytes"] < 60 * MB
+
+
+def test_an_array_between_two_gcs_counts_without_the_agent(host):
+    """Each step ends with one more GC, and the recorder reads the counters before the next."""
+    host.env["VMC_SOURCES"] = "agent,counters"
+    steps = "garbage=300", "wait", "array=104857600", "garbage=200", "wait"
+    jvm = host.start_waiting([*parallel(agent=None), *java_command(*steps)[-3 - len(steps):]])
+    recorder = Recorder(host, "--vm", str(jvm.pid))
+    wait_for(lambda: any(row["cycles"] == "1" for row in recorder.rows("vms")))
+    jvm.resume().until_waiting()
+    wait_for(lambda: any(85 * MB < int(row["peak_large_alloc_bytes"] or 0) < 120 * MB for row in recorder.rows("vms")))
+
+
+def test_a_log_shows_an_array_by_the_eden_that_it_did_not_fit(host):
+    steps = "garbage=3100", "gc", "garbage=140", "array=115343360", "garbage=200"
+    host.output([*parallel("-Xlog:gc*:gc.log:time,uptime,tags", agent=None), *java_command(*steps)[-3 - len(steps):]])
+    [plan] = host.rows("plan", *ANY_SPAN, "--from", "gc.log")
+    assert plan["peak_live_bytes"] < 20 * MB and plan["advised_heap_bytes"] > 200 * MB, plan
 
 
 @needs_node

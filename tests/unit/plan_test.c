@@ -2,6 +2,7 @@
 
 #include "analysis/outlook.h"
 #include "analysis/sizing.h"
+#include "common/hotspot/large_alloc.h"
 
 #include <stdlib.h>
 
@@ -106,4 +107,22 @@ TEST(the_advised_heap_has_room_for_more_than_live_data) {
     vm->row.alloc_bytes_per_s = MB(1000);
     vm->row.pause_p50_us = 10000;
     CU_ASSERT(heap_of(vm) > MB(400));
+}
+
+/* An eden of 400M has filled up. Returns megabytes. */
+static uint64_t largest(struct large_alloc *state, uint64_t tlab_mb, uint64_t tlabs,
+                        uint64_t outside, uint64_t requested) {
+    return large_alloc_estimate(state, &(struct allocated){400 << 20, tlab_mb << 17, tlabs, outside,
+                                                           requested, 400 << 20}) >>
+           20;
+}
+
+TEST(a_large_array_is_told_from_tlabs_and_from_a_stream_of_arrays) {
+    struct large_alloc state = {0};
+    CU_ASSERT_EQUAL(largest(&state, 400, 50, 0, 16), 0);
+    CU_ASSERT_EQUAL(largest(&state, 200, 25, 1, 16), 200);
+    CU_ASSERT_EQUAL(largest(&state, 400, 25, 0, 0), 200); /* it got a TLAB of its own */
+    CU_ASSERT_EQUAL(largest(&state, 400, 45, 0, 1 << 20), 0);
+    CU_ASSERT_EQUAL(largest(&state, 8, 1, 392, 1 << 20), 1);
+    CU_ASSERT_EQUAL(largest(&state, 8, 1, 193, 1 << 20), 200);
 }

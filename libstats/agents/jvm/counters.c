@@ -25,6 +25,9 @@ enum counter {
     SAFEPOINT_SYNC,
     SAFEPOINT_TIME,
     THREADS,
+    TLAB_WORDS,
+    TLABS,
+    OUTSIDE_TLABS,
     CAUSE,
     LAST_CAUSE,
     COUNTERS
@@ -50,6 +53,9 @@ static const char *const names[COUNTERS] = {
     [SAFEPOINT_SYNC] = "sun.rt.safepointSyncTime",
     [SAFEPOINT_TIME] = "sun.rt.safepointTime",
     [THREADS] = "java.threads.live",
+    [TLAB_WORDS] = LARGE_ALLOC_TLAB_COUNTER,
+    [TLABS] = LARGE_ALLOC_FILLS_COUNTER,
+    [OUTSIDE_TLABS] = LARGE_ALLOC_OUTSIDE_COUNTER,
     [CAUSE] = "sun.gc.cause",
     [LAST_CAUSE] = "sun.gc.lastCause",
 };
@@ -127,6 +133,12 @@ bool counters_safepoint_time(uint64_t *time_ns) {
 bool counters_threads(uint64_t *count) {
     *count = value_of(THREADS);
     return addresses[THREADS];
+}
+
+struct allocated counters_tlabs(void) {
+    return (struct allocated){.tlab_words = value_of(TLAB_WORDS),
+                              .tlabs = value_of(TLABS),
+                              .outside_objects = value_of(OUTSIDE_TLABS)};
 }
 
 const char *counters_current_cause(void) {

@@ -3,6 +3,7 @@
 #ifndef AGENTS_JVM_COUNTERS_H
 #define AGENTS_JVM_COUNTERS_H
 
+#include "common/hotspot/large_alloc.h"
 #include "common/hotspot/pause.h"
 
 void counters_init(void);
@@ -21,6 +22,9 @@ bool counters_safepoint_time(uint64_t *time_ns);
 
 /* The live Java threads, as ThreadMXBean counts them. */
 bool counters_threads(uint64_t *count);
+
+/* What the latest GC counted of the allocations before it; zeros if unknown. */
+struct allocated counters_tlabs(void);
 
 /* The cause of the running GC: "No GC" if there is none, and NULL if unknown. */
 const char *counters_current_cause(void);

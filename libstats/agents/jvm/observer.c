@@ -7,6 +7,7 @@
 #include "g1_cleanup.h"
 #include "g1_evacuation.h"
 #include "heap.h"
+#include "large_alloc_figure.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -78,6 +79,7 @@ void observer_init(vmc_vm *own_vm, struct collector running, uint64_t first_gc_i
     java_threads = vmstructs_static("Threads", "_number_of_threads");
     reported_marking_pauses = g1_cleanup_is_hidden(collector) ? 1 : 2;
     g1_evacuation_init(collector);
+    large_alloc_figure_init(collector, first_id != 0);
     unclaimed_id = first_id;
     struct sample now = {0};
     read_counts(&now);
@@ -452,6 +454,7 @@ void observer_pause_finished(void) {
     forget_inexact_sizes(&pause);
     add_reported(&at_start, &end);
     if (identify(&pause, &end)) {
+        large_alloc_figure_see_pause(&pause);
         uint64_t new_cycles = assign_serials(&pause);
         publish_drafts(&pause);
         enqueue(&pause, new_cycles);

@@ -9,6 +9,7 @@
 #include "g1_cleanup.h"
 #include "gclog_capture.h"
 #include "heap.h"
+#include "large_alloc_figure.h"
 #include "observer.h"
 #include "offheap_gauge.h"
 #include "other_gauges.h"
@@ -60,7 +61,9 @@ static void sleep_read_delay(void) {
 
 static void publish_cycle(void *vm, const struct vmc_cycle *cycle, const uint64_t *pause_ns,
                           size_t pauses) {
-    vmc_publish_cycle(vm, cycle, pause_ns, pauses);
+    struct vmc_cycle whole = *cycle;
+    large_alloc_figure_see_cycle(&whole);
+    vmc_publish_cycle(vm, &whole, pause_ns, pauses);
     out_of_memory_see_cycle(cycle);
     pool_link_notify(cycle, pause_ns, pauses);
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 /* HotSpot's names for some causes of a GC. */
+#define CAUSE_ALLOCATION_FAILURE "Allocation Failure"
 #define CAUSE_SYSTEM_GC "System.gc()"
 #define CAUSE_HUMONGOUS "G1 Humongous Allocation"
 #define CAUSE_ERGONOMICS "Ergonomics"

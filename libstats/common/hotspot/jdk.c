@@ -31,6 +31,7 @@ struct jdk jdk_describe(int release) {
         .has_only_generational_zgc = release >= 24,
         .parallel_skips_young_gc = release >= 23,
         .counts_sync_as_stopped = release < 13,
+        .shenandoah_counts_tlabs_late = release >= 17,
 
         .has_virtual_threads = release >= 21,
         .lists_jvm_once_ready = release >= 21,

@@ -36,9 +36,10 @@ struct jdk {
     bool waits_for_log_writers; /* when VM.log changes the decorators of a tag set */
     bool hides_g1_cleanup;      /* neither JVMTI nor a counter reports that pause */
     bool has_g1_concurrent_bean;
-    bool has_only_generational_zgc; /* which maps the heap once, not three times */
-    bool parallel_skips_young_gc;   /* before a full GC */
-    bool counts_sync_as_stopped;    /* sun.rt.safepointTime includes the time to reach them */
+    bool has_only_generational_zgc;    /* which maps the heap once, not three times */
+    bool parallel_skips_young_gc;      /* before a full GC */
+    bool counts_sync_as_stopped;       /* sun.rt.safepointTime includes the time to reach them */
+    bool shenandoah_counts_tlabs_late; /* by one cycle; earlier releases are untested */
 
     /* Threads and the attach mechanism */
     bool has_virtual_threads;

@@ -110,8 +110,10 @@ void pause_apportion(const struct pause *pause, size_t index, size_t count,
         VMC_COPY(cycle, for_all[i], whole, for_all[i]);
     for (size_t i = 0; last && i < sizeof for_last / sizeof *for_last; i++)
         VMC_COPY(cycle, for_last[i], whole, for_last[i]);
-    if (first)
+    if (first) {
         VMC_COPY(cycle, VMC_HUMONGOUS_BYTES, whole, VMC_HUMONGOUS_BYTES);
+        VMC_COPY(cycle, VMC_LARGE_ALLOC_BYTES, whole, VMC_LARGE_ALLOC_BYTES);
+    }
     if (pause_evacuates(cycle))
         VMC_COPY(cycle, VMC_EVACUATION_FAILED, whole, VMC_EVACUATION_FAILED);
     for (int space = 0; space < VMC_SPACES; space++) {
@@ -136,7 +138,7 @@ size_t pause_split(const struct pause *pause, struct vmc_cycle cycles[PAUSE_MAX_
     size_t count = list_collections(pause, list);
     uint64_t start_ns = whole->start_ns;
     bool is_ergonomic =
-        pause->counts.full_followed_young && strcmp(whole->cause, "Allocation Failure") == 0;
+        pause->counts.full_followed_young && strcmp(whole->cause, CAUSE_ALLOCATION_FAILURE) == 0;
     for (size_t i = 0; i < count; i++) {
         struct vmc_cycle *cycle = &cycles[i];
         *cycle =

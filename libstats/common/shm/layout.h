@@ -196,6 +196,7 @@ struct vmc_totals {
     uint64_t concurrent_pause_ns;
     struct vmc_causes causes;
     struct vmc_live live;
+    uint64_t large_alloc_bytes; /* the most of any cycle */
 };
 
 /* A mark is a snapshot of the totals, taken just before the first cycle that ended in a given
@@ -275,9 +276,10 @@ VMC_PIN(vmc_cycle, value[VMC_OBJECTS_COLLECTED], 352);
 VMC_PIN(vmc_cycle, value[VMC_SERIAL], 360);
 VMC_PIN(vmc_totals, concurrent_pause_ns, 104);
 VMC_PIN(vmc_totals, live.marking.last_reclaim, 256);
+VMC_PIN(vmc_totals, large_alloc_bytes, 264);
 VMC_PIN(vmc_status, shortages, 112);
 VMC_PIN(vmc_note, text, 40);
-VMC_PIN(vmc_cycle, value[VMC_HUMONGOUS_BYTES], 384);
+VMC_PIN(vmc_cycle, value[VMC_LARGE_ALLOC_BYTES], 392);
 VMC_PIN(vmc_mark, before, 16);
 VMC_PIN(vmc_usage, major_faults, 24);
 VMC_PIN(vmc_gauges, value[VMC_GAUGE_CLASSES_LOADED], 128);

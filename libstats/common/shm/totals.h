@@ -93,6 +93,8 @@ static inline void vmc_totals_add_cycle(struct vmc_totals *totals, const struct 
     totals->promoted_bytes += vmc_figure_or_zero(cycle, VMC_PROMOTED_BYTES);
     totals->minor_faults += vmc_figure_or_zero(cycle, VMC_MINOR_FAULTS);
     totals->major_faults += vmc_figure_or_zero(cycle, VMC_MAJOR_FAULTS);
+    if (vmc_figure_or_zero(cycle, VMC_LARGE_ALLOC_BYTES) > totals->large_alloc_bytes)
+        totals->large_alloc_bytes = cycle->value[VMC_LARGE_ALLOC_BYTES];
     vmc_causes_add(&totals->causes, cycle, summary);
     vmc_live_add(&totals->live, cycle, summary->pauses);
 }

@@ -246,6 +246,38 @@ static void follow_old_generation(const struct reading *reading, struct counters
     old_floor_add(&state->old_floor, &old, &vm->row);
 }
 
+/* No counter has eden's use before a GC. But what it had free then was too little for the failed
+ * allocation, so all of it that was no TLAB counts. */
+static void sample_large_alloc(const struct reading *reading, struct counters_state *state,
+                               struct vm *vm) {
+    if (!reading->collector->has_contiguous_spaces || !has_settled_sizes(reading, &vm->row))
+        return;
+    const struct tally *young = &reading->tallies[YOUNG];
+    double gcs = young->pauses - state->young_gcs, eden = vm->detail.committed_bytes[VMC_EDEN];
+    double words = hsperf_number(reading->perf, LARGE_ALLOC_TLAB_COUNTER);
+    double tlabs = hsperf_number(reading->perf, LARGE_ALLOC_FILLS_COUNTER);
+    double objects = hsperf_number(reading->perf, LARGE_ALLOC_OUTSIDE_COUNTER);
+    /* Parallel resizes eden after a GC. */
+    bool knows_eden = gcs == 1 || (gcs > 1 && eden == state->eden_bytes);
+    if (knows_eden && state->eden_bytes > 0 && words > 0 && objects >= 0 && tlabs >= 0 &&
+        state->eden_bytes + words + tlabs + objects < 0x1p56 &&
+        young->exit_ms > reading->tallies[FULL].exit_ms &&
+        text_equals(hsperf_text(reading->perf, "sun.gc.lastCause"), CAUSE_ALLOCATION_FAILURE)) {
+        if (isnan(vm->row.peak_large_alloc_bytes))
+            state->large_alloc.usual_bytes = LARGE_ALLOC_FIRST_USUAL_BYTES;
+        struct allocated allocated = {.bytes = (uint64_t)state->eden_bytes,
+                                      .tlab_words = (uint64_t)words,
+                                      .tlabs = (uint64_t)tlabs,
+                                      .outside_objects = (uint64_t)objects,
+                                      .eden_bytes = (uint64_t)state->eden_bytes};
+        vm->row.peak_large_alloc_bytes =
+            fmax(vm->row.peak_large_alloc_bytes,
+                 (double)large_alloc_estimate(&state->large_alloc, &allocated));
+    }
+    state->young_gcs = young->pauses;
+    state->eden_bytes = eden;
+}
+
 /* Another cause weighs double. Returns whether the cause prevails. */
 static bool vote(int *votes, bool is_that_cause) {
     enum {
@@ -322,5 +354,6 @@ void counters_fill(const struct hsperf *perf, struct counters_state *state, stru
     }
     sample_live_data(&reading, state, vm);
     follow_old_generation(&reading, state, vm);
+    sample_large_alloc(&reading, state, vm);
     row->after_gc_bytes = row->pauses == state->pauses ? vm->live.latest_cycle.heap_bytes : NAN;
 }

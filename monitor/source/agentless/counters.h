@@ -3,6 +3,7 @@
 #ifndef SOURCE_AGENTLESS_COUNTERS_H
 #define SOURCE_AGENTLESS_COUNTERS_H
 
+#include "common/hotspot/large_alloc.h"
 #include "host/hsperf.h"
 #include "model/fleet.h"
 #include "source/agentless/old_floor.h"
@@ -13,6 +14,8 @@ struct counters_state {
     double old_bytes;                     /* the lowest seen since a full GC; 0 before one */
     int explicit_votes, humongous_votes;  /* from the causes that have been seen */
     struct old_floor old_floor;
+    double young_gcs, eden_bytes; /* at the latest read between GCs */
+    struct large_alloc large_alloc;
 };
 
 /* Sets every field that counters can give, to unknown if `perf` is empty. Set the row's time and

@@ -44,8 +44,13 @@ void rebuilt_vm_free(struct rebuilt_vm *rebuilt) {
 
 const char *const *rebuild_cycle_keys(bool is_brief) {
     static const char *const brief[] = {BRIEF_CYCLE_KEYS, NULL};
-    static const char *const all[] = {BRIEF_CYCLE_KEYS, RECORDED_SERIES_CYCLE_KEYS,
-                                      "requested_bytes", NULL};
+    static const char *const all[] = {BRIEF_CYCLE_KEYS,
+                                      RECORDED_SERIES_CYCLE_KEYS,
+                                      "requested_bytes",
+                                      "large_alloc_bytes",
+                                      "eden_before_bytes",
+                                      "eden_committed_bytes",
+                                      NULL};
     return is_brief ? brief : all;
 }
 
