@@ -215,8 +215,11 @@ def await_output_while_it_collects(host, jvm):
 
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
+    # G1's old generation is the whole heap. Below 85% of that, the finding would depend on the machine's speed.
+    keep = "keep=57" if collector == "G1" else "keep=50"
+
     def run(heap):
-        jvm = host.start(java_command("keep=50", "gc", "garbage=3000", "sleep=300", "gc", "sleep=300", "gc", "wait",
+        jvm = host.start(java_command(keep, "gc", "garbage=3000", "sleep=300", "gc", "sleep=300", "gc", "wait",
                                       collector=collector, flags=[f"-Xmx{heap}", f"-Xms{heap}"], agent="history=8192"))
         await_output_while_it_collects(host, jvm)
         jvm.until_waiting()
@@ -224,11 +227,11 @@ def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
         return host.rows("plan", "--vm", str(jvm.pid))[0], host.only_vm("--vm", str(jvm.pid))
 
     plan, starved = run("64m")
-    # G1's old generation is the whole heap, and may stay under the threshold of the finding.
-    assert plan["verdict"] == "undersized" or (collector == "G1" and plan["why"].startswith("little to spare"))
+    assert plan["verdict"] == "undersized"
     assert plan["advised_heap_bytes"] >= 128 * MB and plan["fits_more"] > 0
     cured_plan, cured = run(plan["advised_heap_bytes"])
     assert cured_plan["verdict"] == "ok" and cured["full_cycles"] == 3
+    assert cured_plan["advised_heap_bytes"] == cured["heap_max_bytes"] and cured["old_after_gc_pct"] < 75
     assert cured["cycles"] < starved["cycles"] / 2
 
 
