@@ -1,72 +1,15 @@
 #include "source/csv/csv_source.h"
 
-#include "source/csv/duplicates.h"
-#include "source/csv/inventory.h"
-#include "source/csv/rebuild.h"
+#include "source/csv/selection.h"
 #include "source/hourly/append.h"
-#include "source/hourly/walk.h"
-#include "table/sorter.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    ROWS_PER_PROGRESS = 2048
-};
-
-/* The moment that is loaded, and its neighbours for stepping. A missing one has the time NAN. */
-struct position {
-    struct moment previous, current, next;
-};
 
 struct replay {
     struct source_context *context;
     struct position position;
 };
-
-/* The state of one pass over the files. */
-struct pass {
-    struct source_context *context;
-    const struct source_options *options;
-    const struct inventory *inventory;
-    struct moment until; /* rows up to here are loaded */
-    struct moment end;   /* --until; rows up to here can be stepped to */
-    bool recent_only, may_use_summaries;
-    const struct folder_file *last_needed; /* the recorder's files of later hours are skipped */
-    struct map selected_ids;
-    struct duplicates duplicates;
-    struct rebuild rebuild;
-    struct sorter sorter;     /* takes the cycles if it has an order */
-    struct vector unfinished; /* shared GCs that a later file may show as finished */
-    struct position among_snapshots, among_events;
-    bool has_opened_a_file, has_used_summaries;
-    bool needs_all_rows; /* the summaries do not fit the other rows, so the result is wrong */
-    double done_bytes, total_bytes;
-    bool file_has_findings; /* for the provenance of the current file's rows */
-};
-
-static bool is_over(const struct pass *pass) {
-    return pass->rebuild.exceeded_limit || pass->needs_all_rows || pass->context->is_cancelled;
-}
-
-static bool goes_on(const struct pass *pass, double bytes_into_file) {
-    source_goes_on(pass->context, (pass->done_bytes + bytes_into_file) / pass->total_bytes);
-    return !is_over(pass);
-}
-
-static bool goes_on_at(const struct pass *pass, const struct table_file *file, size_t row_number) {
-    return row_number % ROWS_PER_PROGRESS ? !is_over(pass)
-                                          : goes_on(pass, csvfile_offset(file->csv));
-}
-
-static void finish_file(struct pass *pass, const struct folder_file *entry) {
-    pass->done_bytes += (double)entry->bytes;
-    goes_on(pass, 0);
-}
-
-static bool is_later(struct moment a, struct moment b) {
-    return isnan(b.time) || moment_compare(a, b) > 0;
-}
 
 static void update_position(struct position *position, struct moment moment, struct moment until) {
     if (is_later(moment, until)) {
@@ -78,14 +21,6 @@ static void update_position(struct position *position, struct moment moment, str
     } else if (is_later(position->current, moment) && is_later(moment, position->previous)) {
         position->previous = moment;
     }
-}
-
-static bool has_vm_snapshots(const struct table *table) {
-    return table == &vms_table;
-}
-
-static bool has_vm_cycles(const struct table *table) {
-    return table->kind == TABLE_CYCLES && table->subject == SUBJECT_VM;
 }
 
 static void deliver_row(struct pass *pass, const struct table *table, void *row,
@@ -113,12 +48,6 @@ static void deliver_unfinished(struct pass *pass) {
         if (duplicates_check(&pass->duplicates, &no_file, pass->unfinished.items[i]) == ROW_NEW)
             deliver_row(pass, &shared_table, pass->unfinished.items[i], (struct provenance){0});
     vector_free_items(&pass->unfinished);
-}
-
-static bool is_selected(const struct pass *pass, const struct table *table, const void *row) {
-    const char *id = pass->selected_ids.values.count ? table->identify(row).id : NULL;
-    return (id && map_find(&pass->selected_ids, id, strlen(id))) ||
-           fleet_selects(pass->context->fleet, table, row);
 }
 
 /* A cycle is recorded some time after it started, so the name of a later file does not rule it out.
@@ -166,7 +95,7 @@ static bool process_row(struct pass *pass, const struct folder_file *entry,
         if (is_later(moment, pass->until))
             return true;
     }
-    if (!is_selected(pass, table, row)) {
+    if (!selection_has(pass, table, row)) {
         if (has_vm_snapshots(table))
             rebuild_update_host(&pass->rebuild, row, provenance);
         return true;
@@ -194,7 +123,7 @@ static bool read_rows(struct pass *pass, const struct folder_file *entry, struct
     size_t bad = 0, covered = 0;
     enum read_result result = READ_END;
     duplicates_start_file(&pass->duplicates);
-    for (size_t rows = 0; goes_on_at(pass, file, rows); rows++) {
+    for (size_t rows = 0; pass_goes_on_at(pass, file, rows); rows++) {
         void *row;
         result = table_file_read(file, &row, error);
         if (result == READ_ROW)
@@ -214,7 +143,7 @@ static bool read_rows(struct pass *pass, const struct folder_file *entry, struct
     if (file->truncated_line && !entry->table)
         vector_add(warnings, xasprintf("%s:%ld: the last line is cut short, and is left out",
                                        entry->path, file->truncated_line));
-    return result == READ_END || is_over(pass);
+    return result == READ_END || pass_is_over(pass);
 }
 
 static struct table_file *open_file(const struct pass *pass, const struct folder_file *entry,
@@ -268,25 +197,6 @@ static bool read_file(struct pass *pass, const struct folder_file *entry, struct
     return ok || pass->inventory->is_folder;
 }
 
-/* Whether a file of the recorder's may have rows of the time span that is loaded. */
-static bool is_in_span(const struct pass *pass, size_t index) {
-    const struct folder_file *entry = pass->inventory->files.items[index];
-    const struct source_options *options = pass->options;
-    const struct clock_steps *steps = &pass->inventory->steps;
-    /* A row is never written before its own time, unless the clock was set back in between. */
-    bool follows_step = entry->period && entry->hour <= steps->periods[entry->period].from;
-    if (entry->hour + HOUR_MS <= options->since && !follows_step)
-        return false;
-    /* There can be many closures, and the fleet keeps only their last snapshot. */
-    bool recent_only =
-        pass->recent_only || (entry->table->subject == SUBJECT_CLOSURE && !options->only_table);
-    if (!recent_only || entry->table->kind == TABLE_EVENTS)
-        return true;
-    struct moment since = steps_locate(steps, options->since);
-    return inventory_is_near(pass->inventory, index,
-                             is_later(since, pass->until) ? since : pass->until);
-}
-
 static bool is_needed(const struct pass *pass, size_t index) {
     const struct folder_file *entry = pass->inventory->files.items[index];
     const struct source_options *options = pass->options;
@@ -298,36 +208,10 @@ static bool is_needed(const struct pass *pass, size_t index) {
         return false;
     return entry->bytes && (!options->only_table || entry->table == options->only_table) &&
            !(options->is_for_plan && entry->table->subject == SUBJECT_CLOSURE) &&
-           is_in_span(pass, index);
-}
-
-/* Whether the recorder had long finished with the span when it began a file. */
-static bool is_long_after_span(const struct pass *pass, const struct folder_file *entry) {
-    struct moment hour_before = {entry->period, entry->hour - HOUR_MS};
-    return pass->options->only_table ? hour_before.time > pass->options->until
-                                     : is_later(hour_before, pass->until);
+           pass_is_in_span(pass, index);
 }
 
 /* Summaries */
-
-static bool walk_goes_on(void *pass) {
-    return goes_on(pass, 0);
-}
-
-static void start_walk(struct pass *pass, struct walk *walk) {
-    walk->since = pass->options->since;
-    walk->until = pass->until;
-    walk->goes_on = walk_goes_on;
-    walk->context = pass;
-    if (pass->may_use_summaries)
-        walk_start(walk, pass->inventory);
-}
-
-static bool is_summarised(struct pass *pass, struct walk *walk, const struct folder_file *entry) {
-    bool is_covered = walk_covers(walk, entry);
-    pass->needs_all_rows |= walk->has_failed;
-    return is_covered;
-}
 
 static void append_vm_hour(void *context, const struct hour_head *head, size_t period,
                            struct vm_hour *vm) {
@@ -338,90 +222,12 @@ static void append_vm_hour(void *context, const struct hour_head *head, size_t p
     update_position(last ? &pass->among_snapshots : &pass->among_events, provenance.moment,
                     pass->until);
     pass->has_used_summaries = true;
-    if (vm->cycles.count ? is_selected(pass, &cycles_table, vm->cycles.items[0])
-        : last           ? is_selected(pass, &vms_table, last)
-                         : is_selected(pass, &findings_table, vm->findings.items[0]))
+    if (vm->cycles.count ? selection_has(pass, &cycles_table, vm->cycles.items[0])
+        : last           ? selection_has(pass, &vms_table, last)
+                         : selection_has(pass, &findings_table, vm->findings.items[0]))
         pass->needs_all_rows |= !hourly_append(&pass->rebuild, &pass->duplicates, head, period, vm);
     else if (last)
         rebuild_update_host(&pass->rebuild, last, provenance);
-}
-
-/* The selection */
-
-static void select_if_matching(struct pass *pass, const struct table *table, const void *row) {
-    const char *id = table->identify(row).id;
-    if (id && is_selected(pass, table, row))
-        map_get(&pass->selected_ids, id, strlen(id), 0);
-}
-
-static void select_from_summary(void *context, const struct hour_head *head, size_t period,
-                                struct vm_hour *vm) {
-    struct pass *pass = context;
-    (void)head;
-    (void)period;
-    for (size_t i = 0; i < vm->snapshots.count; i++)
-        select_if_matching(pass, &vms_table, vm->snapshots.items[i]);
-    if (vm->cycles.count)
-        select_if_matching(pass, &cycles_table, vm->cycles.items[0]);
-}
-
-static void select_from_file(struct pass *pass, const char *path) {
-    struct error ignored; /* the main read reports it */
-    struct table_file *file = table_file_open(path, &ignored);
-    if (!file)
-        return;
-    table_file_select(file, (const char *const[]){"time", "vm", "name", "pid", "service", NULL});
-    enum read_result result = file->table->subject == SUBJECT_VM ? READ_ROW : READ_END;
-    for (size_t rows = 0;
-         result != READ_END && result != READ_FAILED && goes_on_at(pass, file, rows); rows++) {
-        void *row;
-        result = table_file_read(file, &row, &ignored);
-        if (result == READ_ROW)
-            select_if_matching(pass, file->table, row);
-    }
-    table_file_close(file);
-}
-
-/* An alarm may end long after its VM's last row, so for alarms every hour is read. */
-static bool lists_alarms(const struct pass *pass) {
-    return pass->options->only_table && pass->options->only_table->kind == TABLE_EVENTS;
-}
-
-/* A VM's name and pid may change or be missing in some of its rows, its alarms have no pid, and
- * only its snapshots have its service. So --vm first collects the ids of the VMs that match in any
- * row. It reads the snapshots for that, or the far more numerous cycles if there are no snapshots.
- */
-static bool names_vms(const struct pass *pass, size_t index) {
-    const struct folder_file *entry = pass->inventory->files.items[index];
-    const struct table *only_table = pass->options->only_table;
-    bool has_snapshots = pass->inventory->has_snapshot_files;
-    if (!pass->context->fleet->selection ||
-        (only_table && !lists_alarms(pass) && !has_vm_snapshots(only_table) &&
-         !(has_snapshots && only_table->subject == SUBJECT_VM)))
-        return false;
-    return !entry->table ||
-           ((has_snapshots ? has_vm_snapshots : has_vm_cycles)(entry->table) &&
-            (lists_alarms(pass) || (is_in_span(pass, index) && !is_long_after_span(pass, entry))));
-}
-
-static void find_selected_ids(struct pass *pass) {
-    const struct vector *files = &pass->inventory->files;
-    struct walk walk = {.detail = DETAIL_ROWS, .visit = select_from_summary};
-    bool is_wanted = false;
-    for (size_t i = 0; i < files->count && !is_wanted; i++)
-        is_wanted = names_vms(pass, i);
-    if (is_wanted)
-        start_walk(pass, &walk);
-    for (size_t i = 0; is_wanted && i < files->count && !is_over(pass); i++) {
-        const struct folder_file *entry = files->items[i];
-        bool is_covered = is_summarised(pass, &walk, entry);
-        if (!names_vms(pass, i))
-            continue;
-        if (!is_covered)
-            select_from_file(pass, entry->path);
-        finish_file(pass, entry);
-    }
-    walk_stop(&walk);
 }
 
 /* The pass */
@@ -430,8 +236,9 @@ static double count_bytes_to_read(const struct pass *pass) {
     double bytes = 1;
     for (size_t i = 0; i < pass->inventory->files.count; i++) {
         const struct folder_file *entry = pass->inventory->files.items[i];
-        bool is_read = !entry->table || (!is_long_after_span(pass, entry) && is_needed(pass, i));
-        bytes += (double)entry->bytes * (is_read + names_vms(pass, i));
+        bool is_read =
+            !entry->table || (!pass_is_long_after_span(pass, entry) && is_needed(pass, i));
+        bytes += (double)entry->bytes * (is_read + selection_reads(pass, i));
     }
     return bytes;
 }
@@ -443,30 +250,30 @@ static bool read_files(struct pass *pass, struct error *error) {
                         .visit = append_vm_hour};
     bool ok = true, has_skipped_a_file = false;
     pass->total_bytes = count_bytes_to_read(pass);
-    find_selected_ids(pass);
-    if (!pass->options->only_table && !is_over(pass))
-        start_walk(pass, &walk);
-    for (size_t i = 0; ok && !is_over(pass) && i < files->count; i++) {
-        bool is_covered = is_summarised(pass, &walk, files->items[i]);
+    selection_find(pass);
+    if (!pass->options->only_table && !pass_is_over(pass))
+        pass_start_walk(pass, &walk);
+    for (size_t i = 0; ok && !pass_is_over(pass) && i < files->count; i++) {
+        bool is_covered = pass_is_summarised(pass, &walk, files->items[i]);
         bool is_read = !is_covered && is_needed(pass, i);
         if (is_read)
             ok = read_file(pass, files->items[i], error);
         if (is_read || is_covered)
-            finish_file(pass, files->items[i]);
+            pass_finish_file(pass, files->items[i]);
         has_skipped_a_file |= !is_read;
     }
     walk_stop(&walk);
     deliver_unfinished(pass);
     duplicates_free(&pass->duplicates);
     map_free(&pass->selected_ids);
-    return ok && (pass->has_opened_a_file || has_skipped_a_file || is_over(pass) ||
+    return ok && (pass->has_opened_a_file || has_skipped_a_file || pass_is_over(pass) ||
                   error_set(error, NULL, "%s holds no file that can be read", pass->options->path));
 }
 
 static void add_sorted_cycles(void *context, const struct vector *rows) {
     struct pass *pass = context;
     struct rebuild *rebuild = &pass->rebuild;
-    for (size_t i = 0; i < rows->count && (i % ROWS_PER_PROGRESS || goes_on(pass, 0)); i++) {
+    for (size_t i = 0; i < rows->count && (i % ROWS_PER_PROGRESS || pass_goes_on(pass, 0)); i++) {
         struct cycle_row *cycle = rows->items[i];
         rebuild_add(rebuild, &cycles_table, cycle,
                     (struct provenance){.moment = steps_locate(rebuild->steps, cycle->time)});
