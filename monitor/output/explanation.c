@@ -2,6 +2,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/rules/end.h"
+#include "analysis/rules/heap.h"
 #include "util/text.h"
 #include "util/times.h"
 
@@ -128,7 +129,8 @@ static void write_overview(FILE *out, const struct vm *vm) {
     free(text);
 }
 
-static void write_finding(FILE *out, const struct finding_row *finding, bool is_earlier) {
+static void write_finding(FILE *out, const struct vm *vm, const struct finding_row *finding,
+                          bool is_earlier) {
     const char *severity = vocabulary_name(&severity_words, finding->severity);
     const struct finding_rule *rule = findings_rule(finding->finding);
     putc('\n', out);
@@ -142,7 +144,7 @@ static void write_finding(FILE *out, const struct finding_row *finding, bool is_
     write_paragraph(out, DETAIL_INDENT, "Evidence: %s",
                     finding->evidence ? finding->evidence : "It was not recorded.");
     if (finding->advice)
-        write_paragraph(out, DETAIL_INDENT, "What to do: %s", finding->advice);
+        write_paragraph(out, DETAIL_INDENT, "What to do: %s", heap_advice_to_show(vm, finding));
 }
 
 static bool asks_to_wait(const struct gap *gap) {
@@ -180,11 +182,11 @@ void explanation_write(FILE *out, struct vm *vm) {
     else if (!vm->findings.count && !unchecked && !has_earlier_findings(vm))
         write_wrapped(out, INDENT, "It is healthy: every check that applies ran and passed.");
     for (size_t i = 0; i < vm->findings.count; i++)
-        write_finding(out, vm->findings.items[i], false);
+        write_finding(out, vm, vm->findings.items[i], false);
     for (size_t i = 0; i < vm->log.earlier.count; i++) {
         const struct earlier_finding *earlier = vm->log.earlier.items[i];
         if (!explanation_covers(vm, earlier->finding))
-            write_finding(out, earlier->finding, true);
+            write_finding(out, vm, earlier->finding, true);
     }
     for (size_t i = 0; i < FINDING_RULES; i++)
         if (gaps[i])

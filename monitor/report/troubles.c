@@ -1,6 +1,7 @@
 #include "report/troubles.h"
 
 #include "analysis/findings.h"
+#include "analysis/rules/heap.h"
 #include "model/secrets.h"
 #include "output/explanation.h"
 #include "report/html.h"
@@ -96,7 +97,7 @@ static void write_trouble(FILE *out, const struct trouble *trouble, bool has_new
     fputs("</p>", out);
     if (finding->advice && has_new_advice) {
         fputs("<p class=advice><b>What to do:</b> ", out);
-        write_text(out, &vm->row, finding->advice);
+        write_text(out, &vm->row, heap_advice_to_show(vm, finding));
         fputs("</p>", out);
     }
     fputs("</div>\n", out);
@@ -110,8 +111,9 @@ void troubles_write(FILE *out, const struct vector *troubles, const char *anchor
     const char *advice = NULL;
     for (size_t i = 0; i < troubles->count; i++) {
         const struct trouble *trouble = troubles->items[i];
-        write_trouble(out, trouble, !text_equals(advice, trouble->finding->advice));
-        advice = trouble->finding->advice;
+        const char *next = heap_advice_to_show(trouble->vm, trouble->finding);
+        write_trouble(out, trouble, !text_equals(advice, next));
+        advice = next;
     }
     fputs("</div></article>\n", out);
 }

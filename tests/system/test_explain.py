@@ -1,5 +1,6 @@
 """`vmctop explain` and `show findings`."""
 import json
+import re
 import signal
 
 import pytest
@@ -81,3 +82,19 @@ def test_text_from_a_file_stays_text(host):
 def test_mistakes(host, arguments, status, message):
     result = host.run([VMCTOP, "explain", *arguments])
     assert (result.returncode, result.stdout) == (status, "") and message in result.stderr
+
+
+def test_earlier_and_current_findings_advise_one_heap(host):
+    """Full GCs leave 60M of 64M. For a minute early on the young ones take long too, while less is live."""
+    lines = ["[0.001s][info][gc] Using G1", "[0.001s][info][gc,init] Heap Max Capacity: 64M"]
+    for second in range(2, 900):
+        kind, after, ms = ("Young (Normal) (G1 Evacuation Pause)", 10, 400 if second < 60 else 1) if second < 700 else (
+            "Full (G1 Compaction Pause)", 60, 10)
+        lines.append(f"[{second}.000s][info][gc] GC({second - 2}) Pause {kind} 63M->{after}M(64M) {ms}.000ms")
+    (host.folder / "gc.log").write_text("\n".join(lines) + "\n")
+    text = words(host.vmctop("explain", "gc.log"))
+    [plan] = host.rows("plan", "--from", "gc.log")
+    assert "Earlier, gc-overhead" in text and "heap-too-small (" in text
+    host.vmctop("report", "--from", "gc.log", "--output", "report.html")
+    for told in (text, (host.folder / "report.html").read_text()):
+        assert {int(size) << 20 for size in re.findall(r"-Xmx(\d+)m", told)} == {plan["advised_heap_bytes"]}

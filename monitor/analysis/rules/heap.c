@@ -85,3 +85,20 @@ double heap_advised_by(const struct finding_row *finding) {
     const char *digits = flag ? strpbrk(flag, "123456789") : NULL;
     return digits ? (double)strtoull(digits, NULL, 10) * (1 << 20) : NAN;
 }
+
+static const struct finding_row *asks_for_more(const struct finding_row *most,
+                                               const struct finding_row *other) {
+    return heap_advised_by(other) > (most ? heap_advised_by(most) : 0) ? other : most;
+}
+
+const char *heap_advice_to_show(const struct vm *vm, const struct finding_row *finding) {
+    if (isnan(heap_advised_by(finding)))
+        return finding->advice;
+    const struct finding_row *now = NULL, *before = NULL;
+    for (size_t i = 0; i < vm->findings.count; i++)
+        now = asks_for_more(now, vm->findings.items[i]);
+    for (size_t i = 0; i < vm->log.earlier.count; i++)
+        before = asks_for_more(before,
+                               ((const struct earlier_finding *)vm->log.earlier.items[i])->finding);
+    return (now ? now : before ? before : finding)->advice;
+}
