@@ -98,8 +98,9 @@ static void append_program(char name[static SERVICE_NAME_SIZE], const char *prog
     append(name, plain);
 }
 
-void service_name(const char *program, uint64_t place, const struct cgroup_owner *owner,
-                  const struct pod_names *pod, char name[static SERVICE_NAME_SIZE]) {
+void service_name(const char *program, uint64_t place, uint64_t subfolder,
+                  const struct cgroup_owner *owner, const struct pod_names *pod,
+                  char name[static SERVICE_NAME_SIZE]) {
     *name = '\0';
     bool is_certain = *pod->pod;
     if (is_certain) {
@@ -115,11 +116,11 @@ void service_name(const char *program, uint64_t place, const struct cgroup_owner
         append_program(name, program);
     else
         append(name, program);
-    if (is_certain || !place)
+    if ((is_certain && !subfolder) || !place)
         return;
     /* Any two images may have an /app/app.js. A pod outlives the ids of its containers. */
     const char *id = *owner->pod_uid ? owner->pod_uid : owner->container_id;
-    uint64_t hash = text_hash(place, id, strlen(id));
+    uint64_t hash = is_certain ? subfolder : text_hash(place, id, strlen(id));
     size_t used = strlen(name);
     snprintf(name + used, SERVICE_NAME_SIZE - used, "@%06x",
              (unsigned)(hash ^ hash >> TAG_BITS ^ hash >> 2 * TAG_BITS) & ((1U << TAG_BITS) - 1));

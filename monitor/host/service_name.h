@@ -12,8 +12,9 @@ enum {
 };
 
 /* `program` and `place` are as in struct vmc_startup. The result is unsanitized. */
-void service_name(const char *program, uint64_t place, const struct cgroup_owner *owner,
-                  const struct pod_names *pod, char name[static SERVICE_NAME_SIZE]);
+void service_name(const char *program, uint64_t place, uint64_t subfolder,
+                  const struct cgroup_owner *owner, const struct pod_names *pod,
+                  char name[static SERVICE_NAME_SIZE]);
 
 /* Leaves out of a pod's name what differs among the pods of one workload. */
 void service_name_of_pod(const char *pod, char workload[static SERVICE_NAME_SIZE]);

@@ -81,7 +81,7 @@ bool ownership_fill_row(const struct vmc_startup *untrusted, struct vm *vm) {
     struct pod_names pod = pods_find(PODS_LOG_FOLDER, &owner);
     const char *program = *startup.program ? startup.program : row->name ? row->name : "";
     char service[SERVICE_NAME_SIZE], pod_name[sizeof pod.space + sizeof pod.pod];
-    service_name(program, startup.place, &owner, &pod, service);
+    service_name(program, startup.place, startup.subfolder, &owner, &pod, service);
     snprintf(pod_name, sizeof pod_name, "%s/%s", pod.space, pod.pod);
 
     row->service = intern(vm, service);

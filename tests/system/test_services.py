@@ -165,6 +165,20 @@ def test_a_unit_names_its_service_even_after_the_vm_has_ended(host, groups):
     assert run("session-3.scope", "a") == ("session-3.scope", service_of_run(host, inside(host, "a", java_command())))
 
 
+@needs_node
+def test_two_scripts_of_one_name_in_a_unit_stay_apart(host, groups):
+    group = groups.make_path("shop.service")
+
+    def run(folder, script):
+        (host.folder / folder / script).parent.mkdir(parents=True, exist_ok=True)
+        (host.folder / folder / script).write_text("")
+        return service_of_run(host, [*group.enter, *inside(host, folder, [*RUN, NODE, script])])
+    api = run("v1", "api/index.js")
+    assert api.startswith("shop/index.js@") and api != run("v1", "jobs/index.js")
+    assert api == run("v2", host.folder / "v2/api/index.js")
+    assert run("v1", "index.js") == run("v1", "shop-1.2/index.js") == "shop/index.js"
+
+
 def test_pods_of_a_deployment_join(host, groups, own_mounts):
     host.env.update(ALL_SOURCES)
     pods = {"shop-7d9f8b6c5d-x2x4z": ("0a1b2c3d-0000-4000-8000-00000000000a", CONTAINER, ""),

@@ -95,12 +95,12 @@ TEST(a_service_is_named_after_its_owner_or_else_its_place) {
     char name[SERVICE_NAME_SIZE], other[SERVICE_NAME_SIZE];
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct cgroup_owner owner = cgroup_owner_parse(cases[i].paths);
-        service_name(cases[i].program, cases[i].place, &owner, &(struct pod_names){0}, name);
+        service_name(cases[i].program, cases[i].place, 0, &owner, &(struct pod_names){0}, name);
         CU_ASSERT_STRING_EQUAL(name, cases[i].service);
     }
-    service_name("a.js", 1, &(struct cgroup_owner){.container_id = "1"}, &(struct pod_names){0},
+    service_name("a.js", 1, 0, &(struct cgroup_owner){.container_id = "1"}, &(struct pod_names){0},
                  name);
-    service_name("a.js", 1, &(struct cgroup_owner){.container_id = "2"}, &(struct pod_names){0},
+    service_name("a.js", 1, 0, &(struct cgroup_owner){.container_id = "2"}, &(struct pod_names){0},
                  other);
     CU_ASSERT_STRING_NOT_EQUAL(name, other);
 }

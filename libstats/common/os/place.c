@@ -167,3 +167,25 @@ uint64_t vmci_place(const char *folder, const struct vmci_words *command, const 
     hash = has_program ? hash : hash_run_folder(hash, folder, command, program);
     return hash ? hash : 1;
 }
+
+uint64_t vmci_subfolder(const char *folder, const struct vmci_words *command, const char *program) {
+    const char *dot = strrchr(program, '.'), *word = vmci_words_next(command, NULL);
+    if (!dot || !vmci_is_listed(".js .cjs .mjs .ts .py", dot, strlen(dot)))
+        return 0;
+    while (word && strcmp(basename(word), program) != 0)
+        word = vmci_words_next(command, word);
+    if (!word)
+        return 0;
+    struct path base, path;
+    resolve(&base, folder, "", 0);
+    resolve(&path, folder, word, strlen(word));
+    go_up(&path);
+    path.text[path.length] = '\0';
+    if (!base.length || path.length <= base.length ||
+        memcmp(path.text, base.text, base.length) != 0)
+        return 0;
+    const char *below = path.text + base.length;
+    return *below != '/' || strpbrk(below, "0123456789")
+               ? 0
+               : vmci_hash(VMCI_HASH_START, below, strlen(below));
+}

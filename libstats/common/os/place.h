@@ -22,6 +22,10 @@ enum {
  * find the folder that Node.js or Python runs. */
 uint64_t vmci_place(const char *folder, const struct vmci_words *command, const char *program);
 
+/* Returns a hash of a script's folder below the working directory, which tells api/index.js from
+ * jobs/index.js wherever they are deployed. It is 0 if there is none, or it may hold a version. */
+uint64_t vmci_subfolder(const char *folder, const struct vmci_words *command, const char *program);
+
 bool vmci_is_folder(const char *path);
 
 #endif

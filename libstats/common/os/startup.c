@@ -109,12 +109,13 @@ static void find_place(pid_t pid, struct vmci_words *command, struct vmc_startup
     ssize_t length = readlink(proc_path(pid, "cwd").text, folder, sizeof folder - 1);
     folder[length > 0 ? length : 0] = '\0';
     startup->place = length > 0 ? vmci_place(folder, command, startup->program) : 0;
+    startup->subfolder = vmci_subfolder(folder, command, startup->program);
 }
 
 void vmci_startup_read_program(pid_t pid, const char *runtime, const char *name, bool is_name_given,
                                struct vmc_startup *startup) {
     vmci_copy_text(startup->program, sizeof startup->program, name);
-    startup->place = 0;
+    startup->place = startup->subfolder = 0;
     if (is_name_given && !vmci_gc_flags_knows(runtime))
         return;
     struct vmci_words command = vmci_words_read(pid, "cmdline");

@@ -239,6 +239,7 @@ struct vmc_startup {
     char program[VMC_NAME_SIZE]; /* the name of the main VM, or for a helper that of its parent */
     char cgroups[VMC_CGROUP_PATHS_SIZE]; /* the distinct paths, each ended by a newline */
     char gc_flags[VMCI_GC_FLAGS_SIZE];
+    uint64_t subfolder; /* see common/os/place.h */
 };
 
 enum {
