@@ -363,6 +363,9 @@ TEST(a_long_pause_quotes_its_cycle_if_that_was_seen) {
     notable_cycles_add(&vm->notable, &cycle);
     CU_ASSERT(finds(vm, "long-pause", SEVERITY_WARNING, "1.5s pause: its own work"));
     CU_ASSERT(strstr(answer.evidence, "full GC (Ergonomics)") && advises("UseG1GC"));
+    cycle.cause = "System.gc()";
+    notable_cycles_add(&vm->notable, &cycle);
+    CU_ASSERT(finds(vm, "long-pause", SEVERITY_WARNING, "1.5s") && advises("Remove the calls"));
     RUN(RUN(vm, 30, .young = 1), 1, .full = 1, .pause_ms = 2500);
     CU_ASSERT(finds(vm, "long-pause", SEVERITY_WARNING, "2.5s pause"));
     vm_free(vm);

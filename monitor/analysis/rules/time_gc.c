@@ -193,14 +193,17 @@ static struct long_pause latest_long_pause(const struct vm *vm) {
                                .type = VMC_TYPE_UNKNOWN};
 }
 
-static void advise_on_work(const struct vm *vm, enum vmc_cycle_type type, struct answer *answer) {
+static void advise_on_work(const struct vm *vm, const struct long_pause *pause,
+                           struct answer *answer) {
     const struct vm_row *row = &vm->row;
     const struct collector *collector = collector_named(row->collector);
     if (!isnan(row->after_gc_bytes))
         answer_evidence(answer, "The latest GC left %s in use.", BYTES_TEXT(row->after_gc_bytes));
-    if (collector->has_contiguous_spaces)
+    if (text_equals(pause->cause, CAUSE_SYSTEM_GC))
+        advise_on_explicit(row, answer);
+    else if (collector->has_contiguous_spaces)
         answer_advice(answer, "Use `-XX:+UseG1GC`, which collects the heap in parts.");
-    else if (collector->kind == COLLECTOR_G1 && type != VMC_TYPE_FULL)
+    else if (collector->kind == COLLECTOR_G1 && pause->type != VMC_TYPE_FULL)
         answer_advice(answer, "Use `-XX:+UseZGC` (JDK 15 or later), which copies while the "
                               "program runs.");
     else if (collector->has_regions)
@@ -225,7 +228,7 @@ static const char *explain_long_pause(const struct vm *vm, const struct long_pau
     if (delay == DELAY_SWAP)
         answer_evidence(answer, "It had %.0f major page faults.", pause->major_faults);
     if (delay == DELAY_NONE)
-        advise_on_work(vm, pause->type, answer);
+        advise_on_work(vm, pause, answer);
     else if (!delay_explain(&vm->row, delay, answer))
         answer_advice(
             answer, "%s",
