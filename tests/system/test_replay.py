@@ -154,6 +154,9 @@ def test_a_recording_gives_what_was_live(host):
     recorder.stop()
     live, recorded = host.only_vm(), host.only_vm("--from", recorder.folder)
     assert recorded["name"] == name and recorded["state"] == "exited"
+    # A reader's peak includes its own readings of /proc, and only the recorder saw the process.
+    read = [int(row[key]) for row in recorder.rows("vms") for key in ("rss_bytes", "peak_rss_bytes") if row[key]]
+    assert recorded.pop("peak_rss_bytes") == max(read) >= live.pop("peak_rss_bytes")
     assert [key for key in live if live[key] != recorded[key] and key != "host_available_bytes"] == ["time"]
     assert len(host.show("vms", "--from", recorder.folder, "--all")) == len(recorder.rows("vms"))
     [plan] = host.rows("plan", "--from", recorder.folder)
