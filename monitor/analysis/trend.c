@@ -1,5 +1,7 @@
 #include "analysis/trend.h"
 
+#include "util/times.h"
+
 #include <stdlib.h>
 
 enum {
@@ -17,9 +19,8 @@ enum {
     /* In a shorter window, too few GCs fall into each block to find the bottom of a cycle. */
     MIN_CYCLE_SPAN_MS = 5 * 60 * 1000,
 
-    DAY_MS = 24 * 3600 * 1000,
     /* A rise is compared with at least the same day of the week before. */
-    LOOK_BACK_MS = 8 * DAY_MS,
+    LOOK_BACK_MS = 8 * DAY_S * 1000,
     LOOK_BACK_SPANS = 4
 };
 
@@ -187,7 +188,7 @@ static bool has_rising_floors(const struct window *window, size_t parts, bool fl
         return false;
     /* A block of minutes or hours has few GCs, so its floor is partly chance. It must then rise by
      * a fair share of the scatter, which shows only in the blocks that have several. */
-    bool is_sure = floors_only || window->span_ms >= FEWEST_BLOCKS * (double)DAY_MS;
+    bool is_sure = floors_only || window->span_ms >= FEWEST_BLOCKS * DAY_MS;
     double least_step = step / 3;
     for (size_t i = 0; !is_sure && i < parts; i++)
         least_step = fmax(least_step, (at[i].most - at[i].least) / 3);
@@ -237,7 +238,7 @@ static bool repeats_an_earlier_rise(const struct window *window, double limit) {
     if (!(held - trough > window->needed_rise))
         return false;
     /* One day can be busier than any before it, but not each of several in turn. */
-    double margin = window->span_ms < FEWEST_BLOCKS * (double)DAY_MS ? (held - trough) / 2 : 0;
+    double margin = window->span_ms < FEWEST_BLOCKS * DAY_MS ? (held - trough) / 2 : 0;
     return peak - held < fmin(fmax(margin, window->needed_rise), (limit - held) / 3);
 }
 
@@ -245,7 +246,7 @@ static bool grows(const struct window *window, struct trend_criteria criteria,
                   struct growth *growth) {
     bool only = criteria.floors_only;
     bool may_hold_cycles = window->span_ms >= MIN_CYCLE_SPAN_MS;
-    bool spans_days = window->span_ms >= FEWEST_BLOCKS * (double)DAY_MS;
+    bool spans_days = window->span_ms >= FEWEST_BLOCKS * DAY_MS;
     return (follows_a_rising_line(window, growth) ||
             (may_hold_cycles && has_rising_floors(window, CYCLE_BLOCKS, only, growth)) ||
             ((spans_days || only) && has_rising_floors(window, FEWEST_BLOCKS, only, growth))) &&

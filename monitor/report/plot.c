@@ -10,8 +10,7 @@ enum {
     MAX_TIME_TICKS = 6,
     MIN_BAR = 3,
     FEW_DOTS = 40,
-    HALF_LABEL = 44,
-    DAY_S = 86400
+    HALF_LABEL = 44
 };
 
 double curve_peak(const struct curve *curve) {

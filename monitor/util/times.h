@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#define HOUR_MS 3600000.0
+#define HOUR_MS (HOUR_S * 1000.0)
 #define DAY_MS (24 * HOUR_MS)
 
 double time_now_ms(void);

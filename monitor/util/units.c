@@ -9,12 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-enum {
-    MINUTE_S = 60,
-    HOUR_S = 3600,
-    DAY_S = 86400
-};
-
 const char *unit_name(enum unit unit) {
     static const char *const names[] = {
         [UNIT_TEXT] = "text",   [UNIT_TIME] = "time",   [UNIT_ID] = "id",

@@ -5,8 +5,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    MINUTE_S = 60,
+    HOUR_S = 60 * MINUTE_S,
+    DAY_S = 24 * HOUR_S
+};
+
 /* Ten years. A time below this counts from a VM's start, as in a log without dates. */
-#define TIME_RELATIVE_LIMIT_MS (3650 * 24 * 3600000.0)
+#define TIME_RELATIVE_LIMIT_MS (3650.0 * DAY_S * 1000)
 
 enum unit {
     UNIT_TEXT,

@@ -9,10 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    DAY_S = 24 * 3600
-};
-
 static struct bench bench;
 static vmc_vm *vm;
 

@@ -6,10 +6,6 @@
 #include <stdio.h>
 
 enum {
-    MINUTE_S = 60,
-    HOUR_S = 3600,
-    DAY_S = 24 * HOUR_S,
-
     MIN_SPAN_MS = 20000,
     WARM_UP_S = 30 * MINUTE_S,
 
