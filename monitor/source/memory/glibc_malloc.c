@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     FAST_BINS = 10,
@@ -22,7 +23,9 @@ enum {
     MAX_ARENAS = 1 << 14,
     MAX_HEAPS = 1 << 16,
     MAX_LIBC_DATA_BYTES = 1 << 20,
-    MAX_TRIES = 20
+    MAX_TRIES = 30,
+    QUICK_TRIES = 10,
+    RETRY_DELAY_US = 2000
 };
 
 struct chunk {
@@ -203,9 +206,13 @@ static double fast_bin_bytes(struct address_space *space, uint64_t bin, uint64_t
 /* `fast_chunk_bytes` is 0 for an ordinary bin. */
 static double list_bytes(struct address_space *space, uint64_t bin, uint64_t fast_chunk_bytes) {
     double bytes = NAN;
-    for (int i = 0; i < MAX_TRIES && isnan(bytes); i++)
+    for (int i = 0; i < MAX_TRIES && isnan(bytes) && !space->is_late; i++) {
+        /* The thread that is changing the list may be waiting for our core. */
+        if (i >= QUICK_TRIES)
+            usleep(RETRY_DELAY_US);
         bytes =
             fast_chunk_bytes ? fast_bin_bytes(space, bin, fast_chunk_bytes) : bin_bytes(space, bin);
+    }
     return space->is_late ? NAN : bytes;
 }
 
