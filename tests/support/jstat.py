@@ -60,15 +60,17 @@ def check_pauses(vm, gc, collector, version, log):
     else:
         assert vm["cycles"] == total(gc, "YGC", "FGC") + total(gc, "CGC") // 2
     if version > 8:
-        logged_ms = [float(ms) for ms in re.findall(r"Pause .* ([\d.]+)ms$", log.read_text(), re.MULTILINE)]
-        assert vm["pause_total_us"] <= 1000 * sum(logged_ms) + 100 * len(logged_ms), "concurrent time is no pause"
+        # The counters' timer and the log's start at different moments, but a safepoint encloses both.
+        stopped_us = sum(int(ns) / 1000 if ns else float(seconds) * 1e6
+                         for ns, seconds in re.findall(r"Total: (\d+) ns|were stopped: ([\d.]+) seconds", log.read_text()))
+        assert vm["pause_total_us"] <= stopped_us, "concurrent time is no pause"
 
 
 def check_against_jstat(host, jdk, variant):
     version = major_version(jdk)
     collector = {"Z": "ZGC"}.get(kind := variant.removeprefix("Generational"), kind)
     log = host.folder / "gc.log"
-    flags = ["-Xmx128m", *[f"-Xlog:gc{',gc+phases' * (collector == 'ZGC')}:file={log}"] * (version > 8)]
+    flags = ["-Xmx128m", *[f"-Xlog:safepoint:file={log}"] * (version > 8)]
     jvm = see_counters(host).start(java_command("churn=200", "gc=2", "report", "wait", agent=None, jdk=jdk,
                                                  collector=variant, flags=flags), stderr=subprocess.DEVNULL)
     classes = int(jvm.until_waiting()[-1].split()[1])
