@@ -42,7 +42,7 @@ _vmctop_value() {
     case $1 in
     --fields) _vmctop_offer "${current%"${current##*,}"}" < <(_vmctop_fields; [[ $current == *,* ]] || echo all) ;;
     --sort) _vmctop_offer "${current%%[!-]*}" < <(_vmctop_fields) ;;
-    --by) _vmctop_offer "" <<<service ;;
+    --by) _vmctop_offer "" < <([[ $command == heap ]] && echo holder || echo service) ;;
     --format) _vmctop_offer "" < <(printf '%s\n' table csv json; [[ $command == profile ]] && echo folded) ;;
     --part) _vmctop_offer "" < <(echo jumps; _vmctop_column fields table | sed -n 's/.* --part //p' | uniq) ;;
     --vm) _vmctop_offer "" < <({ _vmctop_column vms name; _vmctop_column vms service; } | sort -u | sed 's/^"\(.*\)"$/\1/; s/""/"/g'; _vmctop_pids) ;;
@@ -57,7 +57,8 @@ _vmctop_operand() {
     profile:0) _vmctop_offer "" < <(_vmctop_column fields table | sed -n 's/^profile \([a-z]*\)$/\1/p' | uniq) ;;
     attach:* | doctor:0 | profile:1) _vmctop_offer "" < <(_vmctop_pids) ;;
     explain:0) _vmctop_offer "" < <(_vmctop_column vms pid) && _vmctop_offer_files -f ;;
-    heap:1) _vmctop_offer "" < <(_vmctop_pids) && _vmctop_offer_files -f ;;
+    heap:1) [[ ${operands[0]} == diff ]] || _vmctop_offer "" < <(_vmctop_pids); _vmctop_offer_files -f ;;
+    heap:2) [[ ${operands[0]} == diff ]] && _vmctop_offer "" < <(_vmctop_pids) && _vmctop_offer_files -f ;;
     pool:1) _vmctop_offer "" < <(_vmctop_column pools pool) ;;
     compare:0 | compare:1) _vmctop_offer_files -f ;;
     record:0) _vmctop_offer_files -d ;;

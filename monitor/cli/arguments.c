@@ -27,7 +27,7 @@ static const struct {
     [OPTION_FIELDS] = {"fields", "A,B", "print these fields in this order, or 'all'"},
     [OPTION_PART] = {"part", "NAME", "jit: jumps (default), compilations, offheap or nmt"},
     [OPTION_SORT] = {"sort", "[-]FIELD", "sort by this field; descending with a leading -"},
-    [OPTION_BY] = {"by", "service", "a row for each service, over its workers and restarts"},
+    [OPTION_BY] = {"by", "KEY", "a row for each `service`; in heap diff, for each `holder`"},
     [OPTION_FOLLOW] = {"follow", NULL, "keep printing new rows until interrupted"},
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
     [OPTION_AGENT_OPTIONS] = {"agent-options", "O",
@@ -39,6 +39,9 @@ static const struct {
     [OPTION_SIZE] = {"size", "SIZE", "the size of a new pool (default: 64M)"},
     [OPTION_WATERMARK] = {"watermark", "PCT", "start a shared GC when this full (default: 90%)"},
     [OPTION_CLASS] = {"class", "NAME", "only this class, as in Java source; * matches anything"},
+    [OPTION_OBJECT] = {"object", "ID", "chains: only the object with this id, such as 0xf8a1c2d0"},
+    [OPTION_REFERRERS] = {"referrers", NULL,
+                          "chains: every reference to them, not only the owner's"},
     [OPTION_DURATION] = {"duration", "T", "how long to profile (default: 10s)"},
     [OPTION_THREAD] = {"thread", "GLOB", "only the threads with this name"},
     [OPTION_BY_THREAD] = {"by-thread", NULL, "cpu: a row for each thread and method"},
@@ -215,6 +218,10 @@ struct printer arguments_printer(const struct arguments *arguments, const struct
         keys = table->brief_keys;
     return (struct printer){
         .out = stdout, .format = format, .table = table, .fields = arguments_fields(table, keys)};
+}
+
+const char *arguments_option_name(enum option_id option) {
+    return options[option].name;
 }
 
 bool arguments_by_service(const struct arguments *arguments) {

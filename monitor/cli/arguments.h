@@ -33,6 +33,8 @@ enum option_id {
     OPTION_SIZE,
     OPTION_WATERMARK,
     OPTION_CLASS,
+    OPTION_OBJECT,
+    OPTION_REFERRERS,
     OPTION_DURATION,
     OPTION_THREAD,
     OPTION_BY_THREAD,
@@ -71,6 +73,7 @@ struct arguments arguments_parse(const struct command *command, int argc, char *
 /* Returns how many words after argv[0] are options that precede the command's name. */
 int arguments_before_command(int argc, char **argv);
 void arguments_print_options(const struct command *command);
+const char *arguments_option_name(enum option_id option);
 
 /* These return `fallback` if the option is not given. */
 double arguments_quantity(const struct arguments *arguments, enum option_id option, enum unit unit,

@@ -127,6 +127,8 @@ static void add_fields(struct show *show) {
     tables_describe(&compare_table, compare_table.name, &rows);
     tables_describe(&heap_classes_table, heap_classes_table.name, &rows);
     tables_describe(&heap_chains_table, heap_chains_table.name, &rows);
+    tables_describe(&heap_suspects_table, heap_suspects_table.name, &rows);
+    tables_describe(&heap_diff_table, heap_diff_table.name, &rows);
     char name[64];
     for (const struct profile_kind *const *kind = profile_kinds; *kind; kind++) {
         snprintf(name, sizeof name, "profile %s", (*kind)->name);

@@ -70,6 +70,16 @@ static bool can_inspect(const struct console *console) {
     return on_vm(console) || screen_current(console) == &summary_screen || on_inspection(console);
 }
 
+static bool on_findings(const struct console *console) {
+    return screen_current(console) == &findings_screen;
+}
+
+static bool can_find_suspects(const struct console *console) {
+    return can_inspect(console) || on_findings(console) ||
+           screen_current(console) == &explanation_screen ||
+           screen_current(console) == &memory_screen || screen_current(console) == &menu_screen;
+}
+
 /* A dump that the current inspection requested is stopped before that inspection's own profile. */
 static struct task *task_to_stop(const struct console *console) {
     const struct inspect_state *state = &console->inspect;
@@ -95,7 +105,7 @@ static bool not_inspecting(const struct console *console) {
 }
 
 static bool offers_findings(const struct console *console) {
-    return not_inspecting(console) && screen_current(console) != &findings_screen;
+    return not_inspecting(console) && !on_findings(console);
 }
 
 static bool not_on_memory(const struct console *console) {
@@ -112,6 +122,13 @@ static bool offers_pools(const struct console *console) {
 
 static bool offers_inspect(const struct console *console) {
     return not_inspecting(console) && !inspection_why_unavailable(console);
+}
+
+static bool offers_suspects(const struct console *console) {
+    const struct finding_row *finding = on_findings(console) ? screen_selected_row(console) : NULL;
+    return not_inspecting(console) &&
+           suspects_are_offered(console, finding ? fleet_find(console->fleet, finding->vm)
+                                                 : screen_vm(console));
 }
 
 /* What the keys do */
@@ -216,6 +233,11 @@ static void show_details(struct console *console) {
 static void show_menu(struct console *console) {
     if (!screen_is_root(console) || use_selected_vm(console))
         screen_open(console, &menu_screen);
+}
+
+static void show_suspects(struct console *console) {
+    if ((!screen_is_root(console) && !on_findings(console)) || use_selected_vm(console))
+        inspection_open(console, &suspects_inspection, true);
 }
 
 static void stop_inspection(struct console *console) {
@@ -323,6 +345,7 @@ static const struct binding global_keys[] = {
     {{'u'}, "u", "Per VM/sum", "Show the closures per VM, or summed", toggle_per_vm, on_closures, NULL},
     {{'H'}, "H", "Holds", "Show who keeps which version in the pools", show_holds, NULL, on_shared},
     {{'+', '-'}, "+ -", NULL, "Expand or collapse all rows", expand_all, on_tree, NULL},
+    {{'l'}, "l", "Leak", "Show the selected JVM's leak suspects and the fields that own them, from a heap dump, after confirmation", show_suspects, can_find_suspects, offers_suspects},
     {{'f'}, "f", "Findings", "Show every VM's findings, with their evidence and advice, and what could not be checked", findings_open_screen, NULL, offers_findings},
     {{'i'}, "i", "Inspect", "Inspect the selected JVM with a profile or a heap dump, for example to find the cause of a leak", show_menu, can_inspect, offers_inspect},
     {{'S'}, "S", "Shared", "Show the pools and their shared GCs", switch_screen, NULL, offers_pools},

@@ -1,6 +1,7 @@
 #include "heap/chain_shapes.h"
 
 #include "util/alloc.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,21 +18,25 @@ struct builder {
     struct shapes *shapes;
     uint32_t *index; /* an open-addressing hash table of shape numbers plus one */
     uint64_t index_mask, seed;
+    size_t capacity;
 };
 
 static const struct chain_step elided = {.kind = REF_ELIDED};
 
-static struct chain_step last_step(const struct hprof *dump, const struct gc_root_paths *paths,
-                                   uint32_t object) {
-    uint32_t from = paths->holder[object], position = paths->position[object];
-    if (from == NO_INDEX)
-        return (struct chain_step){.kind = (enum ref_kind)position};
+struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t position) {
     struct refs refs = object_refs(dump, from);
     enum ref_kind kind = refs_kind(&refs, position);
     if (kind == REF_CLASS)
         return (struct chain_step){kind, object_type(dump, from), 0};
     return (struct chain_step){kind, from < dump->class_count ? from : object_type(dump, from),
                                position};
+}
+
+static struct chain_step last_step(const struct hprof *dump, const struct gc_root_paths *paths,
+                                   uint32_t object) {
+    uint32_t from = paths->holder[object], position = paths->position[object];
+    return from == NO_INDEX ? (struct chain_step){.kind = (enum ref_kind)position}
+                            : shapes_step(dump, from, position);
 }
 
 static uint32_t position_key(struct chain_step step) {
@@ -138,31 +143,45 @@ PREFETCHER prefetch_steps(const struct shapes *shapes, const struct hprof *dump,
     }
 }
 
-bool shapes_build(struct shapes *shapes, const struct hprof *dump,
-                  const struct gc_root_paths *paths, struct heap_job *job) {
+/* Free builder->index even after a failure. */
+static bool start(struct builder *builder, struct shapes *shapes, const struct hprof *dump,
+                  size_t objects, struct heap_job *job) {
     /* Each object adds at most two shapes. */
     size_t max_shapes = 4;
-    while (max_shapes <= 2 * dump->object_count && max_shapes < 2 * (size_t)MAX_SHAPES)
+    while (max_shapes <= 2 * objects && max_shapes < 2 * (size_t)MAX_SHAPES)
         max_shapes *= 2;
-    size_t capacity = 0;
-    shapes->of_object = job_calloc(job, dump->object_count, sizeof *shapes->of_object);
-    struct builder builder = {shapes, job_calloc(job, 2 * max_shapes, sizeof(uint32_t)),
-                              2 * max_shapes - 1, dump->index.seed};
-    bool ok = shapes->of_object && builder.index &&
-              job_grow(job, &shapes->items, 2, &capacity, sizeof *shapes->items);
-    if (ok)
-        intern(&builder, NO_INDEX, elided, MAX_SHAPES);
+    *builder = (struct builder){shapes, job_calloc(job, 2 * max_shapes, sizeof(uint32_t)),
+                                2 * max_shapes - 1, dump->index.seed, 0};
+    if (!builder->index ||
+        !job_grow(job, &shapes->items, 2, &builder->capacity, sizeof *shapes->items))
+        return false;
+    intern(builder, NO_INDEX, elided, MAX_SHAPES);
+    return true;
+}
+
+/* `shape` is that of the object's holder, and becomes the object's. */
+static bool add_object(struct builder *builder, const struct hprof *dump,
+                       const struct gc_root_paths *paths, uint32_t object, uint32_t *shape,
+                       struct heap_job *job) {
+    struct chain_step step = last_step(dump, paths, object);
+    bool is_link =
+        step.kind == REF_FIELD && step.type == object_type(dump, object) && step.position < 64;
+    *shape = is_link ? extend_by_link(builder, *shape, step) : extend(builder, *shape, step);
+    return job_grow(job, &builder->shapes->items, builder->shapes->count + 1, &builder->capacity,
+                    sizeof(struct shape));
+}
+
+bool shapes_build(struct shapes *shapes, const struct hprof *dump,
+                  const struct gc_root_paths *paths, struct heap_job *job) {
+    struct builder builder;
+    bool ok = start(&builder, shapes, dump, dump->object_count, job) &&
+              (shapes->of_object = job_calloc(job, dump->object_count, sizeof(uint32_t)));
     for (size_t i = 0; ok && i < dump->object_count; i++) {
         prefetch_steps(shapes, dump, paths, i);
         uint32_t object = paths->order[i], holder = paths->holder[object];
-        uint32_t parent = holder == NO_INDEX ? NO_INDEX : shapes->of_object[holder];
-        struct chain_step step = last_step(dump, paths, object);
-        bool is_link =
-            step.kind == REF_FIELD && step.type == object_type(dump, object) && step.position < 64;
-        shapes->of_object[object] =
-            is_link ? extend_by_link(&builder, parent, step) : extend(&builder, parent, step);
-        ok = job_tick(job, "grouping chains", i, dump->object_count) &&
-             job_grow(job, &shapes->items, shapes->count + 1, &capacity, sizeof *shapes->items);
+        shapes->of_object[object] = holder == NO_INDEX ? NO_INDEX : shapes->of_object[holder];
+        ok = add_object(&builder, dump, paths, object, &shapes->of_object[object], job) &&
+             job_tick(job, "grouping chains", i, dump->object_count);
     }
     free(builder.index);
     return ok;
@@ -188,16 +207,6 @@ static const char *const phrases[REF_KINDS] = {
     [ROOT_NONE] = "no root in the dump: garbage, or held by the JVM itself",
     [REF_ELIDED] = "..."};
 
-/* Concatenates and frees `text` and `more`. `text` may be NULL. */
-static char *join(char *text, const char *separator, char *more) {
-    if (!text)
-        return more;
-    char *joined = xasprintf("%s%s%s", text, separator, more);
-    free(text);
-    free(more);
-    return joined;
-}
-
 static char *slot_name(const struct hprof *dump, struct span slots, uint32_t position) {
     char name[NAME_SIZE];
     return xstrdup(hprof_string(dump, dump->slots[slots.first + position].name, name));
@@ -218,8 +227,8 @@ static char *describe(const struct hprof *dump, struct chain_step step, uint64_t
         break;
     case REF_LINK:
         for (; links; links &= links - 1)
-            fields = join(fields, " or ",
-                          slot_name(dump, type->slots, (uint32_t)__builtin_ctzll(links)));
+            fields = text_append(fields, " or ",
+                                 slot_name(dump, type->slots, (uint32_t)__builtin_ctzll(links)));
         break;
     default:
         return step.kind >= ROOT_GLOBAL ? xstrdup(phrases[step.kind])
@@ -234,8 +243,9 @@ char *shapes_describe_step(const struct hprof *dump, const struct gc_root_paths 
                            uint32_t object) {
     char *text = describe(dump, last_step(dump, paths, object), 0);
     uint32_t holder = paths->holder[object];
-    return holder == NO_INDEX ? text
-                              : join(text, " ", xasprintf("#0x%" PRIx64, object_id(dump, holder)));
+    return holder == NO_INDEX
+               ? text
+               : text_append(text, " ", xasprintf("#0x%" PRIx64, object_id(dump, holder)));
 }
 
 char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape,
@@ -243,9 +253,38 @@ char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uin
     char *text = NULL;
     for (; shape != NO_INDEX; shape = shapes->items[shape].parent) {
         const struct shape *item = &shapes->items[shape];
-        text = join(text, separator, describe(dump, item->step, item->links));
+        text = text_append(text, separator, describe(dump, item->step, item->links));
         if (item->repeats)
-            text = join(text, " ", xstrdup("(once or more)"));
+            text = text_append(text, " ", xstrdup("(once or more)"));
     }
+    return text;
+}
+
+char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes,
+                           struct chain_step step, uint32_t shape, const char *separator) {
+    char *text = describe(dump, step, 0);
+    return shape == NO_INDEX
+               ? text
+               : text_append(text, separator, shapes_describe(dump, shapes, shape, separator));
+}
+
+char *shapes_describe_object(const struct hprof *dump, const struct gc_root_paths *paths,
+                             uint32_t object, const char *separator, struct heap_job *job) {
+    size_t length = 0;
+    for (uint32_t at = object; at != NO_INDEX; at = paths->holder[at])
+        length++;
+    struct shapes shapes = {0};
+    struct builder builder;
+    uint32_t *path = NULL, shape = NO_INDEX;
+    bool ok = start(&builder, &shapes, dump, length, job) &&
+              (path = job_calloc(job, length, sizeof *path));
+    for (size_t i = 0; ok && i < length; i++)
+        path[i] = i ? paths->holder[path[i - 1]] : object;
+    for (size_t i = length; ok && i--;)
+        ok = add_object(&builder, dump, paths, path[i], &shape, job);
+    char *text = ok ? shapes_describe(dump, &shapes, shape, separator) : NULL;
+    free(path);
+    free(builder.index);
+    free(shapes.items);
     return text;
 }

@@ -38,10 +38,19 @@ struct shapes {
 bool shapes_build(struct shapes *shapes, const struct hprof *dump,
                   const struct gc_root_paths *paths, struct heap_job *job);
 
+/* Returns the step that the reference at `position` of an object takes. */
+struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t position);
+
 /* These return text that the caller frees. A single step includes the holder's id. */
 char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape,
                       const char *separator);
 char *shapes_describe_step(const struct hprof *dump, const struct gc_root_paths *paths,
                            uint32_t object);
+/* Describes `step`, and then `shape` unless it is NO_INDEX. */
+char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes,
+                           struct chain_step step, uint32_t shape, const char *separator);
+/* Describes one object's shape without building all the others. Returns NULL with the error set. */
+char *shapes_describe_object(const struct hprof *dump, const struct gc_root_paths *paths,
+                             uint32_t object, const char *separator, struct heap_job *job);
 
 #endif

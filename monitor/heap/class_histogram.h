@@ -15,7 +15,7 @@ extern const struct table heap_classes_table;
 struct hprof;
 struct field_layout;
 
-/* Adds heap_class_rows, which the caller frees with free(). Frees dump->index. */
+/* Adds heap_class_rows, which the caller frees with free(). May free dump->index. */
 bool class_histogram_build(struct vector *rows, struct hprof *dump,
                            const struct field_layout *layout, const uint8_t *reach,
                            struct heap_job *job);

@@ -237,7 +237,8 @@ bool dominator_tree_build(struct dominator_tree *tree, struct hprof *dump, const
                           .edge_capacity = 1};
     bool ok =
         graph.object && graph.ancestor && graph.semi && graph.first_edge && number_nodes(&graph);
-    id_table_free(&dump->index);
+    if (!job->wants_chains)
+        id_table_free(&dump->index);
     ok = ok && compute_dominators(&graph);
     free(graph.ancestor);
     free(graph.semi);

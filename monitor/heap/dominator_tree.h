@@ -11,7 +11,8 @@ struct dominator_tree {
     uint32_t *object, *parent;
 };
 
-/* Frees dump->index midway, to lower peak memory. Free the tree's arrays even after a failure. */
+/* Frees dump->index midway to lower peak memory, unless the job wants chains. Free the tree's
+ * arrays even after a failure. */
 bool dominator_tree_build(struct dominator_tree *tree, struct hprof *dump, const uint8_t *reach,
                           struct heap_job *job);
 

@@ -2,6 +2,22 @@
 
 #include <stdlib.h>
 
+/* How unlikely a reference is to be the owner's. One is followed only when all of lower ranks have
+ * been. */
+enum rank {
+    RANK_FIELD,
+    RANK_IN_USE,  /* from a thread or its stack, to one of the application's objects */
+    RANK_PENDING, /* to a timer, a queue, or what waits in one */
+    RANK_THREAD,  /* other references from threads, and those that keep a duplicate loader */
+    RANKS
+};
+
+/* The objects that wait for their rank's turn. */
+struct waiting {
+    uint32_t *objects;
+    size_t count, capacity, done;
+};
+
 /* A breadth-first search, with paths->order as its queue. */
 struct search {
     struct gc_root_paths *paths;
@@ -9,6 +25,7 @@ struct search {
     struct heap_job *job;
     enum reachability reach;
     uint32_t found, done;
+    struct waiting waiting[RANKS];
 };
 
 static void visit(struct search *search, uint32_t object, uint32_t holder, uint32_t position) {
@@ -23,10 +40,60 @@ static void visit(struct search *search, uint32_t object, uint32_t holder, uint3
     paths->order[search->found++] = object;
 }
 
-static void add_root(struct search *search, uint32_t object, enum ref_kind kind) {
-    visit(search, object, NO_INDEX, kind);
+static enum rank rank_of(const struct hprof *dump, uint32_t object, uint32_t holder,
+                         enum ref_kind kind) {
+    bool is_from_thread =
+        holder == NO_INDEX ? kind == ROOT_STACK : object_roles(dump, holder) & ROLE_THREAD;
+    if (object < dump->class_count)
+        return dump->types[object].roles & ROLE_DUPLICATE && (kind == REF_CLASS || is_from_thread)
+                   ? RANK_THREAD
+               : kind == ROOT_STACK ? RANK_IN_USE
+                                    : RANK_FIELD;
+    unsigned roles = object_roles(dump, object);
+    if (!is_from_thread)
+        return roles & ROLE_PENDING && holder != NO_INDEX ? RANK_PENDING : RANK_FIELD;
+    /* An application that has its own loader may have no other root. */
+    if (roles & ROLE_LOADER && holder != NO_INDEX)
+        return type_roles_find_duplicate(dump, object_id(dump, object)) == NO_INDEX ? RANK_FIELD
+                                                                                    : RANK_THREAD;
+    if (roles & ROLE_THREAD && holder != NO_INDEX)
+        return RANK_FIELD;
+    if (roles & (ROLE_JDK | ROLE_COLLECTION | ROLE_DUPLICATE))
+        return RANK_THREAD;
+    return roles & ROLE_PENDING ? RANK_PENDING : RANK_IN_USE;
+}
+
+/* Visits the object now, or has it wait. Of the references of one rank, the first one counts. */
+static bool offer(struct search *search, uint32_t object, uint32_t holder, uint32_t position,
+                  enum ref_kind kind) {
+    struct gc_root_paths *paths = search->paths;
+    if (object == NO_INDEX || paths->reach[object] & REACH_MASK)
+        return true;
+    enum rank rank = paths->holder && search->reach == REACH_STRONG
+                         ? rank_of(search->dump, object, holder, kind)
+                         : RANK_FIELD;
+    if (rank == RANK_FIELD) {
+        visit(search, object, holder, position);
+        return true;
+    }
+    unsigned earlier = paths->reach[object] >> REACH_RANK_SHIFT;
+    struct waiting *waiting = &search->waiting[rank];
+    if (earlier && earlier <= rank)
+        return true;
+    if (!job_grow(search->job, &waiting->objects, waiting->count, &waiting->capacity,
+                  sizeof object))
+        return false;
+    waiting->objects[waiting->count++] = object;
+    paths->reach[object] ^= (uint8_t)((earlier ^ rank) << REACH_RANK_SHIFT);
+    paths->holder[object] = holder;
+    paths->position[object] = position;
+    return true;
+}
+
+static bool add_root(struct search *search, uint32_t object, enum ref_kind kind) {
     if (object != NO_INDEX)
         search->paths->reach[object] |= REACH_IS_ROOT;
+    return offer(search, object, NO_INDEX, kind, kind);
 }
 
 static const char stage_following[] = "following references";
@@ -47,8 +114,10 @@ static bool visit_references(struct search *search, uint32_t object) {
         if (!job_tick_within(search->job, stage_following, at, search->done, dump->object_count))
             return false;
         prefetch_targets(search, &refs, at);
-        if (search->reach != REACH_STRONG || refs_kind(&refs, at) != REF_WEAK)
-            visit(search, refs_target(dump, &refs, at), object, at);
+        enum ref_kind kind = refs_kind(&refs, at);
+        if ((search->reach != REACH_STRONG || kind != REF_WEAK) &&
+            !offer(search, refs_target(dump, &refs, at), object, at, kind))
+            return false;
     }
     return true;
 }
@@ -81,14 +150,38 @@ static bool drain_queue(struct search *search) {
 static bool search_from_roots(struct search *search, bool stack_roots) {
     const struct hprof *dump = search->dump;
     for (size_t i = 0; i < dump->roots.count; i++)
-        if ((dump->roots.items[i].value == ROOT_STACK) == stack_roots)
-            add_root(search, object_find(dump, dump->roots.items[i].id),
-                     (enum ref_kind)dump->roots.items[i].value);
+        if ((dump->roots.items[i].value == ROOT_STACK) == stack_roots &&
+            !add_root(search, object_find(dump, dump->roots.items[i].id),
+                      (enum ref_kind)dump->roots.items[i].value))
+            return false;
     /* A dump lists the bootstrap loader's classes as roots, but not their array classes. */
     for (uint32_t i = 0; !stack_roots && i < dump->class_count; i++)
         if (dump->types[i].element && !dump->types[i].loader_id)
             add_root(search, i, ROOT_SYSTEM);
     return drain_queue(search);
+}
+
+/* Takes the waiting objects one at a time. Where only timers lead to a cache, the first timer's
+ * object then leads to the cache, which gets all the others. */
+static bool search_waiting(struct search *search) {
+    struct gc_root_paths *paths = search->paths;
+    for (enum rank rank = RANK_IN_USE; rank < RANKS;) {
+        struct waiting *waiting = &search->waiting[rank];
+        if (waiting->done == waiting->count) {
+            waiting->done = waiting->count = 0;
+            rank++;
+            continue;
+        }
+        do {
+            uint32_t object = waiting->objects[waiting->done++];
+            visit(search, object, paths->holder[object], paths->position[object]);
+        } while (rank == RANK_IN_USE && waiting->done < waiting->count);
+        if (!drain_queue(search))
+            return false;
+        rank = RANK_IN_USE;
+    }
+    paths->strong_count = search->found;
+    return true;
 }
 
 static bool search_weak_references(struct search *search) {
@@ -146,16 +239,18 @@ bool gc_root_paths_find(struct gc_root_paths *paths, const struct hprof *dump,
                         struct heap_job *job) {
     paths->reach = job_calloc(job, dump->object_count, sizeof *paths->reach);
     paths->order = job_calloc(job, dump->object_count, sizeof *paths->order);
-    if (job->wants_chains &&
+    if (job_needs_paths(job) &&
         (!(paths->holder = job_calloc(job, dump->object_count, sizeof *paths->holder)) ||
          !(paths->position = job_calloc(job, dump->object_count, sizeof *paths->position))))
         return false;
-    struct search search = {paths, dump, job, REACH_STRONG, 0, 0};
+    struct search search = {.paths = paths, .dump = dump, .job = job, .reach = REACH_STRONG};
     /* Stack roots come second, so that a thread which is using a leaking list does not hide the
      * field that holds the list. */
-    return paths->reach && paths->order && search_from_roots(&search, false) &&
-           search_from_roots(&search, true) && search_weak_references(&search) &&
-           search_unreachable(&search);
+    bool ok = paths->reach && paths->order && search_from_roots(&search, false) &&
+              search_from_roots(&search, true) && search_waiting(&search);
+    for (size_t i = 0; i < RANKS; i++)
+        free(search.waiting[i].objects);
+    return ok && search_weak_references(&search) && search_unreachable(&search);
 }
 
 void gc_root_paths_trim(struct gc_root_paths *paths) {

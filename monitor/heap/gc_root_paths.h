@@ -1,8 +1,10 @@
-/* Finds the shortest path from a GC root to each object, and how strongly it is reachable. */
+/* Finds a path from a GC root to each object, and how strongly it is reachable. The path is the
+ * shortest one through the likeliest owner: whatever has a timer is nearest to that timer's thread,
+ * which says nothing about why it is alive. */
 #ifndef HEAP_GC_ROOT_PATHS_H
 #define HEAP_GC_ROOT_PATHS_H
 
-#include "heap/object_index.h"
+#include "heap/type_roles.h"
 
 /* A lower value means more strongly reachable. */
 enum reachability {
@@ -11,19 +13,21 @@ enum reachability {
     REACH_NONE,     /* garbage, or held by what a dump does not record */
     REACH_MASK = 3, /* the other bits are flags */
     REACH_IS_ROOT = 4,
-    REACH_IS_REFERRED_TO = 8
+    REACH_IS_REFERRED_TO = 8,
+    REACH_RANK_SHIFT = 4 /* the higher bits are the search's own */
 };
 
 /* The arrays are indexed by object, except `order`. */
 struct gc_root_paths {
     uint8_t *reach;
-    uint32_t *order;    /* the objects, each after its holder */
-    uint32_t *holder;   /* NO_INDEX for a root */
-    uint32_t *position; /* of the reference in the holder; for a root, its enum ref_kind */
+    size_t strong_count; /* the strongly reachable objects come first in `order` */
+    uint32_t *order;     /* the objects, each after its holder */
+    uint32_t *holder;    /* NO_INDEX for a root */
+    uint32_t *position;  /* of the reference in the holder; for a root, its enum ref_kind */
 };
 
 /* Zero `paths` first, and free it even after a failure. `holder` and `position` are set only if the
- * job wants chains. */
+ * job needs paths, and then the types must have their roles. */
 bool gc_root_paths_find(struct gc_root_paths *paths, const struct hprof *dump,
                         struct heap_job *job);
 /* Frees all arrays except `reach`. */

@@ -5,6 +5,7 @@
 #include "heap/hprof_parser.h"
 #include "heap/layout_inference.h"
 #include "heap/live_dump.h"
+#include "heap/sites.h"
 #include "host/headroom.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct heap {
     struct gc_root_paths paths;
     const char *caveat;
     struct vector classes;
+    struct suspects suspects;
     struct chains *chains; /* NULL unless the job wants them */
 };
 
@@ -24,17 +26,31 @@ struct analysis {
     bool ok;
 };
 
+static bool find_owners(struct heap *heap, struct heap_job *job) {
+    struct sites sites = {.dump = &heap->dump, .layout = &heap->layout, .paths = &heap->paths};
+    bool ok = sites_build(&sites, job) &&
+              (!job->wants_suspects || suspects_find(&heap->suspects, &sites, job)) &&
+              (!job->diff || heap_diff_add_holders(job->diff, &sites, job));
+    sites_free(&sites);
+    return ok;
+}
+
 static bool run_stages(struct heap *heap, struct heap_job *job) {
     struct hprof *dump = &heap->dump;
     if (!hprof_parse(dump, job) || !object_index_build(dump, job) ||
+        (job_needs_paths(job) && !type_roles_assign(dump, job)) ||
         !gc_root_paths_find(&heap->paths, dump, job))
+        return false;
+    heap->caveat = layout_inference_complete(&heap->layout, dump);
+    if ((job->wants_suspects || job->diff) && !find_owners(heap, job))
         return false;
     if (!job->wants_chains)
         gc_root_paths_trim(&heap->paths);
-    heap->caveat = layout_inference_complete(&heap->layout, dump);
     if (job->wants_classes &&
         !class_histogram_build(&heap->classes, dump, &heap->layout, heap->paths.reach, job))
         return false;
+    if (job->diff)
+        heap_diff_add_classes(job->diff, &heap->classes);
     return !job->wants_chains ||
            (heap->chains = chains_build(dump, &heap->layout, &heap->paths, job));
 }
@@ -69,6 +85,7 @@ void heap_free(struct heap *heap) {
     if (!heap)
         return;
     chains_free(heap->chains);
+    suspects_free(&heap->suspects);
     vector_free_items(&heap->classes);
     vector_free(&heap->classes);
     gc_root_paths_trim(&heap->paths);
@@ -96,4 +113,12 @@ const struct vector *heap_classes(const struct heap *heap) {
 const struct vector *heap_chains(const struct heap *heap) {
     static const struct vector empty;
     return heap->chains ? chains_classes(heap->chains) : &empty;
+}
+
+const struct suspects *heap_suspects(const struct heap *heap) {
+    return &heap->suspects;
+}
+
+const struct heap_chain_row *heap_find_instance(const struct heap *heap, uint64_t id) {
+    return chains_find_instance(heap->chains, id);
 }

@@ -5,8 +5,10 @@
 #define HEAP_HEAP_H
 
 #include "heap/class_histogram.h"
+#include "heap/heap_diff.h"
 #include "heap/job.h"
 #include "heap/reference_chains.h"
+#include "heap/suspects.h"
 
 #define HEAP_SECOND_PAUSE "If memory or disk is short, a class histogram pauses it once more."
 
@@ -30,5 +32,10 @@ const struct vector *heap_classes(const struct heap *heap);
 /* Returns the heap_chain_rows of level HEAP_CLASS, most instances first, if the job had
  * wants_chains. */
 const struct vector *heap_chains(const struct heap *heap);
+/* Returns a row of level HEAP_INSTANCE, or NULL if no object has the id. Needs wants_chains. */
+const struct heap_chain_row *heap_find_instance(const struct heap *heap, uint64_t id);
+
+/* Needs wants_suspects. */
+const struct suspects *heap_suspects(const struct heap *heap);
 
 #endif

@@ -17,14 +17,14 @@ int hprof_compare_ids(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static const struct id_pair *find_pair(const struct id_pairs *pairs, uint64_t id) {
+const struct id_pair *hprof_find_pair(const struct id_pairs *pairs, uint64_t id) {
     return pairs->count
                ? bsearch(&id, pairs->items, pairs->count, sizeof(struct id_pair), hprof_compare_ids)
                : NULL;
 }
 
 static const uint8_t *find_string(const struct hprof *dump, uint64_t id, size_t *length) {
-    const struct id_pair *pair = find_pair(&dump->strings, id);
+    const struct id_pair *pair = hprof_find_pair(&dump->strings, id);
     if (!pair)
         return NULL;
     const uint8_t *record = dump->bytes + pair->value;
@@ -64,13 +64,13 @@ char *hprof_primitive_array_name(enum basic_type element) {
 }
 
 size_t hprof_class_name_length(const struct hprof *dump, uint64_t class_id) {
-    const struct id_pair *pair = find_pair(&dump->class_names, class_id);
+    const struct id_pair *pair = hprof_find_pair(&dump->class_names, class_id);
     size_t length;
     return pair && find_string(dump, pair->value, &length) ? length : 0;
 }
 
 char *hprof_class_name(const struct hprof *dump, uint64_t class_id, enum basic_type *element) {
-    const struct id_pair *pair = find_pair(&dump->class_names, class_id);
+    const struct id_pair *pair = hprof_find_pair(&dump->class_names, class_id);
     *element = 0;
     if (!pair)
         return xasprintf("unnamed class #0x%" PRIx64, class_id);

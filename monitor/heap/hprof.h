@@ -100,6 +100,7 @@ struct hprof_type {
     struct span slots;       /* in the record of an instance; set if is_prepared */
     uint32_t static_bytes, static_references;
     bool is_prepared, has_weak_slot;
+    uint8_t roles;        /* enum type_role; set by type_roles_assign */
     uint32_t field_bytes; /* in the record of an instance */
     uint32_t instances;
 
@@ -125,6 +126,7 @@ struct hprof {
     struct timespec modified;
     unsigned id_size;
     struct id_pairs strings, class_names, roots;
+    struct id_pairs duplicate_loaders; /* each with a class that another one defines too */
 
     /* The first class_count types are also the first objects. The others are types that the dump
      * only implies, such as int[]. */
@@ -157,6 +159,8 @@ uint32_t hprof_field_offset(const struct hprof *dump, const struct hprof_type *t
 
 /* Compares ids, or structs that start with an id, for qsort and bsearch. */
 int hprof_compare_ids(const void *left, const void *right);
+/* The pairs must be sorted. Returns NULL if none has the id. */
+const struct id_pair *hprof_find_pair(const struct id_pairs *pairs, uint64_t id);
 /* Copies a string into `text`, sanitised, and returns `text`. A missing string reads "?". */
 char *hprof_string(const struct hprof *dump, uint64_t id, char text[static NAME_SIZE]);
 bool hprof_string_equals(const struct hprof *dump, uint64_t id, const char *text);

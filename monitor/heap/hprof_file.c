@@ -198,6 +198,7 @@ void hprof_file_close(struct hprof *dump) {
     free(dump->strings.items);
     free(dump->class_names.items);
     free(dump->roots.items);
+    free(dump->duplicate_loaders.items);
     free(dump->types);
     free(dump->slots);
     free(dump->fields);

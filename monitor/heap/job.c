@@ -44,9 +44,11 @@ bool job_fail_memory(struct heap_job *job) {
 
 double job_bytes_per_object(const struct heap_job *job) {
     /* Every object has a record offset, a reachability byte and a queue entry. The dominator tree
-     * needs six arrays, whose memory the chains' shape and member arrays reuse later. Chains also
-     * need the holder and the position in it. */
-    return 8 + 1 + 4 + (job->wants_classes ? 24 : 8) + (job->wants_chains ? 8 : 0);
+     * needs six arrays, the suspects three and two bytes, and the chains two; each reuses the
+     * memory of the one before. Paths also need the holder and the position in it. */
+    int reused = job->wants_classes ? 24 : job->wants_suspects ? 14 : 8;
+    bool keeps_paths = job->wants_chains || (job->wants_suspects && !job->wants_classes);
+    return 8 + 1 + 4 + reused + (keeps_paths ? 8 : 0);
 }
 
 bool job_can_allocate(struct heap_job *job, double bytes) {

@@ -13,7 +13,8 @@ struct heap_job {
     /* Set by the caller. */
     const char *path; /* if NULL, the JVM `pid` is paused and dumped */
     pid_t pid;
-    bool wants_classes, wants_chains;
+    bool wants_classes, wants_chains, wants_suspects;
+    struct heap_diff *diff;     /* if set, with wants_classes, the dump's sums are added to it */
     bool (*is_cancelled)(void); /* may be NULL */
     /* May be NULL. `stage` is a string literal. `done` runs from 0 to 1 in each, or is NAN. */
     void (*on_progress)(void *context, const char *stage, double done);
@@ -50,6 +51,10 @@ static inline bool job_tick_within(struct heap_job *job, const char *stage, uint
 void *job_calloc(struct heap_job *job, size_t count, size_t size);
 /* Makes space for one more item after `count`. `array` is the address of the array's pointer. */
 bool job_grow(struct heap_job *job, void *array, size_t count, size_t *capacity, size_t size);
+
+static inline bool job_needs_paths(const struct heap_job *job) {
+    return job->wants_chains || job->wants_suspects || job->diff;
+}
 
 /* Returns the peak memory that the analysis needs for each object, without the id table. */
 double job_bytes_per_object(const struct heap_job *job);

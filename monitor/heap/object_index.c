@@ -110,6 +110,14 @@ char *object_describe(const struct hprof *dump, uint32_t object) {
                      object_id(dump, object));
 }
 
+uint32_t object_field(const struct hprof *dump, uint32_t object, const char *name) {
+    struct refs refs = object_refs(dump, object);
+    for (uint32_t at = refs.slots ? refs.count : 0; at--;)
+        if (hprof_string_equals(dump, refs.slots[at].name, name))
+            return refs_target(dump, &refs, at);
+    return NO_INDEX;
+}
+
 static char *describe_loader(const struct hprof *dump, uint64_t id) {
     if (!id)
         return xstrdup("bootstrap");

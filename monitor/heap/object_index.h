@@ -11,6 +11,10 @@ bool object_index_build(struct hprof *dump, struct heap_job *job);
 /* Returns text such as "java.lang.String #0x1234", which the caller frees. */
 char *object_describe(const struct hprof *dump, uint32_t object);
 
+/* Returns what an instance's field refers to, or NO_INDEX. Of two fields with that name, it takes
+ * the superclass's. */
+uint32_t object_field(const struct hprof *dump, uint32_t object, const char *name);
+
 static inline uint64_t object_offset(const struct hprof *dump, uint32_t object) {
     return dump->objects[object] & ((UINT64_C(1) << OFFSET_BITS) - 1);
 }

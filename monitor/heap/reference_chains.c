@@ -3,6 +3,7 @@
 #include "heap/chain_shapes.h"
 #include "heap/field_layout.h"
 #include "heap/hprof_file.h"
+#include "heap/referrers.h"
 
 #include <stdlib.h>
 
@@ -56,7 +57,7 @@ struct node {
     struct chains *chains;
     uint32_t type;
     struct instance_group group;
-    struct vector children;
+    struct vector children, referrers;
 };
 
 /* Takes ownership of `text`. */
@@ -210,6 +211,101 @@ const struct vector *heap_chain_children(const struct heap_chain_row *row) {
     return &node->children;
 }
 
+struct referrer_request {
+    struct chains *chains;
+    struct node **node_of_type;
+    struct heap_job *job;
+    bool ok;
+};
+
+static bool is_requested(const void *context, uint32_t object) {
+    const struct referrer_request *request = context;
+    const struct node *node = request->node_of_type[object_type(request->chains->dump, object)];
+    if (!node || node->row.level == HEAP_CLASS)
+        return node;
+    return node->group.id ==
+           (node->row.level == HEAP_SHAPE ? request->chains->shapes.of_object[object] : object);
+}
+
+static void list_referrers(void *context) {
+    struct referrer_request *request = context;
+    struct chains *chains = request->chains;
+    struct referrer_search search = {.dump = chains->dump,
+                                     .layout = chains->layout,
+                                     .shapes = &chains->shapes,
+                                     .is_wanted = is_requested,
+                                     .context = request};
+    request->ok = referrers_find(&search, request->job);
+    for (size_t i = 0, end = 0; request->ok && i < search.count; i = end) {
+        uint32_t type = search.found[i].type;
+        struct vector *rows = &request->node_of_type[type]->referrers;
+        while (end < search.count && search.found[end].type == type)
+            end++;
+        for (; i < end && rows->count < MAX_SHAPES_LISTED && has_memory_for_text(chains); i++) {
+            const struct referrer *found = &search.found[i];
+            char *text = shapes_describe_from(chains->dump, &chains->shapes, found->step,
+                                              found->shape, HEAP_STEP_SEPARATOR);
+            chains->unchecked_text_bytes += strlen(text);
+            add_node(chains, rows, type, HEAP_REFERRER,
+                     (struct instance_group){.instances = found->instances, .bytes = found->bytes},
+                     text);
+        }
+        if (i < end)
+            add_node(chains, rows, type, HEAP_MORE, (struct instance_group){0},
+                     xasprintf("%zu more referrers", end - i));
+    }
+    free(search.found);
+}
+
+bool heap_chain_find_referrers(const struct vector *rows, struct heap_job *job) {
+    if (!rows->count)
+        return true;
+    struct chains *chains = ((struct node *)rows->items[0])->chains;
+    struct referrer_request request = {
+        chains, job_calloc(job, chains->dump->type_count, sizeof(struct node *)), job, false};
+    if (!request.node_of_type)
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        struct node *node = rows->items[i];
+        node->referrers.count = 0;
+        request.node_of_type[node->type] = node;
+    }
+    if (chains->has_lost_dump || !hprof_file_read(chains->dump, list_referrers, &request)) {
+        chains->has_lost_dump = true;
+        request.ok = error_set(&job->error, "take a new dump", HPROF_CHANGED_MESSAGE);
+    }
+    free(request.node_of_type);
+    return request.ok;
+}
+
+const struct vector *heap_chain_referrers(const struct heap_chain_row *row) {
+    return &((const struct node *)row)->referrers;
+}
+
+struct instance_request {
+    struct chains *chains;
+    uint64_t id;
+    struct vector found;
+};
+
+static void find_instance(void *context) {
+    struct instance_request *request = context;
+    struct chains *chains = request->chains;
+    uint32_t object = object_find(chains->dump, request->id);
+    if (object != NO_INDEX)
+        add_node(chains, &request->found, object_type(chains->dump, object), HEAP_INSTANCE,
+                 (struct instance_group){object, 1, 0, bytes_of(chains, object)},
+                 object_describe(chains->dump, object));
+}
+
+const struct heap_chain_row *chains_find_instance(struct chains *chains, uint64_t id) {
+    struct instance_request request = {.chains = chains, .id = id};
+    chains->has_lost_dump |= !hprof_file_read(chains->dump, find_instance, &request);
+    const struct heap_chain_row *row = request.found.count ? request.found.items[0] : NULL;
+    vector_free(&request.found);
+    return row;
+}
+
 static void sort_instances(struct chains *chains) {
     const struct hprof *dump = chains->dump;
     for (uint32_t type = 0, end = 0; type < dump->type_count; type++)
@@ -275,6 +371,7 @@ void chains_free(struct chains *chains) {
         struct node *node = chains->nodes.items[i];
         free((char *)node->row.chain);
         vector_free(&node->children);
+        vector_free(&node->referrers);
     }
     vector_free_items(&chains->nodes);
     vector_free(&chains->nodes);

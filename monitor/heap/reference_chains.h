@@ -11,6 +11,7 @@ enum heap_level {
     HEAP_SHAPE,    /* every step, on one line */
     HEAP_INSTANCE, /* class #id */
     HEAP_STEP,     /* one step; its numbers are unknown */
+    HEAP_REFERRER, /* like a shape, but it starts with any reference, and has no children */
     HEAP_MORE      /* a summary of the siblings that are not listed */
 };
 
@@ -31,6 +32,13 @@ extern const struct table heap_chains_table;
  * changed, the only child is such a row that says so. */
 const struct vector *heap_chain_children(const struct heap_chain_row *row);
 
+/* Finds every reference to the objects of some rows, in one pass over the dump. The rows are all
+ * classes, or one shape or instance. Returns false with the error set. */
+bool heap_chain_find_referrers(const struct vector *rows, struct heap_job *job);
+/* Returns the rows of level HEAP_REFERRER that were found for `row`, most instances first. They
+ * last as long as the heap, and may end with a HEAP_MORE row. */
+const struct vector *heap_chain_referrers(const struct heap_chain_row *row);
+
 struct chains;
 struct hprof;
 struct field_layout;
@@ -41,6 +49,7 @@ struct chains *chains_build(const struct hprof *dump, const struct field_layout 
                             const struct gc_root_paths *paths, struct heap_job *job);
 /* Returns the rows of level HEAP_CLASS. */
 const struct vector *chains_classes(const struct chains *chains);
+const struct heap_chain_row *chains_find_instance(struct chains *chains, uint64_t id);
 bool chains_have_lost_dump(const struct chains *chains);
 /* Accepts NULL. */
 void chains_free(struct chains *chains);

@@ -9,7 +9,7 @@ struct type_size {
     uint32_t open; /* private: its instances on the current path of the walk */
 };
 
-/* Returns an array indexed by type, which the caller frees, or NULL. Frees dump->index. */
+/* Returns an array indexed by type, which the caller frees, or NULL. May free dump->index. */
 struct type_size *retained_size_by_type(struct hprof *dump, const struct field_layout *layout,
                                         const uint8_t *reach, struct heap_job *job);
 

@@ -3,55 +3,18 @@
 #include "analysis/findings.h"
 #include "analysis/rules/end.h"
 #include "analysis/rules/heap.h"
+#include "output/paragraph.h"
 #include "util/text.h"
 #include "util/times.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LINE_COLUMNS = 80,
     INDENT = 2,
     DETAIL_INDENT = 4
 };
-
-/* Returns the length of the next word. A command in backquotes stays whole, to be copied. */
-static size_t word_length(const char *text) {
-    size_t length = strcspn(text, " `");
-    const char *closing = text[length] == '`' ? strchr(text + length + 1, '`') : NULL;
-    length = closing ? (size_t)(closing - text) : length;
-    return length + strcspn(text + length, " ");
-}
-
-static void write_wrapped(FILE *out, int indent, const char *text) {
-    int column = 0;
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        char *word = xasprintf("%.*s", (int)word_length(text), text), printable[1024];
-        int width = text_fit(printable, sizeof printable, word, INT_MAX);
-        if (column && column + 1 + width > LINE_COLUMNS) {
-            putc('\n', out);
-            column = 0;
-        }
-        int space = column ? 1 : indent;
-        fprintf(out, "%*s%s", space, "", printable);
-        column += space + width;
-        text += strlen(word);
-        free(word);
-    }
-    putc('\n', out);
-}
-
-__attribute__((format(printf, 3, 4))) static void write_paragraph(FILE *out, int indent,
-                                                                  const char *format, ...) {
-    char text[8192];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    write_wrapped(out, indent, text);
-}
 
 /* Unlike a table's cell this has the date, since a leak may be weeks old. */
 static struct cell_text local_time(const char *prefix, double time_ms) {
@@ -85,10 +48,10 @@ static void write_heading(FILE *out, const struct vm *vm) {
     char pid[48] = "GC log";
     if (!isnan(row->pid) || !vm_row_is_log_file(row))
         snprintf(pid, sizeof pid, "pid %.20s", unit_for_people(UNIT_ID, row->pid).text);
-    write_paragraph(out, 0, "%s (%s, %s%s): %s%s", row->name ? row->name : row->vm, pid,
-                    state ? state : "last seen",
-                    local_time(" at ", vm_row_is_dead(row) ? row->last_seen : row->time).text,
-                    verdict, has_earlier_findings(vm) ? " at the end, and more earlier" : "");
+    paragraph_format(out, 0, "%s (%s, %s%s): %s%s", row->name ? row->name : row->vm, pid,
+                     state ? state : "last seen",
+                     local_time(" at ", vm_row_is_dead(row) ? row->last_seen : row->time).text,
+                     verdict, has_earlier_findings(vm) ? " at the end, and more earlier" : "");
 }
 
 /* For a log, this is the first that its reader wants to know, and nothing else shows it. */
@@ -125,7 +88,7 @@ static void write_overview(FILE *out, const struct vm *vm) {
         fprintf(sentences, ". It has no dates, so times count from %s",
                 isnan(row->uptime_s) ? "its first line" : "the JVM's start");
     fclose(sentences);
-    write_paragraph(out, INDENT, "%s.", text);
+    paragraph_format(out, INDENT, "%s.", text);
     free(text);
 }
 
@@ -134,17 +97,17 @@ static void write_finding(FILE *out, const struct vm *vm, const struct finding_r
     const char *severity = vocabulary_name(&severity_words, finding->severity);
     const struct finding_rule *rule = findings_rule(finding->finding);
     putc('\n', out);
-    write_paragraph(out, INDENT, "%s%s (%s%s): %s", is_earlier ? "Earlier, " : "", finding->finding,
-                    severity ? severity : "-",
-                    is_earlier ? local_time(", worst at ", finding->time).text
-                               : local_time(", since ", finding->since).text,
-                    finding->summary ? finding->summary : "-");
+    paragraph_format(out, INDENT, "%s%s (%s%s): %s", is_earlier ? "Earlier, " : "",
+                     finding->finding, severity ? severity : "-",
+                     is_earlier ? local_time(", worst at ", finding->time).text
+                                : local_time(", since ", finding->since).text,
+                     finding->summary ? finding->summary : "-");
     if (rule)
-        write_wrapped(out, DETAIL_INDENT, rule->meaning);
-    write_paragraph(out, DETAIL_INDENT, "Evidence: %s",
-                    finding->evidence ? finding->evidence : "It was not recorded.");
+        paragraph_write(out, DETAIL_INDENT, rule->meaning);
+    paragraph_format(out, DETAIL_INDENT, "Evidence: %s",
+                     finding->evidence ? finding->evidence : "It was not recorded.");
     if (finding->advice)
-        write_paragraph(out, DETAIL_INDENT, "What to do: %s", heap_advice_to_show(vm, finding));
+        paragraph_format(out, DETAIL_INDENT, "What to do: %s", heap_advice_to_show(vm, finding));
 }
 
 static bool asks_to_wait(const struct gap *gap) {
@@ -164,9 +127,9 @@ static void write_gap(FILE *out, const struct vm *vm, const struct gap **gaps, s
         gaps[i] = NULL;
     }
     putc('\n', out);
-    write_paragraph(out, INDENT, "Could not check %s: %s.", ids, gap->what);
+    paragraph_format(out, INDENT, "Could not check %s: %s.", ids, gap->what);
     if (!((vm_row_is_dead(&vm->row) || vm_row_is_log_file(&vm->row)) && asks_to_wait(gap)))
-        write_wrapped(out, DETAIL_INDENT, gap->remedy);
+        paragraph_write(out, DETAIL_INDENT, gap->remedy);
 }
 
 void explanation_write(FILE *out, struct vm *vm) {
@@ -177,10 +140,10 @@ void explanation_write(FILE *out, struct vm *vm) {
         write_overview(out, vm);
     if (vm_row_is_dead(&vm->row) && !findings_is_about_end(vm->row.finding) &&
         !vm_row_is_log_file(&vm->row))
-        write_paragraph(out, INDENT, "Its end: %s.",
-                        vm->findings.count || !vm->row.why ? end_describe(vm) : vm->row.why);
+        paragraph_format(out, INDENT, "Its end: %s.",
+                         vm->findings.count || !vm->row.why ? end_describe(vm) : vm->row.why);
     else if (!vm->findings.count && !unchecked && !has_earlier_findings(vm))
-        write_wrapped(out, INDENT, "It is healthy: every check that applies ran and passed.");
+        paragraph_write(out, INDENT, "It is healthy: every check that applies ran and passed.");
     for (size_t i = 0; i < vm->findings.count; i++)
         write_finding(out, vm, vm->findings.items[i], false);
     for (size_t i = 0; i < vm->log.earlier.count; i++) {

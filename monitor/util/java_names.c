@@ -1,5 +1,6 @@
 #include "util/java_names.h"
 
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -63,4 +64,18 @@ const char *java_names_shorten(char *buffer, size_t size, const char *text, int 
     shrink_packages(buffer, 0, &excess);
     drop_middle_links(buffer, &excess);
     return buffer;
+}
+
+bool java_names_is_jdk(const char *name) {
+    static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+    for (size_t i = 0; i < COUNT_OF(packages); i++)
+        if (strncmp(name, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
+}
+
+int java_names_stable_length(const char *name) {
+    static const char lambda[] = "$$Lambda";
+    const char *found = strstr(name, lambda);
+    return (int)(found ? (size_t)(found - name) + strlen(lambda) : strcspn(name, "/"));
 }

@@ -1,7 +1,9 @@
 #include "util/text.h"
 
+#include "util/alloc.h"
 #include <ctype.h>
 #include <langinfo.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 #include <wchar.h>
@@ -132,4 +134,13 @@ int text_distance(const char *a, const char *b) {
         }
     }
     return costs[b_length];
+}
+
+char *text_append(char *text, const char *separator, char *more) {
+    if (!text)
+        return more;
+    char *joined = xasprintf("%s%s%s", text, separator, more);
+    free(text);
+    free(more);
+    return joined;
 }

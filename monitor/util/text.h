@@ -33,6 +33,9 @@ int text_fit(char *to, size_t to_size, const char *from, int columns);
 /* Returns the number of terminal columns that text_fit needs for the whole text. */
 int text_width(const char *text);
 
+/* Concatenates and frees `text` and `more`. `text` may be NULL. */
+char *text_append(char *text, const char *separator, char *more);
+
 /* Returns the Levenshtein distance between two words, ignoring case. */
 int text_distance(const char *a, const char *b);
 

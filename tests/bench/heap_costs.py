@@ -12,10 +12,10 @@ from rows import report, spread
 OBJECTS_PER_SESSION = 4
 
 
-def analyse(host, kind, file):
+def analyse(host, kind, *files):
     """Seconds, and peak bytes."""
     start = time.monotonic()
-    process = host.start([VMCTOP, "heap", kind, file, "--format", "csv"], stdout=subprocess.DEVNULL)
+    process = host.start([VMCTOP, "heap", kind, *files, "--format", "csv"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.monotonic() - start, usage.ru_maxrss * 1024
@@ -29,13 +29,22 @@ def measure(host, millions, rounds, target_s):
     dump_s = time.monotonic() - start
     jvm.kill_and_wait()
     size = file.stat().st_size
+    # In turns, so that a change in the machine's load affects all alike.
+    kinds = {"classes": [file], "chains": [file], "suspects": [file], "diff": [file, file]}
+    turns = [{kind: analyse(host, kind, *files) for kind, files in kinds.items()} for _ in range(rounds)]
     for kind in ("classes", "chains"):
-        seconds, peaks = zip(*(analyse(host, kind, file) for _ in range(rounds)))
+        seconds, peaks = zip(*(turn[kind] for turn in turns))
         beyond = (max(peaks) - size) / objects
         report(f"`heap {kind}`, {millions} million objects, s", spread(seconds), f"`jcmd` dumps them: {dump_s:.2f}",
                statistics.median(seconds), target_s)
         report(f"`heap {kind}`, {millions} million, bytes an object beyond the file", f"{beyond:.0f}",
                f"the file: {size / objects:.0f}", beyond, 64)
+    ratios = [turn["suspects"][0] / turn["classes"][0] for turn in turns]
+    report(f"`heap suspects`, {millions} million, times as long as `heap classes`", spread(ratios),
+           f"`heap classes`: {statistics.median(turn['classes'][0] for turn in turns):.2f} s", statistics.median(ratios), 1.5)
+    one, both = (max(turn[kind][1] for turn in turns) for kind in ("classes", "diff"))
+    report(f"`heap diff`, {millions} million twice, times the peak memory of `heap classes`", f"{both / one:.2f}",
+           f"`heap classes` of one: {one / 2**20:.0f} MiB", both / one, 1.2)
     file.unlink()
 
 

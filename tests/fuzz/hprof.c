@@ -54,6 +54,12 @@ static struct totals check_heap(const struct heap *heap) {
         totals.shallow_bytes += row->shallow_bytes;
         totals.retained_bytes += row->retained_bytes;
     }
+    for (size_t i = 0; i < heap_suspects(heap)->rows.count; i++) {
+        const struct heap_suspect_row *row = heap_suspects(heap)->rows.items[i];
+        REQUIRE(row->instances > 0 && row->retained_bytes <= bytes);
+        REQUIRE(fuzz_is_text(row->holder, "") && fuzz_is_text(row->chain, ""));
+    }
+    REQUIRE(heap_chain_find_referrers(chains, &(struct heap_job){0}));
     REQUIRE(classes->count == chains->count && totals.instances == instances &&
             totals.shallow_bytes == bytes);
     return totals;
@@ -61,8 +67,10 @@ static struct totals check_heap(const struct heap *heap) {
 
 /* Returns all zeros if the dump is refused. */
 static struct totals analyse(const uint8_t *data, size_t size) {
-    struct heap_job job = {
-        .path = fuzz_file(data, size), .wants_classes = true, .wants_chains = true};
+    struct heap_job job = {.path = fuzz_file(data, size),
+                           .wants_classes = true,
+                           .wants_chains = true,
+                           .wants_suspects = true};
     struct heap *heap = heap_analyse(&job);
     if (!heap) {
         REQUIRE(job.is_bad_input && strstr(job.error.cause, "at offset "));
@@ -110,6 +118,7 @@ static void analyse_scribbled(const uint8_t *data, size_t size, unsigned seed) {
     heap_free(heap_analyse(&(struct heap_job){.path = path,
                                               .wants_classes = true,
                                               .wants_chains = true,
+                                              .wants_suspects = true,
                                               .on_progress = scribble,
                                               .context = &scribbler}));
     close(scribbler.fd);

@@ -90,4 +90,5 @@ test-servers:
 	@$(MAKE) -s servers-test
 
 servers-test:
-	$(TEST_ENVIRONMENT) VMC_MINUTES=$(SERVER_MINUTES) $(PYTEST) tests/stress/test_healthy_servers.py $(PYTEST_FLAGS)
+	$(TEST_ENVIRONMENT) VMC_MINUTES=$(SERVER_MINUTES) $(PYTEST) tests/stress/test_server_suspects.py \
+	    tests/stress/test_healthy_servers.py $(PYTEST_FLAGS)

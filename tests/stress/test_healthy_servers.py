@@ -6,6 +6,7 @@ import time
 import urllib.request
 
 from harness import JDK, VMCTOP, wait_for
+from leaks import class_path
 from profiling import listening_port, shop_command
 from recorder import Recorder
 
@@ -22,10 +23,6 @@ JETTY_XML = """<?xml version="1.0"?>
 </Configure>
 """
 ZOO_CFG = "dataDir=zookeeper\nclientPortAddress=127.0.0.1\nclientPort={}\nadmin.enableServer=false\n"
-
-
-def class_path(*jars):
-    return ["-cp", ":".join(f"/usr/share/java/{jar}.jar" for jar in jars)]
 
 
 def free_port():

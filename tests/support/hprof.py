@@ -102,9 +102,25 @@ def deep_seed():
                      dump.root(16))
 
 
+def pile_seed():
+    """A list of objects that a queue holds too, and two copies of a class, one of them kept by a thread."""
+    dump = Hprof()
+    items = range(0x1000, 0x1000 + 12 * 16, 16)
+    return dump.file(
+        dump.klass(0x100, "java/lang/ClassLoader"), dump.klass(0x110, "java/lang/Thread", fields=[("name", OBJECT)] * 2),
+        dump.klass(0x120, "java/util/ArrayList", fields=[("all", OBJECT), ("capacity", INT)]),
+        dump.klass(0x130, "[Ljava/lang/Object;"), dump.klass(0x140, "a/Queue", fields=[("all", OBJECT)]),
+        dump.klass(0x150, "a/Item", loader=0x2000, statics=[("list", 0x2030), ("queue", 0x2040)]),
+        dump.klass(0x160, "a/Item", loader=0x2010), *(dump.instance(at, 0x150) for at in items),
+        dump.instance(0x2000, 0x100), dump.instance(0x2010, 0x100), dump.instance(0x2020, 0x110, dump.ids(0x2010, 0x5000)),
+        dump.instance(0x2030, 0x120, dump.ids(0x3000) + bytes([0, 0, 0, 12])), dump.instance(0x2040, 0x140, dump.ids(0x4000)),
+        dump.array(0x3000, 0x130, items), dump.array(0x4000, 0x130, items), dump.byte_array(0x5000, b"main"),
+        dump.root(0x150), dump.root(0x2020))
+
+
 def write_seeds(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for name, seed in {"graph-4": graph_seed(4), "graph-8": graph_seed(8), "deep": deep_seed(),
+    for name, seed in {"graph-4": graph_seed(4), "graph-8": graph_seed(8), "deep": deep_seed(), "pile": pile_seed(),
                        "packed": gzip.compress(graph_seed(8), mtime=0),
                        **{f"jdk-{release}": layout_seed(release) for release in (8, 17, 25)}}.items():
         (folder / name).write_bytes(seed)

@@ -5,7 +5,7 @@ import shlex
 from harness import VMCTOP, wait_for
 
 # The keys that open each entry of the inspection menu.
-AGES, SITES, CLASSES, CHAINS = (["i", "Home", *["Down"] * row, "Enter"] for row in range(4))
+SUSPECTS, AGES, SITES, CLASSES, CHAINS = (["i", "Home", *["Down"] * row, "Enter"] for row in range(5))
 
 
 class Terminal:

@@ -55,7 +55,9 @@ def test_pids_pools_and_files(host):
     assert offers(host, "pool gc ") == ["prices"]
     (host.folder / "a dump.hprof").touch()
     (host.folder / "archive").mkdir()
-    assert offers(host, "heap chains ") == [pid, "a dump.hprof", "archive"]
+    assert offers(host, "heap chains ") == offers(host, "heap diff old ") == [pid, "a dump.hprof", "archive"]
+    assert offers(host, "heap diff ") == ["a dump.hprof", "archive"]
+    assert offers(host, "heap diff old new --by ") == ["holder"]
     assert offers(host, "record a") == ["archive"]
 
 

@@ -10,9 +10,10 @@ import pytest
 
 from attach_targets import assert_unharmed, has_listener, start_plain
 from harness import AGENT, BUILD, JDK, MB, VMCTOP, wait_for
+from leaks import start_leaks
 from profiling import start_allocator, step
 from recorder import Recorder
-from terminal import AGES, CHAINS, CLASSES, SITES
+from terminal import AGES, CHAINS, CLASSES, SITES, SUSPECTS
 
 TOMCAT = ["/usr/share/java/tomcat10-embed-core.jar", "/usr/share/java/jakarta-annotation-api.jar"]
 
@@ -56,10 +57,29 @@ def test_from_the_leaking_tomcat_to_the_field(host, terminal):
     assert terminal.press("q").exit_status() == 0
 
 
-def test_the_first_screen_suggests_the_inspect_key_for_a_leak(host, terminal):
+@pytest.mark.parametrize("screen", [[], ["f"]], ids=["vms", "findings"])
+def test_one_key_leads_from_a_leak_to_its_field(host, terminal, screen):
     host.start([JDK / "bin/java", f"-agentpath:{AGENT}", "-XX:+UseSerialGC", "-Xmx256m", "-cp", BUILD / "workloads",
-                "Workload", *["keep=2", "gc", "sleep=250"] * 100])
-    terminal.open().sees("may leak[^\n]*Press i to find the cause")
+                "Workload", *["keep=2", "gc", "sleep=250"] * 100, "wait"])
+    terminal.open().sees("may leak[^\n]*Press l to find the cause")
+    if screen:
+        terminal.press(*screen).sees("vmctop heap\\s+suspects.*l Leak")
+    terminal.press("l").sees("Enter confirms.*pauses the JVM")
+    terminal.press("Enter").sees(r"Leak suspects.*Held by +Workload\.kept")
+
+
+def test_suspects_lead_to_chains_and_referrers(host, terminal):
+    start_leaks(host, "expiringCache", f"-agentpath:{AGENT}")
+    started(terminal).sees("Leaks")
+    terminal.press(*SUSPECTS, "Enter").sees(r"1 suspect.*Held by +Leaks\$Store.entries.*Also held by .*workQueue")
+    assert [(row["class"], row["instances"]) for row in saved_rows(host, terminal)] == [("Leaks$Item", "20000")]
+    try_sizes(terminal, "Leak suspects")
+    terminal.press("R").sees(r"Referrers.*20000 of Leaks\$Item.*^ *Leaks\$\$Lambda.arg")
+    assert any("field entries of Leaks$Store" in row["chain"] for row in saved_rows(host, terminal))
+    try_sizes(terminal, "Referrers")
+    terminal.press("BSpace", "Enter").sees(r"Reference chains.*^ *▸ Leaks\$Store.entries < ")
+    terminal.press("Enter", "Down", "R").sees(r"Referrers.*1 of Leaks\$Item #0x.*Leaks\$Store.entries")
+    terminal.press("r", "Enter").sees("This is a new dump")
 
 
 def test_ages_at_a_chosen_limit_and_gc(host, terminal):

@@ -223,7 +223,7 @@ static void describe_heap(const struct vm *vm, struct answer *answer) {
         answer_advice(answer, "Raise the heap's limit.");
     if (runtime->is_jvm)
         answer_advice(answer, "If that fills up too, add -XX:+HeapDumpOnOutOfMemoryError and open "
-                              "the dump with `vmctop heap`.");
+                              "the dump with `vmctop heap suspects`.");
     else if (runtime->is_limited_by_old)
         answer_advice(answer, "If that fills up too, add --heapsnapshot-near-heap-limit=1 to see "
                               "what fills it.");

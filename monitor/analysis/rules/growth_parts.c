@@ -102,8 +102,8 @@ static enum outcome judge_metaspace(struct vm *vm, struct answer *answer) {
         if (!isnan(added + unloaded))
             answer_evidence(answer, "The VM has %.0f more classes, and unloaded %.0f.", added,
                             unloaded);
-        answer_advice(answer, "Find the class loaders that pile up with `jcmd PID "
-                              "VM.classloader_stats`.");
+        answer_advice(answer, "Find the class loaders that pile up, and what keeps them, with "
+                              "`vmctop heap suspects PID`, which pauses the JVM for a dump.");
     } else {
         answer_advice(answer,
                       "Restart with -XX:MaxMetaspaceSize=%.0fm. If that fills too, class "

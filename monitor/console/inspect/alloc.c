@@ -1,6 +1,7 @@
 /* The inspection of allocation sites. A class expands into stacks, and a stack into frames. */
 #include "profile/alloc.h"
 #include "console/inspect/inspections.h"
+#include "util/java_names.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,23 +11,15 @@ static const char *frame_text(const void *row) {
     return isnan(site->samples) ? site->site : NULL;
 }
 
-static bool is_jdk_frame(const char *frame) {
-    static const char *const packages[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
-    for (size_t i = 0; i < COUNT_OF(packages); i++)
-        if (strncmp(frame, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
-}
-
 /* Names a stack by its innermost frame outside the JDK, since many end in the same Arrays.copyOf.
  */
 static const char *label(const void *row, const struct field *field, struct cell_buffer *buffer) {
     const char *stack = ((const struct alloc_row *)row)->stack, *frame = stack;
     if (field->offset != offsetof(struct alloc_row, class) || !stack)
         return NULL;
-    while (is_jdk_frame(frame) && strchr(frame, ';'))
+    while (java_names_is_jdk(frame) && strchr(frame, ';'))
         frame = strchr(frame, ';') + 1;
-    frame = is_jdk_frame(frame) ? stack : frame;
+    frame = java_names_is_jdk(frame) ? stack : frame;
     snprintf(buffer->text, sizeof buffer->text, "%s%.*s", frame == stack ? "" : "via ",
              (int)strcspn(frame, ";"), frame);
     return buffer->text;

@@ -1,11 +1,11 @@
 /* The inspection of reference chains. A class expands into the shapes of its chains, a shape into
- * instances, and an instance into the steps of its chain. */
+ * instances, and an instance into the steps of its chain. A second screen lists all the referrers
+ * of any of those. */
 #include "console/inspect/inspections.h"
-#include "util/java_names.h"
+#include "heap/chain_label.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const struct vector *children_of(const void *row) {
     return heap_chain_children(row);
@@ -20,39 +20,14 @@ static const char *step_text(const void *row) {
     return isnan(step->instances) && !has_children(row) ? step->chain : NULL;
 }
 
-/* Shortens "stored in field x of C" to "C.x". Returns whether the field is static. */
-static bool write_step(FILE *out, const char *step) {
-    static const char array[] = " in array ", field[] = " field ", of[] = " of ";
-    const char *name = strstr(step, field), *class = name ? strstr(name, of) : NULL;
-    if (class) {
-        name += strlen(field);
-        const char *rest = strchrnul(class + strlen(of), ' ');
-        fprintf(out, "%.*s.%.*s", (int)(rest - class - strlen(of)), class + strlen(of),
-                (int)(class - name), name);
-    } else {
-        fputs(strstr(step, array) ? strstr(step, array) + strlen(array) : step, out);
-    }
-    return strstr(step, " static field ");
-}
-
-/* Shortens a shape, and ends it at a static field, since what holds a class rarely matters. */
 static const char *label(const void *row, const struct field *field, struct cell_buffer *buffer) {
     const struct heap_chain_row *shape = row;
-    if (shape->level != HEAP_SHAPE || field->offset != offsetof(struct heap_chain_row, chain))
+    if ((shape->level != HEAP_SHAPE && shape->level != HEAP_REFERRER) ||
+        field->offset != offsetof(struct heap_chain_row, chain))
         return NULL;
-    FILE *out = fmemopen(buffer->text, sizeof buffer->text, "w");
-    if (!out)
-        return NULL;
-    char *steps = xstrdup(shape->chain);
-    for (char *step = steps, *end;; step = end + strlen(HEAP_STEP_SEPARATOR)) {
-        if ((end = strstr(step, HEAP_STEP_SEPARATOR)))
-            *end = '\0';
-        if (write_step(out, step) || !end)
-            break;
-        fputs(JAVA_NAMES_LINK, out);
-    }
-    free(steps);
-    fclose(out);
+    char *text = chain_label(shape->chain);
+    snprintf(buffer->text, sizeof buffer->text, "%s", text);
+    free(text);
     return buffer->text;
 }
 
@@ -129,15 +104,78 @@ static void draw(struct console *console, struct area area) {
     grid_draw(screen_grid(console), area, true);
 }
 
+static const struct grid_spec referrers_grid = {.table = &heap_chains_table,
+                                                .columns = "chain instances shallow_bytes",
+                                                .identity = "chain",
+                                                .label = label,
+                                                .row_text = step_text,
+                                                .has_java_names = true};
+
+static void load_referrers(struct console *console, struct vector *rows) {
+    const struct heap_chain_row *of = inspection_current_task(console)->referred_to;
+    if (of)
+        vector_add_all(rows, heap_chain_referrers(of));
+}
+
+static void draw_referrers(struct console *console, struct area area) {
+    const struct heap_chain_row *of = inspection_current_task(console)->referred_to;
+    if (!parts_draw_header(console, &area))
+        return;
+    if (of)
+        paint_format(area_take_top(&area, 1), 0, 0, STYLE_LABEL, "%.0f of %s", of->instances,
+                     of->level == HEAP_INSTANCE ? of->chain : of->class);
+    const struct heap_chain_row *selected = grid_selected_row(screen_grid(console));
+    parts_draw_footer(&area, area.height / 4, selected ? selected->chain : NULL);
+    screen_draw_grid(console, area,
+                     of ? "Nothing in the dump refers to them."
+                        : "This is a new dump. Press Esc, and choose the objects again.");
+}
+
+static const struct inspection referrers_inspection = {.screen = {.kind = SCREEN_INSPECTION,
+                                                                  .grid = &referrers_grid,
+                                                                  .load = load_referrers,
+                                                                  .draw = draw_referrers},
+                                                       .title = "Referrers",
+                                                       .warning = DUMP_WARNING};
+
+void chains_open_referrers(struct console *console, const struct heap_chain_row *row) {
+    struct vector rows = {0};
+    struct heap_job job = {0};
+    vector_add(&rows, row);
+    grid_pin(screen_grid(console));
+    if (heap_chain_referrers(row)->count || heap_chain_find_referrers(&rows, &job)) {
+        inspection_current_task(console)->referred_to = row;
+        *screen_view(console, &referrers_inspection.screen)->grid.filter = '\0';
+        screen_open(console, &referrers_inspection.screen);
+    } else {
+        screen_notify(console, true, "%s", error_message(&job.error).text);
+    }
+    vector_free(&rows);
+}
+
+/* On a step, they are those of its instance. */
+static void show_referrers(struct console *console) {
+    const struct grid *chains = screen_grid(console);
+    const struct heap_chain_row *row = grid_selected_row(chains);
+    if (row && !has_children(row))
+        row = chains->rows
+                  .items[grid_find_ancestor(chains, chains->nodes[chains->selected].depth - 1)];
+    if (row)
+        chains_open_referrers(console, row);
+}
+
+static const struct binding keys[] = {REFERRERS_BINDING(show_referrers), {.names = NULL}};
+
 const struct inspection chains_inspection = {
     .screen = {.kind = SCREEN_INSPECTION,
                .grid = &grid,
                .load = load,
                .draw = draw,
                .open = screen_toggle_row,
-               .open_label = "Expand"},
+               .open_label = "Expand",
+               .keys = keys},
     .title = "Reference chains",
     .cost = DUMP_COST,
-    .description = "Shows what holds each class's objects: the shortest chains to a GC root, the "
-                   "most common first. They name the field that holds a leak.",
+    .description = "Shows what holds each class's objects: the chains from their owners to a GC "
+                   "root, the most common first.",
     .warning = DUMP_WARNING};

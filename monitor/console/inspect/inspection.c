@@ -46,17 +46,20 @@ struct task *inspection_current_task(const struct console *console) {
     return inspection_task(console, inspection_of(screen_current(console)));
 }
 
-const char *inspection_why_unavailable(const struct console *console) {
-    const struct vm *vm = screen_vm(console);
+const char *inspection_why_not(const struct console *console, const struct vm *vm) {
     if (!console->fleet->source.is_live)
         return "This is a replay: inspections need the running JVM. Run vmctop without --from.";
     if (!vm || vm_row_is_dead(&vm->row))
-        return "This VM has ended. If it left a heap dump, `vmctop heap classes FILE` reads it.";
+        return "This VM has ended. If it left a heap dump, `vmctop heap suspects FILE` reads it.";
     if (!runtime_find(vm->row.runtime)->is_jvm)
         return "This VM is not a HotSpot JVM, so it cannot be inspected.";
     if (isnan(vm->row.pid))
         return "This VM's pid is unknown. Run vmctop as root, or in the VM's container.";
     return NULL;
+}
+
+const char *inspection_why_unavailable(const struct console *console) {
+    return inspection_why_not(console, screen_vm(console));
 }
 
 static bool check_available(struct console *console) {

@@ -37,7 +37,8 @@ struct task *inspection_task(const struct console *console, const struct inspect
 /* Only for an inspection's screen, which always has a task while it is open. */
 struct task *inspection_current_task(const struct console *console);
 
-/* Returns why the current screen's VM cannot be inspected, or NULL if it can. */
+/* These return why a VM, or the current screen's, cannot be inspected, or NULL if it can. */
+const char *inspection_why_not(const struct console *console, const struct vm *vm);
 const char *inspection_why_unavailable(const struct console *console);
 
 /* Starts an inspection, after asking for its operand and confirmation, and replaces any earlier

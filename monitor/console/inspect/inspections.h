@@ -5,8 +5,9 @@
 
 #include "console/inspect/parts.h"
 
-extern const struct inspection ages_inspection, alloc_inspection, classes_inspection,
-    chains_inspection, cpu_inspection, locks_inspection, method_inspection, jit_inspection;
+extern const struct inspection suspects_inspection, ages_inspection, alloc_inspection,
+    classes_inspection, chains_inspection, cpu_inspection, locks_inspection, method_inspection,
+    jit_inspection;
 
 /* In the menu's order. It ends with NULL. */
 extern const struct inspection *const menu_inspections[];
@@ -20,6 +21,14 @@ const struct inspection *menu_selected(const struct console *console);
 void chains_set_target(struct console *console, const char *class, const char *loader);
 /* Opens the chains at the selected row's class. */
 void chains_open_at_class(struct console *console);
+/* Opens the referrers of a class, a shape or an instance. The current screen must show the dump. */
+void chains_open_referrers(struct console *console, const struct heap_chain_row *row);
+
+/* Whether the VM has a finding that the suspects may explain, and can be dumped. */
+bool suspects_are_offered(const struct console *console, const struct vm *vm);
+
+#define REFERRERS_BINDING(function)                                                                \
+    { {'R'}, "R", "Referrers", "Show everything that refers to these objects", .run = (function) }
 
 #define CHAINS_BINDING(label)                                                                      \
     {                                                                                              \

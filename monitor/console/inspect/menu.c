@@ -1,10 +1,11 @@
 /* The menu of inspections, with the cost and the status of each. */
 #include "console/inspect/inspections.h"
 
-const struct inspection *const menu_inspections[] = {
-    &ages_inspection,   &alloc_inspection, &classes_inspection,
-    &chains_inspection, &cpu_inspection,   &locks_inspection,
-    &method_inspection, &jit_inspection,   NULL};
+const struct inspection *const menu_inspections[] = {&suspects_inspection, &ages_inspection,
+                                                     &alloc_inspection,    &classes_inspection,
+                                                     &chains_inspection,   &cpu_inspection,
+                                                     &locks_inspection,    &method_inspection,
+                                                     &jit_inspection,      NULL};
 
 #define ENTRY_FIELDS(FIELD)                                                                        \
     FIELD(title, TEXT, NONE, NONE, "INSPECTION", "")                                               \

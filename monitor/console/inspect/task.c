@@ -60,6 +60,7 @@ static struct dump_thread *start_dump(pid_t pid) {
     dump->job = (struct heap_job){.pid = pid,
                                   .wants_classes = true,
                                   .wants_chains = true,
+                                  .wants_suspects = true,
                                   .is_cancelled = dump_is_cancelled,
                                   .on_progress = set_dump_progress,
                                   .context = dump};

@@ -25,7 +25,8 @@ struct task {
     bool has_lost_samples;
     struct heap *heap;
 
-    bool is_stopped; /* by the user */
+    const struct heap_chain_row *referred_to; /* whose referrers are shown */
+    bool is_stopped;                          /* by the user */
     struct profile_report *report;
     bool report_is_final;
 };

@@ -136,7 +136,7 @@ static void draw_explanation(struct console *console, struct area area) {
     free(text);
 }
 
-static const struct screen explanation_screen = {.draw = draw_explanation};
+const struct screen explanation_screen = {.draw = draw_explanation};
 
 static void open_explanation(struct console *console) {
     screen_set_vm(console, ((const struct finding_row *)screen_selected_row(console))->vm);

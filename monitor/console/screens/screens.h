@@ -7,7 +7,7 @@
 
 extern const struct screen vms_screen, cycles_screen, all_cycles_screen, summary_screen,
     alarms_screen, plan_screen, shared_screen, closures_screen, vm_closures_screen, columns_screen,
-    sort_screen, findings_screen, memory_screen, holds_screen;
+    sort_screen, findings_screen, explanation_screen, memory_screen, holds_screen;
 
 bool vms_has_clean_exit(const struct console *console);
 /* Whether the lists leave the VM out, because it exited cleanly and the user hides those. */

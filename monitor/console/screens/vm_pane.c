@@ -1,7 +1,7 @@
 /* The pane below the list of VMs: the selected VM's latest cycles, and its heap and pauses over
  * time. Where one of them is empty, it says why. */
 #include "console/charts.h"
-#include "console/inspect/parts.h"
+#include "console/inspect/inspections.h"
 #include "console/screens/screens.h"
 #include "util/text.h"
 
@@ -113,10 +113,9 @@ static void draw_title(const struct console *console, struct area line, const st
                 ? paint_rule(line, 0, "%.40s:", or_dash(vm->row.name))
                 : paint_rule(line, 0, "%.40s, pid %.0f:", or_dash(vm->row.name), vm->row.pid);
     x = paint_format(line, 0, x, paint_vm_style(&vm->row), "%s ", or_dash(vm->row.why));
-    bool can_find_leak = vm->row.growth_pct_per_h > 0 && !inspection_why_unavailable(console);
-    const char *hint = can_find_leak        ? " Press i to find the cause. "
-                       : vm->findings.count ? " Press f for advice. "
-                                            : "";
+    const char *hint = suspects_are_offered(console, vm) ? " Press l to find the cause. "
+                       : vm->findings.count              ? " Press f for advice. "
+                                                         : "";
     if (x + text_width(hint) <= line.width)
         paint_text(line, 0, x, STYLE_TITLE, hint);
 }

@@ -1,0 +1,122 @@
+#include "heap/pile_bounds.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum {
+    MAX_STEPS_UP = 64
+};
+
+static bool has_any(const char *name, const char *const *words) {
+    for (; *words; words++)
+        if (strcasestr(name, *words))
+            return true;
+    return false;
+}
+
+static bool is_within_twice(double a, double b) {
+    return a <= 2 * b && b <= 2 * a;
+}
+
+/* A hash table's own capacity is above its size, and the most that were ever active equals it. So
+ * the value must match closely, and "max" alone is not enough. */
+static bool is_reached_limit(const char *name, double value, const struct site *site,
+                             const struct pile *pile) {
+    static const char *const limits[] = {"capacity", "limit", "bound", NULL};
+    static const char *const counts[] = {"size", "entries", "elements", "items", "weight", NULL};
+    static const char *const sizes[] = {"bytes", "memory", "weight", NULL};
+    bool is_limit = has_any(name, limits), is_max = strcasestr(name, "max");
+    /* Such sizes are the program's own estimates, and may be those of one segment. */
+    if ((is_limit || is_max) && has_any(name, sizes) &&
+        (is_within_twice(value, (double)pile->bytes) ||
+         is_within_twice(value * site->holders, (double)pile->bytes)))
+        return true;
+    if (!is_limit && !(is_max && (has_any(name, counts) || strlen(name) <= strlen("maximum"))))
+        return false;
+    /* Keys and values may be of one class. */
+    for (int per_entry = 1; per_entry <= 2; per_entry++) {
+        double entries = (double)pile->instances / per_entry;
+        if (fabs(entries - value) <= value / 100 ||
+            fabs(entries / fmax(site->holders, 1) - value) <= value / 100)
+            return true;
+    }
+    return false;
+}
+
+static char *find_limit(const struct sites *sites, const struct pile *pile, uint32_t object) {
+    const struct hprof *dump = sites->dump;
+    const uint8_t *at = object_record(dump, object) + record_header_size(dump);
+    for (uint32_t type = object_type(dump, object); type != NO_INDEX;
+         type = dump->types[type].super)
+        for (uint32_t i = 0; i < dump->types[type].fields.count; i++) {
+            const struct declared_field *field = &dump->fields[dump->types[type].fields.first + i];
+            uint64_t value = field->basic == BASIC_INT ? read_u4(at)
+                             : field->basic == BASIC_LONG
+                                 ? (uint64_t)read_u4(at) << 32 | read_u4(at + 4)
+                                 : 0;
+            char name[NAME_SIZE];
+            if (value && is_reached_limit(hprof_string(dump, field->name, name), (double)value,
+                                          &sites->items[pile->site], pile))
+                return xasprintf("is at its limit, %s = %" PRIu64, name, value);
+            at += basic_size(field->basic, dump->id_size);
+        }
+    return NULL;
+}
+
+/* A subclass of LinkedHashMap that keeps the order of access, or has no name, was written to
+ * override removeEldestEntry. */
+static bool is_lru_map(const struct hprof *dump, uint32_t object) {
+    const struct hprof_type *type = &dump->types[object_type(dump, object)], *base = type;
+    if (type->roles & ROLE_JDK || !type_extends(dump, type->super, "java.util.LinkedHashMap"))
+        return false;
+    uint32_t offset = 0;
+    for (; strcmp(base->name, "java.util.LinkedHashMap") != 0; base = &dump->types[base->super])
+        for (uint32_t i = 0; i < base->fields.count; i++)
+            offset += basic_size(dump->fields[base->fields.first + i].basic, dump->id_size);
+    uint32_t flag = hprof_field_offset(dump, base, "accessOrder", BASIC_BOOLEAN);
+    const char *dollar = strrchr(type->name, '$');
+    return (flag && object_record(dump, object)[offset + flag]) ||
+           (dollar && isdigit((unsigned char)dollar[1]));
+}
+
+/* An array that is copied to add an element is always full too, but seldom of a round length. */
+static bool is_full_table(const struct sites *sites, const struct pile *pile, uint32_t array) {
+    uint64_t length = object_array_length(sites->dump, array);
+    return length * sites->items[pile->site].holders == pile->instances &&
+           (length % 10 == 0 || (length & (length - 1)) == 0);
+}
+
+static char *examine(const struct sites *sites, const struct pile *pile, uint32_t object) {
+    const struct hprof *dump = sites->dump;
+    const struct hprof_type *type = &dump->types[object_type(dump, object)];
+    uint32_t holder = sites->paths->holder[object];
+    if (type->element) {
+        bool is_bare = holder == NO_INDEX || holder < dump->class_count ||
+                       !(object_roles(dump, holder) & ROLE_COLLECTION);
+        return is_bare && is_full_table(sites, pile, object) ? xstrdup("is a full array") : NULL;
+    }
+    if (type->roles & ROLE_COLLECTION && strstr(type->name, "Immutable"))
+        return xstrdup("is immutable");
+    if (strcmp(type->name, "java.util.concurrent.ArrayBlockingQueue") == 0)
+        return xstrdup("is a bounded queue");
+    return is_lru_map(dump, object) ? xstrdup("is an LRU map") : find_limit(sites, pile, object);
+}
+
+char *pile_bound(const struct sites *sites, const struct pile *pile) {
+    if (pile->duplicate_class)
+        return NULL;
+    char *bound = NULL;
+    uint32_t site = sites->of_object[pile->example], at = sites->paths->holder[pile->example];
+    /* The collection's parts, the object that has the field, and the one that wraps that. */
+    for (int i = 0, outside = 0; !bound && at != NO_INDEX && at >= sites->dump->class_count &&
+                                 i < MAX_STEPS_UP && outside < 2;
+         i++, at = sites->paths->holder[at]) {
+        bool is_inside = sites->of_object[at] == site;
+        outside += !is_inside;
+        if (is_inside)
+            bound = examine(sites, pile, at);
+        else if (!sites->dump->types[object_type(sites->dump, at)].element)
+            bound = find_limit(sites, pile, at);
+    }
+    return bound;
+}

@@ -1,0 +1,41 @@
+/* Finds what has piled up in a heap: many objects in one field's collection, and class loaders that
+ * have been replaced but are still held. */
+#ifndef HEAP_PILES_H
+#define HEAP_PILES_H
+
+#include "heap/sites.h"
+
+enum {
+    MAX_PILES = 128,
+    NO_PILE = UINT8_MAX
+};
+
+struct pile {
+    const struct holder *holder;
+    uint32_t site; /* the largest that has its instances */
+    uint32_t type, instances;
+    uint32_t example; /* one of the instances */
+    uint64_t bytes;   /* of all objects whose path leads through the pile */
+    bool is_pending, is_linked;
+    /* For loaders: one class that they all define, and how many more loaders of their kind do. */
+    const char *duplicate_class;
+    uint32_t other_copies;
+
+    /* Set by other_holders_find. */
+    uint64_t retained_bytes; /* 0 if it was merged into another pile */
+    struct vector other_holders;
+};
+
+struct piles {
+    const struct sites *sites;
+    struct pile items[MAX_PILES];
+    size_t count;
+    uint8_t *of_object; /* the pile that an object's path leads through, or NO_PILE */
+    uint8_t *of_site;   /* the pile whose collection or instances a site has, or NO_PILE */
+};
+
+/* `sites` must be set, and the rest zero. Free it even after a failure. */
+bool piles_find(struct piles *piles, struct heap_job *job);
+void piles_free(struct piles *piles);
+
+#endif

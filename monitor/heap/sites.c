@@ -1,0 +1,288 @@
+#include "heap/sites.h"
+
+#include "util/java_names.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Beyond this count, a field's new paths share one site. */
+    MAX_SITES = 1 << 18,
+    /* How far up a recursion, or a ThreadLocal's field, is looked for. */
+    MAX_STEPS_UP = 64,
+    CACHED_STEPS = 1 << 14,
+    OBJECTS_PER_ENTRY = 3,
+    /* A collection this large is a structure of its own, however many there are. */
+    LARGE_COLLECTION = 200,
+    MIN_RECURSIONS = 16,
+    MAX_ELEMENTS_PER_RECURSION = 200
+};
+
+/* Where a field leads from a site. */
+struct step {
+    const struct holder *holder;
+    uint32_t from, to;
+    bool is_recursion;
+};
+
+struct builder {
+    struct sites *sites;
+    struct heap_job *job;
+    const struct holder **holder_of_slot;
+    struct map steps;
+    struct step *cache;
+};
+
+static const char stage[] = "finding owners";
+static const struct holder stack_root = {"a thread's stack", ROLE_JDK | ROLE_THREAD, true, false},
+                           thread_root = {"a running thread", ROLE_JDK | ROLE_THREAD, true, false},
+                           global_root = {"a global root", ROLE_JDK, true, false};
+
+/* A type's slots are its own, and then its superclasses'. */
+static const struct hprof_type *declarer_of(const struct hprof *dump, uint32_t type,
+                                            uint32_t position) {
+    for (const struct hprof_type *at = &dump->types[type];; at = &dump->types[at->super])
+        for (uint32_t i = 0; i < at->fields.count; i++)
+            if (dump->fields[at->fields.first + i].basic == BASIC_OBJECT && !position--)
+                return at;
+}
+
+/* Returns NULL unless the object is held by a field. */
+static const struct holder *field_that_holds(struct builder *builder, uint32_t object) {
+    const struct hprof *dump = builder->sites->dump;
+    uint32_t from = builder->sites->paths->holder[object];
+    uint32_t position = builder->sites->paths->position[object];
+    bool is_static = from < dump->class_count;
+    uint32_t type = is_static ? from : object_type(dump, from);
+    struct span slots = is_static ? dump->types[type].class_slots : dump->types[type].slots;
+    if (position >= slots.count ||
+        dump->slots[slots.first + position].kind != (is_static ? REF_STATIC : REF_FIELD))
+        return NULL;
+    const struct holder **known = &builder->holder_of_slot[slots.first + position];
+    if (*known)
+        return *known;
+    const struct hprof_type *class =
+        is_static ? &dump->types[type] : declarer_of(dump, type, position);
+    char field[NAME_SIZE];
+    char *name = xasprintf("%.*s.%s", java_names_stable_length(class->name), class->name,
+                           hprof_string(dump, dump->slots[slots.first + position].name, field));
+    struct holder *holder =
+        map_get(&builder->sites->holders, name, strlen(name) + 1, sizeof *holder);
+    *holder = (struct holder){map_key(holder, NULL), class->roles, false, is_static};
+    free(name);
+    return *known = holder;
+}
+
+/* Whether the object is only a further part of what holds it. */
+static bool is_part(const struct hprof *dump, uint32_t from, uint32_t object) {
+    return from >= dump->class_count && (object_roles(dump, from) & ROLE_COLLECTION ||
+                                         object_type(dump, from) == object_type(dump, object));
+}
+
+/* Returns the field that has the entry's ThreadLocal, or NULL. */
+static const struct holder *field_of_key(struct builder *builder, uint32_t entry) {
+    const struct hprof *dump = builder->sites->dump;
+    const struct gc_root_paths *paths = builder->sites->paths;
+    uint32_t object = object_field(dump, entry, "referent");
+    if (object == NO_INDEX || (paths->reach[object] & REACH_MASK) != REACH_STRONG)
+        return NULL;
+    for (int i = 0; i < MAX_STEPS_UP && paths->holder[object] != NO_INDEX; i++) {
+        if (!is_part(dump, paths->holder[object], object))
+            return field_that_holds(builder, object);
+        object = paths->holder[object];
+    }
+    return NULL;
+}
+
+/* Returns NULL with the error set. */
+static const struct step *add_step(struct builder *builder, uint32_t from,
+                                   const struct holder *holder) {
+    struct sites *sites = builder->sites;
+    uint64_t key[2] = {from, (uintptr_t)holder};
+    struct step *step = map_find(&builder->steps, key, sizeof key);
+    if (step)
+        return step;
+    if (builder->steps.values.count >= MAX_SITES && from != NO_INDEX) {
+        key[0] = from = NO_INDEX;
+        if ((step = map_find(&builder->steps, key, sizeof key)))
+            return step;
+    }
+    if (!job_grow(builder->job, &sites->items, sites->count, &sites->capacity, sizeof(struct site)))
+        return NULL;
+    step = map_get(&builder->steps, key, sizeof key, sizeof *step);
+    uint32_t above = from;
+    for (int i = 0; above != NO_INDEX && sites->items[above].holder != holder; i++)
+        above = i < MAX_STEPS_UP ? sites->items[above].parent : NO_INDEX;
+    bool is_recursion = above != NO_INDEX;
+    *step =
+        (struct step){holder, from, is_recursion ? above : (uint32_t)sites->count, is_recursion};
+    if (!is_recursion)
+        sites->items[sites->count++] = (struct site){
+            .holder = holder, .parent = from, .is_pending = holder->roles & ROLE_PENDING};
+    return step;
+}
+
+static const struct step *take_step(struct builder *builder, uint32_t from,
+                                    const struct holder *holder) {
+    struct step *cached = &builder->cache[mix_bits((uintptr_t)holder * 31 + from) % CACHED_STEPS];
+    if (cached->holder == holder && cached->from == from)
+        return cached;
+    const struct step *step = add_step(builder, from, holder);
+    if (step)
+        *cached = *step;
+    return step;
+}
+
+static bool place(struct builder *builder, uint32_t object) {
+    struct sites *sites = builder->sites;
+    const struct hprof *dump = sites->dump;
+    uint32_t from = sites->paths->holder[object], kind = sites->paths->position[object];
+    uint32_t at = from == NO_INDEX ? NO_INDEX : sites->of_object[from];
+    const struct holder *holder = NULL;
+    bool is_local = from != NO_INDEX && object_roles(dump, from) & ROLE_LOCAL_ENTRY;
+    if (from == NO_INDEX)
+        holder = kind == ROOT_STACK    ? &stack_root
+                 : kind == ROOT_THREAD ? &thread_root
+                                       : &global_root;
+    else if (is_local)
+        holder = field_of_key(builder, from);
+    else if (!is_part(dump, from, object))
+        holder = field_that_holds(builder, object);
+    else if (!(object_roles(dump, from) & ROLE_COLLECTION))
+        sites->items[at].links++;
+    if (holder) {
+        const struct step *step =
+            take_step(builder, holder->is_static && !is_local ? NO_INDEX : at, holder);
+        if (!step)
+            return false;
+        struct site *site = &sites->items[at = step->to];
+        double held = step->is_recursion ? 0 : sites->words_below[object];
+        site->recursions += step->is_recursion;
+        site->holders += !step->is_recursion;
+        site->held += held;
+        site->held_squares += held * held;
+    }
+    struct site *site = &sites->items[sites->of_object[object] = at];
+    unsigned roles = object_roles(dump, object);
+    site->is_thread_local |= is_local;
+    site->is_pending |=
+        (roles & (ROLE_PENDING | ROLE_COLLECTION)) == (ROLE_PENDING | ROLE_COLLECTION) && holder &&
+        !holder->is_root;
+    site->objects++;
+    site->elements += !(roles & ROLE_COLLECTION);
+    return true;
+}
+
+/* Goes through the objects in the order of the file where it can, since that is much faster. */
+static bool measure_objects(struct sites *sites, struct heap_job *job) {
+    const struct gc_root_paths *paths = sites->paths;
+    for (uint32_t object = 0; object < sites->dump->object_count; object++) {
+        if (!job_tick(job, "adding up sizes", object, sites->dump->object_count))
+            return false;
+        uint64_t bytes = sites_object_bytes(sites, object);
+        sites->words_below[object] = (uint32_t)(bytes / 8);
+        sites->of_object[object] = NO_INDEX;
+        if ((paths->reach[object] & REACH_MASK) != REACH_NONE)
+            sites->live_bytes += bytes;
+    }
+    for (size_t i = paths->strong_count; i--;) {
+        uint32_t object = paths->order[i], from = paths->holder[object];
+        if (from != NO_INDEX &&
+            __builtin_add_overflow(sites->words_below[from], sites->words_below[object],
+                                   &sites->words_below[from]))
+            sites->words_below[from] = UINT32_MAX;
+    }
+    return true;
+}
+
+static bool measure_sites(struct sites *sites, struct heap_job *job) {
+    for (uint32_t object = 0; object < sites->dump->object_count; object++) {
+        if (!job_tick(job, "adding up sizes", object, sites->dump->object_count))
+            return false;
+        if (sites->of_object[object] == NO_INDEX)
+            continue;
+        struct site *site = &sites->items[sites->of_object[object]];
+        uint64_t bytes = sites_object_bytes(sites, object);
+        site->bytes += bytes;
+        if (bytes > site->largest_bytes)
+            site->largest_bytes = bytes;
+    }
+    for (uint32_t i = 0; i < sites->count; i++) {
+        struct site *site = &sites->items[i];
+        double spread = site_spread(site);
+        bool is_structure = site->parent == NO_INDEX || site->is_thread_local || spread < 2 ||
+                            site_entries(site) / spread >= fmin(spread, LARGE_COLLECTION);
+        site->structure = is_structure ? i : sites->items[site->parent].structure;
+    }
+    return true;
+}
+
+PREFETCHER prefetch_places(const struct sites *sites, size_t iteration) {
+    const struct gc_root_paths *paths = sites->paths;
+    if (iteration + PREFETCH_FAR >= paths->strong_count)
+        return;
+    uint32_t later = paths->order[iteration + PREFETCH_FAR];
+    __builtin_prefetch(&paths->holder[later]);
+    __builtin_prefetch(&paths->position[later]);
+    __builtin_prefetch(&sites->dump->objects[later]);
+    __builtin_prefetch(&sites->of_object[later]);
+    __builtin_prefetch(&sites->words_below[later]);
+    uint32_t holder = paths->holder[paths->order[iteration + PREFETCH_MIDDLE]];
+    if (holder != NO_INDEX) {
+        __builtin_prefetch(&sites->dump->objects[holder]);
+        __builtin_prefetch(&sites->of_object[holder]);
+    }
+}
+
+bool sites_build(struct sites *sites, struct heap_job *job) {
+    size_t objects = sites->dump->object_count, strong = sites->paths->strong_count;
+    struct builder builder = {.sites = sites,
+                              .job = job,
+                              .holder_of_slot =
+                                  job_calloc(job, sites->dump->slot_count, sizeof(struct holder *)),
+                              .cache = job_calloc(job, CACHED_STEPS, sizeof(struct step))};
+    bool ok = builder.holder_of_slot && builder.cache &&
+              (sites->of_object = job_calloc(job, objects, sizeof(uint32_t))) &&
+              (sites->words_below = job_calloc(job, objects, sizeof(uint32_t))) &&
+              measure_objects(sites, job);
+    for (size_t i = 0; ok && i < strong; i++) {
+        prefetch_places(sites, i);
+        ok = job_tick(job, stage, i, strong) && place(&builder, sites->paths->order[i]);
+    }
+    free(builder.holder_of_slot);
+    free(builder.cache);
+    map_free(&builder.steps);
+    return ok && measure_sites(sites, job);
+}
+
+void sites_free(struct sites *sites) {
+    free(sites->items);
+    free(sites->of_object);
+    free(sites->words_below);
+    map_free(&sites->holders);
+}
+
+double site_spread(const struct site *site) {
+    return site->held_squares > 0 ? site->held * site->held / site->held_squares : 1;
+}
+
+double site_entries(const struct site *site) {
+    return fmax(site->elements, (double)site->objects / OBJECTS_PER_ENTRY);
+}
+
+/* In a tree, the field that matters is the one that has its root. */
+static bool is_inside_a_tree(const struct site *site) {
+    return site->recursions >= MIN_RECURSIONS &&
+           site->recursions >= site->elements / MAX_ELEMENTS_PER_RECURSION;
+}
+
+const struct holder *sites_owner(const struct sites *sites, uint32_t site) {
+    const struct holder *nearest = sites->items[site].holder;
+    for (uint32_t at = site; at != NO_INDEX; at = sites->items[at].parent) {
+        const struct holder *holder = sites->items[at].holder;
+        if (holder->is_root || (holder->roles & ROLE_JDK && holder->roles & ROLE_THREAD))
+            break;
+        if (!(holder->roles & ROLE_JDK) && !is_inside_a_tree(&sites->items[at]))
+            return holder;
+    }
+    return nearest;
+}

@@ -1,0 +1,255 @@
+import java.lang.ref.SoftReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.*;
+import java.util.concurrent.*;
+
+/**
+ * Leaks of many shapes, and large heaps that are healthy. The argument names a method, which runs
+ * once at the start and again after each line of input.
+ */
+public final class Leaks {
+    static final int COUNT = 20_000;
+
+    static final class Item {
+        final byte[] data = new byte[400];
+    }
+
+    static final class Link {
+        final byte[] data = new byte[400];
+        Link next, previous;
+    }
+
+    static final class Branch {
+        final byte[] data = new byte[400];
+        final List<Branch> children = new ArrayList<>();
+    }
+
+    static final class Job implements Runnable {
+        final byte[] data = new byte[400];
+
+        public void run() {}
+    }
+
+    static final class Bus {
+        final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    }
+
+    static final class Store {
+        final Map<Object, Item> entries = new ConcurrentHashMap<>();
+    }
+
+    static final class Visitor {
+        final Map<String, Object> attributes = new HashMap<>();
+        final Store store;
+
+        Visitor(Store store) { this.store = store; }
+    }
+
+    static final class Worker extends Thread {
+        final List<Item> history = new ArrayList<>();
+
+        @Override
+        public void run() {
+            sleepForever();
+        }
+    }
+
+    /** Each redeployment loads this anew. */
+    public static final class Plugin implements Runnable {
+        static final byte[] TABLE = new byte[20_000];
+
+        public void run() {
+            while (true)
+                java.util.concurrent.locks.LockSupport.park();
+        }
+    }
+
+    static final Map<Object, Item> map = new HashMap<>();
+    static final List<Item> list = new ArrayList<>(), recent = new LinkedList<>();
+    static final Map<String, List<Item>> byTenant = new HashMap<>();
+    static final Map<Object, Visitor> visitors = new TreeMap<>();
+    static final Map<String, String> texts = new Hashtable<>();
+    static final List<Object> plugins = new ArrayList<>();
+    static final ThreadLocal<List<Item>> perThread = ThreadLocal.withInitial(ArrayList::new);
+    static final ThreadLocal<Object> context = new ThreadLocal<>();
+    static final StringBuilder log = new StringBuilder();
+    static final Bus bus = new Bus();
+    static final Branch trunk = new Branch();
+    static ExecutorService pool;
+    static Link head, tail;
+    static ClassLoader deployed;
+    static Object kept;
+    static Item latest;
+    static int serial;
+
+    static void sleepForever() {
+        while (true)
+            java.util.concurrent.locks.LockSupport.park();
+    }
+
+    static void repeat(int times, Runnable step) {
+        for (int i = 0; i < times; i++)
+            step.run();
+    }
+
+    static void staticMap() { repeat(COUNT, () -> map.put("key " + serial++, latest = new Item())); }
+
+    static void strings() { repeat(3 * COUNT, () -> texts.put("key " + serial++, "" + serial)); }
+
+    static void builder() { repeat(20 * COUNT, () -> log.append("a line of the log\n")); }
+
+    static void listeners() {
+        List<Runnable> more = new ArrayList<>();
+        repeat(COUNT, () -> more.add(new Job()));
+        bus.listeners.addAll(more);
+    }
+
+    static void linkedList() {
+        repeat(COUNT, () -> {
+            Link link = new Link();
+            link.previous = tail;
+            tail = tail == null ? (head = link) : (tail.next = link);
+        });
+    }
+
+    static void tree() {
+        List<Branch> all = new ArrayList<>(Collections.singleton(trunk));
+        for (int i = 0; i < COUNT; i++) {
+            all.add(new Branch());
+            all.get(i / 4).children.add(all.get(i + 1));
+        }
+    }
+
+    static void nested() {
+        repeat(COUNT, () -> byTenant.computeIfAbsent("" + serial++ % 20, key -> new ArrayList<>())
+                                .add(new Item()));
+    }
+
+    static void sessions() {
+        Store shared = new Store();
+        repeat(COUNT / 5, () -> {
+            Visitor visitor = new Visitor(shared);
+            repeat(15, () -> visitor.attributes.put("key " + serial++, new byte[50]));
+            visitors.put(serial, visitor);
+        });
+    }
+
+    static void twoOwners() {
+        staticMap();
+        list.addAll(map.values());
+    }
+
+    static void twoLeaks() {
+        staticMap();
+        repeat(COUNT / 2, () -> recent.add(new Item()));
+    }
+
+    static void threadLocal() throws Exception {
+        pool = pool == null ? Executors.newFixedThreadPool(4) : pool;
+        for (int i = 0; i < 4; i++)
+            pool.submit(() -> repeat(COUNT / 4, () -> perThread.get().add(new Item()))).get();
+    }
+
+    static void manyThreads() {
+        repeat(200, () -> {
+            Worker worker = new Worker();
+            repeat(COUNT / 200, () -> worker.history.add(new Item()));
+            worker.start();
+        });
+    }
+
+    static void executorQueue() {
+        if (pool == null)
+            (pool = Executors.newSingleThreadExecutor()).execute(Leaks::sleepForever);
+        repeat(COUNT, () -> pool.submit(new Job()));
+    }
+
+    /** Only the timer's thread leads to the store, and only through the tasks. */
+    static void expiringCache() {
+        ScheduledExecutorService timer = Executors.newScheduledThreadPool(1);
+        Store store = new Store();
+        repeat(COUNT, () -> {
+            Integer key = serial++;
+            Item item = new Item();
+            store.entries.put(key, item);
+            timer.schedule(() -> store.entries.remove(key, item), 1, TimeUnit.DAYS);
+        });
+    }
+
+    static Runnable deploy() throws Exception {
+        URL classes = Leaks.class.getProtectionDomain().getCodeSource().getLocation();
+        deployed = new URLClassLoader(new URL[] {classes}, null);
+        return (Runnable)deployed.loadClass("Leaks$Plugin").getConstructor().newInstance();
+    }
+
+    static void loaderOfAThread() throws Exception {
+        deploy();
+        Worker worker = new Worker();
+        worker.setContextClassLoader(deployed);
+        worker.start();
+        deploy();
+    }
+
+    static void loadersThatRun() throws Exception {
+        for (int i = 0; i < 5; i++)
+            new Thread(deploy()).start();
+        deploy();
+    }
+
+    static void loaderInAThreadLocal() throws Exception {
+        context.set(deploy());
+        deploy();
+    }
+
+    static void loadersInAList() throws Exception {
+        for (int i = 0; i < 30; i++)
+            plugins.add(deploy());
+        deploy();
+    }
+
+    static void idle() {}
+
+    static void lruCache() {
+        Map<Object, Item> cache = new LinkedHashMap<Object, Item>(16, 0.75f, true) {
+            @Override
+            protected boolean removeEldestEntry(Map.Entry<Object, Item> eldest) {
+                return size() > COUNT;
+            }
+        };
+        repeat(2 * COUNT, () -> cache.put(serial++, new Item()));
+        kept = Collections.synchronizedMap(cache);
+    }
+
+    static void softCache() {
+        Map<Object, Object> cache = new HashMap<>();
+        repeat(COUNT, () -> cache.put(serial++, new SoftReference<>(new Item())));
+        kept = cache;
+    }
+
+    static void fullQueue() {
+        Queue<Item> queue = new LinkedBlockingQueue<>(COUNT);
+        repeat(2 * COUNT, () -> queue.offer(new Item()));
+        kept = queue;
+    }
+
+    static void buffers() { kept = new byte[64][200_000]; }
+
+    static void oneArray() { kept = new long[2_000_000]; }
+
+    static void twoWantedLoaders() throws Exception {
+        for (int i = 0; i < 2; i++) {
+            Thread thread = new Thread(deploy());
+            plugins.add(deployed);
+            thread.setContextClassLoader(deployed);
+            thread.start();
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        do {
+            Leaks.class.getDeclaredMethod(arguments[0]).invoke(null);
+            System.out.println("waiting");
+        } while (System.in.read() >= 0);
+    }
+}

@@ -1,0 +1,26 @@
+"""`make test-servers`: heap suspects on Debian's Tomcat, H2, ZooKeeper, Guava and Netty, healthy and leaking."""
+import pytest
+
+from leaks import named, start_server, suspects, visit
+
+LIBRARIES = "guava netty-common h2 zookeeper zookeeper-jute slf4j-api slf4j-nop metrics-core snappy-java".split()
+OWNERS = {"guavaExpiring": ("Libraries$Quote", "Libraries.cache"),
+          "nettyTimer": ("Libraries$Quote", "Libraries.quotes"),
+          "h2Connections": ("org.h2.jdbc.JdbcConnection", "Libraries.open"),
+          "zooKeeperNodes": ("org.apache.zookeeper.server.DataNode", "org.apache.zookeeper.server.NodeHashMapImpl.nodes"),
+          "guavaBounded": None, "h2OnDisk": None, "zooKeeperTidy": None}
+
+
+@pytest.mark.parametrize("use", OWNERS)
+def test_libraries(host, use):
+    rows = suspects(host, start_server(host, "Libraries", LIBRARIES, use).pid)
+    assert [(row["class"], row["holder"]) for row in rows] == ([OWNERS[use]] if OWNERS[use] else [])
+
+
+def test_tomcats_sessions(host):
+    tomcat = start_server(host, "TomcatSite", ["tomcat10-embed-core", "jakarta-annotation-api"])
+    visit(tomcat, 3000, keeps_cookie=True)
+    assert suspects(host, tomcat.pid) == []
+    visit(tomcat, 10000, keeps_cookie=False)
+    assert named(suspects(host, tomcat.pid)) == [
+        ("org.apache.catalina.session.StandardSession", 10001, "org.apache.catalina.session.ManagerBase.sessions")]
