@@ -86,7 +86,7 @@ void heap_text_suspects(const struct vector *rows, const char *verdict) {
                          unit_for_people(UNIT_BYTES, row->retained_bytes).text, row->retained_pct);
         print_detail("held by", row->holder);
         print_detail("also held by", row->also_held_by);
-        print_detail("in thread", row->thread);
+        print_detail("first thread", row->thread);
         print_detail("duplicates", row->duplicates);
         print_detail("chain", java_names_shorten(shortened, sizeof shortened, label,
                                                  2 * LINE_COLUMNS - LABEL_COLUMNS));

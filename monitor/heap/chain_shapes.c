@@ -24,6 +24,8 @@ struct builder {
 static const struct chain_step elided = {.kind = REF_ELIDED};
 
 struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t position) {
+    if (from == NO_INDEX)
+        return (struct chain_step){.kind = (enum ref_kind)position};
     struct refs refs = object_refs(dump, from);
     enum ref_kind kind = refs_kind(&refs, position);
     if (kind == REF_CLASS)
@@ -34,9 +36,7 @@ struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t 
 
 static struct chain_step last_step(const struct hprof *dump, const struct gc_root_paths *paths,
                                    uint32_t object) {
-    uint32_t from = paths->holder[object], position = paths->position[object];
-    return from == NO_INDEX ? (struct chain_step){.kind = (enum ref_kind)position}
-                            : shapes_step(dump, from, position);
+    return shapes_step(dump, paths->holder[object], paths->position[object]);
 }
 
 static uint32_t position_key(struct chain_step step) {
@@ -268,8 +268,9 @@ char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes
                : text_append(text, separator, shapes_describe(dump, shapes, shape, separator));
 }
 
-char *shapes_describe_object(const struct hprof *dump, const struct gc_root_paths *paths,
-                             uint32_t object, const char *separator, struct heap_job *job) {
+char *shapes_describe_reference(const struct hprof *dump, const struct gc_root_paths *paths,
+                                uint32_t object, uint32_t position, const char *separator,
+                                struct heap_job *job) {
     size_t length = 0;
     for (uint32_t at = object; at != NO_INDEX; at = paths->holder[at])
         length++;
@@ -282,7 +283,8 @@ char *shapes_describe_object(const struct hprof *dump, const struct gc_root_path
         path[i] = i ? paths->holder[path[i - 1]] : object;
     for (size_t i = length; ok && i--;)
         ok = add_object(&builder, dump, paths, path[i], &shape, job);
-    char *text = ok ? shapes_describe(dump, &shapes, shape, separator) : NULL;
+    struct chain_step step = shapes_step(dump, object, position);
+    char *text = ok ? shapes_describe_from(dump, &shapes, step, shape, separator) : NULL;
     free(path);
     free(builder.index);
     free(shapes.items);

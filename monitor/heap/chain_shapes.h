@@ -38,7 +38,8 @@ struct shapes {
 bool shapes_build(struct shapes *shapes, const struct hprof *dump,
                   const struct gc_root_paths *paths, struct heap_job *job);
 
-/* Returns the step that the reference at `position` of an object takes. */
+/* Returns the step that the reference at `position` of an object takes. A root is from NO_INDEX,
+ * with its kind as the position. */
 struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t position);
 
 /* These return text that the caller frees. A single step includes the holder's id. */
@@ -49,8 +50,10 @@ char *shapes_describe_step(const struct hprof *dump, const struct gc_root_paths 
 /* Describes `step`, and then `shape` unless it is NO_INDEX. */
 char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes,
                            struct chain_step step, uint32_t shape, const char *separator);
-/* Describes one object's shape without building all the others. Returns NULL with the error set. */
-char *shapes_describe_object(const struct hprof *dump, const struct gc_root_paths *paths,
-                             uint32_t object, const char *separator, struct heap_job *job);
+/* Describes a reference and the shape of its holder, without building all other shapes. Returns
+ * NULL with the error set. */
+char *shapes_describe_reference(const struct hprof *dump, const struct gc_root_paths *paths,
+                                uint32_t object, uint32_t position, const char *separator,
+                                struct heap_job *job);
 
 #endif

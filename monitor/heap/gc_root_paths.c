@@ -150,9 +150,9 @@ static bool drain_queue(struct search *search) {
 static bool search_from_roots(struct search *search, bool stack_roots) {
     const struct hprof *dump = search->dump;
     for (size_t i = 0; i < dump->roots.count; i++)
-        if ((dump->roots.items[i].value == ROOT_STACK) == stack_roots &&
+        if ((root_kind(dump->roots.items[i]) == ROOT_STACK) == stack_roots &&
             !add_root(search, object_find(dump, dump->roots.items[i].id),
-                      (enum ref_kind)dump->roots.items[i].value))
+                      root_kind(dump->roots.items[i])))
             return false;
     /* A dump lists the bootstrap loader's classes as roots, but not their array classes. */
     for (uint32_t i = 0; !stack_roots && i < dump->class_count; i++)
@@ -180,7 +180,6 @@ static bool search_waiting(struct search *search) {
             return false;
         rank = RANK_IN_USE;
     }
-    paths->strong_count = search->found;
     return true;
 }
 
@@ -204,6 +203,7 @@ static bool search_unreachable(struct search *search) {
     const struct hprof *dump = search->dump;
     uint8_t *reach = search->paths->reach;
     search->reach = REACH_NONE;
+    search->paths->reachable_count = search->found;
     for (uint32_t object = 0; object < dump->object_count; object++) {
         if (!tick(search, "reading garbage", object))
             return false;

@@ -20,10 +20,11 @@ enum reachability {
 /* The arrays are indexed by object, except `order`. */
 struct gc_root_paths {
     uint8_t *reach;
-    size_t strong_count; /* the strongly reachable objects come first in `order` */
-    uint32_t *order;     /* the objects, each after its holder */
-    uint32_t *holder;    /* NO_INDEX for a root */
-    uint32_t *position;  /* of the reference in the holder; for a root, its enum ref_kind */
+    size_t reachable_count; /* the strongly and then the weakly reachable objects come first in
+                               `order` */
+    uint32_t *order;        /* the objects, each after its holder */
+    uint32_t *holder;       /* NO_INDEX for a root */
+    uint32_t *position;     /* of the reference in the holder; for a root, its enum ref_kind */
 };
 
 /* Zero `paths` first, and free it even after a failure. `holder` and `position` are set only if the

@@ -109,10 +109,20 @@ struct hprof_type {
     uint32_t stack_words_offset; /* of `size` in a virtual thread's StackChunk; otherwise 0 */
 };
 
-/* Maps a string id to its record's offset, a class id to its name's id, or a root to its kind. */
+/* Maps a string id to its record's offset, a class id to its name's id, or a root to its kind and
+ * thread. */
 struct id_pair {
     uint64_t id, value;
 };
+
+static inline enum ref_kind root_kind(struct id_pair root) {
+    return (enum ref_kind)(uint32_t)root.value;
+}
+
+/* Only a thread, and what is on its stack, has this number. */
+static inline uint32_t root_thread_serial(struct id_pair root) {
+    return (uint32_t)(root.value >> 32);
+}
 
 struct id_pairs {
     struct id_pair *items;

@@ -166,8 +166,10 @@ static bool parse_root(struct reader *reader, unsigned tag, uint64_t start) {
     if (reader->dump->roots.count == MAX_ROOTS)
         return job_fail_limit(reader->job, start, MAX_ROOTS, "roots");
     uint64_t id = consume_id(reader);
+    struct reader ahead = *reader;
+    uint64_t thread = roots[row].numbers ? read_u4(consume(&ahead, 4)) : 0;
     reader->at += roots[row].ids * reader->dump->id_size + roots[row].numbers * 4;
-    return add_pair(reader, &reader->dump->roots, id, roots[row].kind);
+    return add_pair(reader, &reader->dump->roots, id, thread << 32 | roots[row].kind);
 }
 
 static bool report_progress(const struct reader *reader, uint64_t *next_report) {

@@ -5,6 +5,7 @@
 enum {
     /* Another holder has at least one in this many of a pile's objects. */
     SHARE_OF_A_HOLDER = 4,
+    MAX_TIMER_BYTES = 256,
     CACHED_CLAIMS = 256
 };
 
@@ -13,6 +14,14 @@ struct claim {
     uint32_t pile, structure, source_pile, number;
     uint32_t objects; /* that stand for one of the pile's instances */
     double words;
+    /* Those of the objects that are values in a hash map, and a reference to one of them. */
+    uint32_t values, value, entry, position;
+};
+
+enum slot_kind {
+    SLOT_UNKNOWN,
+    SLOT_OTHER,
+    SLOT_MAP_VALUE
 };
 
 struct inbound {
@@ -29,6 +38,7 @@ struct scan {
     size_t edge_count, edge_capacity;
     uint8_t *counted_by;          /* by object: the pile that has it without owning it, plus one */
     uint32_t borrowed[MAX_PILES]; /* how many such instances each pile has */
+    uint8_t *slot_kinds;          /* enum slot_kind, by slot */
     uint32_t *latest_claim;       /* by object, plus one; later a stack of objects */
 };
 
@@ -46,29 +56,57 @@ static struct claim *find_claim(struct scan *scan, uint32_t pile, uint32_t sourc
     uint32_t number = (uint32_t)scan->claims.values.count;
     struct claim *claim = map_get(&scan->claims, key, sizeof key, sizeof *claim);
     if (scan->claims.values.count > number)
-        *claim = (struct claim){pile, key[1], source_pile, number, 0, 0};
+        *claim = (struct claim){
+            .pile = pile, .structure = key[1], .source_pile = source_pile, .number = number};
     return *cached = claim;
 }
 
-/* A timer often has only a helper of each instance, which leads back to it. A shared key or name
- * holds nothing more. */
-static bool stands_for_an_instance(const struct scan *scan, const struct pile *pile,
+/* A timer often has only a helper of each instance, which leads back to it. A timer may also have
+ * just its key, but a key or name that another collection shares says nothing. */
+static bool stands_for_an_instance(const struct scan *scan, const struct claim *claim,
                                    uint32_t object) {
+    const struct pile *pile = &scan->piles->items[claim->pile];
     const struct sites *sites = scan->sites;
     unsigned roles = object_roles(sites->dump, object);
     if (object_type(sites->dump, object) == pile->type)
         return true;
-    return !pile->duplicate_class && (!(roles & ROLE_JDK) || roles & ROLE_PENDING) &&
+    return !pile->duplicate_class &&
+           (!(roles & ROLE_JDK) || roles & ROLE_PENDING ||
+            sites->items[claim->structure].is_pending) &&
            sites->items[sites->of_object[object]].objects >= pile->instances / SHARE_OF_A_HOLDER;
 }
 
-static bool add_edge(struct scan *scan, uint32_t source, uint32_t target) {
+static bool is_map_value(const struct scan *scan, uint32_t entry, uint32_t position) {
+    const struct hprof *dump = scan->sites->dump;
+    const struct hprof_type *type =
+        entry == NO_INDEX ? NULL : &dump->types[object_type(dump, entry)];
+    if (!type || !(type->roles & ROLE_COLLECTION) || position >= type->slots.count)
+        return false;
+    uint32_t slot = type->slots.first + position;
+    uint64_t name = dump->slots[slot].name;
+    if (scan->slot_kinds[slot] == SLOT_UNKNOWN)
+        scan->slot_kinds[slot] = (strstr(type->name, "Hash") || strstr(type->name, "Cache")) &&
+                                         (hprof_string_equals(dump, name, "value") ||
+                                          hprof_string_equals(dump, name, "val") ||
+                                          hprof_string_equals(dump, name, "referent"))
+                                     ? SLOT_MAP_VALUE
+                                     : SLOT_OTHER;
+    return scan->slot_kinds[slot] == SLOT_MAP_VALUE;
+}
+
+static bool add_edge(struct scan *scan, uint32_t source, uint32_t position, uint32_t target) {
     uint32_t pile = scan->piles->of_object[target];
     struct claim *claim = find_claim(scan, pile, source);
     if (scan->latest_claim[target] == claim->number + 1)
         return true;
     scan->latest_claim[target] = claim->number + 1;
-    if (stands_for_an_instance(scan, &scan->piles->items[pile], target))
+    bool is_instance = stands_for_an_instance(scan, claim, target);
+    if (is_instance && is_map_value(scan, source, position) && !claim->values++) {
+        claim->value = target;
+        claim->entry = source;
+        claim->position = position;
+    }
+    if (is_instance)
         claim->objects++;
     else if (scan->sites->items[scan->sites->of_object[target]].holders >=
              scan->piles->items[pile].instances / SHARE_OF_A_HOLDER)
@@ -113,7 +151,7 @@ static bool scan_references(struct scan *scan) {
                 refs_kind(&refs, at) == REF_WEAK || scan->sites->paths->holder[target] == object)
                 continue;
             count_borrowed(scan, object, target);
-            if (pile_of[target] != NO_PILE && !add_edge(scan, object, target))
+            if (pile_of[target] != NO_PILE && !add_edge(scan, object, at, target))
                 return false;
         }
     }
@@ -170,8 +208,56 @@ static bool is_likelier_owner(const struct pile *one, const struct pile *other) 
     return one->is_pending != other->is_pending ? other->is_pending : one->bytes > other->bytes;
 }
 
+/* Objects are looked up in a hash map. A list or a tree of the same objects only keeps them in
+ * order, as of their expiry, even if it is nearer to a root. */
+static bool is_owners_claim(const struct scan *scan, const struct claim *claim) {
+    const struct pile *pile = &scan->piles->items[claim->pile];
+    return claim->values && claim->values >= pile->instances - pile->instances / 10 &&
+           !pile->duplicate_class && !scan->sites->items[claim->structure].is_pending &&
+           !is_map_value(scan, pile->example_holder, pile->example_position);
+}
+
+/* The claim lacks the values that a third holder owns. */
+static uint32_t count_values(struct scan *scan, const struct pile *pile) {
+    const struct hprof *dump = scan->sites->dump;
+    uint32_t count = 0;
+    memset(scan->counted_by, 0, dump->object_count);
+    for (uint32_t entry = 0; entry < dump->object_count; entry++) {
+        if (scan->sites->of_object[entry] != pile->site)
+            continue;
+        struct refs refs = object_refs(dump, entry);
+        for (uint32_t at = 0; refs.slots && at < refs.count; at++) {
+            uint32_t value =
+                is_map_value(scan, entry, at) ? refs_target(dump, &refs, at) : NO_INDEX;
+            if (value != NO_INDEX && object_type(dump, value) == pile->type) {
+                count += !scan->counted_by[value];
+                scan->counted_by[value] = 1;
+            }
+        }
+    }
+    return count;
+}
+
+static void hand_over(struct scan *scan, const struct claim *claim) {
+    const struct sites *sites = scan->sites;
+    struct pile *pile = &scan->piles->items[claim->pile];
+    const struct holder *former = pile->holder;
+    pile->holder = sites_owner(sites, claim->structure);
+    pile->site = sites->of_object[claim->entry];
+    pile->type = object_type(sites->dump, claim->value);
+    pile->instances = count_values(scan, pile);
+    pile->example = claim->value;
+    pile->example_holder = claim->entry;
+    pile->example_position = claim->position;
+    scan->borrowed[claim->pile] = 0;
+    add_holder(pile, pile->holder);
+    add_holder(pile, former);
+}
+
 /* `merged_into` says where each pile went. */
-static void merge(struct piles *piles, const struct claim *claim, uint8_t *merged_into) {
+static void merge(struct scan *scan, const struct claim *claim, uint8_t *merged_into) {
+    struct piles *piles = scan->piles;
+    bool is_owners = is_owners_claim(scan, claim);
     uint32_t into = claim->pile, from = claim->source_pile;
     while (merged_into[into] != NO_PILE)
         into = merged_into[into];
@@ -182,12 +268,14 @@ static void merge(struct piles *piles, const struct claim *claim, uint8_t *merge
     /* Two fields share the objects of one class, or a list is entered from both of its ends. */
     bool is_split = owner->type == other->type && !owner->duplicate_class &&
                     (holds || (owner->is_linked && other->is_linked));
-    /* A queue with many more entries than the pile has is a leak of its own. */
+    /* A queue with many more entries than the pile has, or with large ones, is a leak of its own.
+     */
     bool is_index = holds && other->instances <= (uint64_t)SHARE_OF_A_HOLDER * owner->instances &&
-                    !is_likelier_owner(other, owner);
-    if (into == from || (!is_split && !is_index) || other->duplicate_class)
+                    !is_likelier_owner(other, owner) &&
+                    other->bytes <= owner->bytes + (uint64_t)MAX_TIMER_BYTES * other->instances;
+    if (into == from || (!is_split && !is_index && !is_owners) || other->duplicate_class)
         return;
-    if (is_likelier_owner(other, owner)) {
+    if (!is_owners && is_likelier_owner(other, owner)) {
         struct pile *likelier = other;
         other = owner;
         owner = likelier;
@@ -221,7 +309,10 @@ static void settle_claims(struct scan *scan) {
     memset(merged_into, NO_PILE, sizeof merged_into);
     for (size_t i = 0; i < claims->count; i++)
         if (((const struct claim *)claims->items[i])->source_pile != NO_PILE)
-            merge(piles, claims->items[i], merged_into);
+            merge(scan, claims->items[i], merged_into);
+    for (size_t i = 0; i < claims->count; i++)
+        if (is_owners_claim(scan, claims->items[i]))
+            hand_over(scan, claims->items[i]);
     for (size_t i = 0; i < piles->count; i++)
         piles->items[i].instances += scan->borrowed[i];
 }
@@ -232,14 +323,16 @@ bool other_holders_find(struct piles *piles, struct heap_job *job) {
     struct scan scan = {.piles = piles,
                         .sites = piles->sites,
                         .job = job,
+                        .slot_kinds = job_calloc(job, piles->sites->dump->slot_count, 1),
                         .counted_by = job_calloc(job, piles->sites->dump->object_count, 1),
                         .latest_claim =
                             job_calloc(job, piles->sites->dump->object_count, sizeof(uint32_t))};
-    bool ok = scan.counted_by && scan.latest_claim && scan_references(&scan);
+    bool ok = scan.slot_kinds && scan.counted_by && scan.latest_claim && scan_references(&scan);
     if (ok)
         settle_claims(&scan);
     map_free(&scan.claims);
     free(scan.edges);
+    free(scan.slot_kinds);
     free(scan.counted_by);
     free(scan.latest_claim);
     return ok;

@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 enum {
-    MAX_STEPS_UP = 64
+    MAX_STEPS_UP = 64,
+    MAX_DEPLOYED_COPIES = 50
 };
 
 static bool has_any(const char *name, const char *const *words) {
@@ -103,15 +104,19 @@ static char *examine(const struct sites *sites, const struct pile *pile, uint32_
 }
 
 char *pile_bound(const struct sites *sites, const struct pile *pile) {
+    /* A server refers to a deployed application from many places, and a leak from one. */
     if (pile->duplicate_class)
-        return NULL;
+        return pile->is_direct && pile->other_holders.count &&
+                       pile->instances <= MAX_DEPLOYED_COPIES
+                   ? xasprintf("its %u duplicate loaders seem to be in use", pile->instances)
+                   : NULL;
     char *bound = NULL;
-    uint32_t site = sites->of_object[pile->example], at = sites->paths->holder[pile->example];
+    uint32_t at = pile->example_holder;
     /* The collection's parts, the object that has the field, and the one that wraps that. */
     for (int i = 0, outside = 0; !bound && at != NO_INDEX && at >= sites->dump->class_count &&
                                  i < MAX_STEPS_UP && outside < 2;
          i++, at = sites->paths->holder[at]) {
-        bool is_inside = sites->of_object[at] == site;
+        bool is_inside = sites->of_object[at] == pile->site;
         outside += !is_inside;
         if (is_inside)
             bound = examine(sites, pile, at);

@@ -178,7 +178,7 @@ static void choose_examples(struct piles *piles) {
             pile->example = NO_INDEX;
             missing += pile->instances > 0;
         }
-    for (size_t i = 0; missing && i < sites->paths->strong_count; i++) {
+    for (size_t i = 0; missing && i < sites->paths->reachable_count; i++) {
         uint32_t object = sites->paths->order[i], number = piles->of_object[object];
         struct pile *pile = number == NO_PILE ? NULL : &piles->items[number];
         if (pile && pile->example == NO_INDEX && object_type(sites->dump, object) == pile->type &&
@@ -187,6 +187,11 @@ static void choose_examples(struct piles *piles) {
             missing--;
         }
     }
+    for (struct pile *pile = piles->items; pile < piles->items + piles->count; pile++)
+        if (pile->instances) {
+            pile->example_holder = sites->paths->holder[pile->example];
+            pile->example_position = sites->paths->position[pile->example];
+        }
 }
 
 bool piles_find(struct piles *piles, struct heap_job *job) {
@@ -207,7 +212,8 @@ bool piles_find(struct piles *piles, struct heap_job *job) {
                                                    .instances = group->loaders,
                                                    .example = group->example,
                                                    .duplicate_class = group->class,
-                                                   .other_copies = group->other_copies};
+                                                   .other_copies = group->other_copies,
+                                                   .is_direct = group->is_direct};
     }
     if (!choose_sites(piles, job) || !label_objects(piles, job) || !choose_types(piles, job))
         return false;

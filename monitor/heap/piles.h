@@ -14,12 +14,14 @@ struct pile {
     const struct holder *holder;
     uint32_t site; /* the largest that has its instances */
     uint32_t type, instances;
-    uint32_t example; /* one of the instances */
-    uint64_t bytes;   /* of all objects whose path leads through the pile */
+    uint32_t example;                          /* one of the instances */
+    uint32_t example_holder, example_position; /* the reference to it, as in gc_root_paths */
+    uint64_t bytes; /* of all objects whose path leads through the pile */
     bool is_pending, is_linked;
     /* For loaders: one class that they all define, and how many more loaders of their kind do. */
     const char *duplicate_class;
     uint32_t other_copies;
+    bool is_direct; /* as in struct stale_group */
 
     /* Set by other_holders_find. */
     uint64_t retained_bytes; /* 0 if it was merged into another pile */

@@ -58,7 +58,7 @@ static bool collect(struct references *references, const struct referrer_search 
     const struct hprof *dump = search->dump;
     for (size_t i = 0; i < dump->roots.count; i++) {
         uint32_t target = object_find(dump, dump->roots.items[i].id);
-        struct chain_step root = {.kind = (enum ref_kind)dump->roots.items[i].value};
+        struct chain_step root = {.kind = root_kind(dump->roots.items[i])};
         if (target != NO_INDEX && search->is_wanted(search->context, target) &&
             !add(references, dump, target, NO_INDEX, root, job))
             return false;

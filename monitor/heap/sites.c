@@ -132,11 +132,21 @@ static const struct step *take_step(struct builder *builder, uint32_t from,
     return step;
 }
 
+/* A weak reference does not keep its object, but a finalizer that has yet to run does. */
+static bool is_kept_by_holder(const struct sites *sites, uint32_t object) {
+    const uint8_t *reach = sites->paths->reach;
+    uint32_t from = sites->paths->holder[object];
+    return (reach[object] & REACH_MASK) == (reach[from] & REACH_MASK) ||
+           object_roles(sites->dump, from) & ROLE_FINALIZER;
+}
+
 static bool place(struct builder *builder, uint32_t object) {
     struct sites *sites = builder->sites;
     const struct hprof *dump = sites->dump;
     uint32_t from = sites->paths->holder[object], kind = sites->paths->position[object];
     uint32_t at = from == NO_INDEX ? NO_INDEX : sites->of_object[from];
+    if (from != NO_INDEX && (at == NO_INDEX || !is_kept_by_holder(sites, object)))
+        return true;
     const struct holder *holder = NULL;
     bool is_local = from != NO_INDEX && object_roles(dump, from) & ROLE_LOCAL_ENTRY;
     if (from == NO_INDEX)
@@ -184,9 +194,9 @@ static bool measure_objects(struct sites *sites, struct heap_job *job) {
         if ((paths->reach[object] & REACH_MASK) != REACH_NONE)
             sites->live_bytes += bytes;
     }
-    for (size_t i = paths->strong_count; i--;) {
+    for (size_t i = paths->reachable_count; i--;) {
         uint32_t object = paths->order[i], from = paths->holder[object];
-        if (from != NO_INDEX &&
+        if (from != NO_INDEX && is_kept_by_holder(sites, object) &&
             __builtin_add_overflow(sites->words_below[from], sites->words_below[object],
                                    &sites->words_below[from]))
             sites->words_below[from] = UINT32_MAX;
@@ -218,7 +228,7 @@ static bool measure_sites(struct sites *sites, struct heap_job *job) {
 
 PREFETCHER prefetch_places(const struct sites *sites, size_t iteration) {
     const struct gc_root_paths *paths = sites->paths;
-    if (iteration + PREFETCH_FAR >= paths->strong_count)
+    if (iteration + PREFETCH_FAR >= paths->reachable_count)
         return;
     uint32_t later = paths->order[iteration + PREFETCH_FAR];
     __builtin_prefetch(&paths->holder[later]);
@@ -234,7 +244,7 @@ PREFETCHER prefetch_places(const struct sites *sites, size_t iteration) {
 }
 
 bool sites_build(struct sites *sites, struct heap_job *job) {
-    size_t objects = sites->dump->object_count, strong = sites->paths->strong_count;
+    size_t objects = sites->dump->object_count, reachable = sites->paths->reachable_count;
     struct builder builder = {.sites = sites,
                               .job = job,
                               .holder_of_slot =
@@ -244,9 +254,9 @@ bool sites_build(struct sites *sites, struct heap_job *job) {
               (sites->of_object = job_calloc(job, objects, sizeof(uint32_t))) &&
               (sites->words_below = job_calloc(job, objects, sizeof(uint32_t))) &&
               measure_objects(sites, job);
-    for (size_t i = 0; ok && i < strong; i++) {
+    for (size_t i = 0; ok && i < reachable; i++) {
         prefetch_places(sites, i);
-        ok = job_tick(job, stage, i, strong) && place(&builder, sites->paths->order[i]);
+        ok = job_tick(job, stage, i, reachable) && place(&builder, sites->paths->order[i]);
     }
     free(builder.holder_of_slot);
     free(builder.cache);
@@ -279,8 +289,6 @@ const struct holder *sites_owner(const struct sites *sites, uint32_t site) {
     const struct holder *nearest = sites->items[site].holder;
     for (uint32_t at = site; at != NO_INDEX; at = sites->items[at].parent) {
         const struct holder *holder = sites->items[at].holder;
-        if (holder->is_root || (holder->roles & ROLE_JDK && holder->roles & ROLE_THREAD))
-            break;
         if (!(holder->roles & ROLE_JDK) && !is_inside_a_tree(&sites->items[at]))
             return holder;
     }

@@ -36,7 +36,7 @@ struct sites {
     const struct gc_root_paths *paths;
     struct site *items;
     size_t count, capacity;
-    uint32_t *of_object;   /* NO_INDEX unless it is strongly reachable */
+    uint32_t *of_object;   /* NO_INDEX unless it is strongly reachable, or awaits its finalizer */
     uint32_t *words_below; /* of each object and all whose path leads through it, in 8 bytes */
     uint64_t live_bytes;   /* also counts what is weakly reachable */
     struct map holders;

@@ -57,18 +57,33 @@ static bool is_kept_by_thread(const struct sites *sites, uint32_t entrance) {
     return site->is_thread_local || site->is_pending;
 }
 
+/* The JDK's nearest field is often a detail, such as a protection domain's. Its outermost one says
+ * more. */
+static const struct holder *keeper_of(const struct sites *sites, uint32_t site) {
+    const struct holder *holder = sites_owner(sites, site);
+    if (!(holder->roles & ROLE_JDK) || sites->items[site].is_pending)
+        return holder;
+    for (; site != NO_INDEX; site = sites->items[site].parent) {
+        const struct holder *above = sites->items[site].holder;
+        bool is_threads = above->roles & ROLE_THREAD && !(holder->roles & ROLE_THREAD);
+        if (above->is_static || (is_threads && !above->is_root))
+            holder = above;
+    }
+    return holder;
+}
+
 static void add_loader(struct map *candidates, const struct sites *sites, uint32_t number,
                        struct duplicate *duplicate) {
     const struct hprof *dump = sites->dump;
     struct id_pair pair = dump->duplicate_loaders.items[number];
     uint32_t loader = object_find(dump, pair.id);
-    if (loader == NO_INDEX || sites->of_object[loader] == NO_INDEX)
+    if (loader == NO_INDEX || (sites->paths->reach[loader] & REACH_MASK) != REACH_STRONG)
         return;
     duplicate->entrance = find_entrance(sites, loader, number);
     uint32_t site = sites->items[sites->of_object[duplicate->entrance]].structure;
     bool is_by_thread = is_kept_by_thread(sites, duplicate->entrance);
     const struct holder *holder =
-        sites_owner(sites, is_by_thread ? sites->of_object[duplicate->entrance] : site);
+        keeper_of(sites, is_by_thread ? sites->of_object[duplicate->entrance] : site);
     uint64_t key[2] = {(uintptr_t)holder, object_type(dump, loader)};
     struct candidate *candidate = map_get(candidates, key, sizeof key, sizeof *candidate);
     if (!candidate->group.loaders)
@@ -119,6 +134,7 @@ static void choose(struct stale_loaders *stale, const struct map *candidates,
         tried++;
         if (count_copies(candidate, dump, duplicates) < 2)
             continue;
+        candidate->group.is_direct = !candidate->is_by_thread && !candidate->indirect;
         stale->groups[stale->count++] = candidate->group;
         candidate->number = (uint32_t)stale->count;
     }
@@ -138,15 +154,17 @@ bool stale_loaders_find(struct stale_loaders *stale, const struct sites *sites, 
         add_loader(&candidates, sites, i, &duplicates[i]);
     choose(stale, &candidates, dump, duplicates);
     bool ok = true;
-    for (size_t i = 0; ok && stale->count && i < sites->paths->strong_count; i++) {
+    for (size_t i = 0; ok && stale->count && i < sites->paths->reachable_count; i++) {
         uint32_t object = sites->paths->order[i], holder = sites->paths->holder[object];
+        if (sites->of_object[object] == NO_INDEX)
+            continue;
         uint32_t own = duplicate_of(dump, object);
         const struct candidate *candidate = own == NO_INDEX ? NULL : duplicates[own].candidate;
         if (candidate)
             labels[object] = candidate->number ? (uint8_t)(candidate->number - 1) : unlabelled;
         else if (holder != NO_INDEX)
             labels[object] = labels[holder];
-        ok = job_tick(job, "measuring class loaders", i, sites->paths->strong_count);
+        ok = job_tick(job, "measuring class loaders", i, sites->paths->reachable_count);
     }
     map_free(&candidates);
     free(duplicates);

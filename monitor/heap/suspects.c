@@ -59,8 +59,8 @@ static char *list_other_holders(const struct pile *pile) {
 
 static bool add_row(struct suspects *suspects, const struct sites *sites, const struct pile *pile,
                     struct heap_job *job) {
-    char *chain =
-        shapes_describe_object(sites->dump, sites->paths, pile->example, HEAP_STEP_SEPARATOR, job);
+    char *chain = shapes_describe_reference(sites->dump, sites->paths, pile->example_holder,
+                                            pile->example_position, HEAP_STEP_SEPARATOR, job);
     if (!chain)
         return false;
     char *others = list_other_holders(pile), *duplicates = NULL;

@@ -25,13 +25,27 @@ static char *read_characters(const struct hprof *dump, uint32_t array) {
     return name;
 }
 
+static uint32_t thread_of_stack(const struct hprof *dump, uint32_t object) {
+    const struct id_pair *first = dump->roots.items, *end = first + dump->roots.count,
+                         *local = first;
+    while (local < end && (local->id != object_id(dump, object) || root_kind(*local) != ROOT_STACK))
+        local++;
+    for (const struct id_pair *root = first; local < end && root < end; root++)
+        if (root_kind(*root) == ROOT_THREAD &&
+            root_thread_serial(*root) == root_thread_serial(*local))
+            return object_find(dump, root->id);
+    return NO_INDEX;
+}
+
 char *thread_name_of_path(const struct hprof *dump, const struct gc_root_paths *paths,
                           uint32_t object) {
     for (uint32_t holder; (holder = paths->holder[object]) != NO_INDEX; object = holder)
         if (holder < dump->class_count &&
             shapes_step(dump, holder, paths->position[object]).kind == REF_STATIC)
             return NULL;
-    if (!(object_roles(dump, object) & ROLE_THREAD))
+    if (paths->position[object] == ROOT_STACK)
+        object = thread_of_stack(dump, object);
+    if (object == NO_INDEX || !(object_roles(dump, object) & ROLE_THREAD))
         return NULL;
     uint32_t name = object_field(dump, object, "name");
     /* Early updates of JDK 8 keep the characters themselves. */

@@ -11,7 +11,7 @@ enum type_role {
     ROLE_PENDING = 1 << 2,    /* a timer, a queue, or what waits in one */
     ROLE_THREAD = 1 << 3,
     ROLE_LOADER = 1 << 4,
-    ROLE_REFERENCE = 1 << 5,
+    ROLE_FINALIZER = 1 << 5,
     ROLE_LOCAL_ENTRY = 1 << 6, /* pairs a ThreadLocal with one thread's value */
     ROLE_DUPLICATE = 1 << 7    /* its loader is in dump->duplicate_loaders */
 };

@@ -4,6 +4,7 @@ import pytest
 from leaks import named, start_server, suspects, visit
 
 LIBRARIES = "guava netty-common h2 zookeeper zookeeper-jute slf4j-api slf4j-nop metrics-core snappy-java".split()
+TOMCAT = ["tomcat10-embed-core", "jakarta-annotation-api"]
 OWNERS = {"guavaExpiring": ("Libraries$Quote", "Libraries.cache"),
           "nettyTimer": ("Libraries$Quote", "Libraries.quotes"),
           "h2Connections": ("org.h2.jdbc.JdbcConnection", "Libraries.open"),
@@ -18,9 +19,15 @@ def test_libraries(host, use):
 
 
 def test_tomcats_sessions(host):
-    tomcat = start_server(host, "TomcatSite", ["tomcat10-embed-core", "jakarta-annotation-api"])
+    tomcat = start_server(host, "TomcatSite", TOMCAT)
     visit(tomcat, 3000, keeps_cookie=True)
     assert suspects(host, tomcat.pid) == []
     visit(tomcat, 10000, keeps_cookie=False)
     assert named(suspects(host, tomcat.pid)) == [
         ("org.apache.catalina.session.StandardSession", 10001, "org.apache.catalina.session.ManagerBase.sessions")]
+
+
+@pytest.mark.parametrize("use", ["copies", "tidy", "hook"])
+def test_tomcats_class_loaders(host, use):
+    leak = ("org.apache.catalina.loader.ParallelWebappClassLoader", 4, "java.lang.ApplicationShutdownHooks.hooks")
+    assert named(suspects(host, start_server(host, "Redeploys", TOMCAT, use).pid)) == ([leak] if use == "hook" else [])

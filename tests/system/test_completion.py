@@ -29,7 +29,7 @@ def test_commands_and_their_options(host):
 def test_tables_kinds_and_formats(host):
     tables = {row["table"] for row in host.show("fields")}
     assert offers(host, "show --follow ") == sorted(table for table in tables if " " not in table and table != "compare")
-    assert offers(host, "heap ") == ["chains", "classes"]
+    assert offers(host, "heap ") == ["chains", "classes", "diff", "suspects"]
     assert offers(host, "profile a") == ["ages", "alloc"]
     assert offers(host, "profile jit 1 --part ") == ["compilations", "jumps", "nmt", "offheap"]
     assert offers(host, "show vms --format=") == ["csv", "json", "table"]

@@ -52,12 +52,22 @@ def test_the_retained_size_is_that_of_the_dominator_tree(host):
 
 def test_the_text_says_what_was_found_and_what_was_set_aside(host):
     text = host.vmctop("heap", "suspects", str(start_leaks(host, "loadersThatRun").pid))
-    assert re.search(rf"^5 {LOADER} retain .*\n  held by +java.lang.Thread.target\n  in thread +Thread-\d\n"
+    assert re.search(rf"^5 {LOADER} retain .*\n  held by +java.lang.Thread.target\n  first thread +Thread-\d\n"
                      r"  duplicates +Leaks\$Plugin is defined by these and by 1 other loader$", text, re.M), text
     text = host.vmctop("heap", "suspects", str(start_leaks(host, "builder").pid))
     assert re.search(r"held by +Leaks.log$", text, re.M), text
     text = " ".join(host.vmctop("heap", "suspects", str(start_leaks(host, "lruCache").pid)).split())
     assert re.match(r"No suspect.* Leaks.kept has .* but is an LRU map", text), text
+
+
+def test_a_local_variable_is_told_by_its_thread(host):
+    [row] = suspects(host, start_leaks(host, "localVariable").pid)
+    assert (*named([row]), row["thread"]) == ((ITEM, 20000, "a thread's stack"), "importer")
+
+
+def test_a_finalizer_that_is_stuck_keeps_the_others(host):
+    [row] = suspects(host, start_leaks(host, "finalizers").pid)
+    assert row["class"] == "Leaks$Stuck" and row["holder"].startswith("java.lang.ref.Finalizer.")
 
 
 def test_every_referrer_of_a_class_and_of_an_instance(host):

@@ -53,7 +53,7 @@ static void draw_details(struct area area, const struct heap_suspect_row *row) {
     int y = draw_detail(area, 1, "Piled up", row->class, 1);
     y = draw_detail(area, y, "Held by", row->holder, 2);
     y = draw_detail(area, y, "Also held by", row->also_held_by, 2);
-    y = draw_detail(area, y, "In thread", row->thread, 1);
+    y = draw_detail(area, y, "First thread", row->thread, 1);
     y = draw_detail(area, y, "Duplicates", row->duplicates, 2);
     y = draw_detail(area, y, "Chain", label, MAX_CHAIN_LINES);
     paint_wrapped(area, y + 1, 0,

@@ -31,8 +31,27 @@ public final class Leaks {
         public void run() {}
     }
 
+    static final class Stuck {
+        final byte[] data = new byte[400];
+
+        @Override
+        @SuppressWarnings({"deprecation", "removal"})
+        protected void finalize() {
+            sleepForever();
+        }
+    }
+
     static final class Bus {
         final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    }
+
+    static final class Delivery implements Runnable {
+        final byte[] data = new byte[600];
+        final Bus bus;
+
+        Delivery(Bus bus) { this.bus = bus; }
+
+        public void run() {}
     }
 
     static final class Store {
@@ -159,6 +178,29 @@ public final class Leaks {
         });
     }
 
+    static void localVariable() throws Exception {
+        CountDownLatch filled = new CountDownLatch(1);
+        new Thread(() -> {
+            List<Item> rows = new ArrayList<>();
+            repeat(COUNT, () -> rows.add(new Item()));
+            filled.countDown();
+            sleepForever();
+            rows.clear();
+        }, "importer").start();
+        filled.await();
+    }
+
+    static void finalizers() { repeat(COUNT, Stuck::new); }
+
+    /** The tasks refer to a small map, which is not to blame. */
+    static void queueBesideAMap() {
+        Map<Integer, Bus> buses = new HashMap<>();
+        (pool = Executors.newSingleThreadExecutor()).execute(Leaks::sleepForever);
+        repeat(COUNT, () -> pool.execute(
+            new Delivery(buses.computeIfAbsent(serial++ % (COUNT / 2), key -> new Bus()))));
+        kept = buses;
+    }
+
     static void executorQueue() {
         if (pool == null)
             (pool = Executors.newSingleThreadExecutor()).execute(Leaks::sleepForever);
@@ -175,6 +217,27 @@ public final class Leaks {
             store.entries.put(key, item);
             timer.schedule(() -> store.entries.remove(key, item), 1, TimeUnit.DAYS);
         });
+    }
+
+    /** No name says that this list is a timer's, and it is nearer to a root than the store. */
+    static void sweptCache() {
+        Store store = new Store();
+        List<Object[]> due = new LinkedList<>();
+        repeat(COUNT, () -> {
+            Item item = new Item();
+            store.entries.put(serial++, item);
+            due.add(new Object[] {System.nanoTime(), item});
+        });
+        kept = due;
+        visitors.put(0, new Visitor(store));
+        for (int depth = 0; depth < 10; depth++)
+            visitors.put(0, wrap(visitors.get(0)));
+    }
+
+    static Visitor wrap(Visitor inner) {
+        Visitor outer = new Visitor(null);
+        outer.attributes.put("inner", inner);
+        return outer;
     }
 
     static Runnable deploy() throws Exception {
