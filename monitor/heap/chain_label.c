@@ -24,7 +24,9 @@ static char *shorten(const char *step, bool keeps_jdk, bool *has_own_field) {
     if (!class && strstr(step, array))
         return keeps_jdk ? xstrdup(strstr(step, array) + strlen(array)) : NULL;
     if (!class)
-        return keeps_jdk || strncmp(step, "the class loader", 16) != 0 ? xstrdup(step) : NULL;
+        return keeps_jdk || (!strstr(step, "the class loader") && !strstr(step, "a global root"))
+                   ? xstrdup(step)
+                   : NULL;
     name += strlen(field);
     int name_length = (int)(class - name);
     class += strlen(of);

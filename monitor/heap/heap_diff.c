@@ -34,6 +34,7 @@ struct sums {
     } key;
     double instances[2], shallow[2], retained[2];
     unsigned roles;
+    bool is_element; /* the field's collection has some itself */
 };
 
 static const char *stable_name(struct heap_diff *diff, const char *name) {
@@ -80,6 +81,7 @@ bool heap_diff_add_holders(struct heap_diff *diff, const struct sites *sites,
                 key, sums_of(diff, type->name, type->loader, sites_owner(sites, structure)->name)};
             cached->sums->roles = type->roles;
         }
+        cached->sums->is_element |= sites->of_object[object] == structure;
         cached->sums->instances[diff->is_after]++;
         cached->sums->shallow[diff->is_after] += (double)sites_object_bytes(sites, object);
     }
@@ -134,10 +136,10 @@ void heap_diff_by_class(const struct heap_diff *diff, struct vector *rows) {
 }
 
 /* The application's classes say more than the arrays that they have, and those more than the parts
- * of a collection. */
+ * of a collection. An element says more than what it leads to. */
 static double merit(const struct sums *holding) {
     double weight = holding->roles & ROLE_COLLECTION ? 0.01 : holding->roles & ROLE_JDK ? 1 : 1000;
-    return weight * fabs(change(holding->shallow));
+    return (holding->is_element ? 10 : 1) * weight * fabs(change(holding->shallow));
 }
 
 void heap_diff_by_holder(const struct heap_diff *diff, struct vector *rows) {

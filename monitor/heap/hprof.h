@@ -98,6 +98,7 @@ struct hprof_type {
     struct span fields;      /* its own instance fields */
     struct span class_slots; /* in the record of the class */
     struct span slots;       /* in the record of an instance; set if is_prepared */
+    uint64_t statics_offset; /* in the file, of their count */
     uint32_t static_bytes, static_references;
     bool is_prepared, has_weak_slot;
     uint8_t roles;        /* enum type_role; set by type_roles_assign */

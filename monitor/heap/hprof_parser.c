@@ -66,6 +66,8 @@ static bool parse_class_slot(struct reader *reader, struct hprof_type *type, enu
 }
 
 static bool parse_values(struct reader *reader, struct hprof_type *type, enum ref_kind kind) {
+    if (kind == REF_STATIC)
+        type->statics_offset = reader->at;
     for (unsigned left = consume_u2(reader); left; left--) {
         uint64_t name = kind == REF_STATIC ? consume_id(reader) : consume_u2(reader);
         enum basic_type basic;

@@ -44,24 +44,53 @@ static bool is_reached_limit(const char *name, double value, const struct site *
     return false;
 }
 
+/* `at` has a field's value. A constant that is just a "limit" or a "max" may be about anything in
+ * its class. */
+static char *check_field(const struct sites *sites, const struct pile *pile,
+                         struct declared_field field, const uint8_t *at, bool is_static) {
+    static const char *const constants[] = {"capacity", "size", "entries", NULL};
+    if (field.basic != BASIC_INT && field.basic != BASIC_LONG)
+        return NULL;
+    uint64_t value =
+        field.basic == BASIC_INT ? read_u4(at) : (uint64_t)read_u4(at) << 32 | read_u4(at + 4);
+    char name[NAME_SIZE];
+    hprof_string(sites->dump, field.name, name);
+    return value && (!is_static || has_any(name, constants)) &&
+                   is_reached_limit(name, (double)value, &sites->items[pile->site], pile)
+               ? xasprintf("is at its limit, %s = %" PRIu64, name, value)
+               : NULL;
+}
+
+/* The file could have been rewritten since it was parsed, so each offset is checked again. */
+static char *find_constant(const struct sites *sites, const struct pile *pile, uint32_t class) {
+    const struct hprof *dump = sites->dump;
+    const uint8_t *at = dump->bytes + dump->types[class].statics_offset;
+    const uint8_t *end = dump->bytes + dump->size;
+    char *bound = NULL;
+    if (class >= dump->class_count || dump->types[class].roles & ROLE_JDK)
+        return NULL;
+    unsigned left = (unsigned)at[0] << 8 | at[1];
+    for (at += 2; !bound && left && end - at > dump->id_size + 8; left--) {
+        struct declared_field field = {read_id(dump, at), at[dump->id_size]};
+        at += dump->id_size + 1;
+        bound = check_field(sites, pile, field, at, true);
+        at += basic_size(field.basic, dump->id_size);
+    }
+    return bound;
+}
+
 static char *find_limit(const struct sites *sites, const struct pile *pile, uint32_t object) {
     const struct hprof *dump = sites->dump;
     const uint8_t *at = object_record(dump, object) + record_header_size(dump);
+    char *bound = find_constant(sites, pile, object_type(dump, object));
     for (uint32_t type = object_type(dump, object); type != NO_INDEX;
          type = dump->types[type].super)
-        for (uint32_t i = 0; i < dump->types[type].fields.count; i++) {
-            const struct declared_field *field = &dump->fields[dump->types[type].fields.first + i];
-            uint64_t value = field->basic == BASIC_INT ? read_u4(at)
-                             : field->basic == BASIC_LONG
-                                 ? (uint64_t)read_u4(at) << 32 | read_u4(at + 4)
-                                 : 0;
-            char name[NAME_SIZE];
-            if (value && is_reached_limit(hprof_string(dump, field->name, name), (double)value,
-                                          &sites->items[pile->site], pile))
-                return xasprintf("is at its limit, %s = %" PRIu64, name, value);
-            at += basic_size(field->basic, dump->id_size);
+        for (uint32_t i = 0; !bound && i < dump->types[type].fields.count; i++) {
+            struct declared_field field = dump->fields[dump->types[type].fields.first + i];
+            bound = check_field(sites, pile, field, at, false);
+            at += basic_size(field.basic, dump->id_size);
         }
-    return NULL;
+    return bound;
 }
 
 /* A subclass of LinkedHashMap that keeps the order of access, or has no name, was written to
@@ -113,9 +142,10 @@ char *pile_bound(const struct sites *sites, const struct pile *pile) {
     char *bound = NULL;
     uint32_t at = pile->example_holder;
     /* The collection's parts, the object that has the field, and the one that wraps that. */
-    for (int i = 0, outside = 0; !bound && at != NO_INDEX && at >= sites->dump->class_count &&
-                                 i < MAX_STEPS_UP && outside < 2;
+    for (int i = 0, outside = 0; !bound && at != NO_INDEX && i < MAX_STEPS_UP && outside < 2;
          i++, at = sites->paths->holder[at]) {
+        if (at < sites->dump->class_count)
+            return find_constant(sites, pile, at);
         bool is_inside = sites->of_object[at] == pile->site;
         outside += !is_inside;
         if (is_inside)

@@ -15,14 +15,15 @@ enum {
 
 /* The JDK's records of loaded classes and open jars grow with the program, not with its work. */
 static bool is_about_code(const struct holder *holder) {
-    static const char *const prefixes[] = {
-        "java.lang.ClassLoader.", "java.lang.Class.",         "java.lang.Module",
-        "java.lang.invoke.",      "java.net.URLClassLoader.", "java.util.zip.ZipFile$",
-        "jdk.internal.loader.",   "jdk.internal.module.",     "sun.misc.URLClassPath."};
+    static const char *const prefixes[] = {"java.lang.ClassLoader.",   "java.lang.Class.",
+                                           "java.lang.Module",         "java.lang.invoke.",
+                                           "java.net.URLClassLoader.", "java.util.zip.ZipFile$",
+                                           "jdk.internal.loader.",     "jdk.internal.module.",
+                                           "sun.misc.URLClassPath.",   SYSTEM_CLASSES};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(holder->name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
-    return false;
+    return strstr(holder->name, ".<resolved_references>");
 }
 
 static void add_site(struct piles *piles, uint32_t number, uint64_t bytes, uint64_t *largest) {

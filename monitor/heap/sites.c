@@ -3,6 +3,7 @@
 #include "util/java_names.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     /* Beyond this count, a field's new paths share one site. */
@@ -35,6 +36,7 @@ struct builder {
 static const char stage[] = "finding owners";
 static const struct holder stack_root = {"a thread's stack", ROLE_JDK | ROLE_THREAD, true, false},
                            thread_root = {"a running thread", ROLE_JDK | ROLE_THREAD, true, false},
+                           class_root = {SYSTEM_CLASSES, ROLE_JDK, true, false},
                            global_root = {"a global root", ROLE_JDK, true, false};
 
 /* A type's slots are its own, and then its superclasses'. */
@@ -132,12 +134,31 @@ static const struct step *take_step(struct builder *builder, uint32_t from,
     return step;
 }
 
-/* A weak reference does not keep its object, but a finalizer that has yet to run does. */
+/* The dump's own GC finds finalizable garbage. Only a finalizer that was in its queue before that
+ * is overdue, and the JDK marks one with a dummy queue. */
+static bool is_overdue_finalizer(const struct hprof *dump, uint32_t object) {
+    uint32_t queue = object_roles(dump, object) & ROLE_FINALIZER
+                         ? object_field(dump, object, "queue")
+                         : NO_INDEX;
+    return queue != NO_INDEX && strcmp(dump->types[object_type(dump, queue)].name,
+                                       "java.lang.ref.ReferenceQueue$Null") == 0;
+}
+
+/* A weak reference does not keep its object, but an overdue finalizer does. */
 static bool is_kept_by_holder(const struct sites *sites, uint32_t object) {
     const uint8_t *reach = sites->paths->reach;
     uint32_t from = sites->paths->holder[object];
     return (reach[object] & REACH_MASK) == (reach[from] & REACH_MASK) ||
-           object_roles(sites->dump, from) & ROLE_FINALIZER;
+           is_overdue_finalizer(sites->dump, from);
+}
+
+/* Of the objects without a site, those of soft and weak references still count as live. */
+static void discount_garbage(struct sites *sites, uint32_t object) {
+    uint32_t from = sites->paths->holder[object];
+    if (object_roles(sites->dump, from) & ROLE_FINALIZER || !sites->words_below[from]) {
+        sites->live_bytes -= MIN(sites->live_bytes, sites_object_bytes(sites, object));
+        sites->words_below[object] = 0;
+    }
 }
 
 static bool place(struct builder *builder, uint32_t object) {
@@ -145,13 +166,16 @@ static bool place(struct builder *builder, uint32_t object) {
     const struct hprof *dump = sites->dump;
     uint32_t from = sites->paths->holder[object], kind = sites->paths->position[object];
     uint32_t at = from == NO_INDEX ? NO_INDEX : sites->of_object[from];
-    if (from != NO_INDEX && (at == NO_INDEX || !is_kept_by_holder(sites, object)))
+    if (from != NO_INDEX && (at == NO_INDEX || !is_kept_by_holder(sites, object))) {
+        discount_garbage(sites, object);
         return true;
+    }
     const struct holder *holder = NULL;
     bool is_local = from != NO_INDEX && object_roles(dump, from) & ROLE_LOCAL_ENTRY;
     if (from == NO_INDEX)
         holder = kind == ROOT_STACK    ? &stack_root
                  : kind == ROOT_THREAD ? &thread_root
+                 : kind == ROOT_SYSTEM ? &class_root
                                        : &global_root;
     else if (is_local)
         holder = field_of_key(builder, from);

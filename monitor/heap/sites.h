@@ -8,6 +8,8 @@
 #include "heap/gc_root_paths.h"
 #include "util/map.h"
 
+#define SYSTEM_CLASSES "the system classes"
+
 /* A field, under one name for all loaders and subclasses. Or else a kind of root. */
 struct holder {
     const char *name; /* Class.field */
@@ -36,7 +38,7 @@ struct sites {
     const struct gc_root_paths *paths;
     struct site *items;
     size_t count, capacity;
-    uint32_t *of_object;   /* NO_INDEX unless it is strongly reachable, or awaits its finalizer */
+    uint32_t *of_object; /* NO_INDEX unless it is strongly reachable, or its finalizer is overdue */
     uint32_t *words_below; /* of each object and all whose path leads through it, in 8 bytes */
     uint64_t live_bytes;   /* also counts what is weakly reachable */
     struct map holders;

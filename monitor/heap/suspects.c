@@ -106,8 +106,9 @@ static bool judge(struct suspects *suspects, struct piles *piles, struct heap_jo
     bool ok = true, has_first = false;
     qsort(piles->items, piles->count, sizeof *piles->items, largest_first);
     for (const struct pile *pile = piles->items; ok && pile < piles->items + piles->count; pile++) {
+        /* Finalizers without their objects wait for nothing but the end of the dump. */
         if (!pile->retained_bytes || !pile->instances ||
-            (pile->holder->is_root && pile->type == sites->dump->class_type))
+            sites->dump->types[pile->type].roles & ROLE_FINALIZER)
             continue;
         char *bound = pile_bound(sites, pile);
         /* A loader's classes take far more metaspace than heap. */

@@ -25,7 +25,8 @@ SUSPECTS = {
     "loaderOfAThread": [(LOADER, 1, "java.lang.Thread.contextClassLoader")],
     "loaderInAThreadLocal": [(LOADER, 1, "Leaks.context")],
     "loadersInAList": [(LOADER, 30, "Leaks.plugins")],
-    **{healthy: [] for healthy in ("idle", "lruCache", "softCache", "fullQueue", "buffers", "oneArray", "twoWantedLoaders")}}
+    **{healthy: [] for healthy in ("idle", "lruCache", "softCache", "fullQueue", "buffers", "oneArray",
+                                   "finalizableGarbage", "trimmedHistory", "twoWantedLoaders")}}
 
 
 def class_path(*jars, classes=()):

@@ -1,4 +1,4 @@
-import java.lang.ref.SoftReference;
+import java.lang.ref.*;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.*;
@@ -190,7 +190,16 @@ public final class Leaks {
         filled.await();
     }
 
-    static void finalizers() { repeat(COUNT, Stuck::new); }
+    /** The JDK queues one GC's references before the next one's. */
+    static void finalizers() throws Exception {
+        repeat(COUNT, Stuck::new);
+        ReferenceQueue<Object> queue = new ReferenceQueue<>();
+        for (int i = 0; i < 2; i++) {
+            kept = new WeakReference<>(new Object(), queue);
+            System.gc();
+            queue.remove();
+        }
+    }
 
     /** The tasks refer to a small map, which is not to blame. */
     static void queueBesideAMap() {
@@ -284,10 +293,31 @@ public final class Leaks {
         kept = Collections.synchronizedMap(cache);
     }
 
+    /** Only the dump's own GC finds that these are garbage. */
+    static void finalizableGarbage() {
+        List<Stuck> all = new ArrayList<>();
+        repeat(COUNT, () -> all.add(new Stuck()));
+        System.gc();
+        all.clear();
+    }
+
     static void softCache() {
         Map<Object, Object> cache = new HashMap<>();
         repeat(COUNT, () -> cache.put(serial++, new SoftReference<>(new Item())));
         kept = cache;
+    }
+
+    static final class History {
+        static final int MAX_ENTRIES = COUNT;
+        static final Deque<Item> entries = new ArrayDeque<>();
+    }
+
+    static void trimmedHistory() {
+        repeat(2 * COUNT, () -> {
+            History.entries.add(new Item());
+            if (History.entries.size() > History.MAX_ENTRIES)
+                History.entries.remove();
+        });
     }
 
     static void fullQueue() {

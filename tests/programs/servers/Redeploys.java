@@ -22,7 +22,10 @@ public final class Redeploys {
         Context context = null;
         for (int i = 0; i < (arguments[0].equals("copies") ? 12 : 1); i++) {
             context = tomcat.addContext("/" + i, Path.of("site").toAbsolutePath().toString());
-            context.addApplicationListener("Redeploys$Application");
+            context.addLifecycleListener(event -> {
+                if (event.getType().equals(Context.BEFORE_START_EVENT))
+                    ((Context)event.getSource()).addApplicationListener("Redeploys$Application");
+            });
         }
         tomcat.start();
         for (int i = 0; i < 4; i++)
