@@ -77,8 +77,9 @@ bool heap_diff_add_holders(struct heap_diff *diff, const struct sites *sites,
         struct cached_sums *cached = &cache[mix_bits(key) % CACHED];
         if (!cached->sums || cached->key != key) {
             const struct hprof_type *type = &dump->types[object_type(dump, object)];
-            *cached = (struct cached_sums){
-                key, sums_of(diff, type->name, type->loader, sites_owner(sites, structure)->name)};
+            cached->key = key;
+            cached->sums =
+                sums_of(diff, type->name, type->loader, sites_owner(sites, structure)->name);
             cached->sums->roles = type->roles;
         }
         cached->sums->is_element |= sites->of_object[object] == structure;

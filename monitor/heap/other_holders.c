@@ -6,6 +6,7 @@ enum {
     /* Another holder has at least one in this many of a pile's objects. */
     SHARE_OF_A_HOLDER = 4,
     MAX_TIMER_BYTES = 256,
+    MAX_HOLDERS = 64,
     CACHED_CLAIMS = 256
 };
 
@@ -200,7 +201,7 @@ static void release(struct scan *scan, uint32_t first) {
 
 static void add_holder(struct pile *pile, const struct holder *holder) {
     vector_remove(&pile->other_holders, holder);
-    if (holder != pile->holder)
+    if (holder != pile->holder && pile->other_holders.count < MAX_HOLDERS)
         vector_add(&pile->other_holders, holder);
 }
 

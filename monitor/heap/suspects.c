@@ -50,9 +50,7 @@ static char *list_other_holders(const struct pile *pile) {
     for (size_t i = 0; i < pile->other_holders.count && i <= MAX_OTHER_HOLDERS; i++) {
         const struct holder *holder = pile->other_holders.items[i];
         text = text_append(text, ", ",
-                           i < MAX_OTHER_HOLDERS
-                               ? xstrdup(holder->name)
-                               : xasprintf("and %zu more", pile->other_holders.count - i));
+                           i < MAX_OTHER_HOLDERS ? xstrdup(holder->name) : xstrdup("and more"));
     }
     return text;
 }

@@ -11,9 +11,7 @@ import java.util.concurrent.*;
 public final class Leaks {
     static final int COUNT = 20_000;
 
-    static final class Item {
-        final byte[] data = new byte[400];
-    }
+    static final class Item { final byte[] data = new byte[400]; }
 
     static final class Link {
         final byte[] data = new byte[400];
@@ -28,7 +26,8 @@ public final class Leaks {
     static final class Job implements Runnable {
         final byte[] data = new byte[400];
 
-        public void run() {}
+        public void run() {
+        }
     }
 
     static final class Stuck {
@@ -41,28 +40,29 @@ public final class Leaks {
         }
     }
 
-    static final class Bus {
-        final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-    }
+    static final class Bus { final List<Runnable> listeners = new CopyOnWriteArrayList<>(); }
 
     static final class Delivery implements Runnable {
         final byte[] data = new byte[600];
         final Bus bus;
 
-        Delivery(Bus bus) { this.bus = bus; }
+        Delivery(Bus bus) {
+            this.bus = bus;
+        }
 
-        public void run() {}
+        public void run() {
+        }
     }
 
-    static final class Store {
-        final Map<Object, Item> entries = new ConcurrentHashMap<>();
-    }
+    static final class Store { final Map<Object, Item> entries = new ConcurrentHashMap<>(); }
 
     static final class Visitor {
         final Map<String, Object> attributes = new HashMap<>();
         final Store store;
 
-        Visitor(Store store) { this.store = store; }
+        Visitor(Store store) {
+            this.store = store;
+        }
     }
 
     static final class Worker extends Thread {
@@ -112,11 +112,17 @@ public final class Leaks {
             step.run();
     }
 
-    static void staticMap() { repeat(COUNT, () -> map.put("key " + serial++, latest = new Item())); }
+    static void staticMap() {
+        repeat(COUNT, () -> map.put("key " + serial++, latest = new Item()));
+    }
 
-    static void strings() { repeat(3 * COUNT, () -> texts.put("key " + serial++, "" + serial)); }
+    static void strings() {
+        repeat(3 * COUNT, () -> texts.put("key " + serial++, "" + serial));
+    }
 
-    static void builder() { repeat(20 * COUNT, () -> log.append("a line of the log\n")); }
+    static void builder() {
+        repeat(20 * COUNT, () -> log.append("a line of the log\n"));
+    }
 
     static void listeners() {
         List<Runnable> more = new ArrayList<>();
@@ -141,8 +147,10 @@ public final class Leaks {
     }
 
     static void nested() {
-        repeat(COUNT, () -> byTenant.computeIfAbsent("" + serial++ % 20, key -> new ArrayList<>())
-                                .add(new Item()));
+        repeat(COUNT,
+               ()
+                   -> byTenant.computeIfAbsent("" + serial++ % 20, key -> new ArrayList<>())
+                          .add(new Item()));
     }
 
     static void sessions() {
@@ -205,8 +213,10 @@ public final class Leaks {
     static void queueBesideAMap() {
         Map<Integer, Bus> buses = new HashMap<>();
         (pool = Executors.newSingleThreadExecutor()).execute(Leaks::sleepForever);
-        repeat(COUNT, () -> pool.execute(
-            new Delivery(buses.computeIfAbsent(serial++ % (COUNT / 2), key -> new Bus()))));
+        repeat(COUNT,
+               ()
+                   -> pool.execute(new Delivery(
+                       buses.computeIfAbsent(serial++ % (COUNT / 2), key -> new Bus()))));
         kept = buses;
     }
 
@@ -280,7 +290,8 @@ public final class Leaks {
         deploy();
     }
 
-    static void idle() {}
+    static void idle() {
+    }
 
     static void lruCache() {
         Map<Object, Item> cache = new LinkedHashMap<Object, Item>(16, 0.75f, true) {
@@ -326,9 +337,13 @@ public final class Leaks {
         kept = queue;
     }
 
-    static void buffers() { kept = new byte[64][200_000]; }
+    static void buffers() {
+        kept = new byte[64][200_000];
+    }
 
-    static void oneArray() { kept = new long[2_000_000]; }
+    static void oneArray() {
+        kept = new long[2_000_000];
+    }
 
     static void twoWantedLoaders() throws Exception {
         for (int i = 0; i < 2; i++) {

@@ -12,9 +12,7 @@ import org.apache.zookeeper.server.*;
 public final class Libraries {
     static final int COUNT = 20_000;
 
-    static final class Quote {
-        final byte[] data = new byte[400];
-    }
+    static final class Quote { final byte[] data = new byte[400]; }
 
     static final HashedWheelTimer wheel = new HashedWheelTimer();
     static final Map<Integer, Quote> quotes = new HashMap<>();
@@ -32,7 +30,9 @@ public final class Libraries {
         fill(CacheBuilder.newBuilder().expireAfterWrite(1, TimeUnit.DAYS));
     }
 
-    static void guavaBounded() { fill(CacheBuilder.newBuilder().maximumSize(COUNT)); }
+    static void guavaBounded() {
+        fill(CacheBuilder.newBuilder().maximumSize(COUNT));
+    }
 
     static void nettyTimer() {
         for (int i = 0; i < COUNT; i++) {
@@ -56,7 +56,9 @@ public final class Libraries {
         database.createStatement().execute("select max(note) from orders");
     }
 
-    static void h2OnDisk() throws Exception { h2("jdbc:h2:./orders", 10 * COUNT); }
+    static void h2OnDisk() throws Exception {
+        h2("jdbc:h2:./orders", 10 * COUNT);
+    }
 
     static void h2Connections() throws Exception {
         h2("jdbc:h2:mem:orders", 100);
@@ -87,9 +89,13 @@ public final class Libraries {
             client.setData("/", new byte[1], -1);
     }
 
-    static void zooKeeperNodes() throws Exception { zooKeeper(false); }
+    static void zooKeeperNodes() throws Exception {
+        zooKeeper(false);
+    }
 
-    static void zooKeeperTidy() throws Exception { zooKeeper(true); }
+    static void zooKeeperTidy() throws Exception {
+        zooKeeper(true);
+    }
 
     public static void main(String[] arguments) throws Exception {
         Libraries.class.getDeclaredMethod(arguments[0]).invoke(null);

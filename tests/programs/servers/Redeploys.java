@@ -16,7 +16,8 @@ public final class Redeploys {
     public static void main(String[] arguments) throws Exception {
         System.setProperty("use", arguments[0]);
         Path classes = Files.createDirectories(Path.of("site/WEB-INF/classes"));
-        Files.move(Path.of("Redeploys$Application.class"), classes.resolve("Redeploys$Application.class"));
+        Files.move(Path.of("Redeploys$Application.class"),
+                   classes.resolve("Redeploys$Application.class"));
         Tomcat tomcat = new Tomcat();
         tomcat.setBaseDir(".");
         Context context = null;
