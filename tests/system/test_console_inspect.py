@@ -57,13 +57,12 @@ def test_from_the_leaking_tomcat_to_the_field(host, terminal):
     assert terminal.press("q").exit_status() == 0
 
 
-@pytest.mark.parametrize("screen", [[], ["f"]], ids=["vms", "findings"])
-def test_one_key_leads_from_a_leak_to_its_field(host, terminal, screen):
+def test_one_key_leads_from_a_leak_to_its_field(host, terminal):
     host.start([JDK / "bin/java", f"-agentpath:{AGENT}", "-XX:+UseSerialGC", "-Xmx256m", "-cp", BUILD / "workloads",
                 "Workload", *["keep=2", "gc", "sleep=250"] * 100, "wait"])
     terminal.open().sees("may leak[^\n]*Press l to find the cause")
-    if screen:
-        terminal.press(*screen).sees("vmctop heap\\s+suspects.*l Leak")
+    terminal.press("l").sees("Enter confirms")
+    terminal.press("BSpace", "f").sees("vmctop heap\\s+suspects.*l Leak")
     terminal.press("l").sees("Enter confirms.*pauses the JVM")
     terminal.press("Enter").sees(r"Leak suspects.*Held by +Workload\.kept")
 

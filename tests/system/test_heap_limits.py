@@ -99,13 +99,13 @@ def test_running_out_of_memory_is_an_error_at_every_stage(host):
     # The lowest limit under which the program starts and reads a tiny dump.
     least = next(size for size in range(8 * MIB, 256 * MIB, MIB)
                  if not run(host, graph_seed(4), memory=size).returncode)
-    for kind in ("classes", "chains"):
+    for kind in ("classes", "chains", "suspects"):
         for memory in range(least, 256 * MIB, 2 * MIB):
             result = run(host, file, kind=kind, memory=memory)
             if not result.returncode:
                 break
             assert (result.returncode, result.stdout) == (1, "") and "`ulimit -v`" in result.stderr, result.stderr
-        assert memory > least and "149999" in result.stdout
+        assert memory > least and ("No suspect" in result.stderr if kind == "suspects" else "149999" in result.stdout)
 
 
 def test_chains_that_memory_cannot_hold_are_counted(host):

@@ -19,8 +19,7 @@ static const struct grid_spec grid = {.table = &heap_suspects_table,
                                       .has_java_names = true};
 
 bool suspects_are_offered(const struct console *console, const struct vm *vm) {
-    static const char *const leaks[] = {"heap-leak", "heap-growth", "heap-too-small",
-                                        "metaspace-growth", "out-of-memory"};
+    static const char *const leaks[] = {"heap-leak", "heap-growth", "metaspace-growth"};
     if (inspection_why_not(console, vm))
         return false;
     for (size_t i = 0; i < vm->findings.count; i++)
