@@ -132,6 +132,15 @@ static char *examine(const struct sites *sites, const struct pile *pile, uint32_
     return is_lru_map(dump, object) ? xstrdup("is an LRU map") : find_limit(sites, pile, object);
 }
 
+/* Returns the size of the outermost collection around the pile's example. */
+static uint32_t words_of_collection(const struct sites *sites, const struct pile *pile) {
+    uint32_t words = 0, at = pile->example_holder;
+    for (int i = 0; i < MAX_STEPS_UP && at != NO_INDEX && sites->of_object[at] == pile->site;
+         i++, at = sites->paths->holder[at])
+        words = sites->words_below[at];
+    return words;
+}
+
 char *pile_bound(const struct sites *sites, const struct pile *pile) {
     /* A server refers to a deployed application from many places, and a leak from one. */
     if (pile->duplicate_class)
@@ -141,6 +150,7 @@ char *pile_bound(const struct sites *sites, const struct pile *pile) {
                    : NULL;
     char *bound = NULL;
     uint32_t at = pile->example_holder;
+    uint32_t segment_words = words_of_collection(sites, pile) / (MAX_SEGMENTS + 1);
     /* The collection's parts, the object that has the field, and the one that wraps that. */
     for (int i = 0, outside = 0; !bound && at != NO_INDEX && i < MAX_STEPS_UP && outside < 2;
          i++, at = sites->paths->holder[at]) {
@@ -149,7 +159,7 @@ char *pile_bound(const struct sites *sites, const struct pile *pile) {
         bool is_inside = sites->of_object[at] == pile->site;
         outside += !is_inside;
         if (is_inside)
-            bound = examine(sites, pile, at);
+            bound = sites->words_below[at] > segment_words ? examine(sites, pile, at) : NULL;
         else if (!sites->dump->types[object_type(sites->dump, at)].element)
             bound = find_limit(sites, pile, at);
     }

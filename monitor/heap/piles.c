@@ -68,6 +68,13 @@ static bool is_pile(const struct sites *sites, const struct site *site, uint64_t
            100 * (bytes - site->largest_bytes) >= MIN_PCT * sites->live_bytes;
 }
 
+static bool is_part(const struct piles *piles, const struct site *site) {
+    for (size_t i = 0; i < piles->parts->count; i++)
+        if (piles->parts->items[i] == site)
+            return true;
+    return false;
+}
+
 /* Goes up the tree of sites, so that the innermost structure takes its bytes first. */
 static bool choose_sites(struct piles *piles, struct heap_job *job) {
     const struct sites *sites = piles->sites;
@@ -79,7 +86,7 @@ static bool choose_sites(struct piles *piles, struct heap_job *job) {
         bytes[i] += site->bytes;
         if (is_about_code(site->holder))
             continue;
-        if (site->structure == i && is_pile(sites, site, bytes[i])) {
+        if (site->structure == i && is_pile(sites, site, bytes[i]) && !is_part(piles, site)) {
             add_site(piles,
                      site->holder->is_root ? find_below_roots(sites, i, bytes, largest_child) : i,
                      bytes[i], largest);

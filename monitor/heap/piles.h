@@ -30,13 +30,14 @@ struct pile {
 
 struct piles {
     const struct sites *sites;
+    const struct vector *parts; /* sites that are no piles, so that what holds them can be one */
     struct pile items[MAX_PILES];
     size_t count;
     uint8_t *of_object; /* the pile that an object's path leads through, or NO_PILE */
     uint8_t *of_site;   /* the pile whose collection or instances a site has, or NO_PILE */
 };
 
-/* `sites` must be set, and the rest zero. Free it even after a failure. */
+/* `sites` and `parts` must be set, and the rest zero. Free it even after a failure. */
 bool piles_find(struct piles *piles, struct heap_job *job);
 void piles_free(struct piles *piles);
 

@@ -12,8 +12,6 @@ enum {
     MAX_STEPS_UP = 64,
     CACHED_STEPS = 1 << 14,
     OBJECTS_PER_ENTRY = 3,
-    /* A collection this large is a structure of its own, however many there are. */
-    LARGE_COLLECTION = 200,
     MIN_RECURSIONS = 16,
     MAX_ELEMENTS_PER_RECURSION = 200
 };
@@ -244,7 +242,7 @@ static bool measure_sites(struct sites *sites, struct heap_job *job) {
         struct site *site = &sites->items[i];
         double spread = site_spread(site);
         bool is_structure = site->parent == NO_INDEX || site->is_thread_local || spread < 2 ||
-                            site_entries(site) / spread >= fmin(spread, LARGE_COLLECTION);
+                            site_entries(site) / spread >= spread;
         site->structure = is_structure ? i : sites->items[site->parent].structure;
     }
     return true;

@@ -135,11 +135,37 @@ static bool judge(struct suspects *suspects, struct piles *piles, struct heap_jo
     return ok;
 }
 
+/* A bound on each of many collections does not bound their number. */
+static void find_bounded_parts(const struct piles *piles, struct vector *parts) {
+    const struct sites *sites = piles->sites;
+    for (const struct pile *pile = piles->items; pile < piles->items + piles->count; pile++) {
+        const struct site *site = &sites->items[pile->site];
+        if (pile->duplicate_class || !pile->instances || site->is_thread_local ||
+            site->parent == NO_INDEX || site_spread(site) <= MAX_SEGMENTS ||
+            sites->items[sites->items[site->parent].structure].holder->is_root ||
+            100 * pile->bytes < MIN_NOTED_PCT * sites->live_bytes)
+            continue;
+        char *bound = pile_bound(sites, pile);
+        if (bound)
+            vector_add(parts, site);
+        free(bound);
+    }
+}
+
 bool suspects_find(struct suspects *suspects, const struct sites *sites, struct heap_job *job) {
-    struct piles piles = {.sites = sites};
-    bool ok =
-        piles_find(&piles, job) && other_holders_find(&piles, job) && judge(suspects, &piles, job);
+    struct vector parts = {0};
+    struct piles piles = {.sites = sites, .parts = &parts};
+    bool ok = piles_find(&piles, job);
+    if (ok)
+        find_bounded_parts(&piles, &parts);
+    if (parts.count) {
+        piles_free(&piles);
+        piles = (struct piles){.sites = sites, .parts = &parts};
+        ok = piles_find(&piles, job);
+    }
+    ok = ok && other_holders_find(&piles, job) && judge(suspects, &piles, job);
     piles_free(&piles);
+    vector_free(&parts);
     return ok;
 }
 

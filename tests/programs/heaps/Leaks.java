@@ -162,6 +162,38 @@ public final class Leaks {
         });
     }
 
+    static final class Report {
+        final List<Object> lines = new ArrayList<>();
+    }
+
+    static final class Page {
+        final Item[] rows = new Item[200];
+    }
+
+    static void manyLongLists() {
+        repeat(500, () -> {
+            Report report = new Report();
+            repeat(333, () -> report.lines.add(new byte[20]));
+            plugins.add(report);
+        });
+    }
+
+    static void manyFullArrays() {
+        repeat(100, () -> {
+            Page page = new Page();
+            Arrays.setAll(page.rows, i -> new Item());
+            plugins.add(page);
+        });
+    }
+
+    static void manyLruMaps() {
+        repeat(100, () -> {
+            Map<Object, Item> latest = new LinkedHashMap<Object, Item>(16, 0.75f, true) {};
+            repeat(COUNT / 100, () -> latest.put(serial++, new Item()));
+            plugins.add(latest);
+        });
+    }
+
     static void twoOwners() {
         staticMap();
         list.addAll(map.values());
