@@ -118,6 +118,20 @@ uint32_t object_field(const struct hprof *dump, uint32_t object, const char *nam
     return NO_INDEX;
 }
 
+const uint8_t *object_primitive(const struct hprof *dump, uint32_t object, const char *name,
+                                enum basic_type basic) {
+    uint32_t type = object < dump->class_count ? NO_INDEX : object_type(dump, object), skipped = 0;
+    for (; type != NO_INDEX && !dump->types[type].element; type = dump->types[type].super) {
+        const struct hprof_type *class = &dump->types[type];
+        uint32_t offset = hprof_field_offset(dump, class, name, basic);
+        if (offset)
+            return object_record(dump, object) + skipped + offset;
+        for (uint32_t i = 0; i < class->fields.count; i++)
+            skipped += basic_size(dump->fields[class->fields.first + i].basic, dump->id_size);
+    }
+    return NULL;
+}
+
 static char *describe_loader(const struct hprof *dump, uint64_t id) {
     if (!id)
         return xstrdup("bootstrap");

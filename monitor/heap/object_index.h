@@ -14,6 +14,9 @@ char *object_describe(const struct hprof *dump, uint32_t object);
 /* Returns what an instance's field refers to, or NO_INDEX. Of two fields with that name, it takes
  * the superclass's. */
 uint32_t object_field(const struct hprof *dump, uint32_t object, const char *name);
+/* Returns where an instance's record has the value of a primitive field, or NULL. */
+const uint8_t *object_primitive(const struct hprof *dump, uint32_t object, const char *name,
+                                enum basic_type basic);
 
 static inline uint64_t object_offset(const struct hprof *dump, uint32_t object) {
     return dump->objects[object] & ((UINT64_C(1) << OFFSET_BITS) - 1);

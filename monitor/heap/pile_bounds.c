@@ -26,7 +26,9 @@ static bool is_reached_limit(const char *name, double value, const struct site *
     static const char *const limits[] = {"capacity", "limit", "bound", NULL};
     static const char *const counts[] = {"size", "entries", "elements", "items", "weight", NULL};
     static const char *const sizes[] = {"bytes", "memory", "weight", NULL};
-    bool is_limit = has_any(name, limits), is_max = strcasestr(name, "max");
+    static const char *const no_limits[] = {"inbound", "outbound", "unbound", NULL};
+    bool is_limit = has_any(name, limits) && !has_any(name, no_limits);
+    bool is_max = strcasestr(name, "max");
     /* Such sizes are the program's own estimates, and may be those of one segment. */
     if ((is_limit || is_max) && has_any(name, sizes) &&
         (is_within_twice(value, (double)pile->bytes) ||
@@ -93,27 +95,39 @@ static char *find_limit(const struct sites *sites, const struct pile *pile, uint
     return bound;
 }
 
-/* A subclass of LinkedHashMap that keeps the order of access, or has no name, was written to
- * override removeEldestEntry. */
-static bool is_lru_map(const struct hprof *dump, uint32_t object) {
-    const struct hprof_type *type = &dump->types[object_type(dump, object)], *base = type;
-    if (type->roles & ROLE_JDK || !type_extends(dump, type->super, "java.util.LinkedHashMap"))
-        return false;
-    uint32_t offset = 0;
-    for (; strcmp(base->name, "java.util.LinkedHashMap") != 0; base = &dump->types[base->super])
-        for (uint32_t i = 0; i < base->fields.count; i++)
-            offset += basic_size(dump->fields[base->fields.first + i].basic, dump->id_size);
-    uint32_t flag = hprof_field_offset(dump, base, "accessOrder", BASIC_BOOLEAN);
-    const char *dollar = strrchr(type->name, '$');
-    return (flag && object_record(dump, object)[offset + flag]) ||
-           (dollar && isdigit((unsigned char)dollar[1]));
+/* Whether an int field that the map's own class declares equals its size. */
+static bool has_field_of_its_size(const struct hprof *dump, uint32_t map) {
+    const uint8_t *size = object_primitive(dump, map, "size", BASIC_INT);
+    const uint8_t *at = object_record(dump, map) + record_header_size(dump);
+    struct span fields = dump->types[object_type(dump, map)].fields;
+    for (uint32_t i = 0; size && i < fields.count; i++) {
+        enum basic_type basic = dump->fields[fields.first + i].basic;
+        if (basic == BASIC_INT && read_u4(at) == read_u4(size))
+            return true;
+        at += basic_size(basic, dump->id_size);
+    }
+    return false;
 }
 
-/* An array that is copied to add an element is always full too, but seldom of a round length. */
+/* A subclass of LinkedHashMap that keeps the order of access, has no name, or knows its size, was
+ * written to override removeEldestEntry. */
+static bool is_lru_map(const struct hprof *dump, uint32_t object) {
+    const struct hprof_type *type = &dump->types[object_type(dump, object)];
+    if (type->roles & ROLE_JDK || !type_extends(dump, type->super, "java.util.LinkedHashMap"))
+        return false;
+    const uint8_t *is_by_access = object_primitive(dump, object, "accessOrder", BASIC_BOOLEAN);
+    const char *dollar = strrchr(type->name, '$');
+    return (is_by_access && *is_by_access) || (dollar && isdigit((unsigned char)dollar[1])) ||
+           has_field_of_its_size(dump, object);
+}
+
+/* An array that is copied to add an element is always full too, but seldom of a round length, and
+ * seldom a matrix. */
 static bool is_full_table(const struct sites *sites, const struct pile *pile, uint32_t array) {
     uint64_t length = object_array_length(sites->dump, array);
+    bool is_matrix = strstr(sites->dump->types[object_type(sites->dump, array)].name, "[][]");
     return length * sites->items[pile->site].holders == pile->instances &&
-           (length % 10 == 0 || (length & (length - 1)) == 0);
+           (is_matrix || length % 10 == 0 || (length & (length - 1)) == 0);
 }
 
 static char *examine(const struct sites *sites, const struct pile *pile, uint32_t object) {

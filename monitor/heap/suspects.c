@@ -102,6 +102,7 @@ static bool judge(struct suspects *suspects, struct piles *piles, struct heap_jo
     char *notes = NULL;
     const struct pile *too_small = NULL;
     bool ok = true, has_first = false;
+    double unexplained = (double)sites->live_bytes; /* a large cache must not hide a leak */
     qsort(piles->items, piles->count, sizeof *piles->items, largest_first);
     for (const struct pile *pile = piles->items; ok && pile < piles->items + piles->count; pile++) {
         /* Finalizers without their objects wait for nothing but the end of the dump. */
@@ -110,9 +111,11 @@ static bool judge(struct suspects *suspects, struct piles *piles, struct heap_jo
             continue;
         char *bound = pile_bound(sites, pile);
         /* A loader's classes take far more metaspace than heap. */
-        bool is_large = pile->duplicate_class ||
-                        (pile->retained_bytes >= MIN_BYTES &&
-                         share_of(sites, pile) >= (has_first ? MIN_FURTHER_PCT : MIN_FIRST_PCT));
+        bool is_large =
+            pile->duplicate_class ||
+            (pile->retained_bytes >= MIN_BYTES && share_of(sites, pile) >= MIN_FURTHER_PCT &&
+             (has_first || 100 * (double)pile->retained_bytes >= MIN_FIRST_PCT * unexplained));
+        unexplained -= is_large && bound ? (double)pile->retained_bytes : 0;
         if (is_large && bound)
             add_note(&notes, sites, pile, bound);
         else if (is_large)

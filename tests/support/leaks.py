@@ -19,6 +19,8 @@ SUSPECTS = {
     "manyFullArrays": [("Leaks$Page", 100, "Leaks.plugins")],
     "manyLruMaps": [(ITEM, 20000, "Leaks.plugins")],
     "twoLeaks": [(ITEM, 20000, "Leaks.map"), (ITEM, 10000, "Leaks.recent")],
+    "besideACache": [(ITEM, 5100, "Leaks.list")],
+    "countedBacklog": [(ITEM, 20000, "Leaks$Channel.unsent")],
     "threadLocal": [(ITEM, 20000, "Leaks.perThread")],
     "manyThreads": [(ITEM, 20000, "Leaks$Worker.history")],
     "executorQueue": [("Leaks$Job", 20000, "Leaks.pool")],
@@ -28,7 +30,7 @@ SUSPECTS = {
     "loaderOfAThread": [(LOADER, 1, "java.lang.Thread.contextClassLoader")],
     "loaderInAThreadLocal": [(LOADER, 1, "Leaks.context")],
     "loadersInAList": [(LOADER, 30, "Leaks.plugins")],
-    **{healthy: [] for healthy in ("idle", "lruCache", "softCache", "fullQueue", "buffers", "oneArray",
+    **{healthy: [] for healthy in ("idle", "lruCache", "fifoCache", "softCache", "fullQueue", "buffers", "oneArray",
                                    "finalizableGarbage", "trimmedHistory", "twoWantedLoaders")}}
 
 

@@ -336,6 +336,39 @@ public final class Leaks {
         kept = Collections.synchronizedMap(cache);
     }
 
+    @SuppressWarnings("serial")
+    static final class Fifo extends LinkedHashMap<Object, Item> {
+        int room = COUNT;
+
+        @Override
+        protected boolean removeEldestEntry(Map.Entry<Object, Item> eldest) {
+            return size() > room;
+        }
+    }
+
+    static void fifoCache() {
+        Fifo cache = new Fifo();
+        repeat(2 * COUNT, () -> cache.put(serial++, new Item()));
+        kept = cache;
+    }
+
+    static void besideACache() {
+        lruCache();
+        repeat(5100, () -> list.add(new Item()));
+    }
+
+    static final class Channel {
+        final List<Item> unsent = new ArrayList<>();
+        long outboundBytes;
+    }
+
+    static void countedBacklog() {
+        Channel channel = new Channel();
+        repeat(COUNT, () -> channel.unsent.add(new Item()));
+        channel.outboundBytes = 400L * COUNT;
+        kept = channel;
+    }
+
     /** Only the dump's own GC finds that these are garbage. */
     static void finalizableGarbage() {
         List<Stuck> all = new ArrayList<>();
@@ -370,7 +403,7 @@ public final class Leaks {
     }
 
     static void buffers() {
-        kept = new byte[64][200_000];
+        kept = new byte[63][200_000];
     }
 
     static void oneArray() {
