@@ -221,6 +221,7 @@ bool piles_find(struct piles *piles, struct heap_job *job) {
                                                    .example = group->example,
                                                    .duplicate_class = group->class,
                                                    .other_copies = group->other_copies,
+                                                   .is_unique = group->is_unique,
                                                    .is_direct = group->is_direct};
     }
     if (!choose_sites(piles, job) || !label_objects(piles, job) || !choose_types(piles, job))

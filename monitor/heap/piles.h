@@ -21,7 +21,7 @@ struct pile {
     /* For loaders: one class that they all define, and how many more loaders of their kind do. */
     const char *duplicate_class;
     uint32_t other_copies;
-    bool is_direct; /* as in struct stale_group */
+    bool is_unique, is_direct; /* as in struct stale_group */
 
     /* Set by other_holders_find. */
     uint64_t retained_bytes; /* 0 if it was merged into another pile */

@@ -132,7 +132,8 @@ static void choose(struct stale_loaders *stale, const struct map *candidates,
             candidate->indirect <= MAX_WANTED_WITHOUT_LOADER)
             continue;
         tried++;
-        if (count_copies(candidate, dump, duplicates) < 2)
+        candidate->group.is_unique = count_copies(candidate, dump, duplicates) < 2;
+        if (candidate->group.is_unique && !type_roles_is_closed(dump, candidate->group.example))
             continue;
         candidate->group.is_direct = !candidate->is_by_thread && !candidate->indirect;
         stale->groups[stale->count++] = candidate->group;

@@ -55,17 +55,24 @@ static char *list_other_holders(const struct pile *pile) {
     return text;
 }
 
+static char *describe_duplicates(const struct pile *pile) {
+    if (pile->is_unique)
+        return xasprintf("none, but the loader of %s has been closed", pile->duplicate_class);
+    if (!pile->other_copies)
+        return xasprintf("%s is defined by these", pile->duplicate_class);
+    return xasprintf("%s is defined by %s and by %u other loader%s", pile->duplicate_class,
+                     pile->instances == 1 ? "this one" : "these", pile->other_copies,
+                     pile->other_copies == 1 ? "" : "s");
+}
+
 static bool add_row(struct suspects *suspects, const struct sites *sites, const struct pile *pile,
                     struct heap_job *job) {
     char *chain = shapes_describe_reference(sites->dump, sites->paths, pile->example_holder,
                                             pile->example_position, HEAP_STEP_SEPARATOR, job);
     if (!chain)
         return false;
-    char *others = list_other_holders(pile), *duplicates = NULL;
-    if (pile->duplicate_class)
-        duplicates = xasprintf("%s is defined by %s and by %u other loader%s",
-                               pile->duplicate_class, pile->instances == 1 ? "this one" : "these",
-                               pile->other_copies, pile->other_copies == 1 ? "" : "s");
+    char *others = list_other_holders(pile);
+    char *duplicates = pile->duplicate_class ? describe_duplicates(pile) : NULL;
     bool is_in_thread =
         pile->holder->roles & ROLE_THREAD || sites->items[pile->site].is_thread_local;
     char *thread =

@@ -112,6 +112,13 @@ static void mark_nested_parts(struct hprof *dump, const struct named_type *sorte
     }
 }
 
+bool type_roles_is_closed(const struct hprof *dump, uint32_t loader) {
+    uint32_t path = loader == NO_INDEX ? NO_INDEX : object_field(dump, loader, "ucp");
+    const uint8_t *closed =
+        path == NO_INDEX ? NULL : object_primitive(dump, path, "closed", BASIC_BOOLEAN);
+    return closed && *closed;
+}
+
 /* Sums the votes of each loader's classes, which `votes` has as a loader and (type << 1 | twin). */
 static bool list_duplicates(struct hprof *dump, struct id_pair *votes, size_t count,
                             struct heap_job *job) {
@@ -119,14 +126,15 @@ static bool list_duplicates(struct hprof *dump, struct id_pair *votes, size_t co
     qsort(votes, count, sizeof *votes, hprof_compare_ids);
     for (size_t first = 0, end = 0; first < count; first = end) {
         size_t twins = 0;
-        uint64_t example = 0;
+        uint64_t example = votes[first].value >> 1;
         for (; end < count && votes[end].id == votes[first].id; end++) {
             uint64_t type = votes[end].value >> 1;
             if (votes[end].value & 1 &&
                 (!twins++ || strcmp(dump->types[type].name, dump->types[example].name) < 0))
                 example = type;
         }
-        if (2 * twins < end - first)
+        if (2 * twins < end - first &&
+            !type_roles_is_closed(dump, object_find(dump, votes[first].id)))
             continue;
         if (!job_grow(job, &loaders->items, loaders->count, &loaders->capacity, sizeof *votes))
             return false;

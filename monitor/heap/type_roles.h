@@ -17,11 +17,15 @@ enum type_role {
 };
 
 /* Sets each type's `roles`, and lists the duplicate loaders: those that define mostly the same
- * classes as other loaders of their own class. */
+ * classes as other loaders of their own class. A closed loader is listed too, as it is done with.
+ */
 bool type_roles_assign(struct hprof *dump, struct heap_job *job);
 
 /* Returns the loader's place in dump->duplicate_loaders, or NO_INDEX. */
 uint32_t type_roles_find_duplicate(const struct hprof *dump, uint64_t loader_id);
+
+/* Whether the object, which may be NO_INDEX, is a URLClassLoader that has been closed. */
+bool type_roles_is_closed(const struct hprof *dump, uint32_t loader);
 
 /* Whether the type is the named class or a subclass of it. */
 bool type_extends(const struct hprof *dump, uint32_t type, const char *name);

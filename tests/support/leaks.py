@@ -29,9 +29,10 @@ SUSPECTS = {
     "sweptCache": [(ITEM, 20000, "Leaks$Store.entries")],
     "loaderOfAThread": [(LOADER, 1, "java.lang.Thread.contextClassLoader")],
     "loaderInAThreadLocal": [(LOADER, 1, "Leaks.context")],
+    "closedLoader": [(LOADER, 1, "Leaks.context")],
     "loadersInAList": [(LOADER, 30, "Leaks.plugins")],
     **{healthy: [] for healthy in ("idle", "lruCache", "fifoCache", "softCache", "fullQueue", "buffers", "oneArray",
-                                   "finalizableGarbage", "trimmedHistory", "twoWantedLoaders")}}
+                                   "finalizableGarbage", "trimmedHistory", "twoWantedLoaders", "openLoader")}}
 
 
 def class_path(*jars, classes=()):

@@ -305,6 +305,16 @@ public final class Leaks {
         deploy();
     }
 
+    static void openLoader() throws Exception {
+        context.set(deploy());
+        deployed = null;
+    }
+
+    static void closedLoader() throws Exception {
+        openLoader();
+        ((URLClassLoader)context.get().getClass().getClassLoader()).close();
+    }
+
     static void loadersThatRun() throws Exception {
         for (int i = 0; i < 5; i++)
             new Thread(deploy()).start();
