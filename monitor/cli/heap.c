@@ -181,8 +181,12 @@ static void print_changes(struct request *request, const struct heap_diff *diff,
     struct vector all = {0};
     (by_holder ? heap_diff_by_holder : heap_diff_by_class)(diff, &all);
     table_sort(&heap_diff_table, (struct order){0}, &all);
-    struct vector rows =
-        select_rows(&heap_diff_table, &all, request->arguments->values[OPTION_CLASS]);
+    const char *name = request->arguments->values[OPTION_CLASS];
+    struct vector rows = select_rows(&heap_diff_table, &all, name);
+    if (name && !rows.count && !by_holder)
+        message_print(
+            "no class named '%s' has changed; give the name with its package, or try '*%s*'", name,
+            name);
     if (request->is_text)
         heap_text_growth(by_holder ? "By owning field" : "By class", &rows, by_holder);
     else
@@ -204,6 +208,9 @@ static void report_diff(struct request *request) {
     diff.is_after = request->job.wants_classes = true;
     request->job.diff = &diff;
     heap_free(analyse(request->job, request->source));
+    if (diff.taken_ms[0] > diff.taken_ms[1])
+        message_print("%s was taken after %s, so growth shows as a loss; give the older dump first",
+                      old, request->source);
     if (request->is_text)
         printf("Live objects: %s before, %s after.\n",
                unit_for_people(UNIT_BYTES, diff.live_bytes[0]).text,

@@ -68,6 +68,7 @@ bool heap_diff_add_holders(struct heap_diff *diff, const struct sites *sites,
     } *cache = job_calloc(job, CACHED, sizeof *cache);
     bool ok = cache;
     diff->live_bytes[diff->is_after] = (double)sites->live_bytes;
+    diff->taken_ms[diff->is_after] = dump->taken_ms;
     for (uint32_t object = 0; ok && object < dump->object_count; object++) {
         ok = job_tick(job, "adding up owners", object, dump->object_count);
         if (sites->of_object[object] == NO_INDEX)

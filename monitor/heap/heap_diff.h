@@ -19,6 +19,7 @@ extern const struct table heap_diff_table;
 struct heap_diff {
     bool is_after; /* set it once the old dump has been added */
     double live_bytes[2];
+    uint64_t taken_ms[2];
     struct map names, classes, holdings;
 };
 

@@ -136,6 +136,7 @@ struct hprof {
     int fd; /* open while `bytes` is set, to detect changes to the file */
     struct timespec modified;
     unsigned id_size;
+    uint64_t taken_ms; /* since 1970 */
     struct id_pairs strings, class_names, roots;
     struct id_pairs duplicate_loaders; /* each with a class that another one defines too */
 

@@ -230,6 +230,8 @@ static bool parse_header(struct reader *reader) {
     /* Skip the version's last digit and its NUL. A timestamp follows the id size. */
     reader->at = magic + 2;
     dump->id_size = read_u4(consume(reader, 4));
+    dump->taken_ms = (uint64_t)read_u4(consume(reader, 4)) << 32;
+    dump->taken_ms |= read_u4(consume(reader, 4));
     reader->at = FILE_HEADER_SIZE;
     if (reader->at > reader->end)
         return job_fail_damaged(reader->job, reader->end, "it ends within its header");

@@ -111,6 +111,9 @@ def test_a_diff_matches_loaders_and_lambdas_across_runs(host):
         ("Leaks$Plugin", 30, 60, LOADER)]
     [shrunk] = host.rows("heap", "diff", new, old, "--class", "Leaks*")
     assert shrunk["shallow_bytes_change"] == -30 * 16 and shrunk["holder"] == "Leaks.plugins"
+    assert "give the older dump first" in host.run([VMCTOP, "heap", "diff", new, old]).stderr
+    assert "older dump" not in host.run([VMCTOP, "heap", "diff", old, new]).stderr
+    assert "no class named 'Plugin'" in host.run([VMCTOP, "heap", "diff", old, new, "--class", "Plugin"]).stderr
 
 
 @pytest.mark.parametrize("arguments, message", [
