@@ -162,13 +162,9 @@ public final class Leaks {
         });
     }
 
-    static final class Report {
-        final List<Object> lines = new ArrayList<>();
-    }
+    static final class Report { final List<Object> lines = new ArrayList<>(); }
 
-    static final class Page {
-        final Item[] rows = new Item[200];
-    }
+    static final class Page { final Item[] rows = new Item[200]; }
 
     static void manyLongLists() {
         repeat(500, () -> {
