@@ -309,6 +309,8 @@ TEST(stalls_are_a_warning_when_they_are_steady_or_long) {
     CU_ASSERT(passes(RUN(start, 60, .young = 1), "allocation-stalls"));
     RUN(start, 60, .young = 1, .degenerated_ms = 150, .pause_ms = 150);
     CU_ASSERT(finds(start, "allocation-stalls", SEVERITY_WARNING, "15% lost to degenerated GCs"));
+    RUN(start, 120, .young = 1, .degenerated_ms = 5, .pause_ms = 5);
+    CU_ASSERT(finds(start, "allocation-stalls", SEVERITY_INFO, "degenerated GCs: "));
     CU_ASSERT(is_led_by(start, "allocation-stalls"));
     vm_free(steady);
     vm_free(start);

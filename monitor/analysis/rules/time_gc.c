@@ -11,6 +11,8 @@ enum {
     NOTABLE_PCT = 1,
     /* Even where each call is cheap, this many in a minute keep the collector busy. */
     FREQUENT_EXPLICIT_GCS = 10,
+    /* However short they are on a fast machine, this many show that the collector falls behind. */
+    FREQUENT_DEGENERATED_GCS = 10,
     /* Java calls System.gc() when a direct buffer does not fit. */
     DIRECT_FULL_PCT = 90,
     /* Concurrent collectors are chosen for their latency, so steady stalls are a warning sooner. */
@@ -126,12 +128,17 @@ static double time_lost_to_steady_stalls(const struct period *period) {
     return is_spread ? lost : fmin(lost, STEADY_STALLS_PCT * 0.75);
 }
 
+static double stall_load(const struct period *period) {
+    return fmax(time_lost_to_stalls(period) / NOTABLE_PCT,
+                period_count(period, SERIES_DEGENERATED_CYCLES) / FREQUENT_DEGENERATED_GCS);
+}
+
 static enum outcome judge_allocation_stalls(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     const struct collector *collector = collector_named(row->collector);
     if (!collector->is_concurrent && !(row->stall_total_us > 0))
         return OUTCOME_NOT_APPLICABLE;
-    struct episode episode = episode_find(vm, SHORT_PERIOD_S, time_lost_to_stalls, NOTABLE_PCT);
+    struct episode episode = episode_find(vm, SHORT_PERIOD_S, stall_load, 1);
     if (!episode.is_on) {
         episode.is_unknown = isnan(row->stall_total_us) && row->cycles != 0;
         return answer_no_episode(vm, answer, episode);
@@ -156,18 +163,22 @@ static enum outcome judge_allocation_stalls(struct vm *vm, struct answer *answer
         ((degenerated_us > 0 && time_had_long_pause(vm)) ||
          episode_find(vm, SHORT_PERIOD_S, time_lost_to_steady_stalls, STEADY_STALLS_PCT).is_on))
         severity = SEVERITY_WARNING;
+    double lost_pct = period_pct(&period, stall_us + degenerated_us);
+    if (lost_pct < NOTABLE_PCT && degenerated_us > 0)
+        return answer_found(answer, severity, episode.since, "degenerated GCs: %.0f in %.0fs",
+                            period_rise(&period, SERIES_DEGENERATED_CYCLES), ceil(period.span_s));
     const char *kind = degenerated_us > stall_us   ? "degenerated GCs"
                        : collector->may_degenerate ? "allocation pacing"
                                                    : "allocation stalls";
-    return answer_found(answer, severity, episode.since, "%.0f%% lost to %s",
-                        period_pct(&period, stall_us + degenerated_us), kind);
+    return answer_found(answer, severity, episode.since, "%.0f%% lost to %s", lost_pct, kind);
 }
 
 const struct finding_rule allocation_stalls_rule = {
     .id = "allocation-stalls",
     .meaning = "The program allocates faster than a concurrent collector frees, and must wait: "
                "ZGC's stalls, and Shenandoah's pacing and degenerated GCs.",
-    .method = "The waits took 1% of the last minute. It is a warning from 5%, or from 2% if they "
+    .method = "The waits took 1% of the last minute, or there were 10 degenerated GCs. It is a "
+              "warning from 5%, or from 2% if they "
               "are spread over that minute.",
     .judge = judge_allocation_stalls};
 
