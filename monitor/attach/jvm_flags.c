@@ -4,9 +4,9 @@
 #include "host/java_release.h"
 #include "host/open_in_root.h"
 #include "host/procfs.h"
+#include "host/remote_vmstructs.h"
 #include "util/timeout.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,12 +18,7 @@
 
 /* The JVM's memory and files are untrusted, so every walk and read has a limit. */
 enum {
-    MAX_PROGRAM_HEADERS = 32,
-    MAX_DYNAMIC_ENTRIES = 128,
-    MAX_SYMBOLS = 1 << 15,
-    MAX_STRING_TABLE_BYTES = 2 << 20,
-    MAX_TABLE_ENTRIES = 1 << 13,
-    STRING_SIZE = 64,
+    VERSION_SIZE = 64,
     TYPICAL_JIMAGE_INDEX_BYTES = 2 << 20,
     MAX_JIMAGE_INDEX_BYTES = 32 << 20
 };
@@ -46,158 +41,31 @@ static void set_release(struct jvm_flags *flags, const char *version) {
 /* The exact method reads the JVM's memory, through the VMStructs tables that HotSpot exports for
  * debuggers. It does not stop the JVM, but it needs ptrace permission. */
 
-enum export {
-    FIELDS,
-    FIELD_STRIDE,
-    FIELD_TYPE,
-    FIELD_NAME,
-    FIELD_OFFSET,
-    FIELD_ADDRESS,
-    TYPES,
-    TYPE_STRIDE,
-    TYPE_NAME,
-    TYPE_SIZE,
-    EXPORT_COUNT
-};
-
-static const char *const export_names[EXPORT_COUNT] = {
-    [FIELDS] = "gHotSpotVMStructs",
-    [FIELD_STRIDE] = "gHotSpotVMStructEntryArrayStride",
-    [FIELD_TYPE] = "gHotSpotVMStructEntryTypeNameOffset",
-    [FIELD_NAME] = "gHotSpotVMStructEntryFieldNameOffset",
-    [FIELD_OFFSET] = "gHotSpotVMStructEntryOffsetOffset",
-    [FIELD_ADDRESS] = "gHotSpotVMStructEntryAddressOffset",
-    [TYPES] = "gHotSpotVMTypes",
-    [TYPE_STRIDE] = "gHotSpotVMTypeEntryArrayStride",
-    [TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
-    [TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset"};
-
-struct remote {
-    pid_t pid;
-    uint64_t exports[EXPORT_COUNT];
-    uint64_t flag_table, flag_count, flag_size, flag_name_offset, flag_value_offset;
-    uint64_t version_address, heap;
-};
-
-/* Returns the number of bytes that could be read. */
-static size_t read_bytes(const struct remote *remote, uint64_t address, void *to, size_t size) {
+static bool read_memory(void *pid, uint64_t address, void *to, size_t size) {
     struct iovec ours = {to, size}, theirs = {.iov_len = size};
     memcpy(&theirs.iov_base, &address, sizeof theirs.iov_base);
-    ssize_t got = process_vm_readv(remote->pid, &ours, 1, &theirs, 1, 0);
-    return got > 0 ? (size_t)got : 0;
+    return process_vm_readv(*(pid_t *)pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
-static uint64_t read_word(const struct remote *remote, uint64_t address) {
-    uint64_t value = 0;
-    return read_bytes(remote, address, &value, sizeof value) == sizeof value ? value : 0;
-}
-
-/* Reads the string that the pointer at `address` points to. Returns false if it is empty. */
-static bool read_string(const struct remote *remote, uint64_t address,
-                        char to[static STRING_SIZE]) {
-    to[read_bytes(remote, read_word(remote, address), to, STRING_SIZE - 1)] = '\0';
-    return *to;
-}
-
-static uint64_t find_dynamic_section(const struct remote *remote, uint64_t base) {
-    Elf64_Ehdr elf = {0};
-    Elf64_Phdr headers[MAX_PROGRAM_HEADERS] = {0};
-    read_bytes(remote, base, &elf, sizeof elf);
-    if (memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0 || elf.e_ident[EI_CLASS] != ELFCLASS64)
-        return 0;
-    read_bytes(remote, base + elf.e_phoff, headers, sizeof headers);
-    for (int i = 0; i < elf.e_phnum && i < MAX_PROGRAM_HEADERS; i++)
-        if (headers[i].p_type == PT_DYNAMIC)
-            return base + headers[i].p_vaddr;
-    return 0;
-}
-
-/* The symbols come from memory, because an upgrade may have replaced the file. */
-static bool find_exports(struct remote *remote, uint64_t base) {
-    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES] = {0};
-    uint64_t tags[DT_NUM] = {0};
-    read_bytes(remote, find_dynamic_section(remote, base), entries, sizeof entries);
-    for (int i = 0; i < MAX_DYNAMIC_ENTRIES && entries[i].d_tag != DT_NULL; i++)
-        if ((uint64_t)entries[i].d_tag < DT_NUM)
-            tags[entries[i].d_tag] = entries[i].d_un.d_val;
-    if (!tags[DT_SYMTAB] || tags[DT_STRSZ] > MAX_STRING_TABLE_BYTES)
-        return false;
-    /* glibc relocates these entries to addresses, and musl leaves them as offsets. */
-    uint64_t shift = tags[DT_SYMTAB] < base ? base : 0;
-    char *names = xcalloc(tags[DT_STRSZ] + 1, 1);
-    Elf64_Sym *symbols = xcalloc(MAX_SYMBOLS, sizeof *symbols);
-    size_t size = read_bytes(remote, tags[DT_STRTAB] + shift, names, tags[DT_STRSZ]);
-    read_bytes(remote, tags[DT_SYMTAB] + shift, symbols, MAX_SYMBOLS * sizeof *symbols);
-    unsigned missing = (1u << EXPORT_COUNT) - 1;
-    for (int i = 0; missing && i < MAX_SYMBOLS && symbols[i].st_name < size; i++)
-        for (int wanted = 0; wanted < EXPORT_COUNT; wanted++)
-            if (strcmp(names + symbols[i].st_name, export_names[wanted]) == 0) {
-                remote->exports[wanted] = read_word(remote, base + symbols[i].st_value);
-                missing &= ~(1u << wanted);
-            }
-    free(names);
-    free(symbols);
-    return !missing;
-}
-
-static bool is_flag_type(const char *type) {
-    return strcmp(type, "JVMFlag") == 0 || strcmp(type, "Flag") == 0;
-}
-
-static void read_field_entry(struct remote *remote, const char *type, uint64_t entry) {
-    char name[STRING_SIZE];
-    read_string(remote, entry + remote->exports[FIELD_NAME], name);
-    uint64_t offset = entry + remote->exports[FIELD_OFFSET];
-    uint64_t address = entry + remote->exports[FIELD_ADDRESS];
-    if (is_flag_type(type) && strcmp(name, "flags") == 0)
-        remote->flag_table = read_word(remote, read_word(remote, address));
-    else if (is_flag_type(type) && strcmp(name, "numFlags") == 0)
-        remote->flag_count = read_word(remote, read_word(remote, address));
-    else if (is_flag_type(type) && strcmp(name, "_name") == 0)
-        remote->flag_name_offset = read_word(remote, offset);
-    else if (is_flag_type(type) && strcmp(name, "_addr") == 0)
-        remote->flag_value_offset = read_word(remote, offset);
-    else if (strcmp(name, "_s_vm_release") == 0)
-        remote->version_address = read_word(remote, address);
-    else if (strcmp(type, "Universe") == 0 && strcmp(name, "_collectedHeap") == 0)
-        remote->heap = read_word(remote, read_word(remote, address));
-}
-
-static void read_vmstructs(struct remote *remote) {
-    const uint64_t *exports = remote->exports;
-    char type[STRING_SIZE];
-    uint64_t entry = exports[FIELDS];
-    for (int i = 0; i < MAX_TABLE_ENTRIES && read_string(remote, entry + exports[FIELD_TYPE], type);
-         i++, entry += exports[FIELD_STRIDE])
-        read_field_entry(remote, type, entry);
-    entry = exports[TYPES];
-    for (int i = 0; i < MAX_TABLE_ENTRIES && read_string(remote, entry + exports[TYPE_NAME], type);
-         i++, entry += exports[TYPE_STRIDE])
-        if (is_flag_type(type))
-            remote->flag_size = read_word(remote, entry + exports[TYPE_SIZE]);
+static void read_vmstructs(pid_t pid, struct remote_vmstructs *jvm, struct jvm_flags *flags) {
+    char version[VERSION_SIZE] = "", value;
+    /* A read that stops at the end of a mapping has still copied the string. */
+    read_memory(&pid, remote_static_containing(jvm, "_s_vm_release"), version, sizeof version - 1);
+    if (*version)
+        set_release(flags, version);
+    flags->lacks_heap = !remote_static(jvm, "Universe", "_collectedHeap");
+    flags->has_alt_temp_dir =
+        read_memory(&pid, remote_flag(jvm, ALT_TEMP_DIR_FLAG), &value, 1) && value;
+    for (int flag = 0; flag < FLAG_COUNT; flag++)
+        if (read_memory(&pid, remote_flag_address(jvm, known_flags[flag].name), &value, 1))
+            flags->values[flag] = value ? ANSWER_YES : ANSWER_NO;
 }
 
 static bool read_from_memory(pid_t pid, uint64_t libjvm_address, struct jvm_flags *flags) {
-    struct remote remote = {.pid = pid};
-    if (!find_exports(&remote, libjvm_address))
-        return false;
-    read_vmstructs(&remote);
-    char name[STRING_SIZE], text[STRING_SIZE];
-    if (read_string(&remote, remote.version_address, text))
-        set_release(flags, text);
-    flags->lacks_heap = !remote.heap;
-    for (uint64_t i = 0; i < remote.flag_count && i < MAX_TABLE_ENTRIES; i++) {
-        uint64_t entry = remote.flag_table + i * remote.flag_size;
-        uint64_t value_pointer = entry + remote.flag_value_offset;
-        read_string(&remote, entry + remote.flag_name_offset, name);
-        if (strcmp(name, ALT_TEMP_DIR_FLAG) == 0)
-            flags->has_alt_temp_dir = read_string(&remote, read_word(&remote, value_pointer), text);
-        unsigned char value;
-        for (int flag = 0; flag < FLAG_COUNT; flag++)
-            if (strcmp(name, known_flags[flag].name) == 0 &&
-                read_bytes(&remote, read_word(&remote, value_pointer), &value, 1))
-                flags->values[flag] = value ? ANSWER_YES : ANSWER_NO;
-    }
+    struct remote_vmstructs jvm;
+    if (remote_vmstructs_open(&jvm, libjvm_address, read_memory, &pid))
+        read_vmstructs(pid, &jvm, flags);
+    remote_vmstructs_close(&jvm);
     return flags->values[FLAG_DISABLE_ATTACH] != ANSWER_UNKNOWN;
 }
 

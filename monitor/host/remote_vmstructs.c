@@ -254,7 +254,7 @@ static uint64_t type_size(struct remote_vmstructs *jvm, const char *type) {
     return 0;
 }
 
-uint64_t remote_flag(struct remote_vmstructs *jvm, const char *name) {
+uint64_t remote_flag_address(struct remote_vmstructs *jvm, const char *name) {
     const char *type = remote_offset(jvm, "JVMFlag", "_name") < 0 ? "Flag" : "JVMFlag";
     uint64_t flag = remote_static(jvm, type, "flags"), count = remote_static(jvm, type, "numFlags");
     uint64_t stride = type_size(jvm, type), flag_name;
@@ -262,6 +262,10 @@ uint64_t remote_flag(struct remote_vmstructs *jvm, const char *name) {
     for (uint64_t i = 0; name_at >= 0 && i < count && i < MAX_ENTRIES; i++, flag += stride)
         if (read_constant(jvm, flag + (uint64_t)name_at, &flag_name, sizeof flag_name) &&
             is_text(jvm, flag_name, name))
-            return read_word(jvm, remote_field(jvm, flag, type, "_addr"));
+            return remote_field(jvm, flag, type, "_addr");
     return 0;
+}
+
+uint64_t remote_flag(struct remote_vmstructs *jvm, const char *name) {
+    return read_word(jvm, remote_flag_address(jvm, name));
 }

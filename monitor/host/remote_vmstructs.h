@@ -34,8 +34,9 @@ void remote_vmstructs_close(struct remote_vmstructs *jvm);
 /* Returns -1 if the field is unknown. */
 int64_t remote_offset(struct remote_vmstructs *jvm, const char *type, const char *field);
 
-/* Returns the address of a static field, or 0 if it is unknown. */
+/* These return the address of a static field or of a flag's value, or 0 if it is unknown. */
 uint64_t remote_address(struct remote_vmstructs *jvm, const char *type, const char *field);
+uint64_t remote_flag_address(struct remote_vmstructs *jvm, const char *name);
 
 /* These return a word-sized value, or 0 if it is unknown. */
 uint64_t remote_static(struct remote_vmstructs *jvm, const char *type, const char *field);
