@@ -54,12 +54,23 @@ static bool is_old_size(const struct field *field) {
             field->offset == offsetof(struct cycle_row, old_committed_bytes));
 }
 
+/* G1 has the one and the other collectors the other, so they share a cell. */
+static bool gives_way(const struct table *table, const struct field *field, const void *row) {
+    const struct cycle_row *cycle = row;
+    return table == &cycles_table &&
+           field->offset == (isnan(cycle->humongous_bytes)
+                                 ? offsetof(struct cycle_row, humongous_bytes)
+                                 : offsetof(struct cycle_row, large_alloc_bytes));
+}
+
 /* The old generation's three sizes come last, so that its other fields fill one line. */
-static struct field_list group_fields(const struct table *table, enum group group) {
+static struct field_list group_fields(const struct table *table, enum group group,
+                                      const void *row) {
     struct field_list list = {0};
     for (int sizes = 0; sizes <= 1; sizes++)
         for (size_t i = 0; i < table->field_count; i++)
-            if (table->fields[i].group == group && is_old_size(&table->fields[i]) == sizes)
+            if (table->fields[i].group == group && is_old_size(&table->fields[i]) == sizes &&
+                !gives_way(table, &table->fields[i], row))
                 list.fields[list.count++] = &table->fields[i];
     return list;
 }
@@ -92,7 +103,7 @@ static int draw_fields(struct area area, int y, bool is_spaced, const struct fie
 static int draw_groups(struct area area, int y, int gap, const struct table *table,
                        const void *row) {
     for (enum group group = GROUP_HEADER; group < GROUPS; group++) {
-        struct field_list list = group_fields(table, group);
+        struct field_list list = group_fields(table, group, row);
         /* Few runtimes count objects, and a JVM's page needs every line at 80x24. */
         if (!list.count || (group == GROUP_OBJECTS && field_is_unknown(list.fields[0], row)))
             continue;
