@@ -5,7 +5,7 @@ import re
 import zipfile
 
 import pytest
-from harness import VMCTOP, java_command, wait_for
+from harness import TIMEOUT_S, VMCTOP, java_command, wait_for
 from recorder import Recorder
 from runtimes import NODE, PYTHON, RUN, below_scripts, moved_tree, needs_cpython, run_unharmed, write
 
@@ -77,6 +77,30 @@ os.wait()"""]))
     vms = host.show("vms", "--sort", "full_cycles")
     assert [(vm["full_cycles"], vm["state"]) for vm in vms] == [(1, "exited"), (2, "exited"), (3, "exited")]
     assert vms[2]["pid"] == child and len({vm["vm"] for vm in vms}) == 3
+
+
+def test_a_series_of_short_lived_children_shows_only_those_that_matter(host):
+    """On a busy host a series breaks now and then, so it runs until one child has gone unseen."""
+    python = host.start([*RUN, PYTHON, "-c", f"""
+import gc, os, time
+gc.set_threshold(0)
+def objects(): return {{name for name in os.listdir("/dev/shm") if name.startswith("vmctop.{host.segment}.")}}
+def child(work):
+    if not (pid := os.fork()):
+        work(), os._exit(0)
+    os.waitpid(pid, 0)
+    return pid
+def series():
+    before = None
+    while before != (before := objects()):
+        unseen = child(int)
+    return unseen
+print(series(), child(gc.collect), flush=True)
+series(), time.sleep(0.2)
+print(child(int))"""])
+    unseen, collecting, later = map(int, python.communicate(timeout=TIMEOUT_S)[0].split())
+    cycles = {vm["pid"]: vm["cycles"] for vm in host.show("vms")}
+    assert (cycles.get(unseen), cycles[collecting], cycles[later]) == (None, 1, 0)
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])

@@ -4,6 +4,7 @@
 #include "agents/runtime/signals.h"
 #include "callback.h"
 #include "exit_hooks.h"
+#include "forks.h"
 #include "steps.h"
 
 enum {
@@ -125,12 +126,13 @@ static PyObject *call_gc(const char *function) {
     return result;
 }
 
-/* If the collector is disabled, the child opens its VM only at its first collection. That excludes
- * the children that subprocess forks for a preexec_fn, which exec without a goodbye. */
+/* A child opens its VM only at its first collection if it is likely to end at once, or if the
+ * collector is disabled. That is so in the children that subprocess forks for a preexec_fn, which
+ * exec without a goodbye. */
 static PyObject *on_fork(PyObject *module, PyObject *unused) {
     (void)unused;
     struct interpreter *interpreter = PyModule_GetState(module);
-    PyObject *enabled = call_gc("isenabled");
+    PyObject *enabled = forks_start_child() ? NULL : call_gc("isenabled");
     PyErr_Clear();
     interpreter->is_collecting = false;
     signals_install_handlers(false);
@@ -150,8 +152,13 @@ static bool ends_of_memory_error(void) {
 static PyObject *on_interpreter_exit(PyObject *module, PyObject *unused) {
     (void)unused;
     struct interpreter *interpreter = PyModule_GetState(module);
-    if (ends_of_memory_error())
+    if (ends_of_memory_error()) {
+        if (is_inherited(interpreter))
+            open_vm(interpreter);
         vmc_count_out_of_memory(interpreter->watched.vm, VMC_MEMORY_OTHER);
+    } else if (interpreter->id == 0) {
+        forks_note_exit();
+    }
     lifecycle_close(&interpreter->watched);
     return none();
 }
@@ -206,6 +213,7 @@ static bool install_gc_callback(PyObject *module) {
 
 static bool install_process_hooks(PyObject *module) {
     signals_install_handlers(false);
+    forks_init();
     return exit_hooks_install() &&
            register_function(module, "on_fork", "posix", "register_at_fork", "after_in_child");
 }

@@ -1,6 +1,7 @@
 #include "exit_hooks.h"
 
 #include "agents/runtime/lifecycle.h"
+#include "forks.h"
 
 enum exit_function {
     EXIT,
@@ -25,6 +26,7 @@ static void publish_status(PyObject *arguments, PyObject *keywords) {
 static PyObject *call_original(enum exit_function which, PyObject *arguments, PyObject *keywords) {
     if (which == EXIT)
         publish_status(arguments, keywords);
+    forks_note_exit();
     lifecycle_goodbye_all();
     PyObject *result = PyObject_Call(originals[which], arguments, keywords);
     lifecycle_cancel_goodbye_all();
