@@ -16,8 +16,6 @@
 /* Fields of /proc/PID/stat, as numbered in proc(5). */
 enum {
     STAT_FLAGS = 9,
-    STAT_MINOR_FAULTS = 10,
-    STAT_MAJOR_FAULTS = 12,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREADS = 20,
@@ -106,17 +104,17 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *stat) {
     char state = after_name[2];
     uint64_t ticks =
         vmci_stat_field(text, STAT_USER_TICKS) + vmci_stat_field(text, STAT_SYSTEM_TICKS);
-    *stat = (struct procfs_stat){.start_ticks = vmci_stat_field(text, VMCI_STAT_START_TICKS),
-                                 .is_zombie = state == 'Z',
-                                 .is_stopped = state == 'T' || state == 't',
-                                 .is_exiting = vmci_stat_field(text, STAT_FLAGS) & PF_EXITING,
-                                 .is_being_killed = vmci_stat_field(text, STAT_PENDING_SIGNALS) &
-                                                    1U << (SIGKILL - 1),
-                                 .exit_code = (int)vmci_stat_field(text, STAT_EXIT_CODE),
-                                 .cpu_us = ticks_to_s(ticks * 1000000),
-                                 .threads = (double)vmci_stat_field(text, STAT_THREADS),
-                                 .minor_faults = (double)vmci_stat_field(text, STAT_MINOR_FAULTS),
-                                 .major_faults = (double)vmci_stat_field(text, STAT_MAJOR_FAULTS)};
+    *stat = (struct procfs_stat){
+        .start_ticks = vmci_stat_field(text, VMCI_STAT_START_TICKS),
+        .is_zombie = state == 'Z',
+        .is_stopped = state == 'T' || state == 't',
+        .is_exiting = vmci_stat_field(text, STAT_FLAGS) & PF_EXITING,
+        .is_being_killed = vmci_stat_field(text, STAT_PENDING_SIGNALS) & 1U << (SIGKILL - 1),
+        .exit_code = (int)vmci_stat_field(text, STAT_EXIT_CODE),
+        .cpu_us = ticks_to_s(ticks * 1000000),
+        .threads = (double)vmci_stat_field(text, STAT_THREADS),
+        .minor_faults = (double)vmci_stat_field(text, VMCI_STAT_MINOR_FAULTS),
+        .major_faults = (double)vmci_stat_field(text, VMCI_STAT_MAJOR_FAULTS)};
     return true;
 }
 

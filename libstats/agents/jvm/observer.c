@@ -1,11 +1,11 @@
 #include "observer.h"
 
 #include "common/hotspot/internals.h"
-#include "common/hotspot/vmstructs.h"
 #include "common/os/process.h"
 #include "counters.h"
 #include "g1_cleanup.h"
 #include "g1_evacuation.h"
+#include "gc_threads.h"
 #include "heap.h"
 #include "large_alloc_figure.h"
 
@@ -15,8 +15,7 @@
 #include <time.h>
 
 enum {
-    QUEUE_LENGTH = 512,
-    MANY_THREADS = 256
+    QUEUE_LENGTH = 512
 };
 
 struct sample {
@@ -32,13 +31,13 @@ struct sample {
 static vmc_vm *vm;
 static struct collector collector;
 static uint64_t first_id;
-static const volatile int *java_threads;
 static size_t reported_marking_pauses;
 
 /* What can only be read as the pause starts. */
 static struct sample at_start;
 static struct {
     bool in_concurrent_cycle, knows_mixed, is_mixed, reads_usage;
+    uint64_t gc_threads_number;
     struct unreported_gcs unreported;
 } started;
 
@@ -76,7 +75,7 @@ void observer_init(vmc_vm *own_vm, struct collector running, uint64_t first_gc_i
     vm = own_vm;
     collector = running;
     first_id = first_gc_id;
-    java_threads = vmstructs_static("Threads", "_number_of_threads");
+    gc_threads_init(collector);
     reported_marking_pauses = g1_cleanup_is_hidden(collector) ? 1 : 2;
     g1_evacuation_init(collector);
     large_alloc_figure_init(collector, first_id != 0);
@@ -102,7 +101,7 @@ static bool cause_starts_with(const char *text) {
 /* The kernel adds up a process's usage thread by thread. Most pauses grow with the number of
  * threads anyway, but those of ZGC and Shenandoah do not, and would become many times as long. */
 static bool is_usage_cheap(void) {
-    return !collector.is_concurrent || !java_threads || *java_threads <= MANY_THREADS ||
+    return !collector.is_concurrent || !gc_threads_are_outnumbered() ||
            (collector.may_degenerate && cause_starts_with("Allocation Failure"));
 }
 
@@ -170,8 +169,9 @@ void observer_pause_started(void) {
         (uses(COLLECTOR_CMS) &&
          (cause_starts_with("CMS Initial Mark") || cause_starts_with("CMS Final Remark")));
     started.knows_mixed = uses(COLLECTOR_G1) && internals_g1_is_mixed(&started.is_mixed);
-    started.reads_usage = is_usage_cheap();
     read_jvm(&at_start, HEAP_PAUSE_START);
+    started.gc_threads_number = gc_threads_begin_pause();
+    started.reads_usage = !started.gc_threads_number && is_usage_cheap();
     read_usage(&at_start);
     at_start.time_ns = vmc_now();
     started.unreported = find_unreported(&at_start);
@@ -198,6 +198,8 @@ static void set_g1_figures(struct vmc_cycle *whole) {
 
 static void set_costs(struct vmc_cycle *whole, const struct sample *end) {
     VMC_SET(whole, VMC_WALL_NS, end->time_ns - at_start.time_ns);
+    if (started.gc_threads_number)
+        VMC_SET(whole, VMC_CPU_NS, end->cpu_ns);
     if (at_start.has_usage && end->has_usage) {
         VMC_SET(whole, VMC_CPU_NS, end->cpu_ns - at_start.cpu_ns);
         VMC_SET(whole, VMC_MINOR_FAULTS, end->usage.ru_minflt - at_start.usage.ru_minflt);
@@ -431,6 +433,8 @@ void observer_pause_finished(void) {
         return;
     struct sample end = {.time_ns = vmc_now()};
     read_usage(&end);
+    if (started.gc_threads_number)
+        end.cpu_ns = gc_threads_end_pause();
     read_jvm(&end, HEAP_PAUSE_END);
     uint64_t humongous_freed = at_start.humongous_bytes - end.humongous_bytes;
     struct pause pause = {.whole = {.size = sizeof pause.whole, .start_ns = at_start.time_ns},
@@ -439,7 +443,8 @@ void observer_pause_finished(void) {
                                                        : humongous_freed,
                           .cleanups_before = g1_cleanup_read(),
                           .unreported_before = started.unreported,
-                          .classes_unloaded_before = at_start.unloaded_classes};
+                          .classes_unloaded_before = at_start.unloaded_classes,
+                          .gc_threads_number = started.gc_threads_number};
     struct allocation failed;
     if (internals_failed_allocation(&failed)) {
         VMC_SET(&pause.whole, VMC_REQUESTED_BYTES, failed.bytes);
@@ -468,7 +473,11 @@ const struct pause *observer_peek(void) {
     /* Acquire pairs with the release in enqueue. */
     if (position == atomic_load_explicit(&pushed, memory_order_acquire))
         return NULL;
-    return &queue[position % QUEUE_LENGTH];
+    struct pause *oldest = &queue[position % QUEUE_LENGTH];
+    if (oldest->gc_threads_number)
+        gc_threads_set_faults(oldest->gc_threads_number, &oldest->whole);
+    oldest->gc_threads_number = 0;
+    return oldest;
 }
 
 void observer_pop(void) {

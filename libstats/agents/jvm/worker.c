@@ -7,6 +7,7 @@
 #include "common/shm/layout.h"
 #include "counters.h"
 #include "g1_cleanup.h"
+#include "gc_threads.h"
 #include "gclog_capture.h"
 #include "heap.h"
 #include "large_alloc_figure.h"
@@ -225,6 +226,7 @@ static void *worker_main(void *unused) {
     (void)unused;
     pthread_setname_np(pthread_self(), "vmctop");
     for (run_once(); due_ns; run_once()) {
+        gc_threads_find();
         if (offheap_gauge_update(run_if_due))
             continue;
         struct timespec deadline = to_timespec(due_ns);

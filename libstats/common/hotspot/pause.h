@@ -63,6 +63,7 @@ struct pause {
     struct g1_cleanups cleanups_before;
     struct unreported_gcs unreported_before;
     uint64_t classes_unloaded_before;
+    uint64_t gc_threads_number; /* not 0 while its page faults are still to be read */
 };
 
 /* Makes a record of each collection in the pause, as far as that is possible without the log.

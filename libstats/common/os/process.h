@@ -8,10 +8,16 @@
 #include <sys/resource.h>
 
 enum {
+    VMCI_STAT_MINOR_FAULTS = 10,
+    VMCI_STAT_MAJOR_FAULTS = 12,
     VMCI_STAT_START_TICKS = 22
 };
 
 uint64_t vmci_clock_ns(int clock);
+/* The CPU clock of any thread of this process, as the kernel's MAKE_THREAD_CPUCLOCK encodes it. */
+static inline int vmci_thread_clock(int tid) {
+    return (int)(~(unsigned)tid << 3 | 6);
+}
 uint64_t vmci_usage_cpu_ns(const struct rusage *usage);
 
 /* Returns the inode of one of this process's namespaces, such as "pid", or 0 if it is unknown. */

@@ -38,7 +38,7 @@ static bool create_timer(pid_t id, int slot, int *timer) {
                              .sigev_signo = TIMER_SIGNAL,
                              .sigev_value.sival_int = slot,
                              ._sigev_un._tid = id};
-    clockid_t cpu_clock = (clockid_t)(~(unsigned)id << 3 | 6); /* MAKE_THREAD_CPUCLOCK */
+    clockid_t cpu_clock = vmci_thread_clock(id);
     if (syscall(SYS_timer_create, cpu_clock, &event, timer) != 0)
         return false;
     /* With a full first period, a thread that uses less CPU time would never be sampled. */

@@ -12,8 +12,7 @@ enum {
     MAX_THREADS = 1 << 15,
     MAX_COMPILERS = 64,
     HIGHEST_TIER = 4,
-    NAME_SIZE = 512,
-    STAT_MINOR_FAULTS = 10
+    NAME_SIZE = 512
 };
 
 enum member {
@@ -112,7 +111,7 @@ static int64_t read_faults(int32_t thread_id) {
     char path[64], stat[512];
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread_id);
     return vmci_read_text(path, stat, sizeof stat)
-               ? (int64_t)vmci_stat_field(stat, STAT_MINOR_FAULTS)
+               ? (int64_t)vmci_stat_field(stat, VMCI_STAT_MINOR_FAULTS)
                : -1;
 }
 
