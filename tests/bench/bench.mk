@@ -10,6 +10,11 @@ run-bench:
 
 test-programs: $(BUILD)/tests/bench-mappings $(BUILD)/tests/bench-publish
 
+run-bench: $(BUILD)/bench/Queries.class
+
+$(BUILD)/bench/Queries.class: tests/bench/Queries.java tests/bench/ServedShop.java $(BUILD)/demo/Shop.class
+	$(JAVAC) -cp $(BUILD)/demo -d $(@D) $(filter %.java,$^)
+
 $(BUILD)/tests/bench-mappings: $(call objects,tests/bench/mappings.c) $(UNDER_TEST)
 	$(link_test)
 

@@ -12,7 +12,7 @@ def main(names):
                for bench in importlib.import_module(path.stem).BENCHES}
     if unknown := set(names) - set(benches):
         sys.exit(f"No benchmark {', '.join(unknown)}: choose from {', '.join(benches)}")
-    print("| Work | Median (spread) | Beside | Target |\n|---|---|---|---|")
+    print("| Work | Median (middle half), or mean ± 95% margin | Beside | Target |\n|---|---|---|---|")
     for name in names or benches:
         with tempfile.TemporaryDirectory() as folder:
             host = Host(Path(folder))

@@ -39,7 +39,7 @@ def log_file(host):
     results = interleaved(5, functools.partial(time_and_memory, host), commands)
     (seconds, megabytes), (gzip_seconds, _), (ten_seconds, ten_megabytes) = (zip(*results[each]) for each in commands)
     report("`explain` on a G1 log of 50 MB, s", spread(seconds), f"`gzip -1`: {spread(gzip_seconds)}",
-           statistics.median(seconds), statistics.median(gzip_seconds))
+           seconds, statistics.median(gzip_seconds))
     report("The same, MB", f"{max(megabytes):.1f}", "", max(megabytes), 30)
     report("`explain` on 500 MB", f"{statistics.median(ten_seconds)} s, {max(ten_megabytes):.1f} MB",
            f"{statistics.median(ten_seconds) / statistics.median(seconds):.1f} times the time, "

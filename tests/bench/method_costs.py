@@ -21,8 +21,7 @@ def method_probe(host):
         profile = start_profile(host, "method", jvm.pid, f"{TARGET}.{method}")
         added = [probed - bare for probed in micros(step)]
         assert finish_rows(profile)[0]["calls"] == ROUNDS * CALLS
-        report(f"A probe on {calls}, µs added to a call", spread(added), f"no probe: {bare:.2g}",
-               statistics.median(added), 3)
+        report(f"A probe on {calls}, µs added to a call", spread(added), f"no probe: {bare:.2g}", added, 3)
 
 
 BENCHES = (method_probe,)

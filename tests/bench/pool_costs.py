@@ -23,7 +23,7 @@ def pool_map(host):
     micros = rounds_of(host, "map")
     for name, work in [("1K", "1 KB"), ("200M", "200 MB"), ("table", "a million entries"), ("first", "a new version")]:
         report(f"`map` {work}, µs", spread(micros[name]), f"`copy` 200 MB: {statistics.median(micros['copy']):.0f}",
-               statistics.median(micros[name]), 10)
+               micros[name], 10)
 
 
 def pool_lookup(host):
@@ -31,7 +31,7 @@ def pool_lookup(host):
     ratios = [mapped / own for mapped, own in zip(nanos["mapped"], nanos["own"])]
     report("Look up in a mapped million, times `HashMap`", spread(ratios),
            f"{statistics.median(nanos['mapped']):.0f} against {statistics.median(nanos['own']):.0f} ns",
-           statistics.median(ratios), 3)
+           ratios, 3)
 
 
 def pool_memory(host):

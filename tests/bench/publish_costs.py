@@ -1,6 +1,5 @@
 """What a call of the publishing API costs."""
 import shutil
-import statistics
 import sys
 
 from harness import BUILD, ROOT
@@ -21,8 +20,7 @@ def publishing(host):
     report("`vmc_publish_cycle` (432 bytes, a timestamp, the totals and the histogram), ns", spread(ns["cycle"]),
            f"reading the clock: {spread(ns['clock'])}")
     report("`vmc_heartbeat` with a sample of a full series, ns", spread(ns["sample"]), f"without one: {spread(ns['heartbeat'])}")
-    report("Count a closure operation, ns", spread(ns["count"]), f"memcpy: {spread(ns['memcpy'])}",
-           statistics.median(ns["count"]), 15)
+    report("Count a closure operation, ns", spread(ns["count"]), f"memcpy: {spread(ns['memcpy'])}", ns["count"], 15)
 
 
 BENCHES = (publishing,)

@@ -1,6 +1,5 @@
 """What the Node.js and CPython agents add to a collection and to a start."""
 import os
-import statistics
 import time
 
 from rows import interleaved, report, spread
@@ -25,12 +24,21 @@ for i in range(5000):
     gc.collect(0)
     times.append(time.perf_counter_ns() - began)
 print(sorted(times)[len(times) // 2] / 1000)"""
+# Prints the mean microseconds from a fork until the child, which exits at once, has been reaped.
+PYTHON_FORKS = """
+import os, sys, time
+began, count = time.perf_counter_ns(), int(sys.argv[1])
+for i in range(count):
+    if not (pid := os.fork()):
+        os._exit(0)
+    os.waitpid(pid, 0)
+print((time.perf_counter_ns() - began) / count / 1000)"""
 
 
 def compare(work, rounds, measure, target=None):
     plain, watched = interleaved(rounds, measure, [("env",), tuple(RUN)]).values()
     added = [ours - theirs for ours, theirs in zip(watched, plain)]
-    report(work, spread(added), f"no agent: {spread(plain)}", statistics.median(added), target)
+    report(work, spread(added), f"no agent: {spread(plain)}", added, target)
 
 
 def costs(host, runtime, collecting, idle):
@@ -55,6 +63,18 @@ def cpython_agent(host):
     costs(host, "CPython", [PYTHON, "-c", PYTHON_COLLECTIONS], [PYTHON, "-c", "0"])
 
 
+def cpython_forks(host):
+    def microseconds(launcher, count):
+        for path in host.objects():
+            path.unlink()
+        return float(host.output([*launcher, PYTHON, "-c", PYTHON_FORKS, str(count)]))
+
+    for count in (10, 1000):
+        plain, watched = interleaved(15, lambda launcher: microseconds(launcher, count), [("env",), tuple(RUN)]).values()
+        ratios = [ours / theirs for ours, theirs in zip(watched, plain)]
+        report(f"{count:,} CPython forks in a row, times as long", spread(ratios), f"no agent: {spread(plain)} µs each", ratios, 1.5)
+
+
 def preloaded_library(host):
     def cpu_us(launcher):
         began = os.times()
@@ -66,4 +86,4 @@ def preloaded_library(host):
     compare("CPU time added to the start of any program below `vmctop run`, µs", 11, cpu_us)
 
 
-BENCHES = (node_agent, cpython_agent, preloaded_library)
+BENCHES = (node_agent, cpython_agent, cpython_forks, preloaded_library)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import virtual_thread_jvm
 from harness import BUILD, ROOT
-from rows import interleaved, report, spread
-from tomcat import cpu_seconds
+from rows import cpu_seconds, interleaved, report, spread
 
 TARGET_PCT = 5
 STARTS, ROUNDS, YIELDS = 15, 11, 500
@@ -58,7 +57,7 @@ def virtual_threads(host):
                  f"an ordinary JVMTI agent adds {statistics.median(added['ordinary']):.0f}"
         for case in list(CASES)[3:]:
             report(f"A virtual thread's switch on JDK {release} {case}, % added", spread(added[case]), beside,
-                   statistics.median(added[case]), TARGET_PCT)
+                   added[case], TARGET_PCT)
 
 
 BENCHES = (virtual_threads,)

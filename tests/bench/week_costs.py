@@ -53,7 +53,8 @@ def week(host):
         results = interleaved(3, lambda work: cost(host, [VMCTOP, *works[work][0], "--from", folder]), list(works))
         for work, (_, most_seconds, most_megabytes) in works.items():
             seconds, cpu, megabytes = (statistics.median(column) for column in zip(*results[work]))
-            report(f"A week: {work}, s", f"{seconds} ({cpu} of CPU)", baseline, seconds, most_seconds)
+            report(f"A week: {work}, s", f"{seconds} ({cpu} of CPU)", baseline,
+                   [each for each, *_ in results[work]], most_seconds)
             if most_megabytes:
                 report(f"A week: {work}, MB", f"{megabytes:.0f}",
                        f"the files: {sum(path.stat().st_size for path in files) >> 20}", megabytes, most_megabytes)
@@ -66,7 +67,7 @@ def week(host):
     report("A week: `show vms` that makes the summaries", f"{seconds} s ({cpu} of CPU), {megabytes:.0f} MB",
            baseline)
     report("A week: `q` meanwhile in the console, ms", spread(quits), f"the whole read: {seconds * 1000:.0f}",
-           statistics.median(quits), 200)
+           quits, 200)
     measure({"`show vms`": (("show", "vms"), 1, None), "`plan`": (("plan",), 2, 100),
              "`report`": (("report", "--output", host.folder / "week.html"), 2, 100)})
 

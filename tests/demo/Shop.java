@@ -59,19 +59,24 @@ public final class Shop {
         }
     }
 
-    public static void main(String[] arguments) throws Exception {
-        Parent.exitWithIt();
+    /** Returns the port. */
+    static int serve(String folder, int leakedBytes) throws Exception {
         Logger.getLogger("").setLevel(Level.SEVERE);
         Tomcat tomcat = new Tomcat();
-        tomcat.setBaseDir(arguments[0]);
+        tomcat.setBaseDir(folder);
         tomcat.setPort(0);
         Connector connector = tomcat.getConnector();
         connector.setProperty("address", "127.0.0.1");
         Context context = tomcat.addContext("", null);
-        Tomcat.addServlet(context, "catalogue", new Catalogue(Integer.parseInt(arguments[1])))
-            .addMapping("/*");
+        Tomcat.addServlet(context, "catalogue", new Catalogue(leakedBytes)).addMapping("/*");
         tomcat.start();
-        URL url = URI.create("http://127.0.0.1:" + connector.getLocalPort() + "/items").toURL();
+        return connector.getLocalPort();
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        Parent.exitWithIt();
+        int port = serve(arguments[0], Integer.parseInt(arguments[1]));
+        URL url = URI.create("http://127.0.0.1:" + port + "/items").toURL();
         while (true) {
             try (InputStream answer =
                      url.openConnection(java.net.Proxy.NO_PROXY).getInputStream()) {
