@@ -15,17 +15,24 @@ enum {
     MIN_OVERLAP_MS = 100
 };
 
-struct window_summary {
-    struct summary summary;
-    double since, until;      /* infinite where the source applies them itself */
-    struct map known_earlier; /* the ids of the VMs that have a cycle before the window */
-    struct lost_cycles lost;
-    bool is_complete;
+struct seen_cycles {
+    double count;
+    bool has_earlier; /* one of them began before the window */
 };
 
-static void note_earlier_cycle(struct window_summary *window, const struct cycle_row *cycle) {
-    if (cycle->vm)
-        map_get(&window->known_earlier, cycle->vm, strlen(cycle->vm), 0);
+struct window_summary {
+    struct summary summary;
+    double since, until; /* infinite where the source applies them itself */
+    struct map seen;     /* struct seen_cycles, by the VM's id */
+    struct lost_cycles lost;
+    bool is_live, is_complete;
+};
+
+static struct seen_cycles *seen_of(struct window_summary *window, const char *vm) {
+    return map_get(&window->seen, vm, strlen(vm), sizeof(struct seen_cycles));
+}
+
+static void note_earlier_cycle(const struct window_summary *window, const struct cycle_row *cycle) {
     double overlap_ms = cycle->time + cycle->pause_us / 1000 - window->since;
     if (cycle->pauses == 1 && overlap_ms >= MIN_OVERLAP_MS)
         message_print("%s was paused for the first %s of the window, by a GC that began at %s; "
@@ -41,14 +48,20 @@ static void add_cycle(void *context, const struct table *table, const void *row)
     if (table != &cycles_table || window->is_complete)
         return;
     lost_cycles_add(&window->lost, cycle, window->since, window->until);
+    if (window->is_live) {
+        struct seen_cycles *seen = seen_of(window, cycle->vm);
+        seen->count++;
+        seen->has_earlier |= cycle->time < window->since;
+    }
     if (cycle->time < window->since)
         note_earlier_cycle(window, cycle);
     else if (!(cycle->time > window->until))
         summary_add(&window->summary, cycle);
 }
 
-/* An agent holds only its latest cycles, and counters have none. */
-static void report_missing_cycles(const struct vm *vm, bool holds_window) {
+/* An agent holds only its latest cycles, and none from before it was attached. Counters have none.
+ */
+static void report_missing_cycles(const struct vm *vm, const struct seen_cycles *seen) {
     const struct vm_row *row = &vm->row;
     const char *name = row->name ? row->name : row->vm;
     if (!(row->cycles > 0))
@@ -56,9 +69,12 @@ static void report_missing_cycles(const struct vm *vm, bool holds_window) {
     if (text_equals(row->source, SOURCE_COUNTERS))
         message_print("%s (%.0f) has no agent, so its GCs are left out; see `vmctop attach`", name,
                       row->pid);
-    else if (vm->first_seq > 0 && !holds_window)
+    else if (vm->first_seq > 0 && !seen->has_earlier)
         message_print("%s (%.0f) no longer holds its first %.0f GCs; `vmctop record` keeps all",
                       name, row->pid, vm->first_seq);
+    else if (vm->detail.earlier_pause_us > 0 && seen->count < row->cycles && !seen->has_earlier)
+        message_print("%s (%.0f) had GCs before its agent was attached, and they are left out",
+                      name, row->pid);
 }
 
 static void report_lost_cycles(const struct lost_cycles *lost) {
@@ -96,7 +112,7 @@ int show_summary(const struct arguments *given) {
     if (is_by_service && printer.format == FORMAT_TABLE && !given->values[OPTION_FIELDS])
         printer.fields = arguments_fields(&summary_table, "service," SUMMARY_BRIEF_FIGURES);
     struct arguments arguments = *given;
-    struct window_summary window = {.since = -INFINITY, .until = INFINITY};
+    struct window_summary window = {.since = -INFINITY, .until = INFINITY, .is_live = is_live};
     if (is_live) {
         setup_window(given, &window.since, &window.until);
         arguments.values[OPTION_SINCE] = arguments.values[OPTION_UNTIL] = NULL;
@@ -137,8 +153,7 @@ int show_summary(const struct arguments *given) {
         const struct vm *vm = app.fleet.vms.items[i];
         summary_note_vm(&window.summary, &vm->row);
         if (is_live)
-            report_missing_cycles(vm,
-                                  map_find(&window.known_earlier, vm->row.vm, strlen(vm->row.vm)));
+            report_missing_cycles(vm, seen_of(&window, vm->row.vm));
         else
             without_cycles += text_equals(vm->row.source, SOURCE_COUNTERS) && vm->row.cycles > 0;
     }
@@ -160,7 +175,7 @@ int show_summary(const struct arguments *given) {
         explain_no_rows(&app.fleet, given->values[OPTION_SINCE] || given->values[OPTION_UNTIL]);
     vector_free_items(&rows);
     lost_cycles_free(&window.lost);
-    map_free(&window.known_earlier);
+    map_free(&window.seen);
     summary_free(&window.summary);
     app_close(&app);
     return STATUS_OK;

@@ -75,6 +75,17 @@ def test_it_says_when_an_agent_has_dropped_part_of_the_window(host):
     assert host.run([VMCTOP, "show", "summary", "--since", since]).stderr == ""
 
 
+@pytest.mark.parametrize("has_log", [False, True])
+def test_it_says_that_gcs_from_before_an_attach_are_left_out(host, has_log):
+    jvm = host.java("gc=3", "wait", collector="Serial", agent=None,
+                    flags=["-Xlog:gc*:file=gc.log:time,uptime,level,tags"] if has_log else [])
+    host.vmctop("attach", str(jvm.pid))
+    command = [VMCTOP, "show", "summary", "--vm", str(jvm.pid)]
+    result = host.run(command, env={"VMC_SOURCES": ""}, check=True)
+    assert ("System.gc()" in result.stdout) == has_log
+    assert ("had GCs before its agent was attached" in result.stderr) != has_log
+
+
 def test_show_vms_counts_only_the_window(host):
     recorder = Recorder(host)
     jvm = host.java("keep=20", "gc=10", "wait", "gc=5", "wait", collector="Serial")
