@@ -78,8 +78,8 @@ enum outcome answer_found(struct answer *answer, enum severity severity, double 
 }
 
 struct cell_text answer_pid(const struct vm_row *row) {
-    return vm_row_is_log_file(row) || isnan(row->pid) ? (struct cell_text){"PID"}
-                                                      : unit_for_programs(UNIT_ID, row->pid);
+    bool has_process = !vm_row_is_log_file(row) && !vm_row_is_dead(row) && !isnan(row->pid);
+    return has_process ? unit_for_programs(UNIT_ID, row->pid) : (struct cell_text){"PID"};
 }
 
 enum outcome answer_unchecked(struct answer *answer, const struct gap *gap) {

@@ -61,7 +61,7 @@ enum outcome answer_found(struct answer *answer, enum severity severity, double 
 /* Returns OUTCOME_UNCHECKED. */
 enum outcome answer_unchecked(struct answer *answer, const struct gap *gap);
 
-/* Returns the pid for a command in some advice, or "PID" if the process is not known. */
+/* Returns the pid for a command in some advice, or "PID" if the process is unknown or has ended. */
 struct cell_text answer_pid(const struct vm_row *row);
 
 /* These format a figure as an argument for %s. */

@@ -13,12 +13,11 @@ static const struct {
     const char *name, *value, *help;
 } options[OPTIONS] = {
     [OPTION_SEGMENT] = {"segment", "S", "the segment (default: $VMC_SEGMENT, else 'default')"},
-    [OPTION_VM] = {"vm", "GLOB|PID", "only these VMs, by name, service, pid or vm id, such as a,b"},
-    [OPTION_FROM] = {"from", "PATH", "read a recording or a GC log: a file, or a folder of them"},
-    [OPTION_SINCE] = {"since", "TIME",
-                      "with --from: the start, as '2026-12-25 11:30', 11:30 or 2h"},
-    [OPTION_UNTIL] = {"until", "TIME", "with --from: the end, in the same forms"},
-    [OPTION_AT] = {"at", "TIME", "with --from: where the first run ends and the second begins"},
+    [OPTION_VM] = {"vm", "GLOB|PID", "only these VMs, by name, service, pid or id, such as a,b"},
+    [OPTION_FROM] = {"from", "PATH", "read a recording or a GC log: a file, or a folder"},
+    [OPTION_SINCE] = {"since", "TIME", "with --from: start at '2026-12-25 11:30', 11:30 or 2h"},
+    [OPTION_UNTIL] = {"until", "TIME", "with --from: the end; 2h means two hours ago"},
+    [OPTION_AT] = {"at", "TIME", "with --from: where the second run begins"},
     [OPTION_OUTPUT] = {"output", "FILE", "the file to write, or - for standard output"},
     [OPTION_ALL] = {"all", NULL, "with --from: every snapshot, not just the last"},
     [OPTION_MIN_SPAN] = {"min-span", "T", "plan: advise less memory only after T (default: 24h)"},
@@ -27,7 +26,7 @@ static const struct {
     [OPTION_FIELDS] = {"fields", "A,B", "print these fields in this order, or 'all'"},
     [OPTION_PART] = {"part", "NAME", "jit: jumps (default), compilations, offheap or nmt"},
     [OPTION_SORT] = {"sort", "[-]FIELD", "sort by this field; descending with a leading -"},
-    [OPTION_BY] = {"by", "KEY", "a row for each `service`; in heap diff, for each `holder`"},
+    [OPTION_BY] = {"by", "KEY", "`--by service` gives a row for each service"},
     [OPTION_FOLLOW] = {"follow", NULL, "keep printing new rows until interrupted"},
     [OPTION_NAME] = {"name", "N", "the VM's name (default: its main class or jar)"},
     [OPTION_AGENT_OPTIONS] = {"agent-options", "O",
@@ -59,6 +58,10 @@ static const struct {
 enum {
     FIRST_CODE = 256 /* above every letter that getopt can return */
 };
+
+static const char *help_of(const struct command *command, int option) {
+    return command->own_help[option] ? command->own_help[option] : options[option].help;
+}
 
 static bool takes(const struct command *command, int option) {
     return (command->options | TAKES(HELP) | TAKES(VERSION)) >> option & 1;
@@ -109,7 +112,7 @@ struct arguments arguments_parse(const struct command *command, int argc, char *
     for (int code; (code = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
         if (code == ':')
             message_fail(STATUS_USAGE, "%s needs a value: %s", argv[optind - 1],
-                         options[optopt - FIRST_CODE].help);
+                         help_of(command, optopt - FIRST_CODE));
         if (code == '?')
             refuse_option(command, optopt && optopt < FIRST_CODE ? (char[]){'-', (char)optopt, 0}
                                                                  : argv[optind - 1]);
@@ -145,7 +148,7 @@ void arguments_print_options(const struct command *command) {
         snprintf(usage, sizeof usage, "--%s %s", options[i].name,
                  options[i].value ? options[i].value : "");
         if (takes(command, i))
-            printf("  %-20s %s\n", usage, options[i].help);
+            printf("  %-20s %s\n", usage, help_of(command, i));
     }
 }
 
@@ -256,5 +259,5 @@ pid_t arguments_pid(const char *text) {
 
 void arguments_refuse_operands(char *const *operands) {
     if (*operands)
-        message_fail(STATUS_USAGE, "unexpected argument '%s'; see `vmctop --help`", *operands);
+        message_fail(STATUS_USAGE, "unexpected argument '%s'; see the command's --help", *operands);
 }

@@ -63,6 +63,7 @@ struct command {
     const char *name, *operands;
     const char *description; /* its first line goes into the list of commands */
     uint64_t options;
+    const char *own_help[OPTIONS];           /* for the options that mean something special here */
     bool runs_a_program;                     /* its options end at the first operand */
     void (*on_failure)(const char *message); /* optional; see message_on_failure */
     int (*run)(const struct arguments *arguments);

@@ -33,4 +33,5 @@ const struct command clean_command = {
     .description = "Remove dead VMs from shared memory.\n"
                    "Root removes those of all users; other users remove only their own.",
     .options = TAKES(SEGMENT) | TAKES(CONFIG) | TAKES(KEEP),
+    .own_help = {[OPTION_KEEP] = "keep the VMs that ended within T, such as 1h"},
     .run = clean};

@@ -162,8 +162,10 @@ static int compare(const struct arguments *arguments) {
 const struct command compare_command = {
     .name = "compare",
     .operands = "[BEFORE AFTER]",
-    .description = "Set two runs side by side, and say which differences are beyond the noise.\n"
+    .description = "Compare two runs, and say which differences are beyond the noise.\n"
                    "Each is a recording or a GC log. --from and --at split one in two instead.",
     .options = TAKES(VM) | TAKES(CONFIG) | TAKES(FROM) | TAKES(AT) | TAKES(SINCE) | TAKES(UNTIL) |
                TAKES(FORMAT) | TAKES(FIELDS) | TAKES(SORT),
+    .own_help = {[OPTION_SINCE] = "the start of both runs, such as 11:30, or +2m in logs",
+                 [OPTION_UNTIL] = "the end of both runs"},
     .run = compare};

@@ -46,6 +46,7 @@ const struct command console_command = {
     .operands = "[COMMAND]",
     .description =
         "Watch the garbage collectors of every VM on this host.\n"
-        "Without a command, start the console, or run `show vms` if there is no terminal.",
+        "Without a command, start the console, or run `show vms` if there is no terminal.\n"
+        "To learn what is wrong and what to do about it, run `vmctop explain`.",
     .options = TAKES_ANY_SOURCE | TAKES(INTERVAL),
     .run = run_console};

@@ -2,6 +2,10 @@
 #include "cli/commands.h"
 #include "output/explanation.h"
 
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
 /* Turns the operand into the option that it stands for. */
 static struct arguments resolve_operand(const struct arguments *given) {
     struct arguments arguments = *given;
@@ -11,6 +15,10 @@ static struct arguments resolve_operand(const struct arguments *given) {
     bool is_pid = arguments_is_digits(operand);
     if (is_pid)
         arguments_refuse_operands(given->operands + 1);
+    else if (!strpbrk(operand, "/.*?[") && strcmp(operand, "-") != 0 &&
+             access(operand, F_OK) != 0 && errno == ENOENT)
+        message_fail(STATUS_USAGE, "there is no file '%s'; to select a VM by name, use --vm",
+                     operand);
     enum option_id option = is_pid ? OPTION_VM : OPTION_FROM;
     if (given->values[option])
         message_fail(STATUS_USAGE, "give either %s, not both",
@@ -89,6 +97,6 @@ const struct command explain_command = {
     .operands = "[PID|FILE...]",
     .description = "Say what is wrong with each VM, with the evidence and what to do.\n"
                    "It also says what could not be checked, and how to get the data.\n"
-                   "FILE is a GC log, a recording, or a folder of either. A pipe is -.",
+                   "FILE is a GC log, a recording, or a folder of either. Use - to read a pipe.",
     .options = TAKES_ANY_SOURCE | TAKES(RULES),
     .run = explain};

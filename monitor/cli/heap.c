@@ -278,9 +278,11 @@ const struct command heap_command = {
     .name = "heap",
     .operands = "suspects|classes|chains|diff [OLD.hprof] PID|FILE.hprof",
     .description = "Show what fills a JVM's heap, and what holds it.\n"
-                   "suspects: what has piled up, and the field that owns it. classes: instances,\n"
-                   "shallow and retained bytes. chains: the references that lead to a GC root.\n"
-                   "diff: what grew since the dump OLD, by class and by owning field.\n"
+                   "  suspects  what has piled up, and the field that owns it\n"
+                   "  classes   each class's instances, and its shallow and retained bytes\n"
+                   "  chains    the references that lead to a GC root\n"
+                   "  diff      what grew since the dump OLD, by class and by owning field\n"
                    "A live JVM is paused for a full GC and a dump. A file may be gzipped.",
     .options = TABLE_OPTIONS | TAKES(CLASS) | TAKES(OBJECT) | TAKES(REFERRERS) | TAKES(BY),
+    .own_help = {[OPTION_BY] = "diff: `--by holder` gives a row for each owning field"},
     .run = run};

@@ -13,8 +13,9 @@ static const struct command *const commands[] = {
     &heap_command,    &profile_command, &doctor_command, &clean_command};
 
 static void print_help(const struct command *command) {
-    printf("Usage: vmctop %s%s[OPTIONS] %s\n%s\n\nOptions:\n", command->name,
-           *command->name ? " " : "", command->operands, command->description);
+    printf("Usage: vmctop %s%s[OPTIONS]%s%s\n%s\n\nOptions:\n", command->name,
+           *command->name ? " " : "", *command->operands ? " " : "", command->operands,
+           command->description);
     arguments_print_options(command);
     if (command != &console_command)
         return;

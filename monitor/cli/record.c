@@ -141,9 +141,11 @@ static int record(const struct arguments *arguments) {
 const struct command record_command = {
     .name = "record",
     .operands = "DIR",
-    .description =
-        "Write hourly CSV files and raise alarms until stopped.\n"
-        "By default, a snapshot is taken every 10s, and files are kept for 30d, up to 10G.\n"
-        "SIGHUP reloads the configuration.",
+    .description = "Write hourly CSV files and raise alarms until stopped.\n"
+                   "It records every GC. Other commands read DIR with --from.\n"
+                   "SIGHUP reloads the configuration.",
     .options = TAKES_LIVE_SOURCE | TAKES(INTERVAL) | TAKES(KEEP) | TAKES(KEEP_SIZE),
+    .own_help = {[OPTION_INTERVAL] = "time between snapshots (default: 10s)",
+                 [OPTION_KEEP] = "remove the hours that are older than T (default: 30d)",
+                 [OPTION_KEEP_SIZE] = "remove the oldest hours above this size (default: 10G)"},
     .run = record};

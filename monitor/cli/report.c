@@ -155,7 +155,7 @@ static int run_report(const struct arguments *arguments) {
 const struct command report_command = {
     .name = "report",
     .operands = "",
-    .description = "Write one HTML file with the findings, each service's charts and the plan.\n"
+    .description = "Write one HTML file with the findings, charts and the plan.\n"
                    "It opens with no vmctop and no network, and holds no command line.",
     .options = TAKES_ANY_SOURCE | TAKES(OUTPUT) | TAKES(MIN_SPAN),
     .run = run_report};

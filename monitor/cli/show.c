@@ -65,8 +65,9 @@ static void add_memory(struct show *show) {
         for (size_t part = 0; part < count; part++)
             sorter_add(&show->sorter, &rows[part]);
         if (!count && show->app.fleet.selection && !show->has_printed)
-            message_print("process %.0f has ended, and has no account; see `vmctop explain`",
-                          vm->row.pid);
+            message_print(
+                "process %.0f has ended, so its memory cannot be read; see `vmctop explain`",
+                vm->row.pid);
         if (count && vm->memory.unknown_why && !show->has_printed)
             message_print("some parts of process %.0f are unknown: %s", vm->row.pid,
                           vm->memory.unknown_why);
@@ -272,8 +273,9 @@ static void check_options(const struct listing *listing, const char *const *valu
     if (values[OPTION_BY] && values[OPTION_ALL])
         message_fail(STATUS_USAGE, "--all lists each VM's snapshots; leave out --all or --by");
     if (listing->needs_accounts && values[OPTION_FROM])
-        message_fail(STATUS_USAGE, "a file has no account of memory; leave out --from, or see "
-                                   "malloc_bytes and the other sizes in `show vms`");
+        message_fail(STATUS_USAGE,
+                     "only a running VM's memory can be split into parts; leave out --from, or see "
+                     "malloc_bytes and the other sizes in `show vms`");
     if (listing->table == &holds_table && values[OPTION_FROM])
         message_fail(STATUS_USAGE, "only a live pool has holds; leave out --from, or see "
                                    "holds-old-versions in `show findings`");
@@ -378,7 +380,8 @@ const struct command show_command = {
     .name = "show",
     .operands = "vms|cycles|pools|shared|closures|holds|alarms|findings|memory|summary|plan|fields",
     .description = "Print a table, including dead VMs.\n"
-                   "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.",
+                   "CSV and JSON have every field, unscaled; `vmctop show fields` explains them.\n"
+                   "summary sums the GCs from --since to --until, with or without --from.",
     .options = TAKES_ANY_SOURCE | TAKES(ALL) | TAKES(INTERVAL) | TAKES(FORMAT) | TAKES(FIELDS) |
                TAKES(SORT) | TAKES(BY) | TAKES(MIN_SPAN) | TAKES(FOLLOW),
     .run = run_show};

@@ -352,7 +352,8 @@ const struct table alarms_table = {"alarms",
                                    TABLE_EVENTS,
                                    SUBJECT_ANY,
                                    TABLE_FIELDS(alarm_fields, struct alarm_row),
-                                   .brief_keys = "time,level,alarm,subject,field,value,threshold",
+                                   .brief_keys =
+                                       "time,level,alarm,subject,field,value,threshold,summary",
                                    .identify = identify_alarm,
                                    .compare = compare_times,
                                    .show = show_in_watched_unit};

@@ -4,6 +4,7 @@
 #include "analysis/rules/end.h"
 #include "analysis/rules/heap.h"
 #include "output/paragraph.h"
+#include "util/alloc.h"
 #include "util/text.h"
 #include "util/times.h"
 
@@ -97,11 +98,12 @@ static void write_finding(FILE *out, const struct vm *vm, const struct finding_r
     const char *severity = vocabulary_name(&severity_words, finding->severity);
     const struct finding_rule *rule = findings_rule(finding->finding);
     putc('\n', out);
-    paragraph_format(out, INDENT, "%s%s (%s%s): %s", is_earlier ? "Earlier, " : "",
-                     finding->finding, severity ? severity : "-",
-                     is_earlier ? local_time(", worst at ", finding->time).text
-                                : local_time(", since ", finding->since).text,
-                     finding->summary ? finding->summary : "-");
+    char *label = xasprintf("%s%s (%s%s):", is_earlier ? "Earlier, " : "", finding->finding,
+                            severity ? severity : "-",
+                            is_earlier ? local_time(", worst at ", finding->time).text
+                                       : local_time(", since ", finding->since).text);
+    paragraph_write_labelled(out, INDENT, label, finding->summary ? finding->summary : "-");
+    free(label);
     if (rule)
         paragraph_write(out, DETAIL_INDENT, rule->meaning);
     paragraph_format(out, DETAIL_INDENT, "Evidence: %s",

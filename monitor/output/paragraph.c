@@ -46,3 +46,12 @@ void paragraph_format(FILE *out, int indent, const char *format, ...) {
     va_end(arguments);
     paragraph_write(out, indent, text);
 }
+
+void paragraph_write_labelled(FILE *out, int indent, const char *label, const char *text) {
+    if (indent + text_width(label) + 1 + text_width(text) <= LINE_COLUMNS) {
+        paragraph_format(out, indent, "%s %s", label, text);
+    } else {
+        paragraph_write(out, indent, label);
+        paragraph_write(out, indent, text);
+    }
+}

@@ -9,4 +9,7 @@ void paragraph_write(FILE *out, int indent, const char *text);
 __attribute__((format(printf, 3, 4))) void paragraph_format(FILE *out, int indent,
                                                             const char *format, ...);
 
+/* Writes both on one line if they fit, and otherwise starts a new line for the text. */
+void paragraph_write_labelled(FILE *out, int indent, const char *label, const char *text);
+
 #endif

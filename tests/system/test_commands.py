@@ -79,6 +79,8 @@ def test_names_stay_text(host, name):
     (["--segment", "a/b"], "letters, digits"),
     (["run"], "needs a command"),
     (["clean", "-x"], "'-x'"),
+    (["clean", "--keep"], "the VMs that ended within"),
+    (["explain", "shop"], "use --vm"),
 ])
 def test_bad_usage_names_cause_and_fix(host, arguments, words):
     result = host.run([VMCTOP, *arguments])

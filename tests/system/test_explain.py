@@ -33,6 +33,7 @@ def test_a_finding_is_told_with_its_evidence_and_advice(host):
     assert max(map(len, text.splitlines())) <= 80 and "other (pid" not in text
     assert text.startswith(f"shop (pid {shop.pid}, stopped at ")
     assert finding["summary"] in words(text) and f"What to do: {finding['advice']}" in words(text)
+    assert finding["summary"] in host.vmctop("show", "alarms")
     everything = host.vmctop("explain")
     assert everything.index("shop (pid") < everything.index("other (pid")
 
@@ -98,3 +99,21 @@ def test_earlier_and_current_findings_advise_one_heap(host):
     host.vmctop("report", "--from", "gc.log", "--output", "report.html")
     for told in (text, (host.folder / "report.html").read_text()):
         assert {int(size) << 20 for size in re.findall(r"-Xmx(\d+)m", told)} == {plan["advised_heap_bytes"]}
+
+
+@pytest.mark.parametrize("state, advice", [
+    ("running", "Find the field that holds it with `vmctop heap suspects 4242`"),
+    ("died", "In its next run, find the field that holds it with `vmctop heap suspects PID`")])
+def test_advice_names_the_pid_only_while_the_process_runs(host, state, advice):
+    rows = [f"2026-12-25T14:{minute:02}:00Z,a1,shop,4242,hotspot,{state if minute == 59 else 'running'},{60 * minute},"
+            f"{minute + 1},{(100 + 5 * minute) << 20},{1 << 30}\n" for minute in range(60)]
+    (host.folder / "vms.csv").write_text(
+        "time,vm,name,pid,runtime,state,uptime_s,old_collections,after_old_gc_bytes,heap_max_bytes\n" + "".join(rows))
+    assert advice in words(host.vmctop("explain", "vms.csv"))
+
+
+def test_a_summary_is_not_split_over_two_lines(host):
+    summary = "OOM-killed at 192M: native memory grew"
+    (host.folder / "findings.csv").write_text(
+        f"{HEADER}2026-12-25T14:00:00Z,a1,shop,7,oom-killed,critical,2026-12-25T14:00:00Z,{summary},Proof.,Act.\n")
+    assert f"):\n  {summary}\n" in host.vmctop("explain", "findings.csv")

@@ -176,14 +176,14 @@ static enum outcome judge_oom_killed(struct vm *vm, struct answer *answer) {
 
 const struct finding_rule oom_killed_rule = {
     .id = "oom-killed",
-    .meaning = "The kernel killed the process, because its cgroup or the host ran out of memory. "
-               "The summary names the part of its memory that had grown.",
+    .meaning = "The kernel killed the process, because its cgroup or the host ran out of memory.",
     .method =
         "The cgroup's `oom_kill` counter has risen since the VM was last seen, and that was "
         "at most 30 s ago, or it was at 90% of its limit. One kill that left the cgroup empty "
         "counts too, from 50%, or for CPython. "
         "If the cgroup has gone, the host's counter must not have stood still, and the cgroup "
-        "must have been at 90% of its limit, or at 75% within the last 30 s.",
+        "must have been at 90% of its limit, or at 75% within the last 30 s. The summary names the "
+        "part of its memory that had grown.",
     .judge = judge_oom_killed};
 
 static const char *space_name(enum memory_space space) {
@@ -353,9 +353,7 @@ static enum outcome judge_out_of_memory(struct vm *vm, struct answer *answer) {
 
 const struct finding_rule out_of_memory_rule = {
     .id = "out-of-memory",
-    .meaning =
-        "An allocation failed for good, whether or not the VM survived it. The summary names "
-        "what ran out: the heap, metaspace, direct memory or threads.",
+    .meaning = "An allocation failed for good, whether or not the VM survived it.",
     .method =
         "The agent reports an OutOfMemoryError, V8's abort on a full heap or an uncaught "
         "MemoryError, or the crash log names one. It is critical until the VM has run on for "
@@ -364,7 +362,8 @@ const struct finding_rule out_of_memory_rule = {
         "and 80% of the heap in use counts too, unless its status is 0. So does a watched JVM "
         "with no agent that fails within 10 s of when a leak fills its heap, or with the "
         "status of `-XX:+ExitOnOutOfMemoryError`. A GC log shows it by the JVM's own report, or by "
-        "ending within 10 s of two full GCs in a row that freed nothing of a full heap.",
+        "ending within 10 s of two full GCs in a row that freed nothing of a full heap. The "
+        "summary names what ran out: the heap, metaspace, direct memory or threads.",
     .judge = judge_out_of_memory};
 
 static enum outcome judge_crashed(struct vm *vm, struct answer *answer) {
@@ -378,7 +377,7 @@ static enum outcome judge_crashed(struct vm *vm, struct answer *answer) {
     if (row->crash_log)
         answer_evidence(answer, "It wrote the crash log %s.", row->crash_log);
     if (row->crash_cause)
-        answer_evidence(answer, "That names: %s.", row->crash_cause);
+        answer_evidence(answer, "The cause in that log is: %s.", row->crash_cause);
     describe_exit(vm, answer);
     if (row->crash_log)
         answer_advice(answer,
@@ -395,11 +394,11 @@ static enum outcome judge_crashed(struct vm *vm, struct answer *answer) {
 
 const struct finding_rule crashed_rule = {
     .id = "crashed",
-    .meaning = "The process ended by a fault or an abort. The summary names the signal and a JVM's "
-               "crash log.",
+    .meaning = "The process ended by a fault or an abort.",
     .method =
         "The JVM wrote an `hs_err` file as it ended, or the process ended by SIGSEGV, SIGBUS, "
-        "SIGILL, SIGFPE, SIGABRT, SIGTRAP or SIGSYS.",
+        "SIGILL, SIGFPE, SIGABRT, SIGTRAP or SIGSYS. The summary names the signal and a JVM's "
+        "crash log.",
     .judge = judge_crashed};
 
 static enum outcome judge_killed(struct vm *vm, struct answer *answer) {

@@ -28,8 +28,10 @@ static enum outcome judge_heap_leak(struct vm *vm, struct answer *answer) {
         answer_evidence(answer, "At this rate the heap of %s is full in %s.",
                         BYTES_TEXT(leak_trend_heap_limit(row)), SECONDS_TEXT(seconds));
     if (runtime_of_row(row)->is_jvm)
-        answer_advice(answer, "Find the field that holds it with `vmctop heap suspects PID`, which "
-                              "pauses the JVM for a dump. A larger heap only delays the end.");
+        answer_advice(answer,
+                      "%s the field that holds it with `vmctop heap suspects %s`, which "
+                      "pauses the JVM for a dump. A larger heap only delays the end.",
+                      vm_row_is_dead(row) ? "In its next run, find" : "Find", answer_pid(row).text);
     else
         answer_advice(answer, "Compare two heap snapshots that are taken some minutes apart. A "
                               "larger heap only delays the end.");

@@ -90,8 +90,10 @@ static enum outcome judge_rss(struct vm *vm, struct answer *answer) {
                     UNIT_BYTES, growth);
     describe_malloc(row, answer);
     if (is_jvm && row->malloc_bytes >= growth.rise / 2)
-        answer_advice(answer, "Load the agent with `vmctop attach PID`. It tells whether malloc's "
-                              "blocks are direct buffers, or those of a native library.");
+        answer_advice(answer,
+                      "Load the agent with `vmctop attach %s`. It tells whether malloc's "
+                      "blocks are direct buffers, or those of a native library.",
+                      answer_pid(row).text);
     else if (is_jvm)
         answer_advice(answer, "See which part grows with `vmctop show memory`.");
     else
@@ -121,8 +123,10 @@ static enum outcome judge_retention(struct vm *vm, struct answer *answer) {
     answer_evidence(answer, "The free part is %.0f%% of an RSS of %s. It is no leak.", share_pct,
                     BYTES_TEXT(row->rss_bytes));
     if (runtime_of_row(row)->is_jvm)
-        answer_advice(answer, "Give it back with `jcmd PID System.trim_native_heap`. On a JDK "
-                              "without that command, restart with MALLOC_ARENA_MAX=2.");
+        answer_advice(answer,
+                      "Give it back with `jcmd %s System.trim_native_heap`. On a JDK "
+                      "without that command, restart with MALLOC_ARENA_MAX=2.",
+                      answer_pid(row).text);
     else
         answer_advice(answer, "Have the program call malloc_trim(0) after its peaks.");
     struct room room = growth_room_in_cgroup(row);

@@ -102,8 +102,10 @@ static enum outcome judge_metaspace(struct vm *vm, struct answer *answer) {
         if (!isnan(added + unloaded))
             answer_evidence(answer, "The VM has %.0f more classes, and unloaded %.0f.", added,
                             unloaded);
-        answer_advice(answer, "Find the class loaders that pile up, and what keeps them, with "
-                              "`vmctop heap suspects PID`, which pauses the JVM for a dump.");
+        answer_advice(answer,
+                      "Find the class loaders that pile up, and what keeps them, with "
+                      "`vmctop heap suspects %s`, which pauses the JVM for a dump.",
+                      answer_pid(&vm->row).text);
     } else {
         answer_advice(answer,
                       "Restart with -XX:MaxMetaspaceSize=%.0fm. If that fills too, class "
@@ -140,8 +142,10 @@ static enum outcome judge_direct(struct vm *vm, struct answer *answer) {
         return outcome;
     if (outcome == OUTCOME_FOUND)
         growth_describe(answer, "Memory in direct buffers", UNIT_BYTES, growth);
-    answer_advice(answer, "Find what holds the buffers with `vmctop heap chains PID --class "
-                          "java.nio.DirectByteBuffer`.");
+    answer_advice(answer,
+                  "Find what holds the buffers with `vmctop heap chains %s --class "
+                  "java.nio.DirectByteBuffer`.",
+                  answer_pid(row).text);
     if (!is_full) {
         struct room own = {limit - row->direct_bytes, limit, "MaxDirectMemorySize"};
         return growth_found(row, answer, "direct buffers", growth,
@@ -217,10 +221,10 @@ static enum outcome judge_threads(struct vm *vm, struct answer *answer) {
 
 const struct finding_rule thread_growth_rule = {
     .id = "thread-growth",
-    .meaning = "The program keeps starting threads that do not end. The finding gives the "
-               "commonest prefix of their names.",
+    .meaning = "The program keeps starting threads that do not end.",
     .method = "Their number [keeps growing](growth.md). The severity follows the time until they "
-              "reach the limit on tasks or fill the memory.",
+              "reach the limit on tasks or fill the memory. The evidence gives the commonest "
+              "prefix of their names.",
     .judge = judge_threads};
 
 double growth_parts_overhead_per_s(const struct vm *vm) {

@@ -305,10 +305,9 @@ static enum outcome judge_long_pause(struct vm *vm, struct answer *answer) {
 
 const struct finding_rule long_pause_rule = {
     .id = "long-pause",
-    .meaning = "One GC pause stopped the program for long. The summary says why: its own work, the "
-               "CPU quota, a busy host or swap.",
+    .meaning = "One GC pause stopped the program for a long time.",
     .method = "A pause in the last 5 minutes, or the one in progress, lasted a second; 10 s is "
-              "critical. It was at work if it got CPU time for half of its length.",
+              "critical. The summary [says why](pauses.md#why-a-pause-was-long).",
     .judge = judge_long_pause};
 
 /* Whether the pauses mostly waited, or would be no finding without their waits. The cause may be
