@@ -32,6 +32,31 @@ def test_every_command_has_its_options(host):
         assert {*listed, "--help", "--version"} == set(options(host, command)), command
 
 
+def test_help_fits_a_terminal_and_is_about_its_command(host):
+    helps = {command: host.vmctop(*command.split(), "--help") for command in commands(host)}
+    assert [line for text in helps.values() for line in text.splitlines()[1:] if len(line) > 80] == []
+    assert "--by holder" in helps["heap"] and "service" not in helps["heap"] and "holder" not in helps["plan"]
+
+
+def anchors(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.+)", text, re.MULTILINE)}
+
+
+def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+    pages = sorted(ROOT.glob("docs/*.md"))
+    broken, indexed = [], set()
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *pages]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = (page.parent / path).resolve() if path else page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                broken.append(f"{page.name}: {path}#{anchor}")
+            if page.name == "README.md":
+                indexed.add(target)
+    assert broken == [] and {page.resolve() for page in pages} <= indexed
+
+
 @pytest.mark.parametrize("section", ["defaults", "alarm NAME"])
 def test_every_configuration_key_is_documented(host, section):
     host.write_config(f"[{section}]\nnonsense = 1\n")
