@@ -49,7 +49,9 @@ def test_live_and_recorded_with_a_hostile_name(host, browser):
     recorder.stop()
     for source in (), ("--from", recorder.folder):
         page = show(host, browser, *source)
-        assert [name.strip() for name in browser.texts(".service h3")] == [vm["name"]] and "<script>" in vm["name"]
+        # A finding's tag may follow the name: on a busy host the three GCs are long enough for explicit-gc.
+        names = browser.evaluate("[...document.querySelectorAll('.service h3')].map(h => h.firstChild.textContent.trim())")
+        assert names == [vm["name"]] and "<script>" in vm["name"]
         assert vm["name"] in browser.evaluate("document.title")
         assert browser.texts("figure:has(svg) figcaption") == CHARTS
         assert (figures(browser)["GCs"], figures(browser)["Full GCs"]) == (str(vm["cycles"]), "3")
