@@ -7,7 +7,9 @@ enum {
     LAST = LEAK_CHECKPOINTS - 1,
     MIN_OLD_SAMPLES = 10,
     /* Growth of fewer standard deviations may be sampling noise. */
-    NOISE_DEVIATIONS = 2
+    NOISE_DEVIATIONS = 2,
+    /* A class is steady only if the samples rule out more growth than this in the second half. */
+    STEADY_PCT = 20
 };
 
 void leak_suspects_add_sample(struct leak_evidence *evidence, double bytes,
@@ -32,8 +34,12 @@ static bool rises_evenly(const double old[static LEAK_CHECKPOINTS]) {
 /* With few samples, ordinary turnover can look even and a leak uneven, so both tests must agree. */
 enum leak_trend leak_suspects_trend(const struct leak_evidence *evidence) {
     const double *old = evidence->old_bytes;
-    bool has_grown = old[LAST] - old[MIDDLE] > NOISE_DEVIATIONS * sqrt(evidence->late_variance);
+    double growth = old[LAST] - old[MIDDLE],
+           noise = NOISE_DEVIATIONS * sqrt(evidence->late_variance);
+    bool has_grown = growth > noise;
     if (evidence->old_samples < MIN_OLD_SAMPLES || has_grown != rises_evenly(old))
         return LEAK_TREND_UNKNOWN;
-    return has_grown ? LEAK_TREND_RISING : LEAK_TREND_STEADY;
+    if (has_grown)
+        return LEAK_TREND_RISING;
+    return growth + noise <= old[LAST] * STEADY_PCT / 100 ? LEAK_TREND_STEADY : LEAK_TREND_UNKNOWN;
 }

@@ -200,6 +200,20 @@ TEST(severity_follows_the_time_left) {
     CU_ASSERT_PTR_NOT_NULL(strstr(answer.summary, "/day; full in "));
 }
 
+TEST(the_advice_after_an_error_starts_with_the_leak) {
+    for (int leaks = 0; leaks < 2; leaks++) {
+        struct vm *vm = live_on(NULL, leaks ? steady_leak : weekly, 39 * DAY, HOUR);
+        vm->row.out_of_memory_errors = 1;
+        vm->row.out_of_memory_space = SPACE_HEAP;
+        vm->row.out_of_memory_time = vm->row.last_seen;
+        CU_ASSERT_EQUAL(severity_of(&out_of_memory_rule, vm), SEVERITY_CRITICAL);
+        const char *dump = strstr(answer.advice, "heap suspects"),
+                   *more = strstr(answer.advice, "-Xmx");
+        CU_ASSERT(dump && more && (dump < more) == leaks);
+        vm_free(vm);
+    }
+}
+
 TEST(a_leak_that_has_filled_the_heap_is_still_one) {
     CU_ASSERT_EQUAL(only(&heap_leak_rule, steady_leak, 55 * DAY, HOUR), SEVERITY_WARNING);
 }

@@ -6,6 +6,7 @@
 #include "profile/alloc_samples.h"
 #include "profile/cost.h"
 #include "profile/kinds.h"
+#include "profile/leak_suspects.h"
 
 #include <stdlib.h>
 
@@ -145,4 +146,20 @@ TEST(an_unreadable_cgroup_is_not_an_unlimited_budget) {
         bool ok = profile_cost_check_start(&headroom, (*kind)->needs_budget, &budget_mb, &error);
         CU_ASSERT(is_costly ? !ok && strstr(error.cause, "cannot be read") : ok);
     }
+}
+
+/* A cache whose entries are all replaced from one checkpoint to the next. */
+static enum leak_trend trend_of_turnover(int samples) {
+    struct leak_evidence evidence = {0};
+    for (int i = 0; i < samples * LEAK_CHECKPOINTS; i++) {
+        bool is_old[LEAK_CHECKPOINTS] = {false};
+        is_old[i % LEAK_CHECKPOINTS] = true;
+        leak_suspects_add_sample(&evidence, 1 << 20, is_old);
+    }
+    return leak_suspects_trend(&evidence);
+}
+
+TEST(a_class_is_steady_only_if_the_noise_could_not_hide_a_leak) {
+    CU_ASSERT_EQUAL(trend_of_turnover(30), LEAK_TREND_UNKNOWN);
+    CU_ASSERT_EQUAL(trend_of_turnover(300), LEAK_TREND_STEADY);
 }

@@ -217,16 +217,23 @@ static void describe_heap(const struct vm *vm, struct answer *answer) {
     if (row->peak_live_bytes > 0)
         answer_evidence(answer, "Collections left up to %s of the heap in use.",
                         BYTES_TEXT(row->peak_live_bytes));
+    const char *look =
+        runtime->is_jvm
+            ? "add -XX:+HeapDumpOnOutOfMemoryError and open the dump with `vmctop heap suspects`"
+        : runtime->is_limited_by_old ? "add --heapsnapshot-near-heap-limit=1 to see what fills it"
+                                     : NULL;
+    bool may_leak = look && leak_trend_of(vm).per_s > 0;
+    if (may_leak)
+        answer_advice(answer,
+                      "Its live data grew steadily, as in a leak, so first %s. More heap helps "
+                      "only if it needs that data.",
+                      look);
     if (leak_trend_heap_limit(row) > 0)
         heap_advise_larger(vm, answer);
     else
         answer_advice(answer, "Raise the heap's limit.");
-    if (runtime->is_jvm)
-        answer_advice(answer, "If that fills up too, add -XX:+HeapDumpOnOutOfMemoryError and open "
-                              "the dump with `vmctop heap suspects`.");
-    else if (runtime->is_limited_by_old)
-        answer_advice(answer, "If that fills up too, add --heapsnapshot-near-heap-limit=1 to see "
-                              "what fills it.");
+    if (look && !may_leak)
+        answer_advice(answer, "If that fills up too, %s.", look);
 }
 
 static void describe_space(const struct vm *vm, enum memory_space space, struct answer *answer) {
