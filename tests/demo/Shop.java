@@ -55,6 +55,8 @@ public final class Shop {
                 while (leakedBytes > 0 && auditTrail.size() < due)
                     auditTrail.add(new AuditEntry(request.getRequestURI(), new byte[leakedBytes]));
             }
+            // Without it, a client of HTTP/1.0 could not keep its connection.
+            response.setContentLength(html.length());
             response.getWriter().write(html);
         }
     }

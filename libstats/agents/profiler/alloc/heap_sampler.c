@@ -5,6 +5,7 @@
 #include "agents/profiler/session.h"
 #include "agents/profiler/stack_trace.h"
 #include "common/os/process.h"
+#include "common/shm/layout.h"
 #include "tlab.h"
 
 #include <pthread.h>
@@ -14,6 +15,10 @@ enum {
     /* The interval doubles whenever the program has allocated this many times as much. So a quiet
      * program gives enough samples, and a busy one pays little for a total good to about 1%. */
     INTERVALS_PER_DOUBLING = 4000,
+    /* A sample costs about 1 µs a frame. So the interval also doubles whenever this many frames of
+     * deep stacks are walked within a second, which is about 1% of a CPU. */
+    DEEP_FRAMES_PER_S = 5000,
+    SHALLOW_FRAMES = 10,
     MIN_INTERVAL = 64 << 10,
     MAX_INTERVAL = 1 << 20,
     JVM_DEFAULT_INTERVAL = 512 << 10,
@@ -26,7 +31,10 @@ static const atomic_uint *current_epoch;
 
 static atomic_uint interval;
 static atomic_uint_fast64_t allocated_bytes;
+static atomic_uint deep_frames;
+/* Guards the changes of the interval, and the time since which `deep_frames` has counted. */
 static atomic_flag is_adjusting_interval = ATOMIC_FLAG_INIT;
+static uint64_t deep_frames_since_ns;
 /* At each sample, a thread draws the distance to its next one. So a sample's weight is the interval
  * at the thread's previous sample, even if that was in an earlier profile. This key stores it. */
 static pthread_key_t thread_interval;
@@ -65,13 +73,22 @@ static uint32_t swap_thread_interval(void) {
     return before ? (uint32_t)before : JVM_DEFAULT_INTERVAL;
 }
 
+static bool are_stacks_costly(void) {
+    if (deep_frames < DEEP_FRAMES_PER_S)
+        return false;
+    uint64_t since_ns = deep_frames_since_ns;
+    deep_frames_since_ns = vmci_clock_ns(CLOCK_MONOTONIC);
+    deep_frames = 0;
+    return deep_frames_since_ns - since_ns < VMC_NS_PER_S;
+}
+
 static void adjust_interval(const struct wire_sample *sample) {
     uint64_t total = atomic_fetch_add(&allocated_bytes, sample->interval);
     if (interval >= MAX_INTERVAL || atomic_flag_test_and_set(&is_adjusting_interval))
         return;
     unsigned doubled = 2 * interval;
-    if (total >= (uint64_t)interval * INTERVALS_PER_DOUBLING && doubled <= MAX_INTERVAL &&
-        !JVMTI(SetHeapSamplingInterval, (jint)doubled))
+    if ((total >= (uint64_t)interval * INTERVALS_PER_DOUBLING || are_stacks_costly()) &&
+        doubled <= MAX_INTERVAL && !JVMTI(SetHeapSamplingInterval, (jint)doubled))
         interval = doubled;
     atomic_flag_clear(&is_adjusting_interval);
 }
@@ -83,6 +100,8 @@ static bool post_sample(JNIEnv *jni, jthread thread, struct wire_sample *sample,
     if (count < 0 || JVMTI(GetClassSignature, class, &name, NULL))
         return false;
     sample->frames = (uint32_t)count;
+    if (count > SHALLOW_FRAMES)
+        deep_frames += sample->frames - SHALLOW_FRAMES;
     bool is_posted = CHANNEL_POST(WIRE_SAMPLE, {sample, sizeof *sample},
                                   {frames, sample->frames * sizeof *frames}, channel_string(name));
     session_deallocate(name);
@@ -144,7 +163,8 @@ bool heap_sampler_start(bool with_stacks, const atomic_uint *epoch) {
     tlab_start();
     channel_send(WIRE_BIAS, &(uint32_t){tlab_sampler_bias()}, sizeof(uint32_t));
     slots_used = free_count = 0;
-    allocated_bytes = sweep_cost_ns = 0;
+    allocated_bytes = sweep_cost_ns = deep_frames = 0;
+    deep_frames_since_ns = vmci_clock_ns(CLOCK_MONOTONIC);
     captures_stacks = with_stacks;
     current_epoch = epoch;
     interval = MIN_INTERVAL;
