@@ -14,7 +14,7 @@ enum {
     MAX_AGE_LIMIT = 1000000
 };
 
-static const double poll_s = 0.05, table_cutoff_pct = 0.5;
+static const double poll_s = 0.05, progress_s = 0.25, table_cutoff_pct = 0.5;
 
 struct output {
     bool is_folded;
@@ -123,7 +123,10 @@ static struct profile_status wait_for_end(struct profile *profile) {
                             floor(status.elapsed_s), status.duration_s, status.samples);
         if (stop_is_requested())
             profile_stop(profile);
-        usleep((useconds_t)(poll_s * 1e6));
+        /* Each wake-up takes a core from the JVM. A signal ends the longer sleep. */
+        bool goes_on = status.phase == PROFILE_RUNNING && !stop_is_requested() &&
+                       status.elapsed_s + progress_s < status.duration_s;
+        usleep((useconds_t)((goes_on ? progress_s : poll_s) * 1e6));
     }
     if (width > 0)
         fprintf(stderr, "\r%*s\r", width, "");
