@@ -86,6 +86,7 @@ void heap_text_suspects(const struct vector *rows, const char *verdict) {
                          unit_for_people(UNIT_BYTES, row->retained_bytes).text, row->retained_pct);
         print_detail("held by", row->holder);
         print_detail("also held by", row->also_held_by);
+        print_detail("mostly in", row->mostly_in);
         print_detail("first thread", row->thread);
         print_detail("duplicates", row->duplicates);
         print_detail("chain", java_names_shorten(shortened, sizeof shortened, label,
@@ -95,9 +96,8 @@ void heap_text_suspects(const struct vector *rows, const char *verdict) {
     if (rows->count)
         putchar('\n');
     paragraph_write(stdout, 0,
-                    rows->count ? "A cache that has stopped growing looks the same in one dump. "
-                                  "`vmctop heap diff` shows what still grows."
-                                : "A leak that is still small shows in `vmctop heap diff`.");
+                    rows->count ? SUSPECTS_CAVEAT " `vmctop heap diff` shows what still grows."
+                                : "`vmctop heap diff` shows what grows, however small it is.");
 }
 
 static struct cell_text signed_bytes(double bytes) {

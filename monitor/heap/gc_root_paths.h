@@ -17,6 +17,11 @@ enum reachability {
     REACH_RANK_SHIFT = 4 /* the higher bits are the search's own */
 };
 
+enum {
+    /* A path along a linked list can be as long as the heap, so a walk towards a root ends here. */
+    MAX_STEPS_UP = 64
+};
+
 /* The arrays are indexed by object, except `order`. */
 struct gc_root_paths {
     uint8_t *reach;

@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "heap/abandoned_loaders.h"
 #include "heap/gc_root_paths.h"
 #include "heap/hprof_file.h"
 #include "heap/hprof_parser.h"
@@ -28,7 +29,8 @@ struct analysis {
 
 static bool find_owners(struct heap *heap, struct heap_job *job) {
     struct sites sites = {.dump = &heap->dump, .layout = &heap->layout, .paths = &heap->paths};
-    bool ok = sites_build(&sites, job) &&
+    bool ok = (!job->wants_suspects || abandoned_loaders_find(&heap->dump, &heap->paths, job)) &&
+              sites_build(&sites, job) &&
               (!job->wants_suspects || suspects_find(&heap->suspects, &sites, job)) &&
               (!job->diff || heap_diff_add_holders(job->diff, &sites, job));
     sites_free(&sites);

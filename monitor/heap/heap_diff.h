@@ -10,6 +10,7 @@
 #define FIELD FIELD_MEMBER
 struct heap_diff_row {
 #include "heap/diff_fields.def"
+    double rank; /* the default order has the largest first */
 };
 #undef FIELD
 
@@ -21,6 +22,7 @@ struct heap_diff {
     double live_bytes[2];
     uint64_t taken_ms[2];
     struct map names, classes, holdings;
+    struct map nestings, nested_holdings; /* until both dumps have been added */
 };
 
 struct sites;

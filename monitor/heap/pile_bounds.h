@@ -4,11 +4,6 @@
 
 #include "heap/piles.h"
 
-enum {
-    /* Up to this many bounded collections are taken for the segments of one. */
-    MAX_SEGMENTS = 32
-};
-
 /* Returns the evidence in a few words, which the caller frees, or NULL if there is none. */
 char *pile_bound(const struct sites *sites, const struct pile *pile);
 

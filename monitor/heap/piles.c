@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    MIN_ENTRIES = 10,
     MIN_HUGE_ENTRIES = 4,
     /* Smaller piles are not looked at. It also keeps their number below MAX_PILES. */
     MIN_PCT = 1,
@@ -60,12 +59,11 @@ static uint32_t find_below_roots(const struct sites *sites, uint32_t root, const
 /* Where it is half of the heap, a collection of a few objects or a buffer that grows is one too. */
 static bool is_pile(const struct sites *sites, const struct site *site, uint64_t bytes) {
     bool is_huge = 2 * bytes >= sites->live_bytes;
-    if (is_huge && (strcmp(site->holder->name, "java.lang.AbstractStringBuilder.value") == 0 ||
-                    strcmp(site->holder->name, "java.io.ByteArrayOutputStream.buf") == 0))
+    if (is_huge && site_is_growing_buffer(site))
         return true;
     bool has_collection = site->objects > site->elements + 1 && !site->holder->is_root;
     return site_entries(site) >= (is_huge && has_collection ? MIN_HUGE_ENTRIES : MIN_ENTRIES) &&
-           100 * (bytes - site->largest_bytes) >= MIN_PCT * sites->live_bytes;
+           100 * (bytes - site->largest_bytes) >= MIN_PCT * sites->ordinary_bytes;
 }
 
 static bool is_part(const struct piles *piles, const struct site *site) {
@@ -104,7 +102,7 @@ static bool choose_sites(struct piles *piles, struct heap_job *job) {
 /* Objects that already have a pile keep it: they belong to a stale loader. */
 static bool label_objects(struct piles *piles, struct heap_job *job) {
     const struct sites *sites = piles->sites;
-    uint8_t *around = job_calloc(job, sites->count, 1);
+    uint8_t *around = piles->around = job_calloc(job, sites->count, 1);
     if (!around)
         return false;
     for (size_t i = 0; i < sites->count; i++) {
@@ -122,8 +120,21 @@ static bool label_objects(struct piles *piles, struct heap_job *job) {
             piles->items[*pile].bytes += sites_object_bytes(sites, object);
         ok = job_tick(job, "measuring piles", object, sites->dump->object_count);
     }
-    free(around);
     return ok;
+}
+
+static void look_inside(struct piles *piles) {
+    for (size_t i = 0; i < piles->sites->count; i++) {
+        const struct site *site = &piles->sites->items[i];
+        if (piles->around[i] == NO_PILE)
+            continue;
+        struct pile *pile = &piles->items[piles->around[i]];
+        pile->soft_bytes += site->soft_bytes;
+        if (!pile->inner && piles->of_site[i] == NO_PILE &&
+            2 * 8 * site->held >= (double)pile->bytes &&
+            (site_has_collections(site) || site_is_growing_buffer(site)))
+            pile->inner = site;
+    }
 }
 
 struct tally {
@@ -227,6 +238,7 @@ bool piles_find(struct piles *piles, struct heap_job *job) {
     if (!choose_sites(piles, job) || !label_objects(piles, job) || !choose_types(piles, job))
         return false;
     choose_examples(piles);
+    look_inside(piles);
     return true;
 }
 
@@ -235,4 +247,5 @@ void piles_free(struct piles *piles) {
         vector_free(&piles->items[i].other_holders);
     free(piles->of_object);
     free(piles->of_site);
+    free(piles->around);
 }

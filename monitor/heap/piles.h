@@ -16,7 +16,10 @@ struct pile {
     uint32_t type, instances;
     uint32_t example;                          /* one of the instances */
     uint32_t example_holder, example_position; /* the reference to it, as in gc_root_paths */
-    uint64_t bytes; /* of all objects whose path leads through the pile */
+    uint64_t bytes;      /* of all objects whose path leads through the pile */
+    uint64_t soft_bytes; /* as in struct site */
+    /* A collection or buffer that each instance has, if those are half of the bytes. Or NULL. */
+    const struct site *inner;
     bool is_pending, is_linked;
     /* For loaders: one class that they all define, and how many more loaders of their kind do. */
     const char *duplicate_class;
@@ -35,6 +38,7 @@ struct piles {
     size_t count;
     uint8_t *of_object; /* the pile that an object's path leads through, or NO_PILE */
     uint8_t *of_site;   /* the pile whose collection or instances a site has, or NO_PILE */
+    uint8_t *around;    /* the same for all that those lead to */
 };
 
 /* `sites` and `parts` must be set, and the rest zero. Free it even after a failure. */

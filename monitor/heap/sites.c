@@ -8,8 +8,7 @@
 enum {
     /* Beyond this count, a field's new paths share one site. */
     MAX_SITES = 1 << 18,
-    /* How far up a recursion, or a ThreadLocal's field, is looked for. */
-    MAX_STEPS_UP = 64,
+    LARGE_ARRAY_BYTES = 1 << 20,
     CACHED_STEPS = 1 << 14,
     OBJECTS_PER_ENTRY = 3,
     MIN_RECURSIONS = 16,
@@ -166,6 +165,8 @@ static bool place(struct builder *builder, uint32_t object) {
     uint32_t at = from == NO_INDEX ? NO_INDEX : sites->of_object[from];
     if (from != NO_INDEX && (at == NO_INDEX || !is_kept_by_holder(sites, object))) {
         discount_garbage(sites, object);
+        if (at != NO_INDEX)
+            sites->items[at].soft_bytes += UINT64_C(8) * sites->words_below[object];
         return true;
     }
     const struct holder *holder = NULL;
@@ -188,6 +189,8 @@ static bool place(struct builder *builder, uint32_t object) {
             return false;
         struct site *site = &sites->items[at = step->to];
         double held = step->is_recursion ? 0 : sites->words_below[object];
+        if (!site->holders)
+            site->first = object;
         site->recursions += step->is_recursion;
         site->holders += !step->is_recursion;
         site->held += held;
@@ -226,6 +229,24 @@ static bool measure_objects(struct sites *sites, struct heap_job *job) {
     return true;
 }
 
+/* Of nested collections, the one with more entries has probably grown. But a program seldom makes
+ * more than a few shards, and it adds to an inner collection only if it can look that up. */
+static bool is_structure(const struct sites *sites, const struct site *site) {
+    double spread = site_spread(site), each = site_entries(site) / spread;
+    if (site->parent == NO_INDEX || site->is_thread_local || spread < 2)
+        return true;
+    /* Without a collection, a few large objects among many make the spread small too. */
+    if (each < spread || site->objects == site->holders)
+        return false;
+    if (spread <= MAX_SEGMENTS)
+        return true;
+    const struct site *outer = &sites->items[sites->items[site->parent].structure];
+    const struct hprof_type *type = &sites->dump->types[object_type(sites->dump, outer->first)];
+    if (outer->holder->is_root || outer->is_thread_local || type->element)
+        return true;
+    return each > spread * spread && (strstr(type->name, "Map") || strstr(type->name, "Hashtable"));
+}
+
 static bool measure_sites(struct sites *sites, struct heap_job *job) {
     for (uint32_t object = 0; object < sites->dump->object_count; object++) {
         if (!job_tick(job, "adding up sizes", object, sites->dump->object_count))
@@ -235,15 +256,13 @@ static bool measure_sites(struct sites *sites, struct heap_job *job) {
         struct site *site = &sites->items[sites->of_object[object]];
         uint64_t bytes = sites_object_bytes(sites, object);
         site->bytes += bytes;
+        *(bytes >= LARGE_ARRAY_BYTES ? &site->large_array_bytes : &sites->ordinary_bytes) += bytes;
         if (bytes > site->largest_bytes)
             site->largest_bytes = bytes;
     }
     for (uint32_t i = 0; i < sites->count; i++) {
         struct site *site = &sites->items[i];
-        double spread = site_spread(site);
-        bool is_structure = site->parent == NO_INDEX || site->is_thread_local || spread < 2 ||
-                            site_entries(site) / spread >= spread;
-        site->structure = is_structure ? i : sites->items[site->parent].structure;
+        site->structure = is_structure(sites, site) ? i : sites->items[site->parent].structure;
     }
     return true;
 }
@@ -299,6 +318,15 @@ double site_spread(const struct site *site) {
 
 double site_entries(const struct site *site) {
     return fmax(site->elements, (double)site->objects / OBJECTS_PER_ENTRY);
+}
+
+bool site_has_collections(const struct site *site) {
+    return site->objects > site->holders && site_entries(site) >= MIN_ENTRIES * site_spread(site);
+}
+
+bool site_is_growing_buffer(const struct site *site) {
+    return strcmp(site->holder->name, "java.lang.AbstractStringBuilder.value") == 0 ||
+           strcmp(site->holder->name, "java.io.ByteArrayOutputStream.buf") == 0;
 }
 
 /* In a tree, the field that matters is the one that has its root. */

@@ -10,6 +10,13 @@
 
 #define SYSTEM_CLASSES "the system classes"
 
+enum {
+    /* With fewer, a field's objects are not worth calling a collection. */
+    MIN_ENTRIES = 10,
+    /* Up to this many collections are taken for the segments or shards of one. */
+    MAX_SEGMENTS = 32
+};
+
 /* A field, under one name for all loaders and subclasses. Or else a kind of root. */
 struct holder {
     const char *name; /* Class.field */
@@ -29,7 +36,10 @@ struct site {
     uint32_t links, recursions; /* within a list, and from the sites below this one */
     uint32_t holders;           /* how many instances of the field lead here */
     double held, held_squares;  /* sums over those of all that they lead to */
+    uint32_t first;             /* the first object that the field refers to */
     uint64_t bytes, largest_bytes;
+    uint64_t soft_bytes;        /* of what only its soft and weak references lead to */
+    uint64_t large_array_bytes; /* the part of `bytes` that is in arrays of 1 MiB or more */
 };
 
 struct sites {
@@ -39,8 +49,9 @@ struct sites {
     struct site *items;
     size_t count, capacity;
     uint32_t *of_object; /* NO_INDEX unless it is strongly reachable, or its finalizer is overdue */
-    uint32_t *words_below; /* of each object and all whose path leads through it, in 8 bytes */
-    uint64_t live_bytes;   /* also counts what is weakly reachable */
+    uint32_t *words_below;   /* of each object and all whose path leads through it, in 8 bytes */
+    uint64_t live_bytes;     /* also counts what is weakly reachable */
+    uint64_t ordinary_bytes; /* of the sites, without their large arrays */
     struct map holders;
 };
 
@@ -52,6 +63,10 @@ void sites_free(struct sites *sites);
 double site_spread(const struct site *site);
 /* Returns about how many entries the site's collections have together. */
 double site_entries(const struct site *site);
+/* Whether its holders have a collection each, and not just a few objects. */
+bool site_has_collections(const struct site *site);
+/* Whether it has the bytes of a StringBuilder or a ByteArrayOutputStream. */
+bool site_is_growing_buffer(const struct site *site);
 /* Returns the field to name for a site: the application's, where the JDK holds something for it. */
 const struct holder *sites_owner(const struct sites *sites, uint32_t site);
 

@@ -133,7 +133,8 @@ static void choose(struct stale_loaders *stale, const struct map *candidates,
             continue;
         tried++;
         candidate->group.is_unique = count_copies(candidate, dump, duplicates) < 2;
-        if (candidate->group.is_unique && !type_roles_is_closed(dump, candidate->group.example))
+        if (candidate->group.is_unique && !candidate->is_by_thread &&
+            !type_roles_is_closed(dump, candidate->group.example))
             continue;
         candidate->group.is_direct = !candidate->is_by_thread && !candidate->indirect;
         stale->groups[stale->count++] = candidate->group;

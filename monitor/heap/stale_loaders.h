@@ -16,7 +16,7 @@ struct stale_group {
     uint32_t example;      /* one of the loaders */
     const char *class;     /* one that it and others define */
     uint32_t other_copies; /* of that class, in loaders outside this group */
-    bool is_unique;        /* no loader has a copy of that class, but the example is closed */
+    bool is_unique;        /* no other loader has a copy of that class */
     bool is_direct;        /* the field refers to the loaders themselves, and is no thread's */
 };
 

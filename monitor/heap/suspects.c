@@ -15,6 +15,10 @@ enum {
     MIN_FURTHER_PCT = 10,
     MIN_NOTED_PCT = 5,
     MIN_BYTES = 2 << 20,
+    /* Half of that size is enough with this many objects of one of the application's classes. */
+    MANY_INSTANCES = 1000,
+    MIN_NOTED_BYTES = 64 << 10,
+    MAX_UNDECIDED = 3,
     MAX_OTHER_HOLDERS = 4
 };
 
@@ -55,9 +59,18 @@ static char *list_other_holders(const struct pile *pile) {
     return text;
 }
 
-static char *describe_duplicates(const struct pile *pile) {
+static char *describe_inner(const struct site *inner) {
+    if (site_is_growing_buffer(inner))
+        return xstrdup(inner->holder->name);
+    return xasprintf("%s, about %.0f objects each", inner->holder->name,
+                     site_entries(inner) / fmax(inner->holders, 1));
+}
+
+static char *describe_duplicates(const struct hprof *dump, const struct pile *pile) {
     if (pile->is_unique)
-        return xasprintf("none, but the loader of %s has been closed", pile->duplicate_class);
+        return xasprintf("none, but the loader of %s %s", pile->duplicate_class,
+                         type_roles_is_closed(dump, pile->example) ? "has been closed"
+                                                                   : "is kept only by threads");
     if (!pile->other_copies)
         return xasprintf("%s is defined by these", pile->duplicate_class);
     return xasprintf("%s is defined by %s and by %u other loader%s", pile->duplicate_class,
@@ -72,7 +85,8 @@ static bool add_row(struct suspects *suspects, const struct sites *sites, const 
     if (!chain)
         return false;
     char *others = list_other_holders(pile);
-    char *duplicates = pile->duplicate_class ? describe_duplicates(pile) : NULL;
+    char *duplicates = pile->duplicate_class ? describe_duplicates(sites->dump, pile) : NULL;
+    char *inner = pile->inner ? describe_inner(pile->inner) : NULL;
     bool is_in_thread =
         pile->holder->roles & ROLE_THREAD || sites->items[pile->site].is_thread_local;
     char *thread =
@@ -86,6 +100,7 @@ static bool add_row(struct suspects *suspects, const struct sites *sites, const 
                                    .also_held_by = others,
                                    .duplicates = duplicates,
                                    .thread = thread,
+                                   .mostly_in = inner,
                                    .loader = sites->dump->types[pile->type].loader,
                                    .position = suspects->rows.count};
     vector_add(&suspects->rows, table_copy_row(&heap_suspects_table, &row));
@@ -93,55 +108,113 @@ static bool add_row(struct suspects *suspects, const struct sites *sites, const 
     free(others);
     free(duplicates);
     free(thread);
+    free(inner);
     return true;
 }
 
-static void add_note(char **notes, const struct sites *sites, const struct pile *pile,
-                     const char *reason) {
-    *notes = text_append(*notes, " ",
-                         xasprintf("%s has %s (%.0f%%), but %s.", pile->holder->name,
-                                   unit_for_people(UNIT_BYTES, (double)pile->retained_bytes).text,
-                                   share_of(sites, pile), reason));
+/* What the verdict says beside the rows. */
+struct notes {
+    char *bounded, *undecided;
+    int undecided_count;
+    double unexplained; /* the bytes that a suspect must stand out from */
+};
+
+static void note_undecided(struct notes *notes, const struct holder *holder, uint64_t bytes,
+                           const char *what) {
+    if (bytes >= MIN_NOTED_BYTES && notes->undecided_count++ < MAX_UNDECIDED)
+        notes->undecided =
+            text_append(notes->undecided, ", ",
+                        xasprintf("%s (%s%s)", holder->name,
+                                  unit_for_people(UNIT_BYTES, (double)bytes).text, what));
+}
+
+/* Soft references, a few large arrays and bounded piles must not hide a leak beside them. */
+static void set_aside(struct notes *notes, const struct piles *piles, char *const *bounds) {
+    const struct sites *sites = piles->sites;
+    uint32_t largest = NO_INDEX;
+    notes->unexplained = (double)sites->ordinary_bytes;
+    for (uint32_t i = 0; i < sites->count; i++) {
+        uint64_t bytes = sites->items[i].large_array_bytes;
+        if (piles->around[i] != NO_PILE)
+            notes->unexplained += (double)bytes;
+        else if (largest == NO_INDEX || bytes > sites->items[largest].large_array_bytes)
+            largest = i;
+    }
+    if (largest != NO_INDEX)
+        note_undecided(notes, sites_owner(sites, largest), sites->items[largest].large_array_bytes,
+                       " in large arrays");
+    for (size_t i = 0; i < piles->count; i++) {
+        const struct pile *pile = &piles->items[i];
+        if (!bounds[i])
+            continue;
+        notes->unexplained -= (double)pile->retained_bytes;
+        if (pile->duplicate_class ||
+            (pile->retained_bytes >= MIN_BYTES / 2 && share_of(sites, pile) >= MIN_NOTED_PCT))
+            notes->bounded = text_append(
+                notes->bounded, " ",
+                xasprintf("%s has %s (%.0f%%), but %s.", pile->holder->name,
+                          unit_for_people(UNIT_BYTES, (double)pile->retained_bytes).text,
+                          share_of(sites, pile), bounds[i]));
+    }
+}
+
+/* Finalizers without their objects wait for nothing but the end of the dump. */
+static bool is_empty(const struct sites *sites, const struct pile *pile) {
+    return !pile->retained_bytes || !pile->instances ||
+           sites->dump->types[pile->type].roles & ROLE_FINALIZER;
+}
+
+static bool stands_out(const struct sites *sites, const struct pile *pile, double unexplained,
+                       int min_pct) {
+    bool is_many =
+        pile->instances >= MANY_INSTANCES && !(sites->dump->types[pile->type].roles & ROLE_JDK);
+    return pile->retained_bytes >= (is_many ? MIN_BYTES / 2 : MIN_BYTES) &&
+           percent((double)pile->retained_bytes, unexplained) >= min_pct;
+}
+
+/* Takes the notes' texts. */
+static char *word_verdict(const struct sites *sites, size_t count, const struct notes *notes) {
+    struct cell_text live = unit_for_people(UNIT_BYTES, (double)sites->live_bytes);
+    char *verdict = count ? xasprintf("%zu suspect%s in %s of live objects.", count,
+                                      count == 1 ? "" : "s", live.text)
+                          : xasprintf("No suspect in %s of live objects.", live.text);
+    if (notes->bounded)
+        verdict = text_append(verdict, " Set aside: ", notes->bounded);
+    if (!count)
+        verdict = text_append(verdict, " ",
+                              xasprintf("Not ruled out: a leak that is still small%s%s.",
+                                        notes->undecided ? ", or growth in " : "",
+                                        notes->undecided ? notes->undecided : ""));
+    free(notes->undecided);
+    return verdict;
 }
 
 static bool judge(struct suspects *suspects, struct piles *piles, struct heap_job *job) {
     const struct sites *sites = piles->sites;
-    char *notes = NULL;
-    const struct pile *too_small = NULL;
-    bool ok = true, has_first = false;
-    double unexplained = (double)sites->live_bytes; /* a large cache must not hide a leak */
+    char *bounds[MAX_PILES] = {0};
+    struct notes notes = {0};
+    bool ok = true;
+    int min_pct = MIN_FIRST_PCT;
     qsort(piles->items, piles->count, sizeof *piles->items, largest_first);
-    for (const struct pile *pile = piles->items; ok && pile < piles->items + piles->count; pile++) {
-        /* Finalizers without their objects wait for nothing but the end of the dump. */
-        if (!pile->retained_bytes || !pile->instances ||
-            sites->dump->types[pile->type].roles & ROLE_FINALIZER)
-            continue;
-        char *bound = pile_bound(sites, pile);
+    for (size_t i = 0; i < piles->count; i++)
+        if (!is_empty(sites, &piles->items[i]))
+            bounds[i] = pile_bound(sites, &piles->items[i]);
+    set_aside(&notes, piles, bounds);
+    for (size_t i = 0; i < piles->count; i++) {
+        const struct pile *pile = &piles->items[i];
+        bool is_open = !bounds[i] && !is_empty(sites, pile);
         /* A loader's classes take far more metaspace than heap. */
-        bool is_large =
-            pile->duplicate_class ||
-            (pile->retained_bytes >= MIN_BYTES && share_of(sites, pile) >= MIN_FURTHER_PCT &&
-             (has_first || 100 * (double)pile->retained_bytes >= MIN_FIRST_PCT * unexplained));
-        unexplained -= is_large && bound ? (double)pile->retained_bytes : 0;
-        if (is_large && bound)
-            add_note(&notes, sites, pile, bound);
-        else if (is_large)
-            ok = add_row(suspects, sites, pile, job);
-        else if (!too_small && !bound && share_of(sites, pile) >= MIN_NOTED_PCT)
-            too_small = pile;
-        has_first |= is_large && !bound && !pile->duplicate_class;
-        free(bound);
+        if (is_open &&
+            (pile->duplicate_class || stands_out(sites, pile, notes.unexplained, min_pct))) {
+            ok = ok && add_row(suspects, sites, pile, job);
+            min_pct = pile->duplicate_class ? min_pct : MIN_FURTHER_PCT;
+        } else if (is_open &&
+                   percent((double)pile->retained_bytes, notes.unexplained) >= MIN_NOTED_PCT) {
+            note_undecided(&notes, pile->holder, pile->retained_bytes, "");
+        }
+        free(bounds[i]);
     }
-    struct cell_text live = unit_for_people(UNIT_BYTES, (double)sites->live_bytes);
-    size_t count = suspects->rows.count;
-    if (!count && too_small)
-        add_note(&notes, sites, too_small, "that is too little to stand out");
-    suspects->verdict =
-        count ? xasprintf("%zu suspect%s in %s of live objects.", count, count == 1 ? "" : "s",
-                          live.text)
-              : xasprintf("No suspect: nothing has piled up in %s of live objects.", live.text);
-    if (notes)
-        suspects->verdict = text_append(suspects->verdict, " ", notes);
+    suspects->verdict = word_verdict(sites, suspects->rows.count, &notes);
     return ok;
 }
 

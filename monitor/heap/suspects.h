@@ -5,6 +5,8 @@
 
 #include "heap/job.h"
 
+#define SUSPECTS_CAVEAT "One dump cannot show growth: data that is meant to be kept looks the same."
+
 #define FIELD FIELD_MEMBER
 struct heap_suspect_row {
 #include "heap/suspect_fields.def"

@@ -37,6 +37,16 @@ static uint32_t thread_of_stack(const struct hprof *dump, uint32_t object) {
     return NO_INDEX;
 }
 
+char *thread_name_of(const struct hprof *dump, uint32_t object) {
+    if (object == NO_INDEX || !(object_roles(dump, object) & ROLE_THREAD))
+        return NULL;
+    uint32_t name = object_field(dump, object, "name");
+    /* Early updates of JDK 8 keep the characters themselves. */
+    if (name != NO_INDEX && !dump->types[object_type(dump, name)].element)
+        name = object_field(dump, name, "value");
+    return name == NO_INDEX ? NULL : read_characters(dump, name);
+}
+
 char *thread_name_of_path(const struct hprof *dump, const struct gc_root_paths *paths,
                           uint32_t object) {
     for (uint32_t holder; (holder = paths->holder[object]) != NO_INDEX; object = holder)
@@ -45,11 +55,5 @@ char *thread_name_of_path(const struct hprof *dump, const struct gc_root_paths *
             return NULL;
     if (paths->position[object] == ROOT_STACK)
         object = thread_of_stack(dump, object);
-    if (object == NO_INDEX || !(object_roles(dump, object) & ROLE_THREAD))
-        return NULL;
-    uint32_t name = object_field(dump, object, "name");
-    /* Early updates of JDK 8 keep the characters themselves. */
-    if (name != NO_INDEX && !dump->types[object_type(dump, name)].element)
-        name = object_field(dump, name, "value");
-    return name == NO_INDEX ? NULL : read_characters(dump, name);
+    return thread_name_of(dump, object);
 }

@@ -4,8 +4,10 @@
 
 #include "heap/gc_root_paths.h"
 
-/* Returns the sanitised name, which the caller frees. It is NULL if the object's path starts
- * elsewhere or leads through a static field. */
+/* Returns the sanitised name, which the caller frees, or NULL if the object is no thread. */
+char *thread_name_of(const struct hprof *dump, uint32_t object);
+/* The same for the thread where the object's path starts, unless it leads through a static field.
+ */
 char *thread_name_of_path(const struct hprof *dump, const struct gc_root_paths *paths,
                           uint32_t object);
 

@@ -119,10 +119,27 @@ bool type_roles_is_closed(const struct hprof *dump, uint32_t loader) {
     return closed && *closed;
 }
 
+bool type_roles_add_duplicate(struct hprof *dump, uint64_t loader_id, uint32_t example,
+                              struct heap_job *job) {
+    struct id_pairs *loaders = &dump->duplicate_loaders;
+    if (!job_grow(job, &loaders->items, loaders->count, &loaders->capacity, sizeof *loaders->items))
+        return false;
+    loaders->items[loaders->count++] = (struct id_pair){loader_id, example};
+    return true;
+}
+
+void type_roles_mark_duplicates(struct hprof *dump) {
+    struct id_pairs *loaders = &dump->duplicate_loaders;
+    if (loaders->count)
+        qsort(loaders->items, loaders->count, sizeof *loaders->items, hprof_compare_ids);
+    for (size_t i = 0; i < dump->class_count; i++)
+        if (type_roles_find_duplicate(dump, dump->types[i].loader_id) != NO_INDEX)
+            dump->types[i].roles |= ROLE_DUPLICATE;
+}
+
 /* Sums the votes of each loader's classes, which `votes` has as a loader and (type << 1 | twin). */
 static bool list_duplicates(struct hprof *dump, struct id_pair *votes, size_t count,
                             struct heap_job *job) {
-    struct id_pairs *loaders = &dump->duplicate_loaders;
     qsort(votes, count, sizeof *votes, hprof_compare_ids);
     for (size_t first = 0, end = 0; first < count; first = end) {
         size_t twins = 0;
@@ -136,9 +153,8 @@ static bool list_duplicates(struct hprof *dump, struct id_pair *votes, size_t co
         if (2 * twins < end - first &&
             !type_roles_is_closed(dump, object_find(dump, votes[first].id)))
             continue;
-        if (!job_grow(job, &loaders->items, loaders->count, &loaders->capacity, sizeof *votes))
+        if (!type_roles_add_duplicate(dump, votes[first].id, (uint32_t)example, job))
             return false;
-        loaders->items[loaders->count++] = (struct id_pair){votes[first].id, example};
     }
     return true;
 }
@@ -157,9 +173,7 @@ static bool find_duplicates(struct hprof *dump, const struct named_type *sorted,
     }
     bool ok = votes && list_duplicates(dump, votes, voters, job);
     free(votes);
-    for (size_t i = 0; i < dump->class_count; i++)
-        if (type_roles_find_duplicate(dump, dump->types[i].loader_id) != NO_INDEX)
-            dump->types[i].roles |= ROLE_DUPLICATE;
+    type_roles_mark_duplicates(dump);
     return ok;
 }
 

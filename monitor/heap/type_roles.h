@@ -21,6 +21,11 @@ enum type_role {
  */
 bool type_roles_assign(struct hprof *dump, struct heap_job *job);
 
+/* Lists one more loader, with one of its classes. After the last, call the second function. */
+bool type_roles_add_duplicate(struct hprof *dump, uint64_t loader_id, uint32_t example,
+                              struct heap_job *job);
+void type_roles_mark_duplicates(struct hprof *dump);
+
 /* Returns the loader's place in dump->duplicate_loaders, or NO_INDEX. */
 uint32_t type_roles_find_duplicate(const struct hprof *dump, uint64_t loader_id);
 

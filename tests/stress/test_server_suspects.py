@@ -9,7 +9,7 @@ OWNERS = {"guavaExpiring": ("Libraries$Quote", "Libraries.cache"),
           "nettyTimer": ("Libraries$Quote", "Libraries.quotes"),
           "h2Connections": ("org.h2.jdbc.JdbcConnection", "Libraries.open"),
           "zooKeeperNodes": ("org.apache.zookeeper.server.DataNode", "org.apache.zookeeper.server.NodeHashMapImpl.nodes"),
-          "guavaBounded": None, "h2OnDisk": None, "zooKeeperTidy": None}
+          "guavaBounded": None, "guavaFilling": None, "h2OnDisk": None, "h2Pool": None, "zooKeeperTidy": None}
 
 
 @pytest.mark.parametrize("use", OWNERS)

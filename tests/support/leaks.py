@@ -16,10 +16,18 @@ SUSPECTS = {
     "nested": [(ITEM, 20000, "Leaks.byTenant")],
     "sessions": [("Leaks$Visitor", 4000, "Leaks.visitors")],
     "manyLongLists": [("Leaks$Report", 500, "Leaks.plugins")],
+    "fewLongLists": [("Leaks$Report", 80, "Leaks.plugins")],
+    "shards": [("byte[]", 64 * 777, "Leaks$Report.lines")],
     "manyFullArrays": [("Leaks$Page", 100, "Leaks.plugins")],
     "manyLruMaps": [(ITEM, 20000, "Leaks.plugins")],
     "twoLeaks": [(ITEM, 20000, "Leaks.map"), (ITEM, 10000, "Leaks.recent")],
-    "besideACache": [(ITEM, 5100, "Leaks.list")],
+    **{shape: [(ITEM, 3000, "Leaks.list")] for shape in ("besideAnArray", "besideACache", "besideASoftCache")},
+    "copiedList": [(ITEM, 20000, "Leaks.kept")],
+    "copiedArray": [(ITEM, 12340, "Leaks.kept")],
+    "slowConsumer": [(ITEM, 15679, "Leaks.kept")],
+    "stack": [(ITEM, 20000, "Leaks.kept")],
+    "builderPerThread": [("java.lang.StringBuilder", 16, "Leaks.context")],
+    "manyThreadLocals": [("byte[]", 16, "Leaks.plugins")],
     "countedBacklog": [(ITEM, 20000, "Leaks$Channel.unsent")],
     "threadLocal": [(ITEM, 20000, "Leaks.perThread")],
     "manyThreads": [(ITEM, 20000, "Leaks$Worker.history")],
@@ -30,9 +38,12 @@ SUSPECTS = {
     "loaderOfAThread": [(LOADER, 1, "java.lang.Thread.contextClassLoader")],
     "loaderInAThreadLocal": [(LOADER, 1, "Leaks.context")],
     "closedLoader": [(LOADER, 1, "Leaks.context")],
+    "openLoader": [(LOADER, 1, "Leaks.context")],
     "loadersInAList": [(LOADER, 30, "Leaks.plugins")],
     **{healthy: [] for healthy in ("idle", "lruCache", "fifoCache", "softCache", "fullQueue", "buffers", "oneArray",
-                                   "finalizableGarbage", "trimmedHistory", "twoWantedLoaders", "openLoader")}}
+                                   "finalizableGarbage", "trimmedHistory", "trimmedDeque", "trimmedList", "trimmedSet",
+                                   "bufferPerThread", "bufferOnEachStack", "twoWantedLoaders", "wantedLoader",
+                                   "launchedApplication", "loaderOfARunningJob")}}
 
 
 def class_path(*jars, classes=()):

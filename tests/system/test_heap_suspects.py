@@ -30,7 +30,7 @@ def test_jettys_sessions_belong_to_their_cache_and_not_to_their_timers(host):
     assert named([row]) == [(SESSION, 6001, CACHE)] and "Scheduler" in row["also_held_by"]
     assert "field _sessions of" in host.rows("heap", "chains", leaking, "--class", SESSION)[0]["chain"]
     grown = host.rows("heap", "diff", healthy, leaking, "--by", "holder")[0]
-    assert grown["holder"] == CACHE
+    assert grown["holder"] == CACHE and host.rows("heap", "diff", healthy, leaking)[0]["class"] == SESSION
     [grown] = host.rows("heap", "diff", healthy, leaking, "--class", SESSION)
     assert (grown["instances_before"], grown["instances_after"], grown["holder"]) == (1, 6001, CACHE)
 
@@ -58,6 +58,32 @@ def test_the_text_says_what_was_found_and_what_was_set_aside(host):
     assert re.search(r"held by +Leaks.log$", text, re.M), text
     text = " ".join(host.vmctop("heap", "suspects", str(start_leaks(host, "lruCache").pid)).split())
     assert re.match(r"No suspect.* Leaks.kept has .* but is an LRU map", text), text
+
+
+def test_no_suspect_says_what_it_did_not_rule_out(host):
+    text = " ".join(host.vmctop("heap", "suspects", str(start_leaks(host, "tooSmall").pid)).split())
+    assert re.match(r"No suspect.* Not ruled out: .* growth in Leaks.list \(21\dK\)", text), text
+
+
+def test_a_loader_without_a_duplicate_is_told_by_its_thread(host):
+    [row] = suspects(host, start_leaks(host, "onlyLoaderOfAThread").pid)
+    assert (*named([row]), row["thread"]) == ((LOADER, 1, "java.lang.Thread.target"), "Thread-0")
+    assert row["duplicates"] == "none, but the loader of Leaks$Plugin is kept only by threads"
+
+
+@pytest.mark.parametrize("shape, holder, kind", [("growingLists", "Leaks$Report.lines", "byte[]"),
+                                                 ("moreLists", "Leaks.plugins", "Leaks$Report")])
+def test_a_diff_tells_more_lists_from_longer_ones(host, shape, holder, kind):
+    jvm = start_leaks(host, shape)
+    old = dump(host, jvm)
+    jvm.resume().until_waiting()
+    new = dump(host, jvm, "new.hprof")
+    grown = host.rows("heap", "diff", old, new, "--by", "holder")[0]
+    assert (grown["holder"], grown["class"]) == (holder, kind)
+    assert grown["instances_after"] == 2 * grown["instances_before"]
+    assert host.rows("heap", "diff", old, new)[0]["class"] == kind
+    [row] = suspects(host, new)
+    assert row["holder"] == "Leaks.plugins" and row["mostly_in"].startswith("Leaks$Report.lines, about ")
 
 
 def test_a_local_variable_is_told_by_its_thread(host):
@@ -98,6 +124,7 @@ def test_a_diff_with_a_live_jvm(host):
     assert list(row.values())[:6] == ["Leaks$Job", 20000, 40000, 20000 * 16, 20000 * 432, "Leaks$Bus.listeners"]
     text = host.vmctop("heap", "diff", old, str(jvm.pid))
     assert re.search(r"By owning field\n.*\n +\+8.3M +\+31\dK +20000 +40000  Leaks\$Bus.listeners: Leaks\$Job\n", text), text
+    assert re.search(r"By class\n.*\n.*  Leaks\$Job\n", text), text
     assert host.rows("heap", "diff", old, old) == [] and "Nothing grew" in host.vmctop("heap", "diff", old, old)
 
 

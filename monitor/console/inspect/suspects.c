@@ -52,12 +52,11 @@ static void draw_details(struct area area, const struct heap_suspect_row *row) {
     int y = draw_detail(area, 1, "Piled up", row->class, 1);
     y = draw_detail(area, y, "Held by", row->holder, 2);
     y = draw_detail(area, y, "Also held by", row->also_held_by, 2);
+    y = draw_detail(area, y, "Mostly in", row->mostly_in, 1);
     y = draw_detail(area, y, "First thread", row->thread, 1);
     y = draw_detail(area, y, "Duplicates", row->duplicates, 2);
     y = draw_detail(area, y, "Chain", label, MAX_CHAIN_LINES);
-    paint_wrapped(area, y + 1, 0,
-                  "A cache that has stopped growing looks the same in one dump. Press r later, and "
-                  "compare the counts.");
+    paint_wrapped(area, y + 1, 0, SUSPECTS_CAVEAT " Press r later, and compare the counts.");
     free(label);
 }
 
@@ -68,8 +67,8 @@ static void draw(struct console *console, struct area area) {
     const char *verdict = heap_suspects(inspection_current_task(console)->heap)->verdict;
     if (!list->loaded.count) {
         paint_wrapped(area, paint_wrapped(area, 1, 2, verdict) + 1, 2,
-                      "A leak that is still small shows in Classes by age, or in `vmctop heap "
-                      "diff`. Press i for the other inspections.");
+                      "Classes by age and `vmctop heap diff` show what grows. Press i for the "
+                      "other inspections.");
         return;
     }
     area_take_top(&area, paint_wrapped(area, 0, 0, verdict));

@@ -167,11 +167,24 @@ public final class Leaks {
     static final class Page { final Item[] rows = new Item[200]; }
 
     static void manyLongLists() {
-        repeat(500, () -> {
-            Report report = new Report();
-            repeat(333, () -> report.lines.add(new byte[20]));
-            plugins.add(report);
-        });
+        repeat(500, () -> plugins.add(report(333)));
+    }
+
+    static Report report(int lines) {
+        Report report = new Report();
+        repeat(lines, () -> report.lines.add(new byte[60]));
+        return report;
+    }
+
+    static void fewLongLists() {
+        repeat(80, () -> plugins.add(report(777)));
+    }
+
+    /** The array cannot grow, but each list can. */
+    static void shards() {
+        Report[] shards = new Report[64];
+        Arrays.setAll(shards, i -> report(777));
+        kept = shards;
     }
 
     static void manyFullArrays() {
@@ -306,6 +319,40 @@ public final class Leaks {
         deployed = null;
     }
 
+    static void onlyLoaderOfAThread() throws Exception {
+        new Thread(deploy()).start();
+        deployed = null;
+    }
+
+    static void wantedLoader() throws Exception {
+        Thread thread = new Thread(deploy());
+        thread.setContextClassLoader(deployed);
+        thread.start();
+    }
+
+    /** A launcher hands its main thread to the application. */
+    static void launchedApplication() throws Exception {
+        wantedLoader();
+        Thread.currentThread().setContextClassLoader(deployed);
+        deployed = null;
+    }
+
+    static void loaderOfARunningJob() throws Exception {
+        BlockingQueue<Runnable> handOver = new SynchronousQueue<>();
+        Thread thread = new Thread(new FutureTask<>(() -> {
+            Runnable step = handOver.take();
+            sleepForever();
+            return step;
+        }));
+        Runnable step = deploy();
+        thread.setContextClassLoader(deployed);
+        thread.start();
+        handOver.put(step);
+        while (!Arrays.toString(thread.getStackTrace()).contains("sleepForever"))
+            Thread.yield();
+        deployed = null;
+    }
+
     static void closedLoader() throws Exception {
         openLoader();
         ((URLClassLoader)context.get().getClass().getClassLoader()).close();
@@ -358,11 +405,6 @@ public final class Leaks {
         kept = cache;
     }
 
-    static void besideACache() {
-        lruCache();
-        repeat(5100, () -> list.add(new Item()));
-    }
-
     static final class Channel {
         final List<Item> unsent = new ArrayList<>();
         long outboundBytes;
@@ -391,15 +433,133 @@ public final class Leaks {
 
     static final class History {
         static final int MAX_ENTRIES = COUNT;
-        static final Deque<Item> entries = new ArrayDeque<>();
+        static final List<Item> entries = new ArrayList<>();
     }
 
     static void trimmedHistory() {
         repeat(2 * COUNT, () -> {
             History.entries.add(new Item());
             if (History.entries.size() > History.MAX_ENTRIES)
-                History.entries.remove();
+                History.entries.remove(History.MAX_ENTRIES - 1);
         });
+    }
+
+    static void trim(Collection<Item> window, int size) {
+        repeat(2 * COUNT, () -> {
+            window.add(new Item());
+            if (window.size() > size)
+                window.remove(window.iterator().next());
+        });
+        kept = window;
+    }
+
+    static void trimmedDeque() {
+        trim(new ArrayDeque<>(), 15_000);
+    }
+
+    static void trimmedList() {
+        trim(new LinkedList<>(), 12 * 1024);
+    }
+
+    static void trimmedSet() {
+        trim(new LinkedHashSet<>(), 15_000);
+    }
+
+    static void slowConsumer() {
+        Deque<Item> backlog = new ArrayDeque<>();
+        repeat(COUNT, () -> backlog.add(new Item()));
+        repeat(4321, backlog::remove);
+        kept = backlog;
+    }
+
+    static void stack() {
+        Deque<Item> undo = new ArrayDeque<>();
+        repeat(COUNT, () -> undo.push(new Item()));
+        kept = undo;
+    }
+
+    static void onEachThreadOfAPool(Runnable step) throws Exception {
+        CyclicBarrier all = new CyclicBarrier(17);
+        pool = Executors.newFixedThreadPool(16);
+        repeat(16, () -> pool.submit(() -> {
+            step.run();
+            return all.await();
+        }));
+        all.await();
+    }
+
+    static void bufferPerThread() throws Exception {
+        onEachThreadOfAPool(() -> context.set(new byte[1 << 19]));
+    }
+
+    static void builderPerThread() throws Exception {
+        onEachThreadOfAPool(() -> context.set(new StringBuilder().append(new char[1 << 18])));
+    }
+
+    static void bufferOnEachStack() throws Exception {
+        CountDownLatch filled = new CountDownLatch(16);
+        repeat(16, () -> new Thread(() -> {
+                             byte[] buffer = new byte[1 << 19];
+                             filled.countDown();
+                             sleepForever();
+                             kept = buffer;
+                         }).start());
+        filled.await();
+    }
+
+    static void manyThreadLocals() throws Exception {
+        bufferPerThread();
+        repeat(16, () -> {
+            ThreadLocal<byte[]> local = new ThreadLocal<>();
+            local.set(new byte[1 << 19]);
+            plugins.add(local);
+        });
+    }
+
+    static void growingLists() {
+        while (plugins.size() < 80)
+            plugins.add(new Report());
+        plugins.forEach(each -> ((Report)each).lines.addAll(report(777).lines));
+    }
+
+    static void moreLists() {
+        repeat(20, () -> plugins.add(report(777)));
+    }
+
+    static void small() {
+        repeat(3000, () -> list.add(new Item()));
+    }
+
+    static void tooSmall() {
+        repeat(500, () -> list.add(new Item()));
+    }
+
+    static void besideAnArray() {
+        kept = new long[4_000_000];
+        small();
+    }
+
+    static void besideACache() {
+        lruCache();
+        small();
+    }
+
+    static void besideASoftCache() {
+        softCache();
+        small();
+    }
+
+    /** The last of many copies. This file is compiled for JDK 8, which has no List.copyOf. */
+    static void copiedList() throws Exception {
+        List<Item> copy = new ArrayList<>();
+        repeat(COUNT, () -> copy.add(new Item()));
+        kept = List.class.getMethod("copyOf", Collection.class).invoke(null, copy);
+    }
+
+    static void copiedArray() {
+        Item[] copy = new Item[12_340];
+        Arrays.setAll(copy, i -> new Item());
+        kept = copy;
     }
 
     static void fullQueue() {

@@ -34,6 +34,10 @@ public final class Libraries {
         fill(CacheBuilder.newBuilder().maximumSize(COUNT));
     }
 
+    static void guavaFilling() {
+        fill(CacheBuilder.newBuilder().maximumSize(5 * COUNT));
+    }
+
     static void nettyTimer() {
         for (int i = 0; i < COUNT; i++) {
             Integer key = i;
@@ -66,6 +70,17 @@ public final class Libraries {
             open.add(DriverManager.getConnection("jdbc:h2:mem:orders"));
     }
 
+    static void h2Pool() throws Exception {
+        h2("jdbc:h2:./orders", COUNT);
+        for (int i = 0; i < 20; i++) {
+            Connection pooled = DriverManager.getConnection("jdbc:h2:./orders");
+            for (int first = 0; first < 20; first++)
+                pooled.createStatement().execute(
+                    "select note || id from orders where id between " + first + " and 400");
+            open.add(pooled);
+        }
+    }
+
     static void zooKeeper(boolean deletes) throws Exception {
         System.setProperty("zookeeper.forceSync", "no");
         java.io.File folder = new java.io.File(".");
@@ -86,7 +101,7 @@ public final class Libraries {
         }
         // The server keeps its latest 500 requests.
         for (int i = 0; i < 500; i++)
-            client.setData("/", new byte[1], -1);
+            client.setData("/", new byte[5000], -1);
     }
 
     static void zooKeeperNodes() throws Exception {
