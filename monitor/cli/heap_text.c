@@ -25,10 +25,9 @@ static void print_line(const struct heap_chain_row *row, int indent, const char 
 
 static void print_steps(const struct heap_chain_row *shape) {
     char *steps = xstrdup(shape->chain);
-    for (char *step = steps, *end; step; step = end ? end + strlen(HEAP_STEP_SEPARATOR) : NULL) {
-        if ((end = strstr(step, HEAP_STEP_SEPARATOR)))
-            *end = '\0';
-        print_line(step == steps ? shape : NULL, step == steps ? 2 : 4, step);
+    for (char *rest = steps; rest;) {
+        bool is_first = rest == steps;
+        print_line(is_first ? shape : NULL, is_first ? 2 : 4, chain_take_step(&rest));
     }
     free(steps);
 }

@@ -64,10 +64,11 @@ static void list_candidates(struct search *search, const struct gc_root_paths *p
         else if (search->count < MAX_CANDIDATES && could_be_abandoned(dump, paths, loader))
             search->candidates[search->count++] = (struct candidate){loader, 1, i};
     }
-    for (const struct candidate *each = search->candidates + search->count;
-         each-- > search->candidates;)
-        if (each->classes >= MIN_APPLICATION_CLASSES && 2 * each->classes > all)
-            acquit(search, each->loader);
+    for (size_t i = search->count; i--;) {
+        struct candidate each = search->candidates[i];
+        if (each.classes >= MIN_APPLICATION_CLASSES && 2 * each.classes > all)
+            acquit(search, each.loader);
+    }
 }
 
 static uint32_t main_thread(const struct hprof *dump) {

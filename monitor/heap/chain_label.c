@@ -1,12 +1,20 @@
 #include "heap/chain_label.h"
 
-#include "heap/reference_chains.h"
+#include "util/alloc.h"
 #include "util/java_names.h"
 #include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+char *chain_take_step(char **rest) {
+    char *step = *rest, *end = strstr(step, HEAP_STEP_SEPARATOR);
+    if (end)
+        *end = '\0';
+    *rest = end ? end + strlen(HEAP_STEP_SEPARATOR) : NULL;
+    return step;
+}
 
 /* These say what kind of holder the JDK is, so they are kept like the application's fields. */
 static bool is_telling(const char *class, const char *field) {
@@ -42,13 +50,12 @@ static char *shorten(const char *step, bool keeps_jdk, bool *has_own_field) {
 /* It ends at a static field, since what holds a class rarely matters. */
 static char *join_steps(const char *chain, bool keeps_jdk, bool *has_own_field) {
     char *steps = xstrdup(chain), *label = NULL;
-    for (char *step = steps, *end;; step = end + strlen(HEAP_STEP_SEPARATOR)) {
-        if ((end = strstr(step, HEAP_STEP_SEPARATOR)))
-            *end = '\0';
+    for (char *rest = steps; rest;) {
+        const char *step = chain_take_step(&rest);
         char *link = shorten(step, keeps_jdk, has_own_field);
         if (link)
             label = text_append(label, JAVA_NAMES_LINK, link);
-        if (!end || strstr(step, " static field "))
+        if (strstr(step, " static field "))
             break;
     }
     free(steps);

@@ -1,5 +1,6 @@
 #include "heap/chain_shapes.h"
 
+#include "heap/chain_label.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -39,12 +40,8 @@ static struct chain_step last_step(const struct hprof *dump, const struct gc_roo
     return shapes_step(dump, paths->holder[object], paths->position[object]);
 }
 
-static uint32_t position_key(struct chain_step step) {
-    return step.kind == REF_ELEMENT ? 0 : step.position;
-}
-
 static bool steps_match(struct chain_step a, struct chain_step b) {
-    return a.kind == b.kind && a.type == b.type && position_key(a) == position_key(b);
+    return a.kind == b.kind && a.type == b.type && step_slot(a) == step_slot(b);
 }
 
 /* If the shape ends with the same steps twice, maps it to the shape that has them once. */
@@ -75,7 +72,7 @@ static uint32_t intern(const struct builder *builder, uint32_t parent, struct ch
                        size_t limit) {
     struct shapes *shapes = builder->shapes;
     uint64_t at = mix_bits(mix_bits(((uint64_t)parent << 32 | step.type) ^ builder->seed) +
-                           (uint64_t)position_key(step) * REF_KINDS + step.kind);
+                           (uint64_t)step_slot(step) * REF_KINDS + step.kind);
     for (; builder->index[at & builder->index_mask]; at++) {
         struct shape *known = &shapes->items[builder->index[at & builder->index_mask] - 1];
         if (known->parent == parent && steps_match(known->step, step)) {
@@ -248,12 +245,11 @@ char *shapes_describe_step(const struct hprof *dump, const struct gc_root_paths 
                : text_append(text, " ", xasprintf("#0x%" PRIx64, object_id(dump, holder)));
 }
 
-char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape,
-                      const char *separator) {
+char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape) {
     char *text = NULL;
     for (; shape != NO_INDEX; shape = shapes->items[shape].parent) {
         const struct shape *item = &shapes->items[shape];
-        text = text_append(text, separator, describe(dump, item->step, item->links));
+        text = text_append(text, HEAP_STEP_SEPARATOR, describe(dump, item->step, item->links));
         if (item->repeats)
             text = text_append(text, " ", xstrdup("(once or more)"));
     }
@@ -261,19 +257,16 @@ char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uin
 }
 
 char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes,
-                           struct chain_step step, uint32_t shape, const char *separator) {
+                           struct chain_step step, uint32_t shape) {
     char *text = describe(dump, step, 0);
     return shape == NO_INDEX
                ? text
-               : text_append(text, separator, shapes_describe(dump, shapes, shape, separator));
+               : text_append(text, HEAP_STEP_SEPARATOR, shapes_describe(dump, shapes, shape));
 }
 
 char *shapes_describe_reference(const struct hprof *dump, const struct gc_root_paths *paths,
-                                uint32_t object, uint32_t position, const char *separator,
-                                struct heap_job *job) {
-    size_t length = 0;
-    for (uint32_t at = object; at != NO_INDEX; at = paths->holder[at])
-        length++;
+                                uint32_t object, uint32_t position, struct heap_job *job) {
+    size_t length = gc_root_paths_length(paths, object);
     struct shapes shapes = {0};
     struct builder builder;
     uint32_t *path = NULL, shape = NO_INDEX;
@@ -284,7 +277,7 @@ char *shapes_describe_reference(const struct hprof *dump, const struct gc_root_p
     for (size_t i = length; ok && i--;)
         ok = add_object(&builder, dump, paths, path[i], &shape, job);
     struct chain_step step = shapes_step(dump, object, position);
-    char *text = ok ? shapes_describe_from(dump, &shapes, step, shape, separator) : NULL;
+    char *text = ok ? shapes_describe_from(dump, &shapes, step, shape) : NULL;
     free(path);
     free(builder.index);
     free(shapes.items);

@@ -13,6 +13,11 @@ struct chain_step {
     uint32_t position; /* the slot or the array index; NO_INDEX if it varies */
 };
 
+/* All indexes of an array count as one step. */
+static inline uint32_t step_slot(struct chain_step step) {
+    return step.kind == REF_ELEMENT ? 0 : step.position;
+}
+
 enum {
     /* A longer shape keeps only the steps at its two ends. */
     MAX_SHAPE_STEPS = 48
@@ -43,17 +48,15 @@ bool shapes_build(struct shapes *shapes, const struct hprof *dump,
 struct chain_step shapes_step(const struct hprof *dump, uint32_t from, uint32_t position);
 
 /* These return text that the caller frees. A single step includes the holder's id. */
-char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape,
-                      const char *separator);
+char *shapes_describe(const struct hprof *dump, const struct shapes *shapes, uint32_t shape);
 char *shapes_describe_step(const struct hprof *dump, const struct gc_root_paths *paths,
                            uint32_t object);
 /* Describes `step`, and then `shape` unless it is NO_INDEX. */
 char *shapes_describe_from(const struct hprof *dump, const struct shapes *shapes,
-                           struct chain_step step, uint32_t shape, const char *separator);
+                           struct chain_step step, uint32_t shape);
 /* Describes a reference and the shape of its holder, without building all other shapes. Returns
  * NULL with the error set. */
 char *shapes_describe_reference(const struct hprof *dump, const struct gc_root_paths *paths,
-                                uint32_t object, uint32_t position, const char *separator,
-                                struct heap_job *job);
+                                uint32_t object, uint32_t position, struct heap_job *job);
 
 #endif

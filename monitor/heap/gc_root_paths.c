@@ -253,6 +253,13 @@ bool gc_root_paths_find(struct gc_root_paths *paths, const struct hprof *dump,
     return ok && search_weak_references(&search) && search_unreachable(&search);
 }
 
+uint32_t gc_root_paths_length(const struct gc_root_paths *paths, uint32_t object) {
+    uint32_t length = 0;
+    for (; object != NO_INDEX; object = paths->holder[object])
+        length++;
+    return length;
+}
+
 void gc_root_paths_trim(struct gc_root_paths *paths) {
     free(paths->order);
     free(paths->holder);

@@ -36,6 +36,8 @@ struct gc_root_paths {
  * job needs paths, and then the types must have their roles. */
 bool gc_root_paths_find(struct gc_root_paths *paths, const struct hprof *dump,
                         struct heap_job *job);
+/* Counts the objects on the path, with both of its ends. */
+uint32_t gc_root_paths_length(const struct gc_root_paths *paths, uint32_t object);
 /* Frees all arrays except `reach`. */
 void gc_root_paths_trim(struct gc_root_paths *paths);
 

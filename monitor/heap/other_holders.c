@@ -1,6 +1,7 @@
 #include "heap/other_holders.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     /* Another holder has at least one in this many of a pile's objects. */
@@ -40,7 +41,8 @@ struct scan {
     uint8_t *counted_by;          /* by object: the pile that has it without owning it, plus one */
     uint32_t borrowed[MAX_PILES]; /* how many such instances each pile has */
     uint8_t *slot_kinds;          /* enum slot_kind, by slot */
-    uint32_t *latest_claim;       /* by object, plus one; later a stack of objects */
+    uint8_t merged_into[MAX_PILES]; /* where each pile went, or NO_PILE */
+    uint32_t *latest_claim;         /* by object, plus one; later a stack of objects */
 };
 
 static struct claim *find_claim(struct scan *scan, uint32_t pile, uint32_t source) {
@@ -188,7 +190,7 @@ static void release(struct scan *scan, uint32_t first) {
         uint32_t object = stack[--depth];
         uint64_t bytes = sites_object_bytes(scan->sites, object);
         uint64_t *retained = &piles->items[pile].retained_bytes;
-        *retained -= bytes < *retained ? bytes : *retained;
+        *retained -= MIN(bytes, *retained);
         struct refs refs = object_refs(dump, object);
         for (uint32_t at = 0; at < refs.count; at++) {
             uint32_t target = refs_target(dump, &refs, at);
@@ -251,20 +253,21 @@ static void hand_over(struct scan *scan, const struct claim *claim) {
     pile->example_holder = claim->entry;
     pile->example_position = claim->position;
     scan->borrowed[claim->pile] = 0;
-    add_holder(pile, pile->holder);
+    vector_remove(&pile->other_holders, pile->holder);
     add_holder(pile, former);
 }
 
-/* `merged_into` says where each pile went. */
-static void merge(struct scan *scan, const struct claim *claim, uint8_t *merged_into) {
+static struct pile *after_merges(const struct scan *scan, uint32_t pile) {
+    while (scan->merged_into[pile] != NO_PILE)
+        pile = scan->merged_into[pile];
+    return &scan->piles->items[pile];
+}
+
+static void merge(struct scan *scan, const struct claim *claim) {
     struct piles *piles = scan->piles;
     bool is_owners = is_owners_claim(scan, claim);
-    uint32_t into = claim->pile, from = claim->source_pile;
-    while (merged_into[into] != NO_PILE)
-        into = merged_into[into];
-    while (merged_into[from] != NO_PILE)
-        from = merged_into[from];
-    struct pile *owner = &piles->items[into], *other = &piles->items[from];
+    struct pile *owner = after_merges(scan, claim->pile),
+                *other = after_merges(scan, claim->source_pile);
     bool holds = is_holder(piles, claim);
     /* Two fields share the objects of one class, or a list is entered from both of its ends. */
     bool is_split = owner->type == other->type && !owner->duplicate_class &&
@@ -274,7 +277,7 @@ static void merge(struct scan *scan, const struct claim *claim, uint8_t *merged_
     bool is_index = holds && other->instances <= (uint64_t)SHARE_OF_A_HOLDER * owner->instances &&
                     !is_likelier_owner(other, owner) &&
                     other->bytes <= owner->bytes + (uint64_t)MAX_TIMER_BYTES * other->instances;
-    if (into == from || (!is_split && !is_index && !is_owners) || other->duplicate_class)
+    if (owner == other || (!is_split && !is_index && !is_owners) || other->duplicate_class)
         return;
     if (!is_owners && is_likelier_owner(other, owner)) {
         struct pile *likelier = other;
@@ -284,7 +287,7 @@ static void merge(struct scan *scan, const struct claim *claim, uint8_t *merged_
     owner->instances += is_split && !holds ? other->instances : 0;
     owner->retained_bytes += other->retained_bytes;
     other->retained_bytes = 0;
-    merged_into[other - piles->items] = (uint8_t)(owner - piles->items);
+    scan->merged_into[other - piles->items] = (uint8_t)(owner - piles->items);
     add_holder(owner, other->holder);
     for (size_t i = 0; i < other->other_holders.count; i++)
         add_holder(owner, other->other_holders.items[i]);
@@ -306,11 +309,10 @@ static void settle_claims(struct scan *scan) {
                 scan->sites->items[claim->structure].is_pending == is_pending)
                 add_holder(&piles->items[claim->pile], sites_owner(scan->sites, claim->structure));
         }
-    uint8_t merged_into[MAX_PILES];
-    memset(merged_into, NO_PILE, sizeof merged_into);
+    memset(scan->merged_into, NO_PILE, sizeof scan->merged_into);
     for (size_t i = 0; i < claims->count; i++)
         if (((const struct claim *)claims->items[i])->source_pile != NO_PILE)
-            merge(scan, claims->items[i], merged_into);
+            merge(scan, claims->items[i]);
     for (size_t i = 0; i < claims->count; i++)
         if (is_owners_claim(scan, claims->items[i]))
             hand_over(scan, claims->items[i]);

@@ -139,8 +139,7 @@ static void list_shapes(struct node *node) {
     bool has_memory = true;
     for (uint32_t i = 0; i < count && (has_memory = has_memory_for_text(chains)); i++)
         if (should_list(node, groups[i].bytes, MAX_SHAPES_LISTED)) {
-            char *text =
-                shapes_describe(chains->dump, &chains->shapes, groups[i].id, HEAP_STEP_SEPARATOR);
+            char *text = shapes_describe(chains->dump, &chains->shapes, groups[i].id);
             chains->unchecked_text_bytes += strlen(text);
             add_child(node, HEAP_SHAPE, groups[i], text);
             subtract(&left, groups[i]);
@@ -175,9 +174,7 @@ static void list_instances(struct node *node) {
 
 static void list_steps(struct node *node) {
     const struct gc_root_paths *paths = node->chains->paths;
-    uint32_t length = 0;
-    for (uint32_t at = node->group.id; at != NO_INDEX; at = paths->holder[at])
-        length++;
+    uint32_t length = gc_root_paths_length(paths, node->group.id);
     for (uint32_t at = node->group.id, i = 0; at != NO_INDEX; at = paths->holder[at], i++)
         if (i < STEPS_LISTED_AT_EACH_END || length - i <= STEPS_LISTED_AT_EACH_END)
             add_child(node, HEAP_STEP, (struct instance_group){0},
@@ -185,6 +182,12 @@ static void list_steps(struct node *node) {
         else if (i == STEPS_LISTED_AT_EACH_END)
             add_child(node, HEAP_MORE, (struct instance_group){0},
                       xasprintf("%u more steps", length - 2 * STEPS_LISTED_AT_EACH_END));
+}
+
+/* After one failure the mapping reads as zeros, so there is no point in trying again. */
+static bool read_dump(struct chains *chains, void (*read)(void *context), void *context) {
+    chains->has_lost_dump = chains->has_lost_dump || !hprof_file_read(chains->dump, read, context);
+    return !chains->has_lost_dump;
 }
 
 static void list_children(void *context) {
@@ -199,12 +202,9 @@ static void list_children(void *context) {
 
 const struct vector *heap_chain_children(const struct heap_chain_row *row) {
     struct node *node = (struct node *)row;
-    struct chains *chains = node->chains;
     if (node->children.count || row->level >= HEAP_STEP)
         return &node->children;
-    /* After one failure the mapping reads as zeros, so there is no point in trying again. */
-    if (chains->has_lost_dump || !hprof_file_read(chains->dump, list_children, node)) {
-        chains->has_lost_dump = true;
+    if (!read_dump(node->chains, list_children, node)) {
         node->children.count = 0;
         add_child(node, HEAP_MORE, node->group, xstrdup("unknown: " HPROF_CHANGED_MESSAGE));
     }
@@ -243,8 +243,8 @@ static void list_referrers(void *context) {
             end++;
         for (; i < end && rows->count < MAX_SHAPES_LISTED && has_memory_for_text(chains); i++) {
             const struct referrer *found = &search.found[i];
-            char *text = shapes_describe_from(chains->dump, &chains->shapes, found->step,
-                                              found->shape, HEAP_STEP_SEPARATOR);
+            char *text =
+                shapes_describe_from(chains->dump, &chains->shapes, found->step, found->shape);
             chains->unchecked_text_bytes += strlen(text);
             add_node(chains, rows, type, HEAP_REFERRER,
                      (struct instance_group){.instances = found->instances, .bytes = found->bytes},
@@ -270,10 +270,8 @@ bool heap_chain_find_referrers(const struct vector *rows, struct heap_job *job) 
         node->referrers.count = 0;
         request.node_of_type[node->type] = node;
     }
-    if (chains->has_lost_dump || !hprof_file_read(chains->dump, list_referrers, &request)) {
-        chains->has_lost_dump = true;
+    if (!read_dump(chains, list_referrers, &request))
         request.ok = error_set(&job->error, "take a new dump", HPROF_CHANGED_MESSAGE);
-    }
     free(request.node_of_type);
     return request.ok;
 }
@@ -300,7 +298,7 @@ static void find_instance(void *context) {
 
 const struct heap_chain_row *chains_find_instance(struct chains *chains, uint64_t id) {
     struct instance_request request = {.chains = chains, .id = id};
-    chains->has_lost_dump |= !hprof_file_read(chains->dump, find_instance, &request);
+    read_dump(chains, find_instance, &request);
     const struct heap_chain_row *row = request.found.count ? request.found.items[0] : NULL;
     vector_free(&request.found);
     return row;

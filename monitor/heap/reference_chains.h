@@ -15,8 +15,6 @@ enum heap_level {
     HEAP_MORE      /* a summary of the siblings that are not listed */
 };
 
-#define HEAP_STEP_SEPARATOR "; "
-
 #define FIELD FIELD_MEMBER
 struct heap_chain_row {
 #include "heap/chain_fields.def"

@@ -41,14 +41,13 @@ static bool add(struct references *references, const struct hprof *dump, uint32_
     if (!job_grow(job, &references->items, references->count, &references->capacity,
                   sizeof *references->items))
         return false;
-    references->items[references->count++] =
-        (struct reference){.type = object_type(dump, target),
-                           .shape = shape,
-                           .holder_type = step.type,
-                           .slot = step.kind == REF_ELEMENT ? 0 : step.position,
-                           .kind = step.kind,
-                           .target = target,
-                           .index = step.position};
+    references->items[references->count++] = (struct reference){.type = object_type(dump, target),
+                                                                .shape = shape,
+                                                                .holder_type = step.type,
+                                                                .slot = step_slot(step),
+                                                                .kind = step.kind,
+                                                                .target = target,
+                                                                .index = step.position};
     return true;
 }
 

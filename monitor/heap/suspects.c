@@ -81,7 +81,7 @@ static char *describe_duplicates(const struct hprof *dump, const struct pile *pi
 static bool add_row(struct suspects *suspects, const struct sites *sites, const struct pile *pile,
                     struct heap_job *job) {
     char *chain = shapes_describe_reference(sites->dump, sites->paths, pile->example_holder,
-                                            pile->example_position, HEAP_STEP_SEPARATOR, job);
+                                            pile->example_position, job);
     if (!chain)
         return false;
     char *others = list_other_holders(pile);

@@ -218,9 +218,10 @@ const struct inspection ages_inspection = {
                .keys = keys},
     .title = "Classes by age",
     .cost = "no pause; samples until stopped",
-    .description = "Shows which classes accumulate: the objects that are allocated from now on and "
-                   "survive GCs, sorted by old bytes. Start here to find a leak. Enter charts a "
-                   "class over the GCs; middle-aged objects have survived half the age limit. "
-                   "Needs JDK 11 or later.",
+    .description =
+        "Shows which classes accumulate: the objects that are allocated from now on and "
+        "survive GCs, sorted by old bytes. It finds a leak without a pause. Enter charts a "
+        "class over the GCs; middle-aged objects have survived half the age limit. "
+        "Needs JDK 11 or later.",
     .has_own_note = true,
     .profile = "ages"};

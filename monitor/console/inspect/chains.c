@@ -94,13 +94,17 @@ static void select_target(struct console *console) {
     chains_set_target(console, NULL, NULL);
 }
 
+static void draw_full_chain(struct console *console, struct area *area) {
+    const struct heap_chain_row *selected = screen_selected_row(console);
+    parts_draw_footer(area, area->height / 4, selected ? selected->chain : NULL);
+}
+
 static void draw(struct console *console, struct area area) {
     if (!parts_draw_header(console, &area))
         return;
     if (console->inspect.target_class)
         select_target(console);
-    const struct heap_chain_row *selected = grid_selected_row(screen_grid(console));
-    parts_draw_footer(&area, area.height / 4, selected ? selected->chain : NULL);
+    draw_full_chain(console, &area);
     grid_draw(screen_grid(console), area, true);
 }
 
@@ -124,8 +128,7 @@ static void draw_referrers(struct console *console, struct area area) {
     if (of)
         paint_format(area_take_top(&area, 1), 0, 0, STYLE_LABEL, "%.0f of %s", of->instances,
                      of->level == HEAP_INSTANCE ? of->chain : of->class);
-    const struct heap_chain_row *selected = grid_selected_row(screen_grid(console));
-    parts_draw_footer(&area, area.height / 4, selected ? selected->chain : NULL);
+    draw_full_chain(console, &area);
     screen_draw_grid(console, area,
                      of ? "Nothing in the dump refers to them."
                         : "This is a new dump. Press Esc, and choose the objects again.");
