@@ -158,7 +158,8 @@ bool heap_diff_add_holders(struct heap_diff *diff, const struct sites *sites,
             struct sums_key names = key_of(diff, type->name, type->loader);
             names.nesting = account.nesting;
             names.holder = account.nesting ? NULL : owner_name(diff, sites, account.site);
-            *cached = (struct cached_sums){key, sums_of(diff, names)};
+            cached->key = key;
+            cached->sums = sums_of(diff, names);
             cached->sums->roles = type->roles;
         }
         cached->sums->is_element |= sites->of_object[object] == account.site;

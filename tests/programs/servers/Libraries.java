@@ -75,8 +75,8 @@ public final class Libraries {
         for (int i = 0; i < 20; i++) {
             Connection pooled = DriverManager.getConnection("jdbc:h2:./orders");
             for (int first = 0; first < 20; first++)
-                pooled.createStatement().execute(
-                    "select note || id from orders where id between " + first + " and 400");
+                pooled.createStatement().execute("select note || id from orders where id between " +
+                                                 first + " and 400");
             open.add(pooled);
         }
     }
