@@ -36,12 +36,12 @@ def measure(host, millions, rounds, target_s):
         seconds, peaks = zip(*(turn[kind] for turn in turns))
         beyond = (max(peaks) - size) / objects
         report(f"`heap {kind}`, {millions} million objects, s", spread(seconds), f"`jcmd` dumps them: {dump_s:.2f}",
-               statistics.median(seconds), target_s)
+               seconds, target_s)
         report(f"`heap {kind}`, {millions} million, bytes an object beyond the file", f"{beyond:.0f}",
                f"the file: {size / objects:.0f}", beyond, 64)
     ratios = [turn["suspects"][0] / turn["classes"][0] for turn in turns]
     report(f"`heap suspects`, {millions} million, times as long as `heap classes`", spread(ratios),
-           f"`heap classes`: {statistics.median(turn['classes'][0] for turn in turns):.2f} s", statistics.median(ratios), 1.5)
+           f"`heap classes`: {statistics.median(turn['classes'][0] for turn in turns):.2f} s", ratios, 1.5)
     one, both = (max(turn[kind][1] for turn in turns) for kind in ("classes", "diff"))
     report(f"`heap diff`, {millions} million twice, times the peak memory of `heap classes`", f"{both / one:.2f}",
            f"`heap classes` of one: {one / 2**20:.0f} MiB", both / one, 1.2)
