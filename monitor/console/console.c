@@ -32,6 +32,11 @@ static SCREEN *open_terminal(void) {
         endwin();
         return NULL;
     }
+    /* Until it has been resumed once, ncurses writes after each move of the cursor. From then on a
+     * frame is one write, and it need not look for keys in between. */
+    endwin();
+    refresh();
+    typeahead(-1);
     cbreak();
     noecho();
     nodelay(stdscr, TRUE);

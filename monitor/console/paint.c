@@ -57,7 +57,10 @@ int paint_text(struct area area, int y, int x, enum style style, const char *tex
     char fitted[2048];
     int width = text_fit(fitted, sizeof fitted, text, area.width - x);
     attrset(attributes[style]);
-    mvaddstr(area.y + y, area.x + x, fitted);
+    /* ncurses would decode the text itself, but starts again at each byte of a character. */
+    wchar_t wide[sizeof fitted];
+    if (mbstowcs(wide, fitted, sizeof fitted) != (size_t)-1)
+        mvaddwstr(area.y + y, area.x + x, wide);
     return x + width;
 }
 
@@ -100,9 +103,13 @@ void paint_fill(struct area area, int y, enum style style) {
 }
 
 int paint_rule(struct area area, int y, const char *format, ...) {
-    const char *piece = text_is_unicode() ? "\u2500" : "-";
-    for (int x = 0; x < area.width; x++)
-        paint_text(area, y, x, STYLE_LABEL, piece);
+    if (y >= 0 && y < area.height && area.width > 0) {
+        cchar_t piece;
+        setcchar(&piece, text_is_unicode() ? L"\u2500" : L"-", attributes[STYLE_LABEL],
+                 (short)PAIR_NUMBER(attributes[STYLE_LABEL]), NULL);
+        attrset(A_NORMAL);
+        mvhline_set(area.y + y, area.x, &piece, area.width);
+    }
     char title[1024];
     va_list values;
     va_start(values, format);
