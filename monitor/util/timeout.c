@@ -4,7 +4,9 @@
 #include "common/shm/layout.h"
 #include "util/alloc.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -17,34 +19,87 @@ enum {
     MAX_STUCK_THREADS = 64
 };
 
-struct job {
-    void (*work)(void *);
-    atomic_bool is_released; /* by the caller or the thread; whichever comes second frees the job */
-    max_align_t data[];
+struct worker {
+    sem_t has_work, is_done;
+    void (*work)(void *); /* NULL ends the thread */
+    void *data;
+    atomic_bool is_released; /* by the caller and by the thread; if by the thread second, it ends */
 };
 
 static atomic_int stuck_threads;
+/* Starting a thread costs more than most reads, so one waits for the next. */
+static struct worker *_Atomic idle_worker;
 
-static void *run_job(void *context) {
-    struct job *job = context;
-    job->work(job->data);
-    if (atomic_exchange(&job->is_released, true)) {
-        free(job);
-        stuck_threads--;
+static void *run_worker(void *context) {
+    struct worker *worker = context;
+    for (;;) {
+        if (sem_wait(&worker->has_work) != 0)
+            continue;
+        if (!worker->work)
+            break;
+        worker->work(worker->data);
+        if (atomic_exchange(&worker->is_released, true)) {
+            free(worker->data);
+            stuck_threads--;
+            break;
+        }
+        sem_post(&worker->is_done);
     }
+    free(worker);
     return NULL;
 }
 
-static bool start_thread(pthread_t *thread, struct job *job) {
+/* A child process has none of its parent's threads. */
+static void forget_idle_worker(void) {
+    free(atomic_exchange(&idle_worker, NULL));
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_idle_worker);
+}
+
+static struct worker *start_worker(void) {
+    struct worker *worker = xcalloc(1, sizeof *worker);
+    sem_init(&worker->has_work, 0, 0);
+    sem_init(&worker->is_done, 0, 0);
     pthread_attr_t attributes;
+    pthread_t thread;
     sigset_t all;
     sigfillset(&all);
     pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setsigmask_np(&attributes, &all);
-    bool started = pthread_create(thread, &attributes, run_job, job) == 0;
+    if (pthread_create(&thread, &attributes, run_worker, worker) != 0) {
+        free(worker);
+        worker = NULL;
+    }
     pthread_attr_destroy(&attributes);
-    return started;
+    return worker;
+}
+
+static void keep_idle(struct worker *worker) {
+    struct worker *surplus = atomic_exchange(&idle_worker, worker);
+    if (surplus) {
+        surplus->work = NULL;
+        sem_post(&surplus->has_work);
+    }
+}
+
+/* Returns false if the worker is abandoned. */
+static bool await_worker(struct worker *worker, uint64_t timeout_ns) {
+    uint64_t end_ns = vmci_clock_ns(CLOCK_MONOTONIC) + timeout_ns;
+    struct timespec end = {(time_t)(end_ns / VMC_NS_PER_S), (long)(end_ns % VMC_NS_PER_S)};
+    int result;
+    do
+        result = sem_clockwait(&worker->is_done, CLOCK_MONOTONIC, &end);
+    while (result != 0 && errno == EINTR);
+    if (!atomic_exchange(&worker->is_released, true))
+        return false;
+    /* It has finished at the last moment, and is about to say so. */
+    while (result != 0)
+        result = sem_wait(&worker->is_done);
+    return true;
 }
 
 bool run_with_timeout(void (*work)(void *), void *data, size_t size) {
@@ -54,26 +109,22 @@ bool run_with_timeout(void (*work)(void *), void *data, size_t size) {
 bool run_with_timeout_of(uint64_t timeout_ns, void (*work)(void *), void *data, size_t size) {
     if (stuck_threads >= MAX_STUCK_THREADS)
         return false;
-    struct job *job = xcalloc(1, sizeof *job + size);
-    job->work = work;
-    memcpy(job->data, data, size);
-    pthread_t thread;
-    if (!start_thread(&thread, job)) {
+    struct worker *worker = atomic_exchange(&idle_worker, NULL);
+    if (!worker && !(worker = start_worker())) {
         /* Run without a timeout: a host that is out of threads still needs its monitor. */
-        free(job);
         work(data);
         return true;
     }
-    uint64_t end_ns = vmci_clock_ns(CLOCK_MONOTONIC) + timeout_ns;
-    struct timespec end = {(time_t)(end_ns / VMC_NS_PER_S), (long)(end_ns % VMC_NS_PER_S)};
-    if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &end) != 0) {
-        pthread_detach(thread);
-        if (!atomic_exchange(&job->is_released, true)) {
-            stuck_threads++;
-            return false;
-        }
+    worker->work = work;
+    worker->data = memcpy(xreallocarray(NULL, size, 1), data, size);
+    worker->is_released = false;
+    sem_post(&worker->has_work);
+    if (!await_worker(worker, timeout_ns)) {
+        stuck_threads++;
+        return false;
     }
-    memcpy(data, job->data, size);
-    free(job);
+    memcpy(data, worker->data, size);
+    free(worker->data);
+    keep_idle(worker);
     return true;
 }

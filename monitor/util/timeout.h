@@ -13,7 +13,8 @@ enum {
 };
 
 /* Runs `work` in a thread on a copy of `data`, and copies the result back. On timeout it returns
- * false and abandons the thread, so `work` must touch nothing but that copy. */
+ * false and abandons the thread, so `work` must touch nothing but that copy. The thread serves
+ * other callers too, so `work` cannot count on ids that as_user has given the caller. */
 bool run_with_timeout(void (*work)(void *), void *data, size_t size);
 
 /* The same, for work that may need more than a second. */
