@@ -281,7 +281,11 @@ struct fleet_totals fleet_total(const struct fleet *fleet) {
     }
     totals.alive = alive.count;
     totals.dead = fleet->vms.count - alive.count;
-    table_total(&vms_table, &alive, &totals.of_alive);
+    struct field_list summed;
+    table_parse_fields(&vms_table,
+                       "rss_bytes heap_used_bytes heap_max_bytes alloc_bytes_per_s cpu_pct",
+                       &summed, &(struct error){0});
+    table_total_fields(&vms_table, &summed, &alive, &totals.of_alive);
     vector_free(&alive);
     return totals;
 }

@@ -201,7 +201,7 @@ void fleet_track_vm(const struct fleet *fleet, struct vm *vm);
 
 struct fleet_totals {
     size_t alive, dead, alarmed[LEVELS];
-    struct vm_row of_alive;
+    struct vm_row of_alive; /* only RSS, the heap in use and its limit, allocation and CPU */
 };
 
 struct fleet_totals fleet_total(const struct fleet *fleet);

@@ -8,24 +8,28 @@
 
 #define AT(member) offsetof(struct vm_row, member)
 
-void services_group(const struct vector *vms, struct vector *services) {
-    struct vector sorted = {0};
+void services_group_unsorted(const struct vector *vms, struct vector *services) {
     struct map by_name = {0};
-    vector_add_all(&sorted, vms);
-    table_sort(&vms_table, (struct order){0}, &sorted);
-    for (size_t i = 0; i < sorted.count; i++) {
-        const char *name = vm_row_service(sorted.items[i]);
-        struct service *service = name ? map_find_pointer(&by_name, name, strlen(name)) : NULL;
-        if (!service) {
-            service = xcalloc(1, sizeof *service);
-            service->name = name;
-            vector_add(services, service);
-            if (name)
-                map_put_pointer(&by_name, name, strlen(name), service);
+    for (size_t i = 0; i < vms->count; i++) {
+        const char *name = vm_row_service(vms->items[i]);
+        struct service *unnamed = NULL;
+        struct service **service =
+            name ? map_get(&by_name, name, strlen(name), sizeof(void *)) : &unnamed;
+        if (!*service) {
+            *service = xcalloc(1, sizeof **service);
+            (*service)->name = name;
+            vector_add(services, *service);
         }
-        vector_add(&service->vms, sorted.items[i]);
+        vector_add(&(*service)->vms, vms->items[i]);
     }
     map_free(&by_name);
+}
+
+void services_group(const struct vector *vms, struct vector *services) {
+    struct vector sorted = {0};
+    vector_add_all(&sorted, vms);
+    table_sort(&vms_table, (struct order){0}, &sorted);
+    services_group_unsorted(&sorted, services);
     vector_free(&sorted);
 }
 

@@ -22,6 +22,8 @@ extern const struct table services_table;
 /* Adds a struct service for each service of the VMs, in the order of their worst VMs. The services
  * point into the VMs. */
 void services_group(const struct vector *vms, struct vector *services);
+/* The same in the order of `vms`. Sort a service's VMs before its row is filled. */
+void services_group_unsorted(const struct vector *vms, struct vector *services);
 void services_free(struct vector *services);
 
 /* Returns the row of the VM that was seen last. */

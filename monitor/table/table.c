@@ -191,16 +191,19 @@ static void add_to_total(const struct table *table, const struct field *field, c
     *total = is_max ? fmax(*total, number) : add_known(*total, number);
 }
 
-void table_total(const struct table *table, const struct vector *rows, void *total_row) {
-    struct field_list totalled = {0};
-    for (size_t i = 0; i < table->field_count; i++)
-        if (table->fields[i].total != TOTAL_NONE)
-            totalled.fields[totalled.count++] = &table->fields[i];
+void table_total_fields(const struct table *table, const struct field_list *fields,
+                        const struct vector *rows, void *total_row) {
     table_clear_row(table, total_row);
     /* Row by row, because thousands of rows do not stay in the cache from one field to the next. */
     for (size_t i = 0; i < rows->count; i++)
-        for (size_t j = 0; j < totalled.count; j++)
-            add_to_total(table, totalled.fields[j], rows->items[i], total_row);
+        for (size_t j = 0; j < fields->count; j++)
+            if (fields->fields[j]->total != TOTAL_NONE)
+                add_to_total(table, fields->fields[j], rows->items[i], total_row);
+}
+
+void table_total(const struct table *table, const struct vector *rows, void *total_row) {
+    struct field_list all = table_all_fields(table);
+    table_total_fields(table, &all, rows, total_row);
 }
 
 int compare_times(const void *left, const void *right) {

@@ -231,5 +231,8 @@ void table_sort(const struct table *table, struct order order, struct vector *ro
 
 /* Fills `total_row` with the sums and maxima of the known values. */
 void table_total(const struct table *table, const struct vector *rows, void *total_row);
+/* The same for some fields. The others are unknown. */
+void table_total_fields(const struct table *table, const struct field_list *fields,
+                        const struct vector *rows, void *total_row);
 
 #endif

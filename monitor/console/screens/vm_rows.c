@@ -23,7 +23,8 @@ static const struct folded_row *as_folded(const void *row) {
     return ((const struct vm_row *)row)->vm == folded_id ? row : NULL;
 }
 
-static struct folded_row *fold(const struct service *service) {
+static struct folded_row *fold(struct service *service) {
+    table_sort(&vms_table, (struct order){0}, &service->vms);
     size_t count = service->vms.count, size = count * sizeof(void *);
     struct folded_row *row = xcalloc(1, sizeof *row + size);
     service_fill_row(service, &row->total);
@@ -33,17 +34,19 @@ static struct folded_row *fold(const struct service *service) {
     return row;
 }
 
-static size_t *count_of_name(struct map *counts, const struct vm_row *row) {
-    const char *name = or_dash(row->name);
-    return map_get(counts, name, strlen(name), sizeof(size_t));
+/* Fills `counts` on first use, since most fleets have no tag. */
+static bool has_namesake(struct map *counts, const struct vector *rows, const char *name) {
+    for (size_t i = counts->values.count ? rows->count : 0; i < rows->count; i++) {
+        const char *other = or_dash(((const struct vm_row *)rows->items[i])->name);
+        ++*(size_t *)map_get(counts, other, strlen(other), sizeof(size_t));
+    }
+    return *(size_t *)map_find(counts, name, strlen(name)) > 1;
 }
 
 /* A tag says nothing until there is another row of that name, and the list is short of room. */
 static void choose_labels(const struct vector *rows) {
     struct map counts = {0};
     map_free(&shows_service);
-    for (size_t i = 0; i < rows->count; i++)
-        ++*count_of_name(&counts, rows->items[i]);
     for (size_t i = 0; i < rows->count; i++) {
         const struct vm_row *row = rows->items[i];
         if (!row->service || !row->name || strcmp(row->service, row->name) == 0)
@@ -51,7 +54,7 @@ static void choose_labels(const struct vector *rows) {
         size_t length = strlen(row->name);
         bool adds_tag =
             strncmp(row->service, row->name, length) == 0 && row->service[length] == '@';
-        if (!adds_tag || *count_of_name(&counts, row) > 1)
+        if (!adds_tag || has_namesake(&counts, rows, row->name))
             map_put_pointer(&shows_service, &rows->items[i], sizeof(void *), rows->items[i]);
     }
     map_free(&counts);
@@ -59,9 +62,10 @@ static void choose_labels(const struct vector *rows) {
 
 void vm_rows_fold(const struct vector *vms, struct vector *rows, struct vector *owned) {
     struct vector services = {0};
-    services_group(vms, &services);
+    /* The grid sorts the rows. */
+    services_group_unsorted(vms, &services);
     for (size_t i = 0; i < services.count; i++) {
-        const struct service *service = services.items[i];
+        struct service *service = services.items[i];
         void *row = service->vms.count == 1 ? service->vms.items[0] : fold(service);
         vector_add(rows, row);
         if (as_folded(row))
