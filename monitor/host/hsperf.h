@@ -5,6 +5,11 @@
 
 #include "host/jvms.h"
 
+enum {
+    /* HotSpot truncates a text to about this length. */
+    HSPERF_MAX_TEXT_BYTES = 1023
+};
+
 enum hsperf_result {
     HSPERF_OK,
     HSPERF_OFF,      /* -XX:-UsePerfData, -XX:+PerfDisableSharedMem, or its /tmp is full */
@@ -38,7 +43,7 @@ enum hsperf_result hsperf_parse(char *bytes, size_t size, struct hsperf *perf);
 /* Returns NAN if the counter is absent or negative. */
 __attribute__((format(printf, 2, 3))) double hsperf_number(const struct hsperf *perf,
                                                            const char *name_format, ...);
-/* Returns unsanitized text, or NULL if it is absent. HotSpot truncates it to 1,024 bytes. */
+/* Returns unsanitized text, or NULL if it is absent. */
 const char *hsperf_text(const struct hsperf *perf, const char *name);
 
 /* Writes the unsanitized name that the agent would give the JVM. `perf` may be empty. */

@@ -43,6 +43,8 @@ struct vm_memory {
     /* Why the latest attempt left malloc's parts or more unknown, and what would help; or NULL. */
     const char *unknown_why;
 
+    /* At least this much of the anonymous RSS is heap. Only a source that knows sets it. */
+    double heap_anon_bytes;
     uint64_t tried_ns, cost_ns; /* of the latest attempt, for the source's rate limit */
 };
 

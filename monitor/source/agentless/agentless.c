@@ -1,5 +1,6 @@
 #include "source/agentless/agentless.h"
 
+#include "common/hotspot/collector.h"
 #include "common/hotspot/jdk.h"
 #include "host/crash_log.h"
 #include "host/procfs.h"
@@ -40,7 +41,7 @@ struct jvm_reader {
     const char *owned_name; /* the name that the service was made from */
     bool lacks_container_name;
 
-    bool has_crash_log_path, exits_on_out_of_memory, is_ending;
+    bool has_crash_log_path, exits_on_out_of_memory, has_anonymous_heap, is_ending;
     char crash_log[CRASH_LOG_PATH_SIZE];
     struct post_mortem post_mortem;
 };
@@ -174,6 +175,27 @@ static void read_ownership(struct jvm_reader *reader) {
     reader->owned_name = vm->row.name;
 }
 
+/* Options can put the heap in a file or in huge pages, and HotSpot truncates the list of them. */
+static bool has_anonymous_heap(const struct hsperf *perf, const struct vm_row *row) {
+    const char *options = hsperf_text(perf, "java.rt.vmArgs");
+    const char *options_from_file = hsperf_text(perf, "java.rt.vmFlags");
+    return row->collector && !collector_named(row->collector)->has_shmem_heap && options &&
+           strlen(options) < HSPERF_MAX_TEXT_BYTES && !strstr(options, "-XX:Allocate") &&
+           !strstr(options, "LargePages") && !strstr(options, "HugeTLBFS") &&
+           !strstr(options, "UseSHM") && text_equals(options_from_file, "");
+}
+
+/* Pages that the heap has used stay resident after a GC, until they are given back or swapped. */
+static void track_resident_heap(struct vm *vm, const struct vm_row *before) {
+    const struct vm_row *row = &vm->row;
+    double lost_bytes = fmax(before->heap_committed_bytes - row->heap_committed_bytes, 0) +
+                        fmax(before->anon_rss_bytes - row->anon_rss_bytes, 0) +
+                        fmax(row->swap_bytes - before->swap_bytes, 0);
+    double *bytes = &vm->memory.heap_anon_bytes;
+    *bytes = fmax(fmin(*bytes - lost_bytes, row->heap_committed_bytes),
+                  row->heap_used_bytes - row->swap_bytes);
+}
+
 static void read_jvm(struct jvm_reader *reader, const struct source_context *context) {
     struct vm *vm = reader->vm;
     struct hsperf perf = {0};
@@ -194,6 +216,7 @@ static void read_jvm(struct jvm_reader *reader, const struct source_context *con
         reader->has_crash_log_path = options;
         reader->exits_on_out_of_memory = options && strstr(options, "-XX:+ExitOnOutOfMemoryError");
     }
+    reader->has_anonymous_heap = has_anonymous_heap(&perf, &vm->row);
     hsperf_free(&perf);
 }
 
@@ -226,6 +249,10 @@ static bool read_row(struct jvm_reader *reader, const struct source_context *con
     }
     wait_watch_start(&reader->post_mortem.wait, reader->jvm.process.pid, false);
     process_fill_row(process, row);
+    if (reader->has_anonymous_heap)
+        track_resident_heap(vm, &last_row);
+    else
+        vm->memory.heap_anon_bytes = 0;
     row->time = row->last_seen = fleet->time;
     row->state = process->stopped            ? STATE_STOPPED
                  : row->pause_running_us > 0 ? STATE_IN_GC

@@ -101,6 +101,7 @@ void space_close(struct address_space *space) {
     for (size_t i = 0; i < space->count; i++)
         free(space->regions[i].pages);
     free(space->regions);
+    free(space->cache);
     if (space->pagemap.fd >= 0)
         close(space->pagemap.fd);
     if (space->memory_fd >= 0)
@@ -207,15 +208,40 @@ static bool read_in_page(struct address_space *space, uint64_t address, void *to
     return pread(space->memory_fd, to, size, (off_t)address) == (ssize_t)size;
 }
 
-bool space_read(struct address_space *space, uint64_t address, void *to, size_t size) {
+static bool copy_from_cache(struct address_space *space, uint64_t address, void *to, size_t size) {
+    uint64_t page = space_page_of(space, address);
+    size_t slot = page / space->page_bytes % SPACE_CACHED_PAGES;
+    if (!space->cache)
+        space->cache = xreallocarray(NULL, SPACE_CACHED_PAGES, space->page_bytes);
+    char *copy = space->cache + slot * space->page_bytes;
+    if (space->cached[slot] != page)
+        space->cached[slot] =
+            space_region_at(space, page) && read_in_page(space, page, copy, space->page_bytes)
+                ? page
+                : 0;
+    if (space->cached[slot])
+        memcpy(to, copy + (address - page), size);
+    return space->cached[slot];
+}
+
+static bool read_by_page(struct address_space *space, uint64_t address, void *to, size_t size,
+                         bool (*read)(struct address_space *, uint64_t, void *, size_t)) {
     for (size_t done = 0, step; done < size; done += step) {
         uint64_t in_page = space->page_bytes - (address + done) % space->page_bytes;
         step = in_page < size - done ? in_page : size - done;
         if (space->memory_fd < 0 || !has_time(space) ||
-            !read_in_page(space, address + done, (char *)to + done, step))
+            !read(space, address + done, (char *)to + done, step))
             return false;
     }
     return true;
+}
+
+bool space_read(struct address_space *space, uint64_t address, void *to, size_t size) {
+    return read_by_page(space, address, to, size, read_in_page);
+}
+
+bool space_read_cached(struct address_space *space, uint64_t address, void *to, size_t size) {
+    return read_by_page(space, address, to, size, copy_from_cache);
 }
 
 uint64_t space_word(struct address_space *space, uint64_t address) {

@@ -37,6 +37,10 @@ struct region {
     uint8_t *pages;   /* a byte for each, once one was needed */
 };
 
+enum {
+    SPACE_CACHED_PAGES = 64
+};
+
 struct address_space {
     pid_t pid;
     struct pagemap pagemap;
@@ -44,6 +48,8 @@ struct address_space {
     uint64_t page_bytes;
     struct region *regions; /* by address */
     size_t count, tracked_pages;
+    char *cache;                         /* copies of pages, each in the slot of its number */
+    uint64_t cached[SPACE_CACHED_PAGES]; /* their addresses; 0 for none */
     /* Unless the process may have forked, a page that is not its own is the kernel's zero page. */
     bool may_share_pages;
 
@@ -64,6 +70,10 @@ struct region *space_region_at(const struct address_space *space, uint64_t addre
 
 /* Copies the process's memory. It refuses a page in swap, which a read would bring back. */
 bool space_read(struct address_space *space, uint64_t address, void *to, size_t size);
+
+/* The same from a copy of the page, which may be from earlier in this account. A search that reads
+ * many small objects thus needs one call for each page. It also refuses an unknown mapping. */
+bool space_read_cached(struct address_space *space, uint64_t address, void *to, size_t size);
 
 /* Returns 0 if the word cannot be read. */
 uint64_t space_word(struct address_space *space, uint64_t address);

@@ -94,7 +94,7 @@ static void mark_class(struct address_space *space, struct map *marks,
                        const struct class_layout *layout, struct vector *pending) {
     uint64_t address = (uintptr_t)pending->items[--pending->count];
     char class[MAX_CLASS_BYTES];
-    if (!read_mapped(space, address, class, layout->bytes))
+    if (!space_read_cached(space, address, class, layout->bytes))
         return;
     marks_add(marks, space, address, PART_METASPACE);
     int32_t kind;
@@ -143,7 +143,7 @@ static void scan_words(struct address_space *space, struct map *marks, struct ma
 static size_t object_bytes(struct address_space *space, uint64_t address) {
     uint64_t before[1 + NMT_HEADER_BYTES / sizeof(uint64_t)];
     if (!space_is_resident(space, address) ||
-        !space_read(space, address - sizeof before, before, sizeof before))
+        !space_read_cached(space, address - sizeof before, before, sizeof before))
         return 0;
     uint64_t bytes = glibc_block_bytes(before[COUNT_OF(before) - 1]);
     if (!bytes && glibc_block_bytes(before[0]))
@@ -157,7 +157,7 @@ static void scan_objects(struct address_space *space, struct map *marks, struct 
     for (size_t i = 0; i < visits->values.count; i++) {
         const struct visit *visit = visits->values.items[i];
         size_t bytes = object_bytes(space, visit->address);
-        if (space_read(space, visit->address, words, bytes))
+        if (space_read_cached(space, visit->address, words, bytes))
             scan_words(space, marks, visits, words, bytes / sizeof *words, visit->depth_left);
     }
     map_free(visits);

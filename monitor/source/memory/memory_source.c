@@ -62,11 +62,13 @@ static bool is_wanted(const struct fleet *fleet, const struct vm *vm) {
 }
 
 /* Returns an upper bound on what malloc holds, from the figures that every refresh has. */
-static double unexplained_bytes(const struct vm_row *row) {
+static double unexplained_bytes(const struct vm *vm) {
+    const struct vm_row *row = &vm->row;
+    double meta_bytes = fmax(row->meta_used_bytes, 0), heap_bytes = vm->memory.heap_anon_bytes;
     double bytes = isnan(row->offheap_rss_bytes) ? row->rss_bytes - fmax(row->heap_used_bytes, 0)
                                                  : row->offheap_rss_bytes;
-    return fmin(bytes - fmax(row->meta_used_bytes, 0), row->anon_rss_bytes) -
-           fmax(row->direct_bytes, 0);
+    double anon_bytes = row->anon_rss_bytes - (heap_bytes > 0 ? heap_bytes + meta_bytes : 0);
+    return fmin(bytes - meta_bytes, anon_bytes) - fmax(row->direct_bytes, 0);
 }
 
 static double usual_interval_s(const struct vm *vm) {
@@ -145,8 +147,7 @@ static void take_account(struct memory_reader *reader, struct vm *vm, unsigned c
 static int longest_waiting_first(const void *left, const void *right) {
     const struct vm *a = *(const struct vm *const *)left, *b = *(const struct vm *const *)right;
     int order = compare_numbers((double)a->memory.tried_ns, (double)b->memory.tried_ns);
-    return order ? order
-                 : compare_numbers(-unexplained_bytes(&a->row), -unexplained_bytes(&b->row));
+    return order ? order : compare_numbers(-unexplained_bytes(a), -unexplained_bytes(b));
 }
 
 static bool has_budget(const struct memory_reader *reader, uint64_t now_ns) {
@@ -183,7 +184,7 @@ static bool needs_account(const struct fleet *fleet, const struct vm *vm) {
     return !vm_row_is_dead(row) && row->pid > 0 &&
            (is_wanted(fleet, vm) || may_outgrow_limit(row) ||
             (row->rss_bytes >= MIN_UNEXPLAINED_BYTES &&
-             unexplained_bytes(row) >= MIN_UNEXPLAINED_BYTES));
+             unexplained_bytes(vm) >= MIN_UNEXPLAINED_BYTES));
 }
 
 static void fill_row(const struct fleet *fleet, struct vm *vm) {
