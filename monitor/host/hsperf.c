@@ -24,13 +24,9 @@ enum {
 
 struct hsperf_counter {
     const char *name, *text; /* `text` is NULL for a number */
+    size_t name_length;
     int64_t number;
 };
-
-static int compare_names(const void *left, const void *right) {
-    return strcmp(((const struct hsperf_counter *)left)->name,
-                  ((const struct hsperf_counter *)right)->name);
-}
 
 /* Returns the entry's length, or 0 if it is malformed or longer than `available`. */
 static size_t parse_entry(char *at, size_t available, struct hsperf_counter *counter) {
@@ -47,6 +43,7 @@ static size_t parse_entry(char *at, size_t available, struct hsperf_counter *cou
         !memchr(at + entry.name_offset, '\0', entry.data_offset - entry.name_offset))
         return 0;
     *counter = (struct hsperf_counter){.name = at + entry.name_offset};
+    counter->name_length = strlen(counter->name);
     if (is_text) {
         at[data_end - 1] = '\0';
         counter->text = at + entry.data_offset;
@@ -81,7 +78,6 @@ static enum hsperf_result parse(struct hsperf *perf, size_t size) {
             return HSPERF_DAMAGED;
         at += length;
     }
-    qsort(perf->counters, perf->count, sizeof *perf->counters, compare_names);
     return HSPERF_OK;
 }
 
@@ -201,10 +197,14 @@ enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
     return HSPERF_DENIED;
 }
 
+/* Too few of the counters are looked up to repay sorting them. */
 static const struct hsperf_counter *find(const struct hsperf *perf, const char *name) {
-    return perf->count ? bsearch(&(struct hsperf_counter){.name = name}, perf->counters,
-                                 perf->count, sizeof *perf->counters, compare_names)
-                       : NULL;
+    size_t length = strlen(name);
+    for (size_t i = 0; i < perf->count; i++)
+        if (perf->counters[i].name_length == length &&
+            memcmp(perf->counters[i].name, name, length) == 0)
+            return &perf->counters[i];
+    return NULL;
 }
 
 double hsperf_number(const struct hsperf *perf, const char *name_format, ...) {

@@ -23,7 +23,7 @@ enum hsperf_result {
 /* A private copy of the counters. */
 struct hsperf {
     char *bytes;
-    struct hsperf_counter *counters; /* sorted by name */
+    struct hsperf_counter *counters;
     size_t count;
     bool is_outside_tmp; /* which suggests -XX:AltTempDir */
     bool is_from_memory;
