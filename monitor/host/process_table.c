@@ -1,17 +1,20 @@
 #include "host/process_table.h"
 
+#include "common/os/process.h"
 #include "host/jvms.h"
 #include "host/procfs.h"
 #include "util/text.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
     MAX_CHECK_INTERVAL_S = 10,
-    AGE_PER_INTERVAL = 4,
-    RECENT_PIDS = 256
+    LIST_INTERVAL_S = 10,
+    AGE_PER_INTERVAL = 4
 };
 
 static int compare_pids(const void *left, const void *right) {
@@ -52,48 +55,110 @@ static uint64_t hash_view(int proc, const char *process) {
     return view;
 }
 
-/* On the first update, only a process with a pid near ours is assumed to be young. */
-static uint64_t estimate_start(const struct process_table *table, pid_t pid) {
-    bool is_old = !table->count && abs(pid - getpid()) > RECENT_PIDS;
-    return table->updated_ns -
-           (is_old ? VMC_NS_PER_S * AGE_PER_INTERVAL * MAX_CHECK_INTERVAL_S : 0);
+/* Returns the pid that the kernel gave out last, or 0 if that is unknown. */
+static pid_t read_last_pid(const struct process_table *table) {
+    char text[16] = "";
+    if (table->shows_own_pids)
+        vmci_read_text("/proc/sys/kernel/ns_last_pid", text, sizeof text);
+    return (pid_t)strtol(text, NULL, 10);
 }
 
-void process_table_update(struct process_table *table) {
-    table->updated_ns = vmc_now();
-    if (!table->proc && !(table->proc = opendir("/proc")))
-        return;
-    int proc = dirfd(table->proc);
-    uint64_t own_view = hash_view(proc, "self");
-    struct process_entry *entries = NULL;
-    size_t count = 0, capacity = 0;
-    rewinddir(table->proc);
+/* Lists /proc anew from the entry at `first` on, or all of it for 0. */
+static void list_from(struct process_table *table, size_t first) {
+    size_t count = first, capacity = table->count + 64;
+    struct process_entry *entries = xreallocarray(NULL, capacity, sizeof *entries);
+    long position = first ? table->entries[first].position : 0;
+    if (first)
+        memcpy(entries, table->entries, first * sizeof *entries);
+    else
+        table->listed_ns = table->updated_ns;
+    seekdir(table->proc, position);
     /* The kernel lists processes in pid order. */
-    for (const struct dirent *file; (file = readdir(table->proc));) {
+    for (const struct dirent *file; (file = readdir(table->proc)); position = file->d_off) {
         pid_t pid = (pid_t)strtol(file->d_name, NULL, 10);
-        if (pid <= 0)
+        if (pid <= (count ? entries[count - 1].pid : 0))
             continue;
-        if (count == capacity) {
-            capacity = 2 * capacity + table->count + 64;
-            entries = xreallocarray(entries, capacity, sizeof *entries);
-        }
+        if (count == capacity)
+            entries = xreallocarray(entries, capacity *= 2, sizeof *entries);
         struct process_entry *entry = &entries[count++], *known = process_table_find(table, pid);
         *entry = known && known->inode == file->d_ino
                      ? *known
-                     : (struct process_entry){.pid = pid,
-                                              .inode = file->d_ino,
-                                              .started_ns = estimate_start(table, pid)};
-        if (table->updated_ns < entry->check_at_ns)
-            continue;
-        entry->needs_shm_lookup = true;
-        uint64_t view = hash_view(proc, file->d_name);
-        entry->view = view == own_view ? 0 : view;
-        entry->threads = jvms_enough_threads(proc, pid);
-        entry->check_at_ns = process_table_next_time(table, entry, MAX_CHECK_INTERVAL_S);
+                     : (struct process_entry){.pid = pid, .inode = file->d_ino};
+        entry->position = position;
     }
     free(table->entries);
     table->entries = entries;
     table->count = count;
+}
+
+/* Pids rise until they wrap around, so new processes are above the last pid of an earlier update.
+ * That is the one before last, because a process has its pid a moment before /proc shows it. */
+static void list_processes(struct process_table *table) {
+    pid_t earlier = table->last_pids[0], previous = table->last_pids[1], now = read_last_pid(table);
+    table->last_pids[0] = previous;
+    table->last_pids[1] = now;
+    if (!earlier || previous < earlier || now < previous ||
+        table->updated_ns - table->listed_ns >= LIST_INTERVAL_S * VMC_NS_PER_S) {
+        list_from(table, 0);
+    } else if (now > earlier) {
+        size_t first = 0;
+        while (first + 1 < table->count && table->entries[first + 1].pid <= earlier)
+            first++;
+        list_from(table, first);
+    }
+}
+
+/* Sets the start and the threads. Returns false for a kernel thread: they are most of a host's
+ * processes, and never become anything else. */
+static bool read_new_process(const struct process_table *table, struct process_entry *entry) {
+    struct procfs_stat stat;
+    entry->started_ns = table->updated_ns;
+    if (!procfs_read_stat(entry->pid, &stat))
+        return true;
+    /* Modulo 2^64, because the machine may have been suspended since. */
+    entry->started_ns -= (uint64_t)(fmax(procfs_uptime_s(stat.start_ticks), 0) * 1e9);
+    entry->threads = stat.threads >= JVM_MIN_THREADS ? (unsigned)stat.threads : 0;
+    return !stat.is_kernel_thread;
+}
+
+static void check_due_processes(struct process_table *table) {
+    int proc = dirfd(table->proc);
+    uint64_t own_view = 0;
+    for (struct process_entry *entry = table->entries; entry < table->entries + table->count;
+         entry++) {
+        bool is_due = table->updated_ns >= entry->check_at_ns && !entry->skips_update;
+        entry->skips_update = false;
+        if (!is_due)
+            continue;
+        if (entry->started_ns) {
+            entry->threads = jvms_enough_threads(proc, entry->pid);
+        } else if (!read_new_process(table, entry)) {
+            entry->check_at_ns = UINT64_MAX;
+            continue;
+        }
+        char name[16];
+        snprintf(name, sizeof name, "%d", entry->pid);
+        own_view = own_view ? own_view : hash_view(proc, "self");
+        uint64_t view = hash_view(proc, name);
+        entry->view = view == own_view ? 0 : view;
+        entry->needs_shm_lookup = true;
+        entry->check_at_ns = process_table_next_time(table, entry, MAX_CHECK_INTERVAL_S);
+    }
+}
+
+static bool open_proc(struct process_table *table) {
+    struct procfs_status self;
+    table->shows_own_pids = procfs_read_status(PROCFS_SELF, &self) && self.is_in_our_pid_namespace;
+    table->proc = opendir("/proc");
+    return table->proc;
+}
+
+void process_table_update(struct process_table *table) {
+    table->updated_ns = vmc_now();
+    if (!table->proc && !open_proc(table))
+        return;
+    list_processes(table);
+    check_due_processes(table);
 }
 
 bool process_table_may_be(struct process_entry *entry, uint64_t pid_namespace, uint64_t inner_pid) {

@@ -10,7 +10,8 @@
 struct process_entry {
     pid_t pid;
     ino_t inode;          /* of /proc/PID, which changes when a pid is reused */
-    uint64_t started_ns;  /* an estimate of its start time */
+    long position;        /* in the listing of /proc */
+    uint64_t started_ns;  /* 0 before the first check */
     uint64_t check_at_ns; /* when to read `threads` and `view` again */
     unsigned threads;     /* 0 if there are too few for a JVM */
     /* A hash of its mount namespace and root; 0 if they are ours, or if access is denied. */
@@ -21,6 +22,7 @@ struct process_entry {
     /* The sources keep their own state for the process here. */
     bool needs_shm_lookup; /* the table sets this at each check */
     uint64_t shm_dir_id;   /* of the /dev/shm that it sees; 0 if that is ours or unknown */
+    bool skips_update;     /* the next one does not check it, however late that comes */
     bool has_row;
     unsigned inspected_threads;
     uint64_t inspect_at_ns;
@@ -29,11 +31,14 @@ struct process_entry {
 /* A zeroed table is empty. */
 struct process_table {
     DIR *proc;
+    bool shows_own_pids;           /* it is the /proc of our PID namespace */
     struct process_entry *entries; /* sorted by pid */
     size_t count;
-    uint64_t updated_ns;
+    uint64_t updated_ns, listed_ns; /* the latter is when all of /proc was listed */
+    pid_t last_pids[2]; /* the kernel's latest, at the two previous updates; the older first */
 };
 
+/* Adds every new process. One that has ended may stay for 10 s. */
 void process_table_update(struct process_table *table);
 void process_table_free(struct process_table *table);
 

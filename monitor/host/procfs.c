@@ -19,12 +19,14 @@ enum {
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREADS = 20,
+    STAT_RSS_PAGES = 24,
     STAT_PENDING_SIGNALS = 31,
     STAT_EXIT_CODE = 52
 };
 
 enum {
-    PF_EXITING = 4, /* in STAT_FLAGS */
+    PF_EXITING = 4, /* these two are in STAT_FLAGS */
+    PF_KTHREAD = 0x200000,
     /* /proc/PID/status lists up to 65,536 groups before most of its fields. */
     MAX_STATUS_BYTES = 1 << 20,
     /* Columns of its Uid, Gid and NSpid lines. */
@@ -68,7 +70,9 @@ bool procfs_each_record(pid_t pid, const char *file, char delimiter,
     FILE *stream = fopen(procfs_path(pid, "%s", file).text, "re");
     if (!stream)
         return false;
-    char *record = NULL;
+    /* Otherwise stdio would ask for the block size, and read a kilobyte at a time. */
+    char buffer[4096], *record = NULL;
+    setvbuf(stream, buffer, _IOFBF, sizeof buffer);
     size_t size = 0;
     for (ssize_t length; (length = getdelim(&record, &size, delimiter, stream)) > 0;) {
         if (record[length - 1] == delimiter)
@@ -109,10 +113,12 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *stat) {
         .is_zombie = state == 'Z',
         .is_stopped = state == 'T' || state == 't',
         .is_exiting = vmci_stat_field(text, STAT_FLAGS) & PF_EXITING,
+        .is_kernel_thread = vmci_stat_field(text, STAT_FLAGS) & PF_KTHREAD,
         .is_being_killed = vmci_stat_field(text, STAT_PENDING_SIGNALS) & 1U << (SIGKILL - 1),
         .exit_code = (int)vmci_stat_field(text, STAT_EXIT_CODE),
         .cpu_us = ticks_to_s(ticks * 1000000),
         .threads = (double)vmci_stat_field(text, STAT_THREADS),
+        .rss_pages = vmci_stat_field(text, STAT_RSS_PAGES),
         .minor_faults = (double)vmci_stat_field(text, VMCI_STAT_MINOR_FAULTS),
         .major_faults = (double)vmci_stat_field(text, VMCI_STAT_MAJOR_FAULTS)};
     return true;

@@ -47,10 +47,11 @@ double procfs_bytes_after(const char *text, const char *label);
 /* The fields of /proc/PID/stat that the monitor uses. */
 struct procfs_stat {
     uint64_t start_ticks; /* with the pid, this identifies a process */
-    bool is_zombie, is_stopped;
+    bool is_zombie, is_stopped, is_kernel_thread;
     bool is_exiting;      /* it has lost its mappings, but may still hold its file locks */
     bool is_being_killed; /* SIGKILL is pending */
     int exit_code;        /* of a zombie, as from waitpid */
+    uint64_t rss_pages;   /* may lack a few pages for each CPU */
     double cpu_us, threads, minor_faults, major_faults;
 };
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum {
+    CACHE_LINE_BYTES = 64,
     /* Without a limit, a planted object could make a reader copy a gigabyte. */
     MAX_DETACHED_BYTES = 1 << 20
 };
@@ -104,6 +105,15 @@ enum object_state object_probe(const struct object *object, int directory) {
         (object->is_detached && (uint64_t)status.st_size < object->header.object_size))
         return OBJECT_UNLINKED;
     return alive < 0 ? OBJECT_UNKNOWN : alive ? OBJECT_ALIVE : OBJECT_DEAD;
+}
+
+/* A prefetch never faults, so it needs no protection. */
+void object_prefetch(const struct object *object) {
+    for (size_t at = 0; at < sizeof *object->status; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((char *)object->status + at);
+    for (int index = 0; index < VMC_VM_PARTS; index++)
+        if (object->rings[index].head)
+            __builtin_prefetch(object->rings[index].head);
 }
 
 bool object_read_protected(const struct object *object, void (*read)(void *), void *context) {

@@ -40,6 +40,9 @@ enum object_state {
 /* Tests the lock that the object's writer holds while it lives. */
 enum object_state object_probe(const struct object *object, int directory);
 
+/* Starts to load what a reader looks at first. Each is a cache miss, and they can overlap. */
+void object_prefetch(const struct object *object);
+
 /* Runs `read`, and returns false if the object was truncated meanwhile. Every access to the mapping
  * must happen inside `read`, which may be aborted at any such access and so must hold no resource.
  */

@@ -15,26 +15,35 @@ enum {
     RECENT_PROCESSES = 251
 };
 
+/* The status is the dearer file, and only its sizes are needed. They change through page faults or
+ * with the RSS, except that pages in swap can be freed. */
+static bool has_same_sizes(const struct process_watch *watch, const struct procfs_stat *stat) {
+    return watch->rss_pages && stat->rss_pages == watch->rss_pages &&
+           stat->minor_faults == watch->now.minor_faults &&
+           stat->major_faults == watch->now.major_faults && watch->status.swap_bytes == 0;
+}
+
 static bool read_process(struct process_watch *watch, const struct vm_row *row) {
     pid_t pid = watch->identity.pid;
     struct procfs_stat stat;
     if (!procfs_read_stat(pid, &stat) || stat.start_ticks != watch->identity.start_ticks ||
         stat.is_zombie || stat.is_exiting || stat.is_being_killed)
         return false;
+    struct procfs_status *status = &watch->status;
+    if (!has_same_sizes(watch, &stat) && !procfs_read_status(pid, status))
+        return false;
+    watch->rss_pages = stat.rss_pages;
     watch->now = (struct process){.stopped = stat.is_stopped,
                                   .cpu_us = stat.cpu_us,
                                   .threads = stat.threads,
                                   .minor_faults = stat.minor_faults,
                                   .major_faults = stat.major_faults};
-    struct procfs_status status;
-    if (!procfs_read_status(pid, &status))
-        return false;
-    rss_read(&watch->rss, pid, &status, row, &watch->now.rss_bytes, &watch->pss_bytes);
-    watch->now.swap_bytes = status.swap_bytes;
-    watch->now.anon_bytes = status.anon_bytes;
+    rss_read(&watch->rss, pid, status, row, &watch->now.rss_bytes, &watch->pss_bytes);
+    watch->now.swap_bytes = status->swap_bytes;
+    watch->now.anon_bytes = status->anon_bytes;
     /* The kernel's peak has each page once for each mapping of it. */
     bool is_overstated = runtime_find(row->runtime)->is_jvm && rss_may_map_heap_thrice(row);
-    watch->now.peak_rss_bytes = is_overstated ? NAN : status.peak_rss_bytes;
+    watch->now.peak_rss_bytes = is_overstated ? NAN : status->peak_rss_bytes;
     return true;
 }
 

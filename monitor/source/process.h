@@ -3,6 +3,7 @@
 #define SOURCE_PROCESS_H
 
 #include "host/identity.h"
+#include "host/procfs.h"
 #include "model/fleet.h"
 #include "source/cpu_pressure.h"
 #include "source/rss.h"
@@ -17,6 +18,8 @@ struct process {
 struct process_watch {
     struct identity identity;
     struct process now;
+    struct procfs_status status;
+    uint64_t rss_pages; /* from the stat that was read with it */
     struct rss_count rss;
     struct cgroup_reading cgroup;
     struct cpu_pressure cpu;

@@ -178,6 +178,8 @@ static bool needs_last_row(const struct vm_reader *reader, bool has_read_row) {
 static void read_vms(struct segment *segment, bool with_rows) {
     for (size_t i = 0; i < segment->vms.count; i++) {
         struct vm_reader *reader = segment->vms.items[i];
+        if (with_rows && i + 1 < segment->vms.count)
+            vm_reader_prefetch(segment->vms.items[i + 1]);
         bool was_truncated =
             reader->is_selected && !(with_rows ? vm_reader_read_row(reader, segment->fleet)
                                                : vm_reader_read_cycles(reader, segment->fleet));
@@ -221,8 +223,10 @@ static void mark_listed_processes(struct segment *segment) {
         entry->has_row = true;
         /* Another check would only find again what the process is, and where its object is. */
         const struct shm_dir *dir = reader->object.dir;
-        if (dir == segment->discovery.dirs.all.items[0] || dir->id == entry->shm_dir_id)
+        if (dir == segment->discovery.dirs.all.items[0] || dir->id == entry->shm_dir_id) {
             entry->check_at_ns = segment->processes->updated_ns + RECHECK_DELAY_S * VMC_NS_PER_S;
+            entry->skips_update = true;
+        }
     }
 }
 

@@ -13,7 +13,6 @@
 #include "source/shm/signals.h"
 #include "source/shm/vm_ending.h"
 #include "source/shm/vm_ownership.h"
-#include "source/shm/window.h"
 #include "util/times.h"
 
 #include <stdlib.h>
@@ -214,7 +213,7 @@ static void fill_process(struct vm_reader *reader, const struct window *window, 
     /* The agent's count is older than the RSS, and may no longer be consistent with it. */
     if (ended || row->offheap_rss_bytes > row->rss_bytes)
         row->offheap_rss_bytes = row->offheap_anon_bytes = NAN;
-    row->cpu_pct = 100 * window_rate(&measured, samples, process.cpu_us * 1000) / 1e9;
+    row->cpu_pct = 100 * window_cpu_rate(&measured, &reader->object, process.cpu_us * 1000) / 1e9;
 }
 
 static uint64_t later(uint64_t a, uint64_t b) {
@@ -251,7 +250,7 @@ static void read_row(void *context) {
     uint64_t seen_ns =
         !ended ? to_vm_clock(object, vmc_now())
                : later(later(load(&object->status->seen_ns), since_ns), reader->cursor.last_end_ns);
-    struct window window = window_ending_at(object, seen_ns);
+    struct window window = window_ending_at(object, seen_ns, &reader->window_starts);
 
     row->time = reading->fleet->time;
     row->state = state_of(reader, exited, since_ns);
@@ -284,8 +283,7 @@ static void read_row(void *context) {
     struct vmc_gauges gauges;
     vmc_ring_read_latest(&object->rings[VMC_PART_GAUGES], &gauges, sizeof gauges);
     records_fill_gauges(vm, &gauges);
-    row->alloc_bytes_per_s =
-        window_rate(&window, &object->rings[VMC_PART_ALLOCATION], row->alloc_bytes);
+    row->alloc_bytes_per_s = window_alloc_rate(&window, object, row->alloc_bytes);
     if (totals)
         records_fill_causes(vm, totals, object->status,
                             object->header.minor >= FIRST_MINOR_WITH_CAUSES);
@@ -324,6 +322,11 @@ static void read_earlier_log(struct vm_reader *reader, struct fleet *fleet) {
         object_read_protected(&reader->object, find_boundary, &search) && search.is_found)
         earlier_log_read(&reader->earlier_log, &search.boundary,
                          reader->has_process ? &reader->process.identity : NULL, reader->vm, fleet);
+}
+
+void vm_reader_prefetch(const struct vm_reader *reader) {
+    object_prefetch(&reader->object);
+    window_prefetch(&reader->object, &reader->window_starts);
 }
 
 bool vm_reader_read_cycles(struct vm_reader *reader, struct fleet *fleet) {

@@ -6,12 +6,14 @@
 #include "source/shm/cycles.h"
 #include "source/shm/earlier_log.h"
 #include "source/shm/hsperf_fallback.h"
+#include "source/shm/window.h"
 #include "source/shm/writer_identity.h"
 
 struct vm_reader {
     struct object object; /* first, so that a pointer to either is a pointer to both */
     struct vm *vm;
     struct cycle_cursor cursor;
+    struct window_starts window_starts;
 
     /* A VM that is not selected has no row in the fleet, but still counts in shared GCs. */
     bool is_selected;
@@ -49,6 +51,9 @@ pid_t vm_reader_live_pid(const struct vm_reader *reader);
 /* Asks the kernel whether the VM is alive, and reads its process. If that process was read for
  * another VM after `fresh_ns`, that reading is reused. */
 void vm_reader_probe(struct vm_reader *reader, uint64_t fresh_ns);
+
+/* Call a little before its row is read. Among many VMs, cache misses are most of that time. */
+void vm_reader_prefetch(const struct vm_reader *reader);
 
 /* Both return false if the object was truncated. Reading the row includes reading the cycles. */
 bool vm_reader_read_cycles(struct vm_reader *reader, struct fleet *fleet);

@@ -3,29 +3,45 @@
 #include "common/shm/measures.h"
 #include "source/records.h"
 
+#include <sys/param.h>
+
 enum {
-    SAMPLES_BEFORE_WINDOW = 6 /* usually no more than this */
+    MAX_STEPS = 3
 };
 
-/* Returns the first record whose leading word, a time, is at least `time_ns`, or else the head. The
- * search starts at `guess`, because each record that it reads is a cache miss. */
+/* Moves `*start` to the first record whose leading word, a time, is at least `time_ns`, or else to
+ * the head. It mostly moves by one or not at all, so the search steps before it bisects: each
+ * record that it reads is a cache miss. */
 static uint64_t first_from(const struct vmc_ring *ring, uint64_t head, uint64_t time_ns,
-                           uint64_t guess) {
-    uint64_t low = vmc_ring_oldest(ring, head), high = head;
-    while (low < high) {
-        uint64_t middle = guess >= low && guess < high ? guess : low + (high - low) / 2, found_ns;
-        if (vmc_ring_read(ring, middle, &found_ns, sizeof found_ns) && found_ns >= time_ns)
-            high = middle;
+                           uint64_t *start) {
+    uint64_t low = vmc_ring_oldest(ring, head), high = head, found_ns;
+    for (int step = 0; low < high; step++) {
+        uint64_t at = step >= MAX_STEPS ? low + (high - low) / 2 : MAX(low, MIN(*start, high - 1));
+        if (vmc_ring_read(ring, at, &found_ns, sizeof found_ns) && found_ns >= time_ns)
+            high = at;
         else
-            low = middle + 1;
+            low = at + 1;
     }
-    return low;
+    return *start = low;
 }
 
-struct window window_ending_at(const struct object *object, uint64_t end_ns) {
+static void prefetch_record(const struct object *object, enum vmc_vm_part part, uint64_t index) {
+    if (object->rings[part].capacity)
+        __builtin_prefetch(vmc_ring_slot(&object->rings[part], index));
+}
+
+void window_prefetch(const struct object *object, const struct window_starts *starts) {
+    prefetch_record(object, VMC_PART_MARKS, starts->mark - 1);
+    prefetch_record(object, VMC_PART_MARKS, starts->mark);
+    prefetch_record(object, VMC_PART_ALLOCATION, starts->allocation);
+    prefetch_record(object, VMC_PART_USAGE, starts->usage);
+}
+
+struct window window_ending_at(const struct object *object, uint64_t end_ns,
+                               struct window_starts *starts) {
     uint64_t opened_ns = object->header.opened_ns, length_ns = VMC_WINDOW_S * VMC_NS_PER_S;
-    struct window window = {.start_ns = opened_ns,
-                            .end_ns = end_ns > opened_ns ? end_ns : opened_ns};
+    struct window window = {
+        .start_ns = opened_ns, .end_ns = end_ns > opened_ns ? end_ns : opened_ns, .starts = starts};
     window.is_whole_life = window.end_ns - opened_ns <= length_ns;
     if (window.is_whole_life)
         return window;
@@ -33,7 +49,7 @@ struct window window_ending_at(const struct object *object, uint64_t end_ns) {
     window.start_ns = ((end_ns - length_ns) / VMC_NS_PER_S + 1) * VMC_NS_PER_S;
     const struct vmc_ring *marks = &object->rings[VMC_PART_MARKS];
     uint64_t head = vmc_ring_head(marks),
-             first = first_from(marks, head, window.start_ns, head - 1);
+             first = first_from(marks, head, window.start_ns, &starts->mark);
     window.has_mark = first < head && vmc_ring_read(marks, first, &window.mark, sizeof window.mark);
     return window;
 }
@@ -77,10 +93,10 @@ static bool read_counter(const struct vmc_ring *ring, uint64_t index, size_t off
     return sample->value != VMC_UNKNOWN;
 }
 
-static double rate_of(const struct window *window, const struct vmc_ring *ring, size_t offset,
-                      double current) {
+static double rate_of(const struct window *window, const struct vmc_ring *ring, uint64_t *start,
+                      size_t offset, double current) {
     uint64_t head = vmc_ring_head(ring), oldest = vmc_ring_oldest(ring, head);
-    uint64_t index = first_from(ring, head, window->start_ns, oldest + SAMPLES_BEFORE_WINDOW);
+    uint64_t index = first_from(ring, head, window->start_ns, start);
     struct vmc_sample base;
     /* Use the last sample before the window if the ring still has one, else the first inside it. */
     index -= index > oldest;
@@ -97,8 +113,14 @@ static double rate_of(const struct window *window, const struct vmc_ring *ring, 
     return (gained < 0 ? 0 : gained) / (double)(window->end_ns - base.time_ns) * 1e9;
 }
 
-double window_rate(const struct window *window, const struct vmc_ring *ring, double current) {
-    return rate_of(window, ring, offsetof(struct vmc_sample, value), current);
+double window_alloc_rate(const struct window *window, const struct object *object, double bytes) {
+    return rate_of(window, &object->rings[VMC_PART_ALLOCATION], &window->starts->allocation,
+                   offsetof(struct vmc_sample, value), bytes);
+}
+
+double window_cpu_rate(const struct window *window, const struct object *object, double cpu_ns) {
+    return rate_of(window, &object->rings[VMC_PART_USAGE], &window->starts->usage,
+                   offsetof(struct vmc_sample, value), cpu_ns);
 }
 
 double window_other_stopped_pct(const struct window *window, const struct object *object,
@@ -112,6 +134,6 @@ double window_other_stopped_pct(const struct window *window, const struct object
         object->header.opened_ns - object->header.start_ns < VMC_NS_PER_S)
         return 100 * stopped_ns / length_ns(window);
     return 100 / 1e9 *
-           rate_of(window, &object->rings[VMC_PART_USAGE],
+           rate_of(window, &object->rings[VMC_PART_USAGE], &window->starts->usage,
                    offsetof(struct vmc_usage, other_stopped_ns), stopped_ns);
 }
