@@ -4,7 +4,6 @@
 #include "util/times.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A recorder that is silent for longer was not running. */
 #define MAX_GAP_MS (1.1 * HOUR_MS)
@@ -15,164 +14,6 @@ enum {
     /* Rows that are closer than this show the peak, even if cycles were lost. */
     MIN_HOLE_MS = 60000
 };
-
-/* Buckets */
-
-static double next_width(double width_ms) {
-    static const double widths_s[] = {0.25, 0.5,  1,    5,     10,    30,    60,   300,
-                                      900,  1800, 3600, 10800, 21600, 43200, 86400};
-    for (size_t i = 0; i < COUNT_OF(widths_s); i++)
-        if (widths_s[i] * 1000 > width_ms)
-            return widths_s[i] * 1000;
-    return 2 * width_ms;
-}
-
-static struct timeline_gcs unknown_gcs(void) {
-    return (struct timeline_gcs){NAN, NAN, NAN, NAN, NAN, NAN,        NAN, NAN,        NAN, NAN,
-                                 NAN, NAN, NAN, NAN, NAN, {NAN, NAN}, NAN, {NAN, NAN}, NAN};
-}
-
-static struct timeline_bucket empty_bucket(double start) {
-    struct timeline_bucket bucket = {start, NAN, NAN, unknown_gcs(), .of_rows = unknown_gcs()};
-#define LEVEL(field) bucket.most.field = NAN;
-#include "model/timeline_levels.def"
-    LEVEL(outside_heap_bytes)
-#undef LEVEL
-    return bucket;
-}
-
-/* These run for every row of a recording, where fmax and fmin would be calls. */
-static void raise_to(double *most, double value) {
-    if (value > *most || isnan(*most))
-        *most = value;
-}
-
-static void lower_to(double *least, double value) {
-    if (value < *least || isnan(*least))
-        *least = value;
-}
-
-static void add_to(double *sum, double value) {
-    *sum = add_known(*sum, value);
-}
-
-static void raise_peak(struct timeline_peak *peak, struct timeline_peak other) {
-    if (other.bytes > peak->bytes || (isnan(peak->bytes) && !isnan(other.bytes)) ||
-        (other.bytes == peak->bytes && other.time < peak->time))
-        *peak = other;
-}
-
-static void merge_gcs(struct timeline_gcs *gcs, const struct timeline_gcs *other) {
-    add_to(&gcs->observed_ms, other->observed_ms);
-    add_to(&gcs->lost_ms, other->lost_ms);
-    add_to(&gcs->cycles, other->cycles);
-    add_to(&gcs->full_cycles, other->full_cycles);
-    add_to(&gcs->old_collections, other->old_collections);
-    add_to(&gcs->evacuation_failures, other->evacuation_failures);
-    add_to(&gcs->pauses, other->pauses);
-    add_to(&gcs->pause_us, other->pause_us);
-    add_to(&gcs->stall_us, other->stall_us);
-    add_to(&gcs->alloc_bytes, other->alloc_bytes);
-    add_to(&gcs->pause_us_squared, other->pause_us_squared);
-    raise_to(&gcs->pause_max_us, other->pause_max_us);
-    lower_to(&gcs->least_after_gc_bytes, other->least_after_gc_bytes);
-    raise_to(&gcs->most_after_gc_bytes, other->most_after_gc_bytes);
-    lower_to(&gcs->least_live_bytes, other->least_live_bytes);
-    raise_peak(&gcs->most_live, other->most_live);
-    raise_to(&gcs->most_after_full_gc_bytes, other->most_after_full_gc_bytes);
-    raise_peak(&gcs->most_left, other->most_left);
-    raise_to(&gcs->large_alloc_bytes, other->large_alloc_bytes);
-}
-
-static void merge_bucket(struct timeline_bucket *bucket, const struct timeline_bucket *other) {
-    lower_to(&bucket->first_time, other->first_time);
-    raise_to(&bucket->last_time, other->last_time);
-    merge_gcs(&bucket->gcs, &other->gcs);
-    merge_gcs(&bucket->of_rows, &other->of_rows);
-#define LEVEL(field) raise_to(&bucket->most.field, other->most.field);
-#include "model/timeline_levels.def"
-    LEVEL(outside_heap_bytes)
-#undef LEVEL
-    bucket->findings |= other->findings;
-    bucket->warnings |= other->warnings;
-}
-
-static double start_of(const struct timeline *timeline, double time) {
-    return floor(time / timeline->width_ms) * timeline->width_ms;
-}
-
-void timeline_widen(struct timeline *timeline, double width_ms) {
-    if (timeline->width_ms >= width_ms)
-        return;
-    while (timeline->width_ms < width_ms)
-        timeline->width_ms = next_width(timeline->width_ms);
-    struct timeline_bucket *buckets = timeline->buckets;
-    size_t kept = 0;
-    for (size_t i = 0; i < timeline->count; i++) {
-        buckets[i].start = start_of(timeline, buckets[i].start);
-        if (kept && buckets[kept - 1].start == buckets[i].start)
-            merge_bucket(&buckets[kept - 1], &buckets[i]);
-        else
-            buckets[kept++] = buckets[i];
-    }
-    timeline->count = kept;
-}
-
-/* Days stay apart even in a fleet whose size leaves each VM only a few buckets. */
-static bool is_full(const struct timeline *timeline, size_t limit) {
-    return timeline->count >= (timeline->width_ms < DAY_MS ? limit : TIMELINE_MAX_BUCKETS);
-}
-
-static struct timeline_bucket *bucket_at(struct timeline *timeline, double time, size_t limit) {
-    size_t at = 0;
-    for (timeline_widen(timeline, 1);; timeline_widen(timeline, next_width(timeline->width_ms))) {
-        for (at = timeline->count; at > 0 && timeline->buckets[at - 1].start > time;)
-            at--;
-        if (at > 0 && time - timeline->buckets[at - 1].start < timeline->width_ms)
-            return &timeline->buckets[at - 1];
-        if (!is_full(timeline, limit))
-            break;
-    }
-    if (timeline->count == timeline->capacity) {
-        timeline->capacity += timeline->capacity / 2 + 1;
-        timeline->buckets =
-            xreallocarray(timeline->buckets, timeline->capacity, sizeof *timeline->buckets);
-    }
-    struct timeline_bucket *bucket = &timeline->buckets[at];
-    memmove(bucket + 1, bucket, (timeline->count++ - at) * sizeof *bucket);
-    *bucket = empty_bucket(start_of(timeline, time));
-    return bucket;
-}
-
-static struct timeline_bucket *see_at(struct timeline *timeline, double time, size_t limit) {
-    struct timeline_bucket *bucket = bucket_at(timeline, time, limit);
-    lower_to(&bucket->first_time, time);
-    raise_to(&bucket->last_time, time);
-    return bucket;
-}
-
-static void merge(struct timeline *timeline, const struct timeline *other, size_t limit) {
-    if (other->count)
-        timeline_widen(timeline, other->width_ms);
-    for (size_t i = 0; i < other->count; i++)
-        merge_bucket(bucket_at(timeline, other->buckets[i].start, limit), &other->buckets[i]);
-}
-
-void timeline_merge(struct timeline *timeline, const struct timeline *other) {
-    merge(timeline, other, TIMELINE_MAX_BUCKETS);
-}
-
-struct timeline_bucket timeline_total(const struct timeline *timeline) {
-    struct timeline_bucket total = empty_bucket(timeline->count ? timeline->buckets->start : NAN);
-    for (size_t i = 0; i < timeline->count; i++)
-        merge_bucket(&total, &timeline->buckets[i]);
-    return total;
-}
-
-void timeline_free(struct timeline *timeline) {
-    free(timeline->buckets);
-    *timeline = (struct timeline){0};
-}
 
 /* Cycles */
 
@@ -275,8 +116,9 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
     /* A log without times has one bucket, which is never seen at any time. */
     bool has_time = !isnan(cycle->time);
     struct timeline_marks *marks = marks_of(store);
-    struct timeline_bucket *bucket = has_time ? see_at(&store->timeline, cycle->time, limit)
-                                              : bucket_at(&store->timeline, 0, limit);
+    struct timeline_bucket *bucket = has_time
+                                         ? timeline_see_at(&store->timeline, cycle->time, limit)
+                                         : timeline_bucket_at(&store->timeline, 0, limit);
     struct timeline_gcs *gcs = &bucket->gcs;
     double gap_ms = cycle->time - marks->cycle_time;
     if (gap_ms >= 0 && (gap_ms <= MAX_GAP_MS || cycle->seq == marks->cycle_seq + 1))
@@ -300,7 +142,7 @@ void timeline_add_cycle(struct timeline_store *store, const struct cycle_row *cy
               is_live_sample && live->latest_point_bytes == cycle->heap_after_bytes);
     if (is_live_sample) {
         double time = live->latest_point_time;
-        add_live_sample(&bucket_at(&store->timeline, isnan(time) ? 0 : time, limit)->gcs,
+        add_live_sample(&timeline_bucket_at(&store->timeline, isnan(time) ? 0 : time, limit)->gcs,
                         live->latest_point_bytes, time);
     }
 }
@@ -393,7 +235,7 @@ static void add_row(struct timeline_store *store, const struct vm_row *row, bool
     double gap_ms = isnan(marks->row.time) ? NAN : elapsed_ms(&marks->row, &now);
     if (isnan(now.time) || gap_ms <= 0)
         return;
-    struct timeline_bucket *bucket = see_at(&store->timeline, now.time, limit);
+    struct timeline_bucket *bucket = timeline_see_at(&store->timeline, now.time, limit);
     if (gap_ms <= (has_no_gaps ? INFINITY : MAX_GAP_MS))
         add_stretch(bucket, &marks->row, &now, row);
     /* A row shows the latest GC, so one alone is not missed. */
@@ -414,14 +256,14 @@ void timeline_add_finding(struct timeline_store *store, double time, const char 
     int position = finding_position(id);
     if (position < 0 || isnan(time))
         return;
-    struct timeline_bucket *bucket = bucket_at(&store->timeline, time, limit);
+    struct timeline_bucket *bucket = timeline_bucket_at(&store->timeline, time, limit);
     bucket->findings |= UINT64_C(1) << position;
     bucket->warnings |= (uint64_t)(severity > SEVERITY_INFO) << position;
 }
 
 void timeline_append(struct timeline_store *store, const struct timeline_store *later,
                      size_t limit) {
-    merge(&store->timeline, &later->timeline, limit);
+    timeline_merge_within(&store->timeline, &later->timeline, limit);
     struct timeline_marks *marks = marks_of(store);
     const struct timeline_marks *added = later->marks;
     if (added && !isnan(added->row.time))
@@ -454,7 +296,8 @@ static void add_sample(struct timeline_store *store, const struct series_sample 
     row.heap_max_bytes = latest->heap_max_bytes;
     row.memory_limit_bytes = latest->memory_limit_bytes;
     add_row(store, &row, true, TIMELINE_MAX_BUCKETS);
-    struct timeline_gcs *gcs = &see_at(&store->timeline, row.time, TIMELINE_MAX_BUCKETS)->of_rows;
+    struct timeline_gcs *gcs =
+        &timeline_see_at(&store->timeline, row.time, TIMELINE_MAX_BUCKETS)->of_rows;
     add_live_sample(gcs, sample->value[SERIES_AFTER_OLD_GC_BYTES], row.time);
     add_live_sample(gcs, sample->value[SERIES_AFTER_OLD_GC_PEAK_BYTES], row.time);
 }
@@ -526,7 +369,7 @@ struct timeline timeline_resolve(const struct timeline_store *store, const struc
         struct timeline_bucket *bucket = &timeline.buckets[i];
         has_cycles |= bucket->gcs.cycles > 0;
         fold_rows(bucket, &total, has_cycles);
-        bucket->of_rows = unknown_gcs();
+        bucket->of_rows = timeline_unknown_gcs();
     }
     return timeline;
 }

@@ -184,6 +184,10 @@ static inline double add_known(double a, double b) {
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
+static inline void add_to(double *sum, double value) {
+    *sum = add_known(*sum, value);
+}
+
 /* These order unknown values last. compare_times takes rows that start with their time. */
 int compare_numbers(double a, double b);
 int compare_texts(const char *a, const char *b);

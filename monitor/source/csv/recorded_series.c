@@ -30,10 +30,6 @@ void recorded_series_shift(struct recorded_series *series, double ms) {
         series->origin_ms += ms;
 }
 
-static void add_to(double *total, double amount) {
-    *total = add_known(*total, amount);
-}
-
 static void count_if(bool applies, double *count, double *pause_us, const struct cycle_row *cycle) {
     add_to(count, applies);
     add_to(pause_us, applies ? cycle->pause_us : 0);
