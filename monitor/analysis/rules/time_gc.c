@@ -178,8 +178,7 @@ const struct finding_rule allocation_stalls_rule = {
     .meaning = "The program allocates faster than a concurrent collector frees, and must wait: "
                "ZGC's stalls, and Shenandoah's pacing and degenerated GCs.",
     .method = "The waits took 1% of the last minute, or there were 10 degenerated GCs. It is a "
-              "warning from 5%, or from 2% if they "
-              "are spread over that minute.",
+              "warning from 5%, or from 2% if they are spread over that minute.",
     .judge = judge_allocation_stalls};
 
 /* The cycle itself may have left the VM's ring. Its stretch of the series then stands for it. */
@@ -223,6 +222,12 @@ static void advise_on_work(const struct vm *vm, const struct long_pause *pause,
         answer_advice(answer, "Keep fewer objects alive: a pause grows with their number.");
 }
 
+static void note_cpu_in_pauses(double pause_us, double cpu_us, struct answer *answer) {
+    if (!isnan(cpu_us))
+        answer_evidence(answer, "The collector got %s of CPU time in %s of pauses.",
+                        US_TEXT(cpu_us), US_TEXT(pause_us));
+}
+
 static const char *explain_long_pause(const struct vm *vm, const struct long_pause *pause,
                                       struct answer *answer) {
     static const char *const reasons[] = {[DELAY_NONE] = ": its own work",
@@ -233,9 +238,7 @@ static const char *explain_long_pause(const struct vm *vm, const struct long_pau
                                           [DELAY_UNKNOWN] = ""};
     enum delay delay =
         delay_of_pauses(&vm->row, pause->pause_us, pause->cpu_us, pause->major_faults);
-    if (!isnan(pause->cpu_us))
-        answer_evidence(answer, "The collector got %s of CPU time in %s of pauses.",
-                        US_TEXT(pause->cpu_us), US_TEXT(pause->pause_us));
+    note_cpu_in_pauses(pause->pause_us, pause->cpu_us, answer);
     if (delay == DELAY_SWAP)
         answer_evidence(answer, "It had %.0f major page faults.", pause->major_faults);
     if (delay == DELAY_NONE)
@@ -312,14 +315,13 @@ const struct finding_rule long_pause_rule = {
 
 /* Whether the pauses mostly waited, or would be no finding without their waits. The cause may be
  * out of sight, as is the quota of a VM that ended before anyone looked. */
-static bool is_overhead_from_waiting(const struct period *period) {
-    double pause_us = period_rise(period, SERIES_PAUSE_TOTAL_US);
-    double working_pct = percent(period_rise(period, SERIES_GC_CPU_US), pause_us);
+static bool is_overhead_from_waiting(const struct period *period, double pause_us, double cpu_us) {
     if (!vm_row_has_agent(&period->vm->row) &&
         !(pause_us / period_rise(period, SERIES_CYCLES) >= TIMED_PAUSE_US))
         return false;
-    return working_pct < 50 ||
-           (working_pct < WORKING_PCT && time_lost_to(period, SERIES_GC_CPU_US) < GC_OVERHEAD_PCT);
+    return pauses_mostly_waited(pause_us, cpu_us) ||
+           (percent(cpu_us, pause_us) < WORKING_PCT &&
+            time_lost_to(period, SERIES_GC_CPU_US) < GC_OVERHEAD_PCT);
 }
 
 static void advise_on_overhead(const struct period *period, struct answer *answer) {
@@ -329,12 +331,11 @@ static void advise_on_overhead(const struct period *period, struct answer *answe
     if (delay_explain(row, delay_of_pauses(row, pause_us, cpu_us, row->window_gc_major_faults),
                       answer))
         return;
-    if (!is_overhead_from_waiting(period)) {
+    if (!is_overhead_from_waiting(period, pause_us, cpu_us)) {
         heap_advise_larger(period->vm, answer);
         return;
     }
-    answer_evidence(answer, "The collector got %s of CPU time in %s of pauses.", US_TEXT(cpu_us),
-                    US_TEXT(pause_us));
+    note_cpu_in_pauses(pause_us, cpu_us, answer);
     answer_advice(
         answer,
         "Look for what kept the collector waiting: a CPU quota, a busy host or a slow disk.");

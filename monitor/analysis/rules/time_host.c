@@ -41,10 +41,14 @@ static bool is_in_swap(const struct vm_row *row) {
     return percent(row->swap_bytes, row->swap_bytes + row->rss_bytes) >= SWAPPED_PCT;
 }
 
+/* One busy thread uses as much CPU time as the pause lasts, and several use more. */
+bool pauses_mostly_waited(double pause_us, double cpu_us) {
+    return cpu_us < pause_us / 2;
+}
+
 enum delay delay_of_pauses(const struct vm_row *row, double pause_us, double cpu_us,
                            double faults) {
-    /* One busy thread uses as much CPU time as the pause lasts, and several use more. */
-    if (cpu_us >= pause_us / 2)
+    if (!isnan(pause_us + cpu_us) && !pauses_mostly_waited(pause_us, cpu_us))
         return DELAY_NONE;
     if (faults >= SWAPPING_GC_FAULTS)
         return DELAY_SWAP;

@@ -16,6 +16,9 @@ enum delay {
 /* Takes the length of some pauses, and the CPU time and major faults within them. */
 enum delay delay_of_pauses(const struct vm_row *row, double pause_us, double cpu_us, double faults);
 
+/* Whether the collector had a CPU for too little of those pauses. False if that is unknown. */
+bool pauses_mostly_waited(double pause_us, double cpu_us);
+
 /* Adds the evidence and the advice for swap, the quota or a busy host. Returns false for others. */
 bool delay_explain(const struct vm_row *row, enum delay delay, struct answer *answer);
 
