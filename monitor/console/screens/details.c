@@ -1,5 +1,6 @@
 /* The screens that show every field of one local cycle or one shared GC, in titled groups. Each of
  * the two links to the other. */
+#include "common/os/words.h"
 #include "console/screens/screens.h"
 #include "model/sharing.h"
 #include "util/text.h"
@@ -54,13 +55,10 @@ static bool is_old_size(const struct field *field) {
             field->offset == offsetof(struct cycle_row, old_committed_bytes));
 }
 
-/* G1 has the one and the other collectors the other, so they share a cell. */
-static bool gives_way(const struct table *table, const struct field *field, const void *row) {
-    const struct cycle_row *cycle = row;
-    return table == &cycles_table &&
-           field->offset == (isnan(cycle->humongous_bytes)
-                                 ? offsetof(struct cycle_row, humongous_bytes)
-                                 : offsetof(struct cycle_row, large_alloc_bytes));
+/* No VM has all of these, and the page needs every line at 80x24. */
+static bool is_shown_only_if_known(const struct field *field) {
+    return vmci_is_listed("objects_collected humongous_bytes large_alloc_bytes", field->key,
+                          strlen(field->key));
 }
 
 /* The old generation's three sizes come last, so that its other fields fill one line. */
@@ -70,7 +68,8 @@ static struct field_list group_fields(const struct table *table, enum group grou
     for (int sizes = 0; sizes <= 1; sizes++)
         for (size_t i = 0; i < table->field_count; i++)
             if (table->fields[i].group == group && is_old_size(&table->fields[i]) == sizes &&
-                !gives_way(table, &table->fields[i], row))
+                !(is_shown_only_if_known(&table->fields[i]) &&
+                  field_is_unknown(&table->fields[i], row)))
                 list.fields[list.count++] = &table->fields[i];
     return list;
 }
@@ -104,8 +103,7 @@ static int draw_groups(struct area area, int y, int gap, const struct table *tab
                        const void *row) {
     for (enum group group = GROUP_HEADER; group < GROUPS; group++) {
         struct field_list list = group_fields(table, group, row);
-        /* Few runtimes count objects, and a JVM's page needs every line at 80x24. */
-        if (!list.count || (group == GROUP_OBJECTS && field_is_unknown(list.fields[0], row)))
+        if (!list.count)
             continue;
         paint_rule(area, y, "%s", group_titles[group]);
         y = draw_fields(area, y + 1, gap > 0, &list, table, row) + gap;
