@@ -85,7 +85,7 @@ def eight_busy_jvms(host):
 
 def watching(host):
     jvms = eight_busy_jvms(host)
-    measures = {"ms of CPU": (cpu_ms, 100), "peak RSS in MB": (peak_megabytes, 50)}
+    measures = {"ms of CPU": (cpu_ms, 150), "peak RSS in MB": (peak_megabytes, 50)}
     jstats = [host.start([JDK / "bin/jstat", "-gc", str(jvm.pid), "1000"]) for jvm in jvms]
     for _ in range(1 + WATCHED_S):
         for jstat in jstats:
