@@ -118,7 +118,10 @@ static void run_job(void *data) {
 
 /* Returns how long to wait before the next count. */
 static uint64_t run_count(struct rss_count *count, struct job *job) {
+    /* For a small process, handing the job over costs nearly as much as the count. */
+    uint64_t before_ns = vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     bool finished = run_with_timeout(run_job, job, sizeof *job);
+    job->cpu_ns += vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     count->is_known = !isnan(job->bytes);
     count->bytes = job->bytes;
     count->due_ns = vmc_now() + (finished ? 0 : TIMEOUT_RETRY_S * VMC_NS_PER_S);
