@@ -14,6 +14,7 @@
 enum {
     MAX_CHECK_INTERVAL_S = 10,
     LIST_INTERVAL_S = 10,
+    LONGEST_FORK_NS = 500000000,
     AGE_PER_INTERVAL = 4
 };
 
@@ -95,8 +96,11 @@ static void list_from(struct process_table *table, size_t first) {
  * That is the one before last, because a process has its pid a moment before /proc shows it. */
 static void list_processes(struct process_table *table) {
     pid_t earlier = table->last_pids[0], previous = table->last_pids[1], now = read_last_pid(table);
-    table->last_pids[0] = previous;
-    table->last_pids[1] = now;
+    if (table->updated_ns - table->last_pid_ns >= LONGEST_FORK_NS) {
+        table->last_pids[0] = previous;
+        table->last_pids[1] = now;
+        table->last_pid_ns = table->updated_ns;
+    }
     if (!earlier || previous < earlier || now < previous ||
         table->updated_ns - table->listed_ns >= LIST_INTERVAL_S * VMC_NS_PER_S) {
         list_from(table, 0);
@@ -159,6 +163,11 @@ void process_table_update(struct process_table *table) {
         return;
     list_processes(table);
     check_due_processes(table);
+}
+
+void process_table_renew(struct process_table *table) {
+    table->last_pids[0] = 0;
+    process_table_update(table);
 }
 
 bool process_table_may_be(struct process_entry *entry, uint64_t pid_namespace, uint64_t inner_pid) {

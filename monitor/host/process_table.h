@@ -35,11 +35,14 @@ struct process_table {
     struct process_entry *entries; /* sorted by pid */
     size_t count;
     uint64_t updated_ns, listed_ns; /* the latter is when all of /proc was listed */
-    pid_t last_pids[2]; /* the kernel's latest, at the two previous updates; the older first */
+    pid_t last_pids[2];   /* the kernel's latest, at two earlier updates; the older first */
+    uint64_t last_pid_ns; /* when the second was read */
 };
 
 /* Adds every new process. One that has ended may stay for 10 s. */
 void process_table_update(struct process_table *table);
+/* The same, but it lists all of /proc, and so drops those too. */
+void process_table_renew(struct process_table *table);
 void process_table_free(struct process_table *table);
 
 /* Returns NULL if the pid is absent. The entry is valid until the next update. */

@@ -53,8 +53,9 @@ def test_from_a_vm_to_every_field_of_a_cycle(host, terminal, jvms):
     screen = terminal.press("Down", "Enter").sees(
         r"GC\(10\) of noisy.*Header.*Young generation.*Old generation.*Classes.*References.*phantom cleared")
     shown = screen.replace(" ", "_")
-    # Only G1 has humongous objects.
-    for key in host.show("cycles")[0].keys() - {"name", "pid", "host", "objects_collected", "humongous_bytes"}:
+    [cycle] = [cycle for cycle in host.show("cycles", "--vm", "noisy") if cycle["gc_id"] == 10]
+    left_out = {key for key in ("objects_collected", "humongous_bytes", "large_alloc_bytes") if cycle[key] is None}
+    for key in cycle.keys() - {"name", "pid", "host"} - left_out:
         assert re.sub("_(bytes|us)$", "", key) in shown
     terminal.press("Escape").sees("Cycles of noisy")
     terminal.press("c").sees("Cycles of all VMs.*calm")

@@ -78,6 +78,36 @@ def test_small_vm_is_read_only_on_request(host):
     assert parts_of(host, process)["malloc"] == pytest.approx(10e6, rel=0.05)
 
 
+def watch(host, jvm):
+    """Returns a function that waits for a row with a figure in a range of megabytes."""
+    watcher = host.start([VMCTOP, "show", "vms", "--follow", "--interval=100ms", "--format=json", "--vm", str(jvm.pid)])
+    return lambda key, least, most=1000: wait_for(
+        lambda: least * MB < ((row := json.loads(watcher.read_line()))[key] or 0) < most * MB and row, key)
+
+
+@pytest.mark.parametrize("in_file", [False, True], ids=["anonymous", "in-a-file"])
+def test_without_the_agent_a_large_heap_neither_calls_for_an_account_nor_hides_malloc(host, in_file):
+    jvm = start_parts(host, *[f"-XX:AllocateHeapAt={host.folder}"] * in_file, "-Xint", "-Xmn10m", collector="Serial",
+                      agent=False)
+    step(jvm, "heap", 100)
+    step(jvm, "gc", 1)
+    row_with = watch(host, jvm)
+    assert row_with("heap_used_bytes", 95)["malloc_bytes"] is None
+    step(jvm, "small", 80)
+    row_with("malloc_bytes", 30)
+
+
+def test_heap_that_a_gc_has_emptied_calls_for_no_account(host):
+    host.env["VMC_SOURCES"] = ""
+    jvm = host.java("churn=150", "wait", "gc", "wait", collector="Serial", agent=None,
+                    flags=["-Xms400m", "-Xmx400m", "-Xmn300m"])
+    row_with = watch(host, jvm)
+    row_with("heap_used_bytes", 140)
+    jvm.resume().until_waiting()
+    row = row_with("heap_used_bytes", 0, 40)
+    assert row["anon_rss_bytes"] > 140 * MB and row["malloc_bytes"] is None
+
+
 def test_busy_allocator_is_read_without_its_locks(host):
     process = start_blocks(host)
     step(process, "fragment", 2000, 50000)

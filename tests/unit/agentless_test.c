@@ -3,6 +3,7 @@
 #include "analysis/analysis.h"
 #include "host/cgroups.h"
 #include "host/open_in_root.h"
+#include "host/process_table.h"
 #include "source/agentless/counters.h"
 #include "source/agentless/rates.h"
 #include "util/timeout.h"
@@ -10,8 +11,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char tree[32];
@@ -118,6 +121,46 @@ TEST(stuck_read_is_left_behind) {
     CU_ASSERT_FALSE(run_with_timeout(read_one_byte, &data, sizeof data));
     CU_ASSERT_EQUAL(data, ends[0]);
     close(ends[1]);
+}
+
+static void note_thread(void *data) {
+    *(pid_t *)data = gettid();
+}
+
+TEST(reads_share_a_thread_but_not_with_a_child) {
+    pid_t first = 0, second = 0;
+    CU_ASSERT(run_with_timeout(note_thread, &first, sizeof first));
+    CU_ASSERT(run_with_timeout(note_thread, &second, sizeof second));
+    CU_ASSERT(first == second && first != gettid());
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!run_with_timeout(note_thread, &second, sizeof second) || second == first);
+    int status;
+    CU_ASSERT(waitpid(child, &status, 0) == child && status == 0);
+}
+
+TEST(each_update_of_the_process_table_has_the_new_processes) {
+    struct process_table table = {0};
+    pid_t children[6];
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        children[i] = fork();
+        if (children[i] == 0)
+            _exit(pause());
+        REQUIRE(children[i] > 0);
+        /* As if a while had passed, so that only the end of /proc is listed. */
+        table.last_pid_ns = 0;
+        process_table_update(&table);
+        for (size_t j = 0; j <= i; j++)
+            CU_ASSERT_PTR_NOT_NULL(process_table_find(&table, children[j]));
+        CU_ASSERT_PTR_NOT_NULL(process_table_find(&table, getpid()));
+    }
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        kill(children[i], SIGKILL);
+        waitpid(children[i], NULL, 0);
+    }
+    process_table_renew(&table);
+    CU_ASSERT_PTR_NULL(process_table_find(&table, children[0]));
+    process_table_free(&table);
 }
 
 TEST(rates_cover_the_life_until_a_window_has_been_watched) {

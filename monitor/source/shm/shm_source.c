@@ -123,7 +123,7 @@ static void add_new_objects(struct segment *segment) {
                 continue;
             if (file->is_vm && writer_is_foreign(&checks[count].object) &&
                 segment->processes->updated_ns < listed_ns)
-                process_table_update(segment->processes);
+                process_table_renew(segment->processes);
             count++;
         }
         writer_verify(checks, count, segment->processes);
