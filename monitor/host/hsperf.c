@@ -14,12 +14,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     /* The most that -XX:PerfDataMemorySize allows. */
-    MAX_FILE_BYTES = 2 << 20
+    MAX_FILE_BYTES = 2 << 20,
+    /* Containers, pidfds, logs and recordings need most of `ulimit -n`. */
+    DESCRIPTORS_PER_OPEN_FILE = 16
 };
 
 struct hsperf_counter {
@@ -99,6 +102,8 @@ void hsperf_free(struct hsperf *perf) {
 struct read_job {
     struct jvm jvm;
     char guessed_path[320]; /* in our own /tmp, for a JVM whose maps we may not read */
+    struct hsperf_file file;
+    bool keeps_file;
     enum hsperf_result result;
     char *bytes;
     size_t size;
@@ -140,8 +145,10 @@ static bool is_newer_than_process(const struct hsperf *perf, const struct jvm *j
 static void read_file(struct read_job *job) {
     const struct jvm *jvm = &job->jvm;
     int flags = O_PATH | O_NOFOLLOW;
-    int fd = reopen_regular_file(jvm->is_verified ? open_mapped(job, flags)
-                                                  : open_guess(job->guessed_path, flags));
+    int fd = job->file.is_open
+                 ? job->file.fd
+                 : reopen_regular_file(jvm->is_verified ? open_mapped(job, flags)
+                                                        : open_guess(job->guessed_path, flags));
     job->result = fd == -EACCES || !jvm->is_verified ? HSPERF_DENIED : HSPERF_DELETED;
     if (fd < 0)
         return;
@@ -154,7 +161,9 @@ static void read_file(struct read_job *job) {
         job->size = got > 0 ? (size_t)got : 0;
         job->result = HSPERF_OK;
     }
-    close(fd);
+    job->file = (struct hsperf_file){job->keeps_file && job->result == HSPERF_OK, fd};
+    if (!job->file.is_open)
+        close(fd);
 }
 
 static void run_read_job(void *data) {
@@ -174,17 +183,21 @@ static void run_read_job(void *data) {
         job->result = HSPERF_OK;
 }
 
-enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
+static enum hsperf_result read_counters(struct jvm *jvm, struct hsperf_file *file, bool keeps_file,
+                                        struct hsperf *perf) {
     *perf = (struct hsperf){0};
     /* A pid in a container is not unique, so the file's name proves nothing. */
     if (!jvm->is_verified && jvm->process.inner_pid != jvm->process.pid)
         return HSPERF_DENIED;
-    struct read_job job = {.jvm = *jvm};
+    struct read_job job = {.jvm = *jvm, .file = *file, .keeps_file = keeps_file};
     if (!jvm->is_verified)
         snprintf(job.guessed_path, sizeof job.guessed_path, "hsperfdata_%s/%d",
                  identity_user_name(jvm->process.uid), jvm->process.inner_pid);
+    /* A thread that is left behind may still use the descriptor. */
+    file->is_open = false;
     if (!run_with_timeout(run_read_job, &job, sizeof job))
         return HSPERF_STUCK;
+    *file = job.file;
     jvm->perf_memory = job.jvm.perf_memory;
     if (job.result != HSPERF_OK)
         return job.result;
@@ -195,6 +208,39 @@ enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
         return result;
     hsperf_free(perf);
     return HSPERF_DENIED;
+}
+
+enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
+    return read_counters(jvm, &(struct hsperf_file){0}, false, perf);
+}
+
+/* Includes those that a stuck thread may have kept, so that they too are limited. */
+static unsigned open_files;
+
+static bool has_spare_descriptor(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           open_files < limit.rlim_cur / DESCRIPTORS_PER_OPEN_FILE;
+}
+
+/* A guessed file is not kept, since the JVM may yet replace a stale one. */
+enum hsperf_result hsperf_read_again(struct jvm *jvm, struct hsperf_file *file,
+                                     struct hsperf *perf) {
+    open_files -= file->is_open;
+    bool keeps_file = file->is_open || (jvm->is_verified && has_spare_descriptor());
+    enum hsperf_result result = read_counters(jvm, file, keeps_file, perf);
+    open_files += result == HSPERF_STUCK ? keeps_file : file->is_open;
+    return result;
+}
+
+static void close_file(void *fd) {
+    close(*(int *)fd);
+}
+
+void hsperf_close(struct hsperf_file *file) {
+    if (file->is_open && run_with_timeout(close_file, &file->fd, sizeof file->fd))
+        open_files--;
+    file->is_open = false;
 }
 
 /* Too few of the counters are looked up to repay sorting them. */

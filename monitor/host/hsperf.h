@@ -37,6 +37,18 @@ struct hsperf {
 enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf);
 void hsperf_free(struct hsperf *perf);
 
+/* Start with zeros. */
+struct hsperf_file {
+    bool is_open;
+    int fd;
+};
+
+/* Like hsperf_read, for a JVM that is read at every refresh: finding its file costs more than
+ * reading it, so that may stay open. Close it as soon as the JVM ends, since it pins a mount. */
+enum hsperf_result hsperf_read_again(struct jvm *jvm, struct hsperf_file *file,
+                                     struct hsperf *perf);
+void hsperf_close(struct hsperf_file *file);
+
 /* Takes ownership of `bytes`, which must come from malloc. */
 enum hsperf_result hsperf_parse(char *bytes, size_t size, struct hsperf *perf);
 

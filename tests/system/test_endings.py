@@ -43,6 +43,20 @@ class Watcher:
         return self.row_when(lambda row: row["exit_status"] is not None)
 
 
+def test_a_watcher_lets_go_of_the_counters_of_a_jvm_that_has_ended(host):
+    host.env["VMC_SOURCES"] = ""
+    jvm = host.java("wait", agent=None)
+    watcher = Watcher(host, jvm.pid)
+
+    def holds_file():
+        listing = host.run(["ls", "-l", f"/proc/{watcher.process.pid}/fd"]).stdout
+        return re.search(rf"hsperfdata_\w+/{jvm.pid}\b", listing)
+
+    assert holds_file()
+    jvm.resume().wait()
+    wait_for(lambda: not holds_file(), "the file to be closed")
+
+
 def test_an_oom_kill_names_the_part_that_grew_also_when_the_cgroup_has_gone(host, groups):
     group = groups.make()
     group.set_limit(200 * MB)

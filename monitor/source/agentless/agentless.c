@@ -31,6 +31,7 @@ enum {
 
 struct jvm_reader {
     struct jvm jvm;
+    struct hsperf_file perf_file;
     struct vm *vm;
     struct process_watch process;
     struct counters_state counters;
@@ -50,6 +51,7 @@ static void remove_jvm(struct source_context *context, struct jvm_reader *reader
     if (reader->is_selected)
         vector_remove(&context->fleet->vms, reader->vm);
     vector_remove(&context->host.agentless_vms, reader);
+    hsperf_close(&reader->perf_file);
     post_mortem_free(&reader->post_mortem);
     logged_free(&reader->logged);
     if (reader->vm)
@@ -199,7 +201,8 @@ static void track_resident_heap(struct vm *vm, const struct vm_row *before) {
 static void read_jvm(struct jvm_reader *reader, const struct source_context *context) {
     struct vm *vm = reader->vm;
     struct hsperf perf = {0};
-    if (vmc_now() >= reader->retry_ns && hsperf_read(&reader->jvm, &perf) == HSPERF_STUCK)
+    if (vmc_now() >= reader->retry_ns &&
+        hsperf_read_again(&reader->jvm, &reader->perf_file, &perf) == HSPERF_STUCK)
         reader->retry_ns = vmc_now() + TIMEOUT_RETRY_S * VMC_NS_PER_S;
     vm->row.time = vm->row.last_seen = time_now_ms();
     vm->row.uptime_s = procfs_uptime_s(reader->jvm.process.start_ticks);
@@ -244,6 +247,7 @@ static bool read_row(struct jvm_reader *reader, const struct source_context *con
     if (!process_watch_update(&reader->process, row, vmc_now()) ||
         process->threads < JVM_MIN_THREADS) {
         *row = last_row;
+        hsperf_close(&reader->perf_file);
         logged_end(&reader->logged, vm);
         return false;
     }
