@@ -49,7 +49,7 @@ def memory_stall(host):
     waits["a bare loop's longest gap"] = [longest_gap_ms(host) for _ in range(ROUNDS)]
     report(f"Longest wait of a process with {HEAP_GB}G and {FREE_BLOCKS:,} free blocks during `show memory`, ms",
            spread(ours), "; ".join(f"{reader}: {spread(values)}" for reader, values in waits.items()),
-           statistics.median(ours), 1)
+           ours, 1)
 
 
 def memory_account(host):

@@ -32,7 +32,7 @@ def first_frame(host):
 
     results = interleaved(15, milliseconds, ["vmctop", "jstat"])
     report("First frame, 8 JVMs of 512 cycles, ms", spread(results["vmctop"]),
-           f"jstat's first line, 1 JVM: {spread(results['jstat'])}", statistics.median(results["vmctop"]), 50)
+           f"jstat's first line, 1 JVM: {spread(results['jstat'])}", results["vmctop"], 50)
 
 
 def write_recording(host, path, cycles):

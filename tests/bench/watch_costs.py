@@ -3,14 +3,12 @@ import os
 import pty
 import re
 import select
-import statistics
 import time
 from pathlib import Path
 
 from idle_vms import FEW_DESCRIPTORS, idle_vms
 from harness import AGENT, BUILD, JDK, TIMEOUT_S, ROOT, VMCTOP
-from rows import report, report_ratio, spread
-from tomcat import cpu_seconds
+from rows import cpu_seconds, report, report_ratio, rounded, spread
 
 # As an operator has it: /proc is searched for JVMs without the agent too.
 TERMINAL = {"TERM": "screen", "LINES": "50", "COLUMNS": "160", "VMC_SOURCES": ""}
@@ -59,17 +57,16 @@ def refresh_idle_vms(host, processes, vms_each, target_ms):
         console = Console(host, *FEW_DESCRIPTORS)
         assert int(re.search(rb"(\d+) up", console.first_frame)[1]) >= vms
         spent, alone = [cpu_ms(console.process)], []
-        # Ten refreshes ask about every process once.
-        for _ in range(11):
+        # Ten refreshes ask about every process once, and twenty about every cgroup.
+        for _ in range(41):
             alone.append(int(peer.resume().read_line()) / 1e6)
             console.next_frame()
             spent.append(cpu_ms(console.process))
         console.close()
         peer.kill_and_wait()
-    each = [after - before for before, after in zip(spent[1:], spent[2:])]
+    each = [after - before for before, after in zip(spent[11:], spent[12:])]
     report(f"Refresh {vms:,} idle VMs in {processes:,} processes, ms of CPU",
-           f"{spread(each)}; the first {spent[0]:.0f}", f"reading the mappings alone: {spread(alone[1:])}",
-           statistics.median(each), target_ms)
+           f"{spread(each)}; the first {rounded(spent[0])}", f"reading the mappings alone: {spread(alone[1:])}", each, target_ms)
 
 
 def refresh(host):
@@ -131,7 +128,7 @@ def following(host):
             ns["printed"].append(now)
     ours, theirs = ([(at - ended) / 1e6 for at, ended in zip(ns[what], ns["ended"])] for what in ("printed", "streamed"))
     report("From a GC's end until `show cycles --follow` prints it, ms", f"{spread(ours)}; the longest {max(ours):.0f}",
-           f"JFR's event stream: {spread(theirs)}", statistics.median(ours), 60)
+           f"JFR's event stream: {spread(theirs)}", ours, 60)
     idle = []
     for _ in range(5):
         before = cpu_ms(follower)
