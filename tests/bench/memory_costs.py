@@ -1,6 +1,5 @@
 """What an account of memory costs vmctop, and how long it holds up the process."""
 import resource
-import statistics
 import time
 from pathlib import Path
 
