@@ -7,7 +7,7 @@ SANITIZED := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-saniti
 POOL_JAR := $(BUILD)/share/java/vmc-pool.jar
 TEST_ENVIRONMENT = VMC_BUILD="$(abspath $(BUILD))" VMC_JDK="$(JDK)" PYTHONPATH=tests/support \
     PYTHONDONTWRITEBYTECODE=1
-PYTEST = $(PYTHON) -m pytest -q -rfEsR -p no:cacheprovider --confcutdir=tests
+PYTEST = $(PYTHON) -m pytest -q -rfEs -p no:cacheprovider --confcutdir=tests
 # JDKS='HOME...' names the JDKs of the matrix; by default they come from conda-forge.
 MATRIX_JDKS = $(if $(JDKS),$(JDKS),$(JDK) $$(tests/support/fetch-jdks.sh 8 11 21 25))
 HARNESS := $(call objects,tests/support/*.c)

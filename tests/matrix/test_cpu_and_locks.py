@@ -15,7 +15,6 @@ def test_contention_and_churn(host, jdk):
     assert_unharmed(jvm)
 
 
-@pytest.mark.flaky(reruns=1)  # Shares of CPU samples have a sampling error.
 def test_a_late_split(host, jdk):
     jvm = start_busy(host, collector="Parallel", jdk=jdk)
     check_late_split(host, jvm)

@@ -1,4 +1,6 @@
 """Allocation sites and ages on every JDK and collector."""
+from statistics import mean
+
 import pytest
 
 import jdk_collectors
@@ -8,27 +10,28 @@ from profiling import (NO_OTHER_GCS, assert_unharmed, check_ages, check_allocate
                        step, total)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the totals are estimates.
 def test_alloc(host, jdk):
     jvm = start_allocator(host, jdk=jdk)
     if major_version(jdk) == 8:
         assert "needs JDK 11 or later" in refusal(host, "alloc", jvm.pid)
     elif major_version(jdk) == 11:
-        rows, said = profile_step(host, jvm, "small", 12_000_000)
-        assert total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(12_000_000, rel=0.06) and not said
+        # The mean's standard error is 0.7%.
+        profiles, notes = zip(*(profile_step(host, jvm, "small", 12_000_000) for _ in range(4)))
+        garbage = mean(total(rows, "alloc_objects", "Allocator$Garbage") for rows in profiles)
+        assert garbage == pytest.approx(12_000_000, rel=0.06) and not any(notes)
         assert "more than its own count" in profile_step(host, jvm, "medium", 6000)[1]
         assert "samples unevenly" in profile_step(host, jvm, "beside-big", 500)[1]
     else:
         assert check_allocated_bytes(host, jvm)[0]["site"].startswith("Allocator.small(Allocator.java:")
         check_small_beside_big(host, start_allocator(host, collector="Serial", jdk=jdk))
     if major_version(jdk) >= 21:
+        # The standard error is 1.4%.
         profile = start_profile(host, "alloc", jvm.pid)
-        step(jvm, "virtual", 4000)
-        assert total(finish_rows(profile), "alloc_objects", "int[]") == pytest.approx(4000, rel=0.1)
+        step(jvm, "virtual", 6000)
+        assert total(finish_rows(profile), "alloc_objects", "int[]") == pytest.approx(6000, rel=0.1)
     assert_unharmed(jvm)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so each age's count is an estimate.
 def test_ages(host, pair):
     if major_version(pair["jdk"]) == 8:
         pytest.skip("ages need JDK 11")
@@ -42,7 +45,7 @@ def test_ages(host, pair):
         # A cycle of these has several collections of the young generation, and each is a GC survived.
         assert "generational" in jdk_collectors.label(**pair)
         assert (rows[0]["class"], rows[0]["trend"]) == ("Allocator$Leaked", "rising")
-        assert rows[0]["total_objects"] == pytest.approx(400_000, rel=0.2)
+        assert rows[0]["total_objects"] == pytest.approx(800_000, rel=0.2)
     else:
         check_ages(rows)
         assert rows[0]["gc_id"] == max(logged_gcs(log))

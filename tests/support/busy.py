@@ -30,10 +30,10 @@ def timers(pid):
 
 
 def check_late_split(host, jvm):
-    """Both methods were inlined before the profile. Five points are four standard deviations."""
+    """Both methods were inlined before the profile. With 2,500 samples, the standard error is 0.87 points."""
     step(jvm, "split", 1000)
     profile = start_sampling(host, jvm, "--thread", "splitter with a long*")
-    for _ in range(24):
+    for _ in range(50):
         step(jvm, "split", 500)
     rows = finish_rows(profile)
     assert row_of(rows, "Busy.heavy")["self_pct"] == pytest.approx(75, abs=5), rows

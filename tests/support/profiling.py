@@ -1,4 +1,9 @@
-"""Runs tests/programs/profiled/Allocator.java, and profiles it."""
+"""Runs tests/programs/profiled/Allocator.java, and profiles it.
+
+An estimate from n samples has a standard error of 1/sqrt(n), and every bound on one is at least five of
+those wide. A profile takes a sample every 64 KB for its first 256 MB, and then ever fewer, so a
+longer profile is hardly more exact. The mean of several is.
+"""
 import contextlib
 import json
 import os
@@ -6,6 +11,7 @@ import re
 import signal
 import subprocess
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -104,13 +110,18 @@ def refusal(host, *arguments, status=1):
 
 
 def check_allocated_bytes(host, jvm):
-    """The limit is nearly four standard deviations of the estimate."""
-    profile = start_profile(host, "alloc", jvm.pid)
-    counted = step(jvm, "small", 12_000_000) + step(jvm, "medium", 6000)
-    big = step(jvm, "big", 100)
-    rows = finish_rows(profile)
-    assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(counted + big, rel=0.05)
-    assert total(rows, "alloc_bytes", "long[]") == pytest.approx(big, rel=0.05)
+    """Returns the last profile's rows. The standard errors are 0.55% for the bytes, and 0.7% for Garbage."""
+    shares, garbage = [], []
+    for _ in range(4):
+        profile = start_profile(host, "alloc", jvm.pid)
+        counted = step(jvm, "small", 12_000_000) + step(jvm, "medium", 6000)
+        big = step(jvm, "big", 100)
+        rows = finish_rows(profile)
+        assert total(rows, "alloc_bytes", "long[]") == pytest.approx(big, rel=0.05)
+        shares.append(sum(row["alloc_bytes"] for row in rows) / (counted + big))
+        garbage.append(total(rows, "alloc_objects", "Allocator$Garbage"))
+    assert mean(shares) == pytest.approx(1, rel=0.05)
+    assert mean(garbage) == pytest.approx(12_000_000, rel=0.07)
     return rows
 
 
@@ -122,7 +133,7 @@ def profile_step(host, jvm, name, count):
 
 
 def check_small_beside_big(host, jvm):
-    """The limit is over four standard deviations."""
+    """With 195 samples, the standard error is 7%."""
     rows, said = profile_step(host, jvm, "beside-big", 2000)
     assert total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(2000 * 160, rel=0.45) and not said
 
@@ -131,24 +142,25 @@ def live_through_gcs(host, jvm, *options):
     """Ten full GCs. Kept is made once, Leaked before each, and Recent outlives just one."""
     profile = start_profile(host, "ages", jvm.pid, *options)
     step(jvm, "small", 1_000_000)
-    step(jvm, "keep", 100_000)
-    for _ in range(10):
-        step(jvm, "leak", 40_000)
-        step(jvm, "recent", 100_000)
+    step(jvm, "keep", 200_000)
+    # Only the last are counted, and all together must stay below 256 MB.
+    for recent in [20_000] * 9 + [200_000]:
+        step(jvm, "leak", 80_000)
+        step(jvm, "recent", recent)
         step(jvm, "gc")
         let_profiler_work(jvm.pid)
     return finish_rows(profile)
 
 
 def check_ages(rows):
-    """Checks the rows of the last GC, with the default limit. Each bound is over four standard deviations."""
+    """Checks the rows of the last GC, with the default limit. The standard errors are 3%, 4.6%, 5% and 5%."""
     by_class = {row["class"]: row for row in rows}
     leaked, kept, recent = (by_class[f"Allocator${name}"] for name in ("Leaked", "Kept", "Recent"))
     assert rows[0] is leaked and (leaked["trend"], kept["trend"], recent["trend"]) == ("rising", "steady", None)
-    assert leaked["old_objects"] == pytest.approx(7 * 40_000, rel=0.2)
-    assert leaked["young_objects"] == pytest.approx(3 * 40_000, rel=0.3)
-    assert (kept["young_objects"], kept["old_objects"]) == (0, pytest.approx(100_000, rel=0.33))
-    assert (recent["young_objects"], recent["old_objects"]) == (pytest.approx(100_000, rel=0.33), 0)
+    assert leaked["old_objects"] == pytest.approx(7 * 80_000, rel=0.2)
+    assert leaked["young_objects"] == pytest.approx(3 * 80_000, rel=0.3)
+    assert (kept["young_objects"], kept["old_objects"]) == (0, pytest.approx(200_000, rel=0.33))
+    assert (recent["young_objects"], recent["old_objects"]) == (pytest.approx(200_000, rel=0.33), 0)
     assert "Allocator$Garbage" not in by_class
     assert all(row["total_bytes"] == row["young_bytes"] + row["old_bytes"] for row in rows)
 

@@ -29,47 +29,45 @@ def weak_references(host, jvm):
     return int(re.search(r"weak refs: (\d+)", host.jcmd(jvm, "Thread.print"))[1])
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the totals are estimates.
 def test_sites_match_the_jvms_count_and_the_source(host):
     jvm = start_allocator(host, f"-agentpath:{AGENT}")
     rows = check_allocated_bytes(host, jvm)
     assert rows[0]["class"] == "Allocator$Garbage"
     assert rows[0]["stack"].split(";")[:2] == [f"Allocator.small(Allocator.java:{line_of('new Garbage')})",
                                                f"Allocator.step(Allocator.java:{line_of('small(count)')})"]
-    assert rows[0]["alloc_objects"] == pytest.approx(12_000_000, rel=0.07)
+    assert rows[0]["alloc_objects"] == total(rows, "alloc_objects", "Allocator$Garbage")
     assert rows == sorted(rows, key=lambda row: -row["alloc_bytes"])
     assert rows[1]["cumulative_pct"] == pytest.approx(rows[0]["self_pct"] + rows[1]["self_pct"], abs=0.01)
     assert rows[-1]["cumulative_pct"] == pytest.approx(100)
     assert_unharmed(jvm)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the count is an estimate.
 def test_small_objects_beside_large_arrays(host):
     check_small_beside_big(host, start_allocator(host, collector="Serial"))
 
 
 @pytest.mark.parametrize("collector", COLLECTORS)
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the count is an estimate.
 def test_without_tlabs_small_objects_are_counted_or_reported_missing(host, collector):
+    """With 1,800 samples, the standard error is 2.3%."""
     rows, said = profile_step(host, start_allocator(host, "-XX:-UseTLAB", collector=collector), "small", 3_000_000)
     is_right = total(rows, "alloc_objects", "Allocator$Garbage") == pytest.approx(3_000_000, rel=0.15)
     assert "-XX:-UseTLAB" in said or (is_right and not said)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the live counts are estimates.
 def test_live_depth_cutoff_thread_and_folded(host):
+    """The standard errors are 4% for Kept, and 2.4% for the arrays."""
     jvm = start_allocator(host, "-Xcheck:jni")
 
     def profiled(*options, **format):
         profile = start_profile(host, "alloc", jvm.pid, *options, **format)
-        for name, count in [("small", 2_000_000), ("keep", 200_000), ("thread", 2000), ("gc", 0)]:
+        for name, count in [("small", 2_000_000), ("keep", 320_000), ("thread", 2000), ("gc", 0)]:
             step(jvm, name, count)
         return profile
     rows = finish_rows(profiled("--depth", "1", "--cutoff", "5%"))
     assert {row["class"] for row in rows} == {"Allocator$Garbage", "Allocator$Kept", "int[]"}
     assert all(row["stack"] == row["site"] for row in rows)
     assert total(rows, "live_bytes", "Allocator$Garbage") == total(rows, "live_objects", "int[]") == 0
-    assert total(rows, "live_objects", "Allocator$Kept") == pytest.approx(200_000, rel=0.25)
+    assert total(rows, "live_objects", "Allocator$Kept") == pytest.approx(320_000, rel=0.25)
     stacks = dict(line.rsplit(" ", 1) for line in finish(profiled("--thread", "work*", format="folded")).splitlines())
     [arrays] = [stack for stack in stacks if stack.endswith(";Allocator.medium;int[]")]
     assert all(stack.startswith("java.lang.Thread.run;") for stack in stacks)
@@ -78,7 +76,6 @@ def test_live_depth_cutoff_thread_and_folded(host):
     assert_unharmed(jvm)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so each age's count is an estimate.
 def test_ages_at_every_gc(host):
     log = host.folder / "gc.log"
     jvm = start_allocator(host, *NO_OTHER_GCS, f"-Xlog:gc:{log}")
@@ -93,7 +90,6 @@ def test_ages_at_every_gc(host):
     assert_unharmed(jvm)
 
 
-@pytest.mark.flaky(reruns=1)  # The JVM samples allocations at random, so the ranking is an estimate.
 def test_the_demos_leak_comes_first(host):
     shop = host.start(shop_command(host.folder, 3000, "-XX:+UseG1GC", "-Xmx128m", "-Xmn4m", "-Xlog:gc"))
     wait_for(lambda: listening_port(shop.pid), "Tomcat")

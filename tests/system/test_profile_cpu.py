@@ -18,7 +18,6 @@ def catches_sigurg(pid):
     return bool(caught >> signal.SIGURG - 1 & 1)
 
 
-@pytest.mark.flaky(reruns=1)  # Shares of CPU samples have a sampling error.
 def test_a_late_profile_tells_inlined_methods_apart_and_leaves_them_compiled(host):
     jvm = start_busy(host, collector="Parallel")
     check_late_split(host, jvm)
