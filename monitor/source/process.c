@@ -5,6 +5,7 @@
 #include "host/procfs.h"
 #include "model/runtimes.h"
 #include "util/text.h"
+#include "util/times.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -121,9 +122,13 @@ void process_read_host(struct fleet *fleet) {
     if (!*fleet->host && gethostname(name, sizeof name - 1) == 0)
         text_clean(fleet->host, sizeof fleet->host, name, sizeof name);
     struct host_memory memory = procfs_host_memory();
-    fleet->clock_offset_ms = ((double)vmci_clock_ns(CLOCK_REALTIME) - (double)vmc_now()) / 1e6;
     fleet->memory_bytes = memory.total_bytes;
     fleet->memory_available_bytes = memory.available_bytes;
+}
+
+void process_read_clock(struct fleet *fleet) {
+    fleet->time = time_now_ms();
+    fleet->clock_offset_ms = fleet->time - (double)vmc_now() / 1e6;
 }
 
 void process_copy_identity(struct vm_row *to, const struct vm_row *from) {

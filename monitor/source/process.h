@@ -39,8 +39,12 @@ void process_fill_limit(const struct cgroup_limit *limit, struct vm_row *row);
  * footprint. */
 void process_finish_row(struct vm *vm, const struct fleet *fleet);
 
-/* Reads the host's name, memory and clock offset into the fleet. */
+/* Reads the host's name and memory into the fleet. */
 void process_read_host(struct fleet *fleet);
+
+/* Sets the fleet's time and clock offset from one reading of the wall clock. A step between two
+ * readings would look like time that has passed, and end or hasten alarms. */
+void process_read_clock(struct fleet *fleet);
 
 /* Copies what says who a VM is. The texts stay those of `from`. */
 void process_copy_identity(struct vm_row *to, const struct vm_row *from);

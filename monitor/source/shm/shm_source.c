@@ -5,7 +5,6 @@
 #include "source/shm/pool_accounts.h"
 #include "source/shm/pool_reader.h"
 #include "source/shm/vm_reader.h"
-#include "util/times.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -259,7 +258,7 @@ static bool poll_segment(void *state, struct error *error) {
         add_new_objects(segment);
     /* Probe before reading: once a VM is known to be dead, all that it published is there. */
     probe_vms(segment, start_ns);
-    segment->fleet->time = time_now_ms();
+    process_read_clock(segment->fleet);
     read_vms(segment, true);
     if (segment->context->options.lists_agentless)
         mark_listed_processes(segment);
