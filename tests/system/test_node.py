@@ -292,6 +292,12 @@ def test_loading_it_without_run(host):
     assert (vm["name"], vm["full_cycles"], vm["state"]) == ("app.js", 2, "exited")
 
 
+def test_run_adds_no_agent_to_that_of_another_install(host):
+    options = {"NODE_OPTIONS": f"--require {moved_tree(host, 'other')[0]}/node-agent.cjs"}
+    host.output([*RUN, NODE, "-e", "0"], env=options)
+    assert host.only_vm()["state"] == "exited"
+
+
 def test_commands_for_jvms_only_say_so(host):
     pid = str(host.start_waiting([*RUN, NODE, "-e", WAIT]).pid)
     for command in (["attach"], ["heap", "classes"], ["profile", "cpu"]):

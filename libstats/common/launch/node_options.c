@@ -95,6 +95,11 @@ static struct blocker find_blocker(char *const *arguments, char *const *environm
 /* Our option comes first, so that the agent loads before a module that takes over require(), such
  * as Yarn's. preload.cjs relies on this exact spelling. */
 static void write_options(const char *agent, const char *user_value, char *value) {
+    /* The agent of another install would publish the same VM a second time. */
+    if (user_value && strstr(user_value, RUN_NODE_AGENT)) {
+        stpcpy(value, user_value);
+        return;
+    }
     value = stpcpy(value, "-r \"");
     for (; *agent; *value++ = *agent++)
         if (strchr("\"\\", *agent))
