@@ -1,4 +1,7 @@
 """The fixtures that the system tests and the matrix share."""
+import fcntl
+import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -8,8 +11,37 @@ import pytest
 pytest.register_assert_rewrite("profiling", "members")
 
 from cgroups import Groups
-from harness import Host
+from harness import MB, Host
 from terminal import Terminal
+
+
+# A test leaves up to 14 MB of dead VMs' objects, and a starting VM removes deaths beyond 48 MB.
+MAX_WORKERS = 3
+# In a smaller one, it removes them sooner.
+ROOMY_SHM = 2048 * MB
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: no other test runs beside this one")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait."""
+    return min(len(os.sched_getaffinity(0)) + 1, MAX_WORKERS) if shutil.disk_usage("/dev/shm").total >= ROOMY_SHM else 0
+
+
+def pytest_collection_modifyitems(items):
+    """At the end, a test that runs alone holds up the fewest others."""
+    items.sort(key=lambda item: bool(item.get_closest_marker("alone")))
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory, worker_id):
+    """Each worker's temporary folder is in that of the run."""
+    own = tmp_path_factory.getbasetemp()
+    with open((own if worker_id == "master" else own.parent) / "turn.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,9 +17,9 @@ def demo_processes(host):
 
 
 def test_demo_without_a_terminal(host):
-    before = set(Path("/dev/shm").glob("vmctop.demo-*"))
+    segment = f"demo-{host.segment}"
     # The demo ends by itself: once its troubles show, or else when a leak has ended its JVM.
-    text = host.output([*MAKE, "demo"], timeout=600)
+    text = host.output([*MAKE, "demo"], env={"DEMO_SEGMENT": segment}, timeout=600)
     for line in (r"starved +\d+ heap-too-small ", r"leaking +\d+ heap-leak ", r"uploads +\d+ direct-growth ",
                  *(rf"{name} .* running " for name in ("starved", "leaking", "uploads", "healthy")), r"javac ", r" +TIME NAME",
                  r"\S+ +prices +1 shared \w+ \w+ +done", r"prices/eu/today +\d+ prices"):
@@ -28,7 +28,7 @@ def test_demo_without_a_terminal(host):
     accused = set(re.findall(r"^healthy +\d+ (\S+) +(?:info|warning|critical) ", text, re.MULTILINE))
     assert accused <= {"cpu-starved", "slow-safepoint", "long-pause"}, text
     assert accused or re.search(r"^healthy .* ok .*healthy$", text, re.MULTILINE), text
-    assert not demo_processes(host) and set(Path("/dev/shm").glob("vmctop.demo-*")) <= before
+    assert not demo_processes(host) and not list(Path("/dev/shm").glob(f"vmctop.{segment}.*"))
 
 
 def test_demo_in_a_terminal(host, terminal):

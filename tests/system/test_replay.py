@@ -216,6 +216,7 @@ def await_output_while_it_collects(host, jvm):
         assert cycles > before
 
 
+@pytest.mark.alone  # The plan gives no verdict on a JVM that is starved of CPU.
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
     # G1's old generation is the whole heap. Below 85% of that, the finding would depend on the machine's speed.
@@ -233,7 +234,7 @@ def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
     assert plan["verdict"] == "undersized"
     assert plan["advised_heap_bytes"] >= 128 * MB and plan["fits_more"] > 0
     cured_plan, cured = run(plan["advised_heap_bytes"])
-    assert cured_plan["verdict"] == "ok" and cured["full_cycles"] == 3
+    assert cured_plan["verdict"] == "ok" and cured["full_cycles"] == 3, cured_plan["why"]
     assert cured_plan["advised_heap_bytes"] == cured["heap_max_bytes"] and cured["old_after_gc_pct"] < 75
     assert cured["cycles"] < starved["cycles"] / 2
 

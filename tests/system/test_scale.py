@@ -9,6 +9,9 @@ import pytest
 from idle_vms import FEW_DESCRIPTORS, idle_vms, shm_has_space_for
 from harness import VMCTOP, wait_for
 
+# With so many objects in /dev/shm, a starting VM removes the dead ones of other tests.
+pytestmark = pytest.mark.alone
+
 
 def children_of(process):
     return {int(stat.parent.name) for stat in Path("/proc").glob("[0-9]*/stat") if parent_in(stat) == process.pid}
