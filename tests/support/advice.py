@@ -1,10 +1,14 @@
 """Checks of `plan`: that it agrees with the findings, and that a program which follows it runs well."""
 import re
 
+import pytest
+
 from harness import AGENT, BUILD, JDK, MB, collector_flags
 
 SHORT_OF_HEAP = {"heap-leak", "heap-growth", "heap-too-small", "young-too-small", "humongous", "evacuation-failure",
                  "soft-references", "finalizer-backlog", "allocation-stalls", "out-of-memory", "direct-growth"}
+# The plan rightly gives no advice to a VM whose pauses have waited for a CPU.
+needs_idle_cores = pytest.mark.alone
 
 
 def assert_plan_agrees(plan, findings):

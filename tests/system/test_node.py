@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from advice import needs_idle_cores
 from harness import BUILD, MB, ROOT, VMCTOP, wait_for
 from install_checks import MAKE
 from runtimes import NODE, RUN, below_scripts, moved_tree, needs_node, run_unharmed, write
@@ -54,6 +55,7 @@ def test_cycles_match_the_trace(host):
     assert cycles[-1]["cause"] == ("forced" if tells_of_forced_gcs(vm) else None)
 
 
+@needs_idle_cores
 def test_limits_and_the_wording_of_the_diagnosis(host):
     program = f"{'gc(); ' * 10}console.log(require('v8').getHeapStatistics().heap_size_limit); {WAIT} // --max-old-space-size=9"
     node = host.start([*RUN, NODE, "--expose-gc", "-e", program], env={"NODE_OPTIONS": "--max-old-space-size=200"})

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from advice import assert_source_agrees, bursty, follow, unseen
+from advice import assert_source_agrees, bursty, follow, needs_idle_cores, unseen
 from harness import FIXTURES, MB, VMCTOP, java_command, wait_for
 from recorder import Recorder
 from runtimes import NODE, PYTHON, RUN, needs_cpython, needs_node, write
@@ -16,12 +16,14 @@ ANY_SPAN = ("--min-span", "0s")
 
 
 @pytest.mark.parametrize("collector", ["Serial", "Z"])
+@needs_idle_cores
 def test_a_bursty_jvm_runs_well_with_the_advice(host, groups, collector):
     """`make test-advice` has servers, and every collector."""
     plan = follow(host, groups, collector, bursty(5, 40, 2))
     assert plan["peak_live_bytes"] > 45 * MB and plan["advised_heap_bytes"] < 1024 * MB
 
 
+@needs_idle_cores
 def test_a_burst_counts_live_in_a_recording_and_in_the_log(host):
     """Only young GCs see the burst, and by the end the ring has lost them."""
     recorder = Recorder(host)
@@ -49,6 +51,7 @@ def test_it_agrees_with_the_findings_all_through_a_real_trace(host, trace):
         assert_source_agrees(host, "--from", trace, "--until", until)
 
 
+@needs_idle_cores
 def test_a_huge_array_counts_though_no_gc_left_it(host):
     """By the end the ring has lost the GC that freed it."""
     recorder = Recorder(host)
@@ -71,6 +74,7 @@ def parallel(*flags, **options):
                                                      "-XX:-UseAdaptiveSizePolicy", *flags], **options)[:-3]
 
 
+@needs_idle_cores
 def test_an_array_between_two_gcs_counts_live_and_in_a_recording(host):
     recorder = Recorder(host)
     unseen(200)(host, parallel())
@@ -100,6 +104,7 @@ def test_an_array_between_two_gcs_counts_without_the_agent(host):
     wait_for(lambda: any(85 * MB < int(row["peak_large_alloc_bytes"] or 0) < 120 * MB for row in recorder.rows("vms")))
 
 
+@needs_idle_cores
 def test_a_log_shows_an_array_by_the_eden_that_it_did_not_fit(host):
     steps = "garbage=3100", "gc", "garbage=140", "array=115343360", "garbage=200"
     host.output([*parallel("-Xlog:gc*:gc.log:time,uptime,tags", agent=None), *java_command(*steps)[-3 - len(steps):]])

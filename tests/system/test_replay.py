@@ -9,6 +9,7 @@ from datetime import datetime
 
 import pytest
 
+from advice import needs_idle_cores
 from harness import COLLECTORS, FIXTURES, MB, TIMEOUT_S, VMCTOP, java_command
 from recorder import Recorder
 
@@ -216,7 +217,7 @@ def await_output_while_it_collects(host, jvm):
         assert cycles > before
 
 
-@pytest.mark.alone  # The plan gives no verdict on a JVM that is starved of CPU.
+@needs_idle_cores
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_the_advised_heap_fixes_an_undersized_jvm(host, collector):
     # G1's old generation is the whole heap. Below 85% of that, the finding would depend on the machine's speed.

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from advice import needs_idle_cores
 from harness import java_command, wait_for
 from recorder import Recorder
 
@@ -35,27 +36,35 @@ def assert_same(replayed, live, keys):
     assert not {key: (replayed[key], live[key]) for key in keys if replayed[key] != pytest.approx(live[key], abs=0.001)}
 
 
+@needs_idle_cores
 def test_healthy_sick_and_dead_vms(host):
     def java(name, collector, *steps, heap="64m"):
         return java_command(*steps, collector=collector, flags=[f"-Xmx{heap}"], agent=f"name={name}")
+
+    def let_exit(*jvms):
+        """A JVM reports its exit at VMDeath and again as the process ends, some milliseconds later. A reader that
+        comes in between has slightly earlier figures than one that comes afterwards."""
+        recorder.process.send_signal(signal.SIGSTOP)
+        statuses = [jvm.resume().wait() for jvm in jvms]
+        recorder.process.send_signal(signal.SIGCONT)
+        return statuses
 
     recorder = Recorder(host)
     commands = [java("leaking", "Serial", *["keep=3", "gc", "sleep=1000"] * 12, "wait", heap="128m"),
                 java("exited", "G1", "churn=200", "gc", "wait"),
                 java("exhausted", "Serial", "wait", "keep=100"),
                 java("killed", "Z", "garbage=100", "gc", "wait")]
-    *exiting, killed = [host.start(command) for command in commands]
+    leaking, *exiting, killed = [host.start(command) for command in commands]
+    # It ends at once, since a heap that has stopped growing is no leak.
+    leaking.until_waiting()
+    assert let_exit(leaking) == [0]
     for jvm in (*exiting, killed):
         jvm.until_waiting()
     killed.kill_and_wait()
     # It starts last, so that GC takes much of its life. Only the count of explicit GCs keeps the plan from
     # blaming that on the size of the heap.
     exiting.append(host.start_waiting(java("explicit", "Parallel", "gc=200", "wait", heap="1g")))
-    # A JVM reports its exit at VMDeath and again as the process ends, some milliseconds later. A reader that
-    # comes in between has slightly earlier figures than one that comes afterwards.
-    recorder.process.send_signal(signal.SIGSTOP)
-    assert [jvm.resume().wait() for jvm in exiting] == [0, 0, 1, 0]
-    recorder.process.send_signal(signal.SIGCONT)
+    assert let_exit(*exiting) == [0, 1, 0]
     host.start_waiting(java("healthy", "G1", "keep=5", "gc", "wait"))
     host.start_waiting(java("starved", "Serial", "keep=40", "gc", "wait"))
     stopped = host.start_waiting(java("stopped", "Parallel", "gc", "wait"))
