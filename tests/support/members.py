@@ -9,8 +9,8 @@ def fields(row, keys):
     return [row[key] for key in keys.split()]
 
 
-def member_command(*program, collector="Serial", flags=(), jdk=JDK, agent=AGENT, has_model=False):
-    class_path = [BUILD / "members", POOL_JAR] + [MODEL_JAR] * has_model
+def member_command(*program, collector="Serial", flags=(), jdk=JDK, agent=AGENT, has_model=False, jar=POOL_JAR):
+    class_path = [BUILD / "members", jar] + [MODEL_JAR] * has_model
     return [jdk / "bin/java", *([f"-agentpath:{agent}"] if agent else []), f"-XX:+Use{collector}GC", "-Xmx128m",
             *flags, "-cp", ":".join(map(str, class_path)), *program]
 

@@ -53,12 +53,12 @@ class FakeClock:
 
 
 class Recorder:
-    def __init__(self, host, *arguments, prefix=()):
-        self.folder = host.folder / "recording"
+    def __init__(self, host, *arguments, prefix=(), vmctop=VMCTOP, folder="recording"):
+        self.folder = host.folder / folder
         self.log_file = host.folder / f"recorder-{len(host.processes)}.log"
         interval = [] if "--interval" in arguments else ["--interval", "100ms"]
         with open(self.log_file, "w") as log:
-            self.process = host.start([*prefix, VMCTOP, "record", self.folder, *interval, *arguments], stderr=log)
+            self.process = host.start([*prefix, vmctop, "record", self.folder, *interval, *arguments], stderr=log)
         self.wait_for_log("recording segment")
 
     def log(self):
