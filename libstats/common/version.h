@@ -2,6 +2,6 @@
 #define COMMON_VERSION_H
 
 /* The Makefile reads this line. */
-#define VMC_VERSION "0.1.0"
+#define VMC_VERSION "0.2.0"
 
 #endif

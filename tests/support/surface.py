@@ -61,5 +61,9 @@ def metrics(host):
     return [f"metric {name.decode()}" for name in sorted(set(names))]
 
 
+def findings(host):
+    return [f"finding {name}" for name in re.findall(r"^### (\S+)$", host.vmctop("explain", "--rules"), re.M)]
+
+
 def surface(host):
-    return [line for part in (symbols, c_api, java_api, fields, options, metrics) for line in part(host)]
+    return [line for part in (symbols, c_api, java_api, fields, options, metrics, findings) for line in part(host)]

@@ -1,8 +1,9 @@
 .PHONY: system-test release-fixtures
 
 system-test:
-	$(TEST_ENVIRONMENT) $(PYTEST) tests/system $(PYTEST_FLAGS)
+	$(TEST_ENVIRONMENT) $(PYTEST) -n auto tests/system $(PYTEST_FLAGS)
 
-# Stores a release's formats in tests/fixtures/releases.
+# Stores a release's formats in tests/fixtures/releases. The namespaces hide this machine's names.
 release-fixtures: test-programs
-	$(TEST_ENVIRONMENT) $(PYTHON) tests/support/release_fixtures.py
+	$(TEST_ENVIRONMENT) unshare --user --map-root-user --uts --cgroup tests/support/private-shm.sh \
+	    $(PYTHON) tests/support/release_fixtures.py
