@@ -15,7 +15,7 @@ from harness import MB, Host
 from terminal import Terminal
 
 
-# A test leaves up to 14 MB of dead VMs' objects, and a starting VM removes deaths beyond 48 MB.
+# A test leaves up to 16 MB of dead VMs' objects, and a starting VM removes deaths beyond 48 MB.
 MAX_WORKERS = 3
 # In a smaller one, it removes them sooner.
 ROOMY_SHM = 2048 * MB

@@ -135,6 +135,7 @@ def test_the_first_process_of_a_container_gets_no_handler(host, own_mounts):
 
 @needs_cpython
 @pytest.mark.parametrize("method, pools", [("fork", 10), ("spawn", 1), ("forkserver", 1)])
+@pytest.mark.alone  # A hundred dead workers could push those of other tests out of /dev/shm.
 def test_the_workers_of_a_pool_exit(host, method, pools):
     """This includes workers that are terminated while they start."""
     result = run_unharmed(host, [PYTHON, write(host, "jobs.py", f"""
