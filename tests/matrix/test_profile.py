@@ -38,6 +38,10 @@ def test_ages(host, pair):
     log = host.folder / "gc.log"
     flags = {"Parallel": ["-XX:-ScavengeBeforeFullGC"] if major_version(pair["jdk"]) < 23 else [],
              "Z": ["-Xmx4g"],  # it collects by itself once a tenth is in use
+             # Or it starts cycles by itself, at whose end System.gc() may return.
+             "GenerationalShenandoah": ["-XX:+UnlockExperimentalVMOptions", "-XX:ShenandoahExpediteMixedThreshold=100000",
+                                        "-XX:ShenandoahExpeditePromotionsThreshold=100",
+                                        "-XX:ShenandoahIgnoreOldGrowthBelowPercentage=100"],
              }.get(pair["collector"], [])
     jvm = start_allocator(host, *NO_OTHER_GCS, *flags, f"-Xlog:gc*:{log}", "-Xlog:gc=off", **pair)
     rows = live_through_gcs(host, jvm)
@@ -45,6 +49,7 @@ def test_ages(host, pair):
         # A cycle of these has several collections of the young generation, and each is a GC survived.
         assert "generational" in jdk_collectors.label(**pair)
         assert (rows[0]["class"], rows[0]["trend"]) == ("Allocator$Leaked", "rising")
+        # The standard error is 2.5%.
         assert rows[0]["total_objects"] == pytest.approx(800_000, rel=0.2)
     else:
         check_ages(rows)
