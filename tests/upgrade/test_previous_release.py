@@ -34,6 +34,7 @@ class Release:
     def __init__(self, host, name, prefix):
         self.host, self.name, self.prefix = host, name, prefix
         self.program, self.agent = prefix / "bin/vmctop", prefix / "lib/libvmcagent.so"
+        self.jar = prefix / "share/java/vmc-pool.jar"
 
     def run(self, *arguments):
         return self.host.run([self.program, *map(str, arguments)])
@@ -59,8 +60,9 @@ class Release:
         command = self.build_publisher() if runtime == "c" else [self.program, "run", "--", *COMMANDS[runtime]]
         return self.host.start_waiting(command, env={"VMC_NAME": name or f"{self.name}-{runtime}"})
 
-    def member(self, **options):
-        member = Member(self.host, self.name, agent=self.agent, jar=self.prefix / "share/java/vmc-pool.jar", **options)
+    def member(self, jar=None, **options):
+        """The native library of the pool comes from the agent's tree."""
+        member = Member(self.host, self.name, agent=self.agent, jar=jar or self.jar, **options)
         assert f"{self.prefix}/lib/vmc/libvmcpooljni.so" in Path(f"/proc/{member.process.pid}/maps").read_text()
         return member
 
@@ -223,6 +225,16 @@ def test_members_of_both_share_a_pool(old, new, either_way):
     writer.process.communicate()
     assert new.show("pools")[0]["used_bytes"] == 0
     assert all(assert_same_rows(old, new, table) for table in ("pools", "shared", "closures"))
+
+
+def test_the_jar_works_with_the_other_agent(host, either_way):
+    first, second = either_way
+    second.vmctop("pool", "create", "prices", "--size", "1M")
+    member = first.member(jar=second.jar)
+    member.does("bytes blob 5000 7", "map blob", "delete blob", "collect")
+    assert host.only_vm()["runtime"] == "hotspot"
+    assert [(row["created_bytes"], row["mapped_bytes"]) for row in host.show("closures")] == [(5000, 5000)]
+    wait_for(lambda: any(row["cause"] == "requested by shared GC" for row in host.show("cycles")))
 
 
 @pytest.mark.parametrize("how", ["at start", "attached"])
