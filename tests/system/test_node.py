@@ -109,7 +109,7 @@ def test_workers_end_in_every_way(host):
 @pytest.mark.parametrize("name, program, status", [
     ("idle.js", "console.log(Object.keys(require.cache).length, process.getActiveResourcesInfo(), +setTimeout(() => {}))", 0),
     ("exit.js", "process.exit(7)", 7), ("throw.js", "throw new Error()", 1),
-    ("module.mjs", "import fs from 'fs'; console.log(await fs.promises.readdir('.'))", 0)])
+    ("module.mjs", "import fs from 'fs'; console.log(await fs.promises.readFile('module.mjs', 'utf8'))", 0)])
 def test_exit_states(host, name, program, status):
     assert run_unharmed(host, [NODE, write(host, name, program)]).returncode == status
     assert states(host) == {name: "exited"}
