@@ -48,7 +48,7 @@ def test_node_with_default_actions_and_a_worker(host, number):
 @pytest.mark.parametrize("program, ending", [
     ("""
 def stop(number, frame):
-    print("stopping", flush=True), signal.signal(number, earlier), signal.raise_signal(number)
+    os.write(1, b"stopping\\n"), signal.signal(number, earlier), signal.raise_signal(number)
 earlier = signal.signal(signal.SIGTERM, stop)
 print('waiting', flush=True)
 while True: time.sleep(0.01)""", ("stopping\n", -15)),
@@ -67,7 +67,7 @@ signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
 print("waiting", flush=True), print(int(signal.sigwait([signal.SIGTERM])))""", ("15\n", 0))],
     ids=["raised again", "asyncio", "faulthandler", "sigwait"])
 def test_pythons_own_handlers(host, program, ending):
-    command = [PYTHON, "-c", f"import asyncio, faulthandler, signal, time\n{program}"]
+    command = [PYTHON, "-c", f"import asyncio, faulthandler, os, signal, time\n{program}"]
     assert signalled(host, command, signal.SIGTERM) == ending
     assert states(host) == ["exited"]
 
