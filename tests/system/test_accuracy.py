@@ -144,6 +144,7 @@ def page_out_heap(pid):
     return results and min(results) > 0
 
 
+@pytest.mark.alone  # Its faults must fall within a minute, and other tests write to the same disk.
 def test_a_heap_on_disk_shows_as_major_faults(host):
     if host.output(["stat", "-fc", "%T", "."]).strip() in ("tmpfs", "overlayfs"):
         pytest.skip("the temporary folder is not on a plain disk")
