@@ -12,16 +12,19 @@ public final class Queries {
     private static final Random random = new Random(1);
     private static PreparedStatement store, total;
 
-    private static void transact(int id) throws SQLException {
-        int customer = id % CUSTOMERS;
-        store.setInt(1, id);
-        store.setInt(2, customer);
-        store.setInt(3, random.nextInt(100));
-        store.setString(4, Long.toString(random.nextLong()).repeat(10));
-        store.execute();
-        total.setInt(1, customer);
-        try (ResultSet sum = total.executeQuery()) {
-            sum.next();
+    /** A class of its own, since vmctop refuses to probe one whose loop is running. */
+    private static final class Transaction {
+        static void run(int id) throws SQLException {
+            int customer = id % CUSTOMERS;
+            store.setInt(1, id);
+            store.setInt(2, customer);
+            store.setInt(3, random.nextInt(100));
+            store.setString(4, Long.toString(random.nextLong()).repeat(10));
+            store.execute();
+            total.setInt(1, customer);
+            try (ResultSet sum = total.executeQuery()) {
+                sum.next();
+            }
         }
     }
 
@@ -34,11 +37,11 @@ public final class Queries {
             store = database.prepareStatement("merge into orders values(?, ?, ?, ?)");
             total = database.prepareStatement("select sum(price) from orders where customer = ?");
             for (int id = 0; id < ROWS; id++)
-                transact(id);
+                Transaction.run(id);
             for (System.out.println("waiting"); System.in.read() >= 0;
                  System.out.println("waiting"))
                 for (int i = 0; i < TRANSACTIONS; i++)
-                    transact(random.nextInt(ROWS));
+                    Transaction.run(random.nextInt(ROWS));
         }
     }
 }

@@ -40,7 +40,7 @@ class Tomcat(Service):
 
 
 class H2(Service):
-    name, hot_method = "H2", "Queries.transact"
+    name, hot_method = "H2", "Queries$Transaction.run"
 
     def __init__(self, host, core):
         super().__init__(host, core, "Queries")

@@ -88,6 +88,9 @@ class Host:
         for process in self.processes:
             with process:
                 process.kill()
+            # libfaketime leaves these behind in a process that is killed.
+            for name in ("sem.faketime_sem", "faketime_shm"):
+                Path(f"/dev/shm/{name}_{process.pid}").unlink(missing_ok=True)
         for path in self.objects():
             path.unlink()
 
