@@ -25,6 +25,8 @@ static const double quick_load_s = 0.3;
 
 /* Returns NULL if the terminal's type is unknown, or if it cannot position the cursor. */
 static SCREEN *open_terminal(void) {
+    /* ncurses tells of a resize only through getch, which the loop calls after a wait. */
+    stop_defer_resizes();
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return NULL;
@@ -81,6 +83,7 @@ static bool attend_while_loading(void *context, double done) {
     if (stop_now_s() < console->seek.draw_at_s)
         return true;
     console->seek.done = done;
+    stop_wait(0, -1, false); /* lets a resize in */
     draw(console);
     for (int key; !interrupts_load(console) && (key = getch()) != ERR; draw(console))
         if (key == INPUT_ESCAPE && !console->prompt.text)

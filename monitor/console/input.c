@@ -120,8 +120,11 @@ static void handle_mouse(struct console *console) {
 }
 
 void input_handle(struct console *console, int key) {
-    if (key == KEY_RESIZE)
+    if (key == KEY_RESIZE) {
+        /* ncurses repaints only if the size differs, but it may have shrunk and grown back. */
+        clearok(curscr, TRUE);
         return;
+    }
     if (key == KEY_MOUSE) {
         handle_mouse(console);
         return;

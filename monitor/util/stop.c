@@ -28,6 +28,13 @@ void stop_catch_signals(void) {
     }
 }
 
+void stop_defer_resizes(void) {
+    sigset_t resize;
+    sigemptyset(&resize);
+    sigaddset(&resize, SIGWINCH);
+    sigprocmask(SIG_BLOCK, &resize, NULL);
+}
+
 bool stop_is_requested(void) {
     return requested;
 }
@@ -43,8 +50,10 @@ enum wakeup stop_wait(double seconds, int fd, bool for_input) {
     /* Block the signals between the check and the wait, so that none is missed. */
     sigset_t old_mask;
     sigprocmask(SIG_BLOCK, &stopping, &old_mask);
+    sigset_t wait_mask = old_mask;
+    sigdelset(&wait_mask, SIGWINCH);
     if (!requested)
-        ppoll(&watched, 1, &timeout, &old_mask);
+        ppoll(&watched, 1, &timeout, &wait_mask);
     sigprocmask(SIG_SETMASK, &old_mask, NULL);
     if (watched.revents & (POLLHUP | POLLERR | POLLNVAL))
         return WAKEUP_HANGUP;

@@ -8,6 +8,10 @@
 void stop_catch_signals(void);
 bool stop_is_requested(void);
 
+/* From now on SIGWINCH is delivered only inside stop_wait, which it therefore always ends. Threads
+ * that start later never get it. */
+void stop_defer_resizes(void);
+
 /* Reads the monotonic clock, for computing timeouts. */
 double stop_now_s(void);
 

@@ -1,6 +1,8 @@
 """The console in a real terminal: a tmux server of the test's own."""
+import contextlib
 import re
 import shlex
+from pathlib import Path
 
 from harness import VMCTOP, wait_for
 
@@ -26,6 +28,15 @@ class Terminal:
         self.tmux("start-server", ";", "set", "-g", "exit-empty", "off", ";", "new-session", "-d",
                   "-x", str(width), "-y", str(height), f"{command}; echo $? >console-status")
         return self
+
+    def pid(self):
+        """The console's, which is the only child of the pane's shell."""
+        shell = self.tmux("display-message", "-p", "#{pane_pid}").strip()
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with contextlib.suppress(OSError):
+                if f"\nPPid:\t{shell}\n" in status.read_text():
+                    return int(status.parent.name)
+        raise AssertionError("the console is not running")
 
     def screen(self, *flags):
         return self.tmux("capture-pane", "-p", *flags)
