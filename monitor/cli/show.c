@@ -105,6 +105,8 @@ static void add_holds(struct show *show) {
             message_print("the holds of pool %s are unknown: %s",
                           pool->row.pool ? pool->row.pool : pool->row.pool_id,
                           pool->account->unknown_why);
+        else if (show->printer.format == FORMAT_TABLE && holds_need_shared_gc(pool))
+            message_print(HOLDS_SHARED_GC_HINT, pool->row.pool ? pool->row.pool : "NAME");
     }
     vector_free_items(&rows);
 }

@@ -67,6 +67,7 @@ void holder_sum_up(struct holder *holder, const struct contribution *latest) {
         if (!hold->is_confirmed)
             continue;
         holder->confirmed_bytes += bytes;
+        holder->confirmed_share_bytes += hold->share_bytes;
         holder->confirmed_versions++;
         holder->only_lags &= is_one_behind(hold, i + 1 < holds->count ? holds->items[i + 1] : NULL);
     }
@@ -84,6 +85,18 @@ struct pool_bytes holds_sum(const struct pool *pool, double part_bytes[POOL_PART
     }
     part_bytes[POOL_PART_FREE] = account->free_bytes;
     return sum;
+}
+
+bool holds_need_shared_gc(const struct pool *pool) {
+    if (!pool->account)
+        return false;
+    double parts[POOL_PARTS], confirmed_bytes = 0;
+    holds_sum(pool, parts);
+    for (size_t i = 0; i < pool->account->holders.count; i++)
+        confirmed_bytes +=
+            ((const struct holder *)pool->account->holders.items[i])->confirmed_bytes;
+    return percent(parts[POOL_PART_OLD] - confirmed_bytes, pool->row.size_bytes) >=
+           OLD_VERSIONS_PCT;
 }
 
 static struct hold_row row_of_part(const struct pool *pool, enum pool_part part,

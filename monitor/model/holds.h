@@ -6,6 +6,13 @@
 #include "model/fleet.h"
 #include "model/hold_table.h"
 
+enum {
+    /* The share of a pool that a VM's old versions must take to be a finding. */
+    OLD_VERSIONS_PCT = 25,
+    /* VMs that keep less than that, but this much each, count together. */
+    SMALL_KEEPER_PCT = 5
+};
+
 /* What the bytes in use are spent on. */
 struct pool_bytes {
     double data, strings, metadata, overhead;
@@ -46,7 +53,7 @@ struct holder {
     struct vector holds; /* owns its items, which go by closure and then by version */
 
     double current_bytes, old_bytes;
-    double confirmed_bytes, confirmed_versions; /* of the old ones */
+    double confirmed_bytes, confirmed_share_bytes, confirmed_versions; /* of the old ones */
     bool only_lags; /* for each closure, it kept at most the version before one that is in use */
 };
 
@@ -67,6 +74,10 @@ void holder_sum_up(struct holder *holder, const struct contribution *latest);
 
 /* Sums the pool's bytes by part, and those in use by what they are spent on. */
 struct pool_bytes holds_sum(const struct pool *pool, double part_bytes[POOL_PARTS]);
+
+/* Whether much of the pool is old versions that no holder is known to keep. */
+bool holds_need_shared_gc(const struct pool *pool);
+#define HOLDS_SHARED_GC_HINT "to learn who keeps the old versions, run `vmctop pool gc %s`"
 
 /* Adds a newly allocated row for each hold of a selected member. Without a selection, it also adds
  * what nobody holds, and the free space. */

@@ -27,11 +27,13 @@ struct closure_count {
     struct vmc_closure closure;
 };
 
-/* What a VM kept through a recent contribution, in the pool where that is the largest share. */
+/* What a VM is known to keep, in the pool where that is the largest share. */
 struct old_versions {
-    const char *pool; /* NULL if there is no such contribution */
-    double shared_id, bytes, pool_bytes, pool_used_pct;
-    bool is_over_watermark;
+    const char *pool; /* NULL if nothing is known */
+    double shared_id; /* of its latest contribution; NAN for a member that has no collector */
+    double bytes, pool_bytes, pool_used_pct;
+    double group_bytes; /* what the pool's small keepers keep together, if it is one of them */
+    bool is_pool_short;
     double versions;
     const struct pool_entry *oldest; /* of one closure; NULL if the pool has no account */
 };

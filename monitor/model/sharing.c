@@ -14,6 +14,7 @@ enum {
 };
 
 const char forced_cause[] = "requested by shared GC";
+const char no_space_reason[] = "shared allocation failed";
 
 struct cell_text pool_id_of(uint64_t token) {
     struct cell_text id;
@@ -43,59 +44,87 @@ const struct contribution *contribution_latest(const struct vm_sharing *sharing,
     return NULL;
 }
 
-const struct contribution *contribution_recent(const struct fleet *fleet, const struct vm *vm,
-                                               const struct pool *pool) {
-    const struct contribution *part = contribution_latest(&vm->sharing, pool->token);
-    if (!part || vm_row_is_dead(&vm->row) || !pool_admits(pool, &vm->row))
-        return NULL;
-    double time = (double)part->time_ns / 1e6 + fleet->clock_offset_ms;
-    return vm->row.time - time > RECENT_MS ? NULL : part;
+bool pool_may_have_member(const struct pool *pool, const struct vm *vm) {
+    return vm->sharing.uses_pool && !vm_row_is_dead(&vm->row) && pool_admits(pool, &vm->row);
 }
 
-static void take_from_account(const struct pool_account *account, const struct vm *vm,
+static bool is_small_keeper(const struct pool *pool, const struct holder *holder) {
+    double pct = percent(holder->confirmed_bytes, pool->row.size_bytes);
+    return !holder->only_lags && pct >= SMALL_KEEPER_PCT && pct < OLD_VERSIONS_PCT;
+}
+
+static double small_keepers_bytes(const struct pool *pool) {
+    double bytes = 0;
+    for (size_t i = 0; i < pool->account->holders.count; i++) {
+        const struct holder *holder = pool->account->holders.items[i];
+        bytes += is_small_keeper(pool, holder) ? holder->confirmed_share_bytes : 0;
+    }
+    return bytes;
+}
+
+/* Returns false unless the VM has contributed, or is a member that never needs to. */
+static bool take_from_account(const struct pool *pool, const struct vm *vm,
                               struct old_versions *held) {
-    held->bytes = 0;
-    for (size_t i = 0; i < account->holders.count; i++) {
-        const struct holder *holder = account->holders.items[i];
-        if (!text_equals(holder->vm, vm->row.vm) || holder->only_lags)
+    bool is_known = !isnan(held->shared_id);
+    for (size_t i = 0; i < pool->account->holders.count; i++) {
+        const struct holder *holder = pool->account->holders.items[i];
+        if (!text_equals(holder->vm, vm->row.vm))
+            continue;
+        is_known |= !holder->has_collector;
+        /* A VM that has opened the pool twice is two members. */
+        if (holder->only_lags || holder->confirmed_bytes < held->bytes)
             continue;
         held->bytes = holder->confirmed_bytes;
         held->versions = holder->confirmed_versions;
-        for (size_t j = 0; !held->oldest && j < holder->holds.count; j++) {
+        held->group_bytes = is_small_keeper(pool, holder) ? small_keepers_bytes(pool) : 0;
+        for (size_t j = holder->holds.count; j-- > 0;) {
             const struct hold *hold = holder->holds.items[j];
-            held->oldest = hold->is_confirmed ? hold->entry : NULL;
+            held->oldest = hold->is_confirmed ? hold->entry : held->oldest;
         }
     }
+    return is_known;
 }
 
-static struct old_versions old_versions_in(const struct pool *pool, const struct vm *vm,
-                                           const struct contribution *part) {
-    const struct pool_row *row = &pool->row;
+/* Without an account, nothing shows that the VM has let go since, so its figure expires. */
+static bool take_from_contribution(const struct fleet *fleet, const struct pool *pool,
+                                   const struct vm *vm, const struct contribution *part,
+                                   struct old_versions *held) {
+    if (!part || vm->row.time - ((double)part->time_ns / 1e6 + fleet->clock_offset_ms) > RECENT_MS)
+        return false;
     /* The VM counts a string for each version that has it, and the pool may have freed some. */
-    struct old_versions held = {.pool = row->pool ? row->pool : row->pool_id,
-                                .shared_id = part->shared_id,
-                                .bytes = part->old_version_bytes > row->used_bytes
-                                             ? row->used_bytes
-                                             : part->old_version_bytes,
-                                .pool_bytes = row->size_bytes,
-                                .pool_used_pct = row->used_pct,
-                                .is_over_watermark = row->used_pct >= row->watermark_pct};
-    if (pool->account && !pool->account->unknown_why)
-        take_from_account(pool->account, vm, &held);
-    return held;
+    held->bytes = part->old_version_bytes > pool->row.used_bytes ? pool->row.used_bytes
+                                                                 : part->old_version_bytes;
+    return true;
+}
+
+static bool find_old_versions(const struct fleet *fleet, const struct pool *pool,
+                              const struct vm *vm, struct old_versions *held) {
+    const struct pool_row *row = &pool->row;
+    const struct contribution *part = contribution_latest(&vm->sharing, pool->token);
+    *held =
+        (struct old_versions){.pool = row->pool ? row->pool : row->pool_id,
+                              .shared_id = part ? part->shared_id : NAN,
+                              .pool_bytes = row->size_bytes,
+                              .pool_used_pct = row->used_pct,
+                              .is_pool_short = row->used_pct >= row->watermark_pct ||
+                                               text_equals(pool->latest->reason, no_space_reason)};
+    return pool->account && !pool->account->unknown_why
+               ? take_from_account(pool, vm, held)
+               : take_from_contribution(fleet, pool, vm, part, held);
+}
+
+double old_versions_pct(const struct old_versions *held) {
+    return percent(held->group_bytes > held->bytes ? held->group_bytes : held->bytes,
+                   held->pool_bytes);
 }
 
 void sharing_note_old_versions(const struct fleet *fleet, struct vm *vm) {
-    struct old_versions *most = &vm->sharing.old_versions;
+    struct old_versions *most = &vm->sharing.old_versions, held;
     *most = (struct old_versions){0};
-    for (size_t i = 0; vm->sharing.contributions.count && i < fleet->pools.count; i++) {
+    for (size_t i = 0; i < fleet->pools.count; i++) {
         const struct pool *pool = fleet->pools.items[i];
-        const struct contribution *part = contribution_recent(fleet, vm, pool);
-        if (!part)
-            continue;
-        struct old_versions held = old_versions_in(pool, vm, part);
-        if (!most->pool || compare_numbers(-percent(held.bytes, held.pool_bytes),
-                                           -percent(most->bytes, most->pool_bytes)) < 0)
+        if (pool_may_have_member(pool, vm) && find_old_versions(fleet, pool, vm, &held) &&
+            (!most->pool || compare_numbers(-old_versions_pct(&held), -old_versions_pct(most)) < 0))
             *most = held;
     }
 }

@@ -6,6 +6,8 @@
 
 /* The `cause` of a cycle that a shared GC forced. Recordings store it. */
 extern const char forced_cause[];
+/* The `reason` of a shared GC that ran because a create found no space. */
+extern const char no_space_reason[];
 
 /* Formats a pool's token as its pool_id. */
 struct cell_text pool_id_of(uint64_t token);
@@ -22,14 +24,12 @@ const struct contribution *contribution_to(const struct vm_sharing *sharing, uin
 
 /* Returns the VM's latest contribution to the pool, or NULL. */
 const struct contribution *contribution_latest(const struct vm_sharing *sharing, uint64_t pool_id);
-/* The same, but only if it still tells what the VM keeps. */
-const struct contribution *contribution_recent(const struct fleet *fleet, const struct vm *vm,
-                                               const struct pool *pool);
 
-enum {
-    /* The share of a pool that a VM's old versions must take to be a finding. */
-    OLD_VERSIONS_PCT = 25
-};
+/* Whether the VM is alive and may hold versions in the pool. */
+bool pool_may_have_member(const struct pool *pool, const struct vm *vm);
+
+/* Returns the share of the pool that the VM keeps, with its group if it has one. */
+double old_versions_pct(const struct old_versions *held);
 
 /* Sets the VM's old_versions, which are valid until the next poll. */
 void sharing_note_old_versions(const struct fleet *fleet, struct vm *vm);

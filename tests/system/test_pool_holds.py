@@ -1,5 +1,6 @@
 """`show holds` and the console say who keeps which version, and account for every byte of a pool."""
 import csv
+import errno
 import gzip
 import os
 import signal
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import FIXTURES, MB, POOL_PUBLISHER, VMCTOP
+from harness import BUILD, FIXTURES, MB, POOL_PUBLISHER, VMCTOP
 from members import MODEL_JAR, Member, fields
+from recorder import FakeClock, Recorder
 
 COSTS = "data_bytes string_bytes metadata_bytes overhead_bytes"
 
@@ -68,6 +70,9 @@ def test_the_keeper_is_told_from_its_twin(host, twins):
     assert "3 of them, such as list#1" in finding["evidence"]
     assert f"vmctop show holds --vm {keeper.process.pid}" in finding["advice"]
 
+    an_hour_later = [*FakeClock(host, 3600, passes=True).prefix, VMCTOP, "show", "findings", "--vm", "keeper"]
+    assert finding["summary"] in host.output(an_hour_later)
+
     assert listed(host.show("holds", "--vm", "twin")) == [("current", "list", 4, "twin")]
     assert listed(host.show("holds", "--vm", str(keeper.process.pid))) == listed(rows[:4])
     assert host.show("holds", "--vm", "writer") == []
@@ -89,6 +94,9 @@ def test_views_that_were_dropped_since_the_last_gc_accuse_nobody(host, twins):
     # Only a full GC or a shared one would release these views.
     assert listed(host.show("holds", "--vm", "twin"), "version confirmed") == [(4, 0), (5, 0), (6, 0), (7, 0), (8, None)]
     assert listed(findings(host), "name") == [("keeper",)]
+    assert "run `vmctop pool gc prices`" in host.run([VMCTOP, "show", "holds"]).stderr
+    host.vmctop("pool", "gc", "prices")
+    assert host.run([VMCTOP, "show", "holds"]).stderr == ""
 
 
 def test_a_pending_contribution_changes_no_verdict(host):
@@ -119,6 +127,43 @@ def test_shared_strings_and_a_reader_that_is_one_behind_are_no_finding(host):
     assert findings(host) == []
     writer.does("delete blob", "collect")
     assert listed(findings(host), "name") == [("slow",)]
+
+
+def test_keepers_that_fill_the_pool_together_are_all_named(host):
+    writer, *keepers, twin = start(host, "writer", "a", "b", "twin", size="4M")
+    for keeper, closure in zip(keepers, "ab"):
+        assert findings(host) == []
+        for version in range(3):
+            writer.does(f"bytes {closure} 400000 {version}")
+            keeper.does(f"map {closure}")
+            twin.does("drop", f"map {closure}")
+        writer.does("collect")
+    found = findings(host)
+    assert sorted(listed(found, "name summary")) == [(name, "holds 782K of old versions") for name in "ab"]
+    assert "With other members that do the same, it keeps 1.5M." in found[0]["evidence"]
+
+
+def test_a_keeper_in_c_is_named_also_in_a_replay(host):
+    host.vmctop("pool", "create", "deaths", "--size", "1M")
+    keeper, twin = (host.start([BUILD / "tests/pool_member", str(MB), "eager", "1"], env={"VMC_NAME": name})
+                    for name in ("keeper", "twin"))
+
+    def ask(member, line):
+        member.stdin.write(f"{line}\n".encode())
+        return int(member.read_line().split()[0])
+    for version in 1, 2, 3:
+        assert findings(host) == []
+        assert ask(twin, "zeros 270000") == ask(keeper, "map-zeros") == ask(twin, "map-zeros anew") == version
+    assert listed(findings(host), "name severity summary") == [("keeper", "info", "holds 528K of old versions")]
+    # The pool is below its watermark, and yet has no space for the next version.
+    assert ask(twin, "zeros 270000") == -errno.ENOSPC
+    [live] = findings(host)
+    assert live["severity"] == "warning" and "not released" in live["evidence"]
+    recorder = Recorder(host)
+    recorder.has("findings", 1)
+    recorder.stop()
+    keys = "finding name severity summary evidence advice"
+    assert listed(host.show("findings", "--from", recorder.folder), keys) == listed([live], keys)
 
 
 def test_garbage_jars_and_locks_are_accounted_for(host):

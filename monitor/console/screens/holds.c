@@ -9,7 +9,7 @@ static enum style hold_style(const void *row) {
 
 static const struct grid_spec grid = {
     .table = &holds_table,
-    .columns = "closure pool:2 version part bytes share_bytes name pid:1 confirmed holders:7 "
+    .columns = "closure pool:2 version part bytes share_bytes:1 name pid confirmed holders:7 "
                "data_bytes:3 string_bytes:4 metadata_bytes:5 overhead_bytes:6",
     .identity = "pool_id part closure version vm name",
     .style = hold_style};

@@ -9,8 +9,7 @@
 #include <sys/param.h>
 
 enum {
-    MAX_NAME_WIDTH = 24,
-    NUMBER_WIDTH = 10
+    MAX_NAME_WIDTH = 24
 };
 
 struct member_line {
@@ -70,9 +69,10 @@ static void list_versions(const struct holder *holder, enum pool_part part, char
 static void draw_cells(struct area line, int name_width, enum style style,
                        const char *const cells[6]) {
     paint_cell(line, 0, 0, name_width, false, style, cells[0]);
+    static const int widths[] = {8, 8, 6, 10};
     int x = name_width;
-    for (int i = 1; i <= 4; i++, x += NUMBER_WIDTH)
-        paint_cell(line, 0, x, NUMBER_WIDTH, true, style, cells[i]);
+    for (size_t i = 0; i < COUNT_OF(widths); x += widths[i++])
+        paint_cell(line, 0, x, widths[i], true, style, cells[i + 1]);
     paint_cell(line, 0, x + 1, MAX(line.width - x - 1, 0), false, style, cells[5]);
 }
 
@@ -141,4 +141,12 @@ void pool_sums_draw_members(const struct fleet *fleet, struct area *area) {
                          "and %zu that keep less: press H", members.count - shown);
     }
     vector_free_items(&members);
+    for (size_t i = 0; shown && limit && i < fleet->pools.count; i++) {
+        const struct pool *pool = fleet->pools.items[i];
+        if (holds_need_shared_gc(pool)) {
+            paint_format(area_take_top(area, 1), 0, 0, STYLE_LABEL, HOLDS_SHARED_GC_HINT,
+                         or_dash(pool->row.pool));
+            break;
+        }
+    }
 }

@@ -1,5 +1,6 @@
 #include "source/shm/pool_accounts.h"
 
+#include "model/runtimes.h"
 #include "model/sharing.h"
 #include "source/shm/pool_file.h"
 #include "source/shm/shm_dirs.h"
@@ -21,8 +22,11 @@ static const struct effort when_asked = {128 << 20, 10}, for_findings = {16 << 2
 static bool may_have_finding(const struct pool *pool, const struct fleet *fleet) {
     for (size_t i = 0; pool->row.used_pct >= OLD_VERSIONS_PCT && i < fleet->vms.count; i++) {
         const struct vm *vm = fleet->vms.items[i];
-        const struct contribution *part = contribution_recent(fleet, vm, pool);
-        if (part && part->old_version_bytes != 0)
+        if (!pool_may_have_member(pool, vm))
+            continue;
+        /* A JVM's holds count only after a contribution, and a C program never makes one. */
+        const struct contribution *part = contribution_latest(&vm->sharing, pool->token);
+        if (part ? part->old_version_bytes != 0 : !text_equals(vm->row.runtime, RUNTIME_HOTSPOT))
             return true;
     }
     return false;

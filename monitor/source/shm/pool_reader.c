@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 static const char *const reasons[] = {[VMC_REASON_WATERMARK] = "shared watermark exceeded",
-                                      [VMC_REASON_ALLOCATION_FAILED] = "shared allocation failed",
+                                      [VMC_REASON_ALLOCATION_FAILED] = no_space_reason,
                                       [VMC_REASON_LOCAL_FULL_GC] = "local full GC",
                                       [VMC_REASON_EXPLICIT] = "explicit request"};
 

@@ -63,6 +63,14 @@ static int64_t create_zeros(size_t size) {
     return version;
 }
 
+/* Without `moves_on`, the view of the call before stays for ever. */
+static int64_t map_zeros(bool moves_on) {
+    static vmc_view *view;
+    if (moves_on)
+        vmc_view_release(view);
+    return vmc_pool_map(member_pool, "zeros", &view);
+}
+
 static int64_t run_command(const char *verb, const char *argument) {
     if (strcmp(verb, "work") == 0)
         return work();
@@ -78,6 +86,8 @@ static int64_t run_command(const char *verb, const char *argument) {
         return work_delete_all();
     if (strcmp(verb, "zeros") == 0)
         return create_zeros(strtoull(argument, NULL, 10));
+    if (strcmp(verb, "map-zeros") == 0)
+        return map_zeros(strcmp(argument, "anew") == 0);
     if (strcmp(verb, "lock") == 0)
         return vmc_pool_lock(member_pool, argument, 0, &lock);
     if (strcmp(verb, "pid") == 0)
