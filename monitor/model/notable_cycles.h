@@ -8,6 +8,7 @@
 struct long_pause {
     double end_time, longest_us;
     double pause_us, cpu_us, major_faults; /* of all its pauses */
+    double dump_us;                        /* the part that a GC log shows to be a heap dump */
     enum vmc_cycle_type type;
     const char *cause; /* the VM owns it */
 };

@@ -334,6 +334,25 @@ def stretched(text, pause_s, later_h):
     return "".join(lines)
 
 
+@pytest.mark.parametrize("selection", ["gc", "gc*,safepoint"])
+def test_a_heap_dump_inside_a_pause_is_not_the_collectors_work(host, selection):
+    text = write_log(host, "real.log", "gc", selection=selection, decorators="uptime,level,tags",
+                     flags=["-XX:+HeapDumpBeforeFullGC"])
+    lines, shift_s = [], 0
+    for line in text.splitlines(True):
+        shift_s += 60 * bool(re.search(r"Heap Dump \(.*ms$", line))
+        if re.search(r"(Heap Dump|Pause Full) \(.*ms$", line):
+            line = re.sub(r"([\d.]+)ms", lambda length: f"{float(length[1]) + 60000:.3f}ms", line)
+        lines.append(re.sub(r"^\[([\d.]+)s\]", lambda time: f"[{float(time[1]) + shift_s:.3f}s]", line))
+
+    def long_pause(lines):
+        [row] = [row for row in host.show("findings", "--from", save(host, "".join(lines))) if row["finding"] == "long-pause"]
+        return row
+    found = long_pause(lines)
+    assert found["summary"].endswith(" pause: heap dump") and "HeapDumpBeforeFullGC" in found["advice"]
+    assert "dump" not in long_pause(line for line in lines if "Heap Dump" not in line)["summary"]
+
+
 def test_a_trouble_from_hours_before_the_end_is_told(host):
     text = write_log(host, "real.log", "gc=2", selection="gc,gc+start,gc+init", decorators="uptime,level,tags")
     name = save(host, stretched(text, 12, 3))

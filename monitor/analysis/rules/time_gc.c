@@ -236,6 +236,13 @@ static const char *explain_long_pause(const struct vm *vm, const struct long_pau
                                           [DELAY_BUSY_HOST] = ": busy host",
                                           [DELAY_UNEXPLAINED] = ": mostly waiting",
                                           [DELAY_UNKNOWN] = ""};
+    if (pause->dump_us > 0)
+        answer_evidence(answer, "Writing a heap dump took %s of it.", US_TEXT(pause->dump_us));
+    if (pause->dump_us >= pause->longest_us / 2) {
+        answer_advice(answer, "Remove `-XX:+HeapDumpBeforeFullGC` and `-XX:+HeapDumpAfterFullGC`. "
+                              "`jinfo -flag` turns them off in a running JVM.");
+        return ": heap dump";
+    }
     enum delay delay =
         delay_of_pauses(&vm->row, pause->pause_us, pause->cpu_us, pause->major_faults);
     note_cpu_in_pauses(pause->pause_us, pause->cpu_us, answer);

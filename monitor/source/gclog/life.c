@@ -109,6 +109,8 @@ static void read_unified(struct life *life, const struct log_line *line) {
         return;
     }
     life->misread_lines += is_misread(line);
+    if (line->has_id)
+        dumps_read(&life->dumps, life->clock.now_ns, line->after_id);
     if (begins_pause(line) && !life->open_pause_ns)
         life->open_pause_ns = life->clock.now_ns;
     if (!is_proved)

@@ -28,6 +28,10 @@ void life_add_cycle(void *context, const struct vmc_cycle *joined, const uint64_
         allocated->base_bytes = cycle.value[VMC_HEAP_AFTER_BYTES] + allocated->counted_bytes;
     double seq = life->scope.numbers_cycles ? (double)life->tally.totals.cycles : NAN;
     tally_add_cycle(&life->tally, &cycle, pause_ns, pauses, seq);
+    if (life->tally.fleet && cycle.type == VMC_TYPE_FULL && pauses &&
+        *pause_ns >= VMC_LONG_PAUSE_NS)
+        life->tally.vm->notable.long_pause.dump_us =
+            (double)dumps_ns_within(&life->dumps, cycle.start_ns, vmc_cycle_end_ns(&cycle)) / 1000;
     life_settle(life, vmc_cycle_end_ns(&cycle));
 }
 

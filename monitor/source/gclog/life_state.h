@@ -3,6 +3,7 @@
 #define SOURCE_GCLOG_LIFE_STATE_H
 
 #include "common/hotspot/gclog_joiner.h"
+#include "source/gclog/dumps.h"
 #include "source/gclog/facts.h"
 #include "source/gclog/gc_ids.h"
 #include "source/gclog/jdk8_parser.h"
@@ -34,6 +35,7 @@ struct life {
     struct log_parser parser;
     struct jdk8_parser jdk8;
     struct joiner joiner;
+    struct dumps dumps;
 
     bool has_start;      /* the log goes back to the JVM's start */
     bool expects_banner; /* JDK 8 has just begun a new file */
