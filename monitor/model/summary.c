@@ -8,7 +8,9 @@
 
 enum {
     /* Percentiles are exact up to here, which is all that the console holds of a VM. */
-    EXACT_PAUSES = 8192
+    EXACT_PAUSES = 8192,
+    /* Further causes count as unknown, as they do in a live VM. */
+    MAX_KINDS = 256
 };
 
 /* The cycles of one type and cause. */
@@ -30,14 +32,26 @@ static const char *intern(struct summary *summary, const char *text) {
     return text ? map_text(&summary->texts, text) : NULL;
 }
 
-static struct kind *get_kind(struct summary *summary, struct owner *owner, enum vmc_cycle_type type,
-                             const char *cause) {
+static struct kind *find_kind(const struct owner *owner, enum vmc_cycle_type type,
+                              const char *cause) {
     for (size_t i = 0; i < owner->kinds.count; i++) {
         struct kind *kind = owner->kinds.items[i];
         if (kind->row.type == type && text_equals(kind->row.cause, cause))
             return kind;
     }
-    struct kind *kind = xcalloc(1, sizeof *kind);
+    return NULL;
+}
+
+static struct kind *get_kind(struct summary *summary, struct owner *owner, enum vmc_cycle_type type,
+                             const char *cause) {
+    struct kind *kind = find_kind(owner, type, cause);
+    if (!kind && owner->kinds.count >= MAX_KINDS) {
+        cause = NULL;
+        kind = find_kind(owner, type, cause);
+    }
+    if (kind)
+        return kind;
+    kind = xcalloc(1, sizeof *kind);
     table_clear_row(&summary_table, &kind->row);
     kind->row.type = type;
     kind->row.cause = intern(summary, cause);

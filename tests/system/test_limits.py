@@ -11,6 +11,7 @@ from harness import MB, TIMEOUT_S, VMCTOP
 from scraper import Server
 
 TIME = "2026-12-25T10:00:00Z"
+PAUSE = "[1.000s][info][gc] GC(0) Pause Young (Allocation Failure) 17M->4M(61M) 5.608ms\n"
 CYCLES = "time,vm,seq,type,cause\n"
 
 
@@ -38,6 +39,8 @@ CSV = {"text": (4096, lambda size: CYCLES + cycle(vm="x" * size), "it is over 40
        "vms": (250000, lambda count: CYCLES + "".join(f"{TIME},{i},0,full,\n" for i in range(count)), "over 250,000 VMs"),
        "pools": (10000, lambda count: "time,pool,pool_id,size_bytes,used_bytes\n"
                  + "".join(f"{TIME},p,{i},2,1\n" for i in range(count)), "over 10,000 pools"),
+       "findings": (256, lambda count: "time,vm,finding,severity,summary\n"
+                    + "".join(f"{TIME},a,f{i},info,s\n" for i in range(count)), "over 256 different findings"),
        "closures": (500000, lambda count: "time,closure,version,created,mapped\n" + f"{TIME},c,1,1,1\n" * count,
                     "over 500,000 closures")}
 
@@ -59,6 +62,28 @@ def test_configuration(host, name):
 @pytest.mark.parametrize("name", CSV)
 def test_snapshot(host, name):
     check_limit(host, *CSV[name], "show", "pools", "--from", megabytes=1200 if name == "vms" else 200)
+
+
+def test_causes_in_a_summary(host):
+    (host.folder / "input").write_text(CYCLES + "".join(f"{TIME},a,{i},full,cause {i}\n" for i in range(300)))
+    cycles = {row["cause"]: row["cycles"] for row in host.show("summary", "--from", "input")}
+    assert cycles == {**{f"cause {i}": 1 for i in range(256)}, None: 44}
+
+
+def test_files_of_a_log(host):
+    (host.folder / "gc.log").write_text(PAUSE)
+    for i in range(10000):
+        os.link(host.folder / "gc.log", host.folder / f"gc.log.{i}")
+    result = capped(host, "explain", ".")
+    assert result.returncode == 2 and "over 10,000 files" in result.stderr
+
+
+def test_the_search_for_a_first_gc_line_in_a_folder(host):
+    (host.folder / "gc.log").write_text(PAUSE)
+    later = PAUSE.replace("1.000s", "2.000s").replace("GC(0)", "GC(1)")
+    for megabytes, cycles in (15, 2), (17, 1):
+        (host.folder / "output.log").write_text(("x" * 1023 + "\n") * 1024 * megabytes + later)
+        assert len(host.show("cycles", "--from", ".")) == cycles
 
 
 def test_a_quote_that_never_closes(host):

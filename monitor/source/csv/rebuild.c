@@ -13,6 +13,7 @@ enum {
     MAX_VMS = 250000,
     MAX_POOLS = 10000,
     MAX_CLOSURES = 500000,
+    MAX_FINDINGS = 256,
     /* Cycles are numbered in the order in which they end. If one seems to have ended this much
      * before its predecessor, the clock was set back. */
     STEP_BACK_MS = 60000,
@@ -237,6 +238,8 @@ static void add_finding(struct rebuild *rebuild, const struct finding_row *row,
     rebuilt->findings_moment = moment;
     if (!finding_find(findings, row->finding))
         finding_insert(findings, row);
+    if (findings->count > MAX_FINDINGS || rebuilt->vm.log.earlier.count > MAX_FINDINGS)
+        rebuild->exceeded_limit = "256 different findings of one VM; move the findings' files away";
 }
 
 /* The recorder's snapshots are complete, so they take precedence over all others. */
