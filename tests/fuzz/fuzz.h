@@ -27,8 +27,8 @@ bool fuzz_is_message(const char *text);
 /* Requires that the rows print as clean text in every format. */
 void fuzz_print(const struct table *table, const struct vector *rows);
 
-/* The same for all its tables, its plan and its metrics. What a recorder would write of it must
- * also be read again as it was. */
+/* The same for all its tables, its plan, explanations, report and metrics. What a recorder would
+ * write of it must also be read again as it was. */
 void fuzz_fleet(const struct fleet *fleet);
 
 /* Opens the app with default settings and reads its source once. That must give a fleet which

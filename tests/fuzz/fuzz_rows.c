@@ -1,11 +1,16 @@
 /* What must hold of rows, whichever source they came from. */
 #include "fuzz.h"
 
+#include "analysis/compare.h"
 #include "analysis/plan.h"
 #include "model/closures.h"
+#include "model/memory_rows.h"
+#include "model/services.h"
 #include "model/sharing.h"
+#include "output/explanation.h"
 #include "output/printer.h"
 #include "output/prometheus.h"
+#include "report/report.h"
 #include "source/csv/table_file.h"
 
 #include <stdlib.h>
@@ -88,6 +93,57 @@ static void check_metrics(const struct fleet *fleet) {
     free(text);
 }
 
+static void check_vm(struct vm *vm) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    explanation_write(out, vm);
+    REQUIRE(fclose(out) == 0 && fuzz_is_text(text, "\n"));
+    free(text);
+    check_stored(&findings_table, &vm->findings);
+    struct memory_row parts[MEMORY_PARTS];
+    struct vector rows = {0};
+    for (size_t i = 0, count = memory_fill_rows(vm, parts); i < count; i++)
+        vector_add(&rows, &parts[i]);
+    fuzz_print(&memory_table, &rows);
+    vector_free(&rows);
+}
+
+static void check_services(const struct fleet *fleet) {
+    struct vector services = {0};
+    services_group(&fleet->vms, &services);
+    for (size_t i = 0; i < services.count; i++) {
+        struct service_row row;
+        service_fill_row(services.items[i], &row);
+        fuzz_print(&services_table, &(struct vector){.items = (void *[]){&row}, .count = 1});
+    }
+    services_free(&services);
+}
+
+static void check_comparison(const struct fleet *fleet) {
+    struct run run = {0};
+    struct vector rows = {0};
+    run_measure(&run, fleet);
+    compare_runs(&run, &run, &rows);
+    fuzz_print(&compare_table, &rows);
+    vector_free_items(&rows);
+    run_free(&run);
+}
+
+static void check_report(const struct fleet *fleet) {
+    char *page;
+    size_t size;
+    struct report report = {.fleet = fleet};
+    struct plan_options options = plan_defaults;
+    options.by_service = true;
+    plan_fleet(fleet, options, &report.plan);
+    FILE *out = open_memstream(&page, &size);
+    report_write(out, &report);
+    REQUIRE(fclose(out) == 0 && fuzz_is_text(page, "\n\t") && !strstr(page, "<script"));
+    free(page);
+    vector_free_items(&report.plan);
+}
+
 void fuzz_fleet(const struct fleet *fleet) {
     struct vector cycles = {0}, shared = {0}, closures = {0}, plan = {0};
     for (size_t i = 0; i < fleet->vms.count; i++)
@@ -103,6 +159,13 @@ void fuzz_fleet(const struct fleet *fleet) {
     check_stored(&closures_table, &closures);
     check_stored(&alarms_table, &fleet->alarms);
     fuzz_print(&plan_table, &plan);
+    for (size_t i = 0; i < fleet->vms.count; i++)
+        check_vm(fleet->vms.items[i]);
+    check_services(fleet);
+    if (fleet->keeps_timelines && fleet->vms.count) {
+        check_comparison(fleet);
+        check_report(fleet);
+    }
     if (fleet->segment)
         check_metrics(fleet);
     vector_free(&cycles);

@@ -61,6 +61,18 @@ static void observe_pause(const struct vmc_cycle *logged) {
         !pause->in_concurrent_cycle;
 }
 
+/* The joiner drops a pause whose id it has published already. */
+static bool is_new_whole_pause(const struct log_event *event, uint64_t *next_id) {
+    if (event->kind != LOG_PAUSE && event->kind != LOG_PROGRESS)
+        return false;
+    uint64_t id =
+        (event->kind == LOG_PAUSE ? &event->cycle : &event->progress.update)->value[VMC_GC_ID];
+    if (id < *next_id)
+        return false;
+    *next_id = id + (id < UINT64_MAX);
+    return id < UINT64_MAX && event->kind == LOG_PAUSE && event->cycle.type != VMC_TYPE_CONCURRENT;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static struct joiner joiner;
     if (size < 2)
@@ -80,6 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                         .marking_pauses = 2,
                                         .first_id = settings & ATTACHED_LATE ? UINT64_MAX : 0});
     size_t whole_pauses_logged = 0;
+    uint64_t next_id = 0;
     char *text = fuzz_text(data, size), *rest = text + 2;
     for (const char *marked; (marked = strsep(&rest, "\n"));) {
         /* In a block of its own, so that ASan sees a read past its end. */
@@ -89,8 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             if (event.kind == LOG_PAUSE && settings & HAS_JVMTI && *marked != '?')
                 observe_pause(&event.cycle);
             if (*marked != '!') {
-                whole_pauses_logged +=
-                    event.kind == LOG_PAUSE && event.cycle.type != VMC_TYPE_CONCURRENT;
+                whole_pauses_logged += is_new_whole_pause(&event, &next_id);
                 joiner_add_event(&joiner, &event);
             }
         }

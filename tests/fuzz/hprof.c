@@ -1,6 +1,6 @@
-/* A heap dump must yield classes and chains that add up, or an error with an offset. A gzipped copy
- * must yield the same, and concurrent writes must do no harm. tests/support/hprof.py writes the
- * seeds. */
+/* A heap dump must yield classes, chains and diffs that add up, or an error with an offset. A
+ * gzipped copy must yield the same, and concurrent writes must do no harm. tests/support/hprof.py
+ * writes the seeds. */
 #include "fuzz.h"
 #include "heap/heap.h"
 
@@ -96,6 +96,40 @@ static struct totals analyse_gzipped(const uint8_t *data, size_t size) {
     return totals;
 }
 
+static void add_to_diff(struct heap_diff *diff, const char *path) {
+    struct heap *heap =
+        heap_analyse(&(struct heap_job){.path = path, .wants_classes = true, .diff = diff});
+    REQUIRE(heap);
+    heap_free(heap);
+}
+
+/* Frees the diff, and returns its number of rows. */
+static size_t check_changes(struct heap_diff *diff, double shallow_bytes) {
+    struct vector rows = {0};
+    heap_diff_by_class(diff, &rows);
+    double change = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        change += ((const struct heap_diff_row *)rows.items[i])->shallow_bytes_change;
+    REQUIRE(change == shallow_bytes);
+    heap_diff_by_holder(diff, &rows);
+    fuzz_print(&heap_diff_table, &rows);
+    size_t count = rows.count;
+    vector_free_items(&rows);
+    heap_diff_free(diff);
+    return count;
+}
+
+/* Everything is new beside an empty heap, and nothing beside the same one. */
+static void check_diff(const char *path, double shallow_bytes) {
+    struct heap_diff from_empty = {.is_after = true}, from_same = {0};
+    add_to_diff(&from_empty, path);
+    check_changes(&from_empty, shallow_bytes);
+    add_to_diff(&from_same, path);
+    from_same.is_after = true;
+    add_to_diff(&from_same, path);
+    REQUIRE(check_changes(&from_same, 0) == 0);
+}
+
 struct scribbler {
     int fd;
     size_t size;
@@ -129,6 +163,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     unsigned choice = (unsigned)crc32(0, data, (unsigned)size);
     if (plain.classes && choice % VARIANTS == 1)
         analyse_scribbled(data, size, choice);
+    if (plain.classes && choice % VARIANTS == 2)
+        check_diff(fuzz_file(data, size), plain.shallow_bytes);
     if (!size || *data != 'J' || choice % VARIANTS)
         return 0;
     struct totals packed = analyse_gzipped(data, size);

@@ -62,7 +62,11 @@ static size_t size_of_first(const uint8_t *data, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!dir.directory)
         REQUIRE(dir.directory = opendir(VMC_SHM_DIR));
-    struct fleet fleet = {.segment = "fuzz", .host = "host", .time = 1e12, .keeps_history = true};
+    struct fleet fleet = {.segment = "fuzz",
+                          .host = "host",
+                          .time = 1e12,
+                          .keeps_history = true,
+                          .keeps_timelines = size % 11 == 0};
     struct test_file vm_file, pool_file;
     struct vm_reader *vm = NULL;
     struct pool_reader *pool = NULL;

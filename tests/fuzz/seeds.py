@@ -1,8 +1,11 @@
-"""Makes the seeds in tests/fixtures/fuzz from real JVMs and programs. VMC_JDKS may name more JDKs for the logs."""
+"""Makes the seeds in tests/fixtures/fuzz from real JVMs and programs. VMC_JDKS may name more JDKs for the logs.
+Arguments choose some of the functions below."""
 import gzip
 import os
 import re
+import signal
 import struct
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -11,7 +14,8 @@ from harness import BUILD, FIXTURES, JDK, POOL_PUBLISHER, Host, java_command, ma
 from members import Member
 from recorder import Recorder
 
-PARTS_OFFSET, FIRST_PART_OFFSET, HISTOGRAM, CLOSURES = 360, 1024, 5, 10
+PARTS_OFFSET, FIRST_PART_OFFSET, PARTS, HISTOGRAM, CLOSURES, SERIES = 360, 1024, 24, 5, 10, 15
+RING_SLOTS = 8
 BUCKETS = 25584
 THIRD_MEMBER = BUCKETS - 254 * 96
 KINDS = {"Serial": 1, "Parallel": 2, "CMS": 3, "G1": 4, "Z": 5, "Shenandoah": 6}
@@ -23,10 +27,10 @@ def save(target, name, data):
 
 
 def compact(path):
-    """The same object without its unused slots, where mutations would be wasted."""
+    """The same object without its unused slots and its rings' older records, where mutations would be wasted."""
     old = path.read_bytes()
     new = bytearray(old[:FIRST_PART_OFFSET])
-    for index in range(12):
+    for index in range(PARTS):
         offset, size, capacity = struct.unpack_from("3I", old, PARTS_OFFSET + 16 * index)
         if not capacity:
             continue
@@ -36,6 +40,12 @@ def compact(path):
         else:
             capacity = min(capacity, 1 << max(struct.unpack_from("Q", old, offset)[0] - 1, 0).bit_length())
             length = 64 + capacity * (8 + size)
+        if index not in (HISTOGRAM, CLOSURES, SERIES) and capacity > RING_SLOTS:
+            head, slot = struct.unpack_from("Q", old, offset)[0], 8 + size
+            latest = sorted(range(head - RING_SLOTS, head), key=lambda number: number % RING_SLOTS)
+            struct.pack_into("3I", new, PARTS_OFFSET + 16 * index, len(new), size, RING_SLOTS)
+            new += old[offset:offset + 64] + b"".join(old[offset + 64 + n % capacity * slot:][:slot] for n in latest)
+            continue
         struct.pack_into("3I", new, PARTS_OFFSET + 16 * index, len(new), size, capacity)
         new += old[offset:offset + length]
     struct.pack_into("Q", new, 16, len(new))
@@ -53,7 +63,12 @@ def objects_and_snapshots(host):
     host.vm_when(lambda row: row["runtime"] == "hotspot" and row["full_cycles"])
     [jvm] = set(host.objects()) - set(sharing)
     save("object", "g1", compact(jvm))
+    others = set(host.objects())
+    host.run(java_command("gc=3", "leak=60"))
+    [leaking] = set(host.objects()) - others
+    save("object", "out-of-memory", compact(leaking))
     recorder.has("alarms", 2)
+    recorder.has("findings", 1)
     recorder.stop()
     for path in recorder.folder.glob("*.csv"):
         lines = path.read_text().splitlines(keepends=True)
@@ -125,6 +140,11 @@ def programs(host):
         save("words", number, text.encode())
     save("procfs", "arguments", b"java\0-cp\0a.jar\0--module=m/a.Main\0-jar\0/opt/app.jar\0")
     save("procfs", "cgroup", b"4:cpu,memory:/docker/1\n0::/system.slice/a.service\n")
+    save("procfs", "pod", b"/kubepods.slice/kubepods-pod%s.slice/cri-containerd-%s.scope\n/user@1.service/a@2.service\n"
+         % (b"_".join(b"a" * length for length in (8, 4, 4, 4, 12)), b"0f" * 32))
+    save("procfs", "names", b"shop-5d8f7c9b6d-x2x4z_prod_app gc-pid7-2026-12-25_11-18-12.log")
+    save("procfs", "flags", b"java\0-Xmx1g\0-XX:+UseZGC\0-Dcatalina.base=/a\0-jar\0lib/shop-1.4.jar\0"
+                            b"JAVA_TOOL_OPTIONS=-Xms1g '-XX:MaxRAMPercentage=75'\0NODE_OPTIONS=--max-old-space-size=9\0")
     save("procfs", "mounts", b"35 24 0:30 / /sys/fs/cgroup rw shared:9 - cgroup2 cgroup2 rw\n"
                              b"36 24 0:31 /docker /proc rw - cgroup cgroup rw,cpu,memory\n")
 
@@ -146,7 +166,38 @@ def log_files(host):
     save("logfile", "wrapped", "\n".join(form.format(line) for form in wrappings for line in lines[:30]).encode())
 
 
-for make in (programs, objects_and_snapshots, counters, pool, logs, log_files):
+def crash_logs(host):
+    flags = ["-XX:+CrashOnOutOfMemoryError", "-XX:-CreateCoredumpOnCrash", "-XX:ErrorFile=hs_err"]
+    for name in "signal", "memory":
+        jvm = host.java("wait", "keep=1000", flags=flags, agent=None)
+        jvm.send_signal(signal.SIGSEGV) if name == "signal" else jvm.resume()
+        jvm.wait()
+        text = (host.folder / "hs_err").read_bytes()
+        save("crashlog", name, re.sub(rb"# (Java VM|JRE version).*\n", b"", text[:text.index(b"-----")]))
+        (host.folder / "hs_err").unlink()
+    save("crashlog", "option", b"-Xmx1g -XX:ErrorFile=logs/hs_%p%%.log")
+
+
+def arenas(_):
+    """Two arenas as in glibc 2.36, each with a chunk in a bin and one in a fast bin. arenas.c has the addresses."""
+    libc, brk, heap = 0x10000, 0x20000, 0x4000000
+    pages = {start: bytearray(4096) for start in (libc, brk, heap)}
+
+    def put(address, *words):
+        struct.pack_into(f"{len(words)}Q", pages[address & ~4095], address & 4095, *words)
+    put(heap, heap + 48, 0, 4096, 4096)
+    for arena, chunks, other in (libc, brk, heap + 48), (heap + 48, heap + 2304, libc):
+        top = arena + 96
+        put(arena + 16, chunks + 256)
+        put(top, chunks + 512, 0, chunks, chunks, *(top + 16 * (i // 2) for i in range(2, 254)), 0, 0, other)
+        put(chunks, 0, 129, top, top)
+        put(chunks + 256, 0, 33, (chunks + 272) >> 12)
+    save("arenas", "two", b"".join(pages.values()))
+
+
+for make in (programs, objects_and_snapshots, counters, pool, logs, log_files, crash_logs, arenas):
+    if sys.argv[1:] and make.__name__ not in sys.argv:
+        continue
     with tempfile.TemporaryDirectory() as folder:
         scratch = Host(Path(folder))
         try:
