@@ -1,9 +1,10 @@
-"""Starts and exercises the processes that run for the whole soak: console, recorder, exporter and a JVM."""
+"""Starts and exercises the processes that run for the whole soak: console, recorder, exporter, a JVM with the
+agent, one with only a GC log, and a pool member that keeps old versions."""
 import itertools
 import os
 from pathlib import Path
 
-from harness import VMCTOP
+from harness import BUILD, MB, VMCTOP
 from recorder import Recorder
 from scraper import Server, request
 
@@ -26,10 +27,25 @@ warning = died
 STEADY = ["-Xms64m", "-Xmn16m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1"]
 # Fills the 8,192 cycles that the console holds of a VM, in bursts that the ring can take.
 FILL_HISTORY = ["gc=100", "sleep=1000"] * 82
+# The same through a log, which rotates about twice a minute.
+LOGGING = ["-Xmn1m", "-Xlog:gc,safepoint:file=rotating.log:time,uptime,level,tags:filecount=5,filesize=1m"]
+FILL_HISTORY_BY_LOG = ["garbage=500", "sleep=1000"] * 16
+FINDINGS = {"killed", "crashed", "out-of-memory", "explicit-gc", "holds-old-versions"}
 KEY_SEQUENCES = ["v", "Down", "Enter", "Enter", "v", "m", "v Home", "c", "v S", "Enter", "v C", "+", "u", "u -",
-                 "v a", "v p", "v t", "t F1", "v / 7 Enter", "F4 v i Enter", "Escape"]
+                 "v a", "v p", "v t", "t F1", "v / 7 Enter", "F4 v i Enter", "Escape", "v f", "Down", "v H", "v Home M",
+                 "v Down d", "v End M"]
+TICKS_PER_COMMAND = 10
+COMMANDS = [("explain", "holds 528K of old versions"), ("show holds", "keeper"), ("show memory", "metaspace"),
+            ("report --output -", "holds-old-versions"), ("plan --by service", "steady")]
 TICKS_PER_SCRAPE = 3
 TICKS_PER_UNLINK = 30
+
+
+def start_keeper(host):
+    keeper = host.start([BUILD / "tests/pool_member", str(MB), "eager", "1"], env={"VMC_NAME": "keeper"})
+    for line in ["zeros 270000", "map-zeros"] * 3:
+        keeper.stdin.write(f"{line}\n".encode())
+        assert int(keeper.read_line()) > 0
 
 
 class LongLivedProcesses:
@@ -37,13 +53,16 @@ class LongLivedProcesses:
         self.host, self.terminal = host, terminal
         host.write_config(ALARMS)
         self.jvm = host.java("wait", *FILL_HISTORY, "leak=0", flags=STEADY, agent="name=steady").resume()
+        start_keeper(host)
         self.recorder = Recorder(host, "--interval", "10s")
+        self.logger = host.java("wait", *FILL_HISTORY_BY_LOG, "leak=0", collector="Serial", flags=LOGGING,
+                                agent=None).resume()
         self.server = Server(host)
         terminal.open(width=120, height=40, program=[VMCTOP]).sees("steady")
-        shell = terminal.tmux("display-message", "-p", "#{pane_pid}").strip()
-        self.pids = {"console": child_of(shell), "record": self.recorder.process.pid,
+        self.pids = {"console": terminal.pid(), "record": self.recorder.process.pid,
                      "serve": self.server.process.pid, "JVM with the agent": self.jvm.pid}
         self.key_sequences = itertools.cycle(KEY_SEQUENCES)
+        self.commands = itertools.cycle(COMMANDS)
         self.tick = 0
 
     def unlink_object(self):
@@ -58,6 +77,9 @@ class LongLivedProcesses:
         if self.tick % TICKS_PER_SCRAPE == 0:
             response = request(self.server.address, self.server.url.path)
             assert response.status == 200 and "tmp-vm-" in response.text
+        if self.tick % TICKS_PER_COMMAND == 0:
+            command, words = next(self.commands)
+            assert words in self.host.vmctop(*command.split()), command
         if self.tick % TICKS_PER_UNLINK == 0:
             self.unlink_object()
 
@@ -71,11 +93,11 @@ class LongLivedProcesses:
         assert recorded == published_cycles, f"{recorded} of the publishers' {published_cycles} cycles were recorded"
         own = [int(row["seq"]) for row in cycles if row["name"] == "steady"]
         assert own and own == list(range(len(own))), "the long-lived JVM's cycles have a gap"
-        return f"Recorded: all {recorded} cycles of the publishers, and {len(own)} of the JVM without a gap."
-
-
-def child_of(pid):
-    for status in Path("/proc").glob("[0-9]*/status"):
-        if f"\nPPid:\t{pid}\n" in status.read_text():
-            return int(status.parent.name)
-    raise AssertionError("the console is not running")
+        logged = [int(row["gc_id"]) for row in cycles if row["pid"] == str(self.logger.pid)]
+        assert logged and logged == list(range(len(logged))), "the followed log's cycles have a gap"
+        assert (self.host.folder / "rotating.log.1").exists(), "the log has not rotated"
+        findings = {row["finding"] for row in self.recorder.rows("findings")}
+        assert findings >= FINDINGS, f"never recorded: {FINDINGS - findings}"
+        assert "old versions" in self.host.vmctop("explain", "--from", self.recorder.folder, "--vm", "keeper")
+        return (f"Recorded: all {recorded} cycles of the publishers; without a gap, {len(own)} of the agent and "
+                f"{len(logged)} of the log; and the findings {', '.join(sorted(findings))}.")

@@ -1,22 +1,23 @@
 """Starts and stops the soak's short-lived VMs and pools, each under a unique name."""
 import random
+import signal
+import subprocess
 from collections import Counter
 from pathlib import Path
 
-from harness import MB, POOL_PUBLISHER, java_command
+from harness import POOL_PUBLISHER, java_command
 
 PUBLISHERS_PER_TICK = 5
 TICKS_PER_JVM = 6
 TICKS_PER_POOL = 20
 MAX_LIFETIME_TICKS = 5
 SHARED_GCS = 8
-QUICK_START = ["-Xshare:auto", "-XX:TieredStopAtLevel=1", "-Xmn4m"]
+QUICK_START = ["-Xshare:auto", "-XX:TieredStopAtLevel=1", "-Xmn4m", "-XX:-CreateCoredumpOnCrash"]
+# A JVM takes its last step when its input closes. 100 MB do not fit into its heap.
+ENDINGS = [("gc", []), ("keep=100", []), ("keep=100", ["-XX:+CrashOnOutOfMemoryError"])]
 
 
 class ShortLivedVms:
-    # The one pool's own file, which is outside the budget.
-    POOL_BYTES = MB + MB // 8
-
     def __init__(self, host):
         self.host = host
         self.random = random.Random(1)
@@ -47,10 +48,14 @@ class ShortLivedVms:
 
     def start_jvm(self):
         has_agent = self.tick // TICKS_PER_JVM % 2
-        command = java_command("garbage=20", "gc", "wait", flags=QUICK_START,
+        last_step, flags = self.random.choice(ENDINGS)
+        log = f"-Xlog:gc*,safepoint:file=gc-{self.tick}.log"
+        command = java_command("garbage=20", "gc", "wait", last_step, flags=[*QUICK_START, *flags, log],
                                collector=self.random.choice(["Serial", "Parallel", "G1"]),
                                agent=f"name=jvm-{self.tick}" if has_agent else None)
-        self.track(f"JVMs {'with' if has_agent else 'without'} the agent", self.host.start_waiting(command))
+        process = self.host.start(command, stderr=subprocess.DEVNULL)
+        process.until_waiting()
+        self.track(f"JVMs {'with' if has_agent else 'without'} the agent", process)
 
     def replace_pool(self):
         if self.tick:
@@ -64,6 +69,9 @@ class ShortLivedVms:
             if self.random.random() < 0.4:
                 process.kill()
                 self.counts["killed"] += 1
+            elif not heap_file and self.random.random() < 0.3:
+                process.send_signal(signal.SIGSEGV)
+                self.counts["crashed"] += 1
         self.host.processes.remove(process)
         # A heap outlives its members, until its owner removes it.
         if heap_file:

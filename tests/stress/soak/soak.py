@@ -17,6 +17,8 @@ from short_lived import ShortLivedVms
 
 SHM_BYTES = 512 * MB
 BUDGET_BYTES = SHM_BYTES // 16
+# The files of two pools, which are outside the budget.
+POOLS_BYTES = 2 * (MB + MB // 8)
 # The first third fills the bounded buffers: the dead VMs, the histories, the list of alarms.
 EARLY, LATE = (0.35, 0.5), (0.85, 1)
 # By how much the late median may exceed the early one. A reader's memory moves by some hundred KiB
@@ -91,7 +93,7 @@ def main():
     long_lived, short_lived = LongLivedProcesses(host, Terminal(host)), ShortLivedVms(host)
     samples = run(long_lived, short_lived, minutes * 60)
     print(f"{minutes:g} minutes: {short_lived.summary()}\n")
-    passed = report(samples, (BUDGET_BYTES + ShortLivedVms.POOL_BYTES) // 1024)
+    passed = report(samples, (BUDGET_BYTES + POOLS_BYTES) // 1024)
     print(f"\n{long_lived.finish(short_lived.published_cycles)}")
     return 0 if passed else 1
 
