@@ -29,7 +29,7 @@ static size_t slot_index(const struct service_span *span, double time) {
 static void make_slots(struct service_span *span, size_t max_slots) {
     struct timeline *timeline = &span->timeline;
     while ((span->last_time - span->first_time) / timeline->width_ms + 2 > (double)max_slots)
-        timeline_widen(timeline, timeline->width_ms + 1);
+        timeline_widen(timeline, nextafter(timeline->width_ms, INFINITY));
     double width = timeline->width_ms, first = floor(span->first_time / width);
     span->count = (size_t)(floor(span->last_time / width) - first) + 1;
     span->slots = xcalloc(span->count, sizeof *span->slots);

@@ -180,6 +180,7 @@ bool fuzz_read(struct app *app, const struct app_options *options, struct error 
     if (ok)
         fuzz_fleet(&app->fleet);
     else
-        REQUIRE(fuzz_is_message(error_message(error).text));
+        /* A quoted cell keeps its tabs and newlines, which each output escapes. */
+        REQUIRE(*error->cause && fuzz_is_text(error_message(error).text, "\n\t"));
     return ok;
 }
