@@ -8,7 +8,7 @@ import java.util.Random;
 
 /** An in-memory H2 database that runs a round of transactions for each byte on stdin. */
 public final class Queries {
-    private static final int ROWS = 20000, CUSTOMERS = 1000, TRANSACTIONS = 10000;
+    private static final int ROWS = 20000, CUSTOMERS = 1000, TRANSACTIONS = 8000;
     private static final Random random = new Random(1);
     private static PreparedStatement store, total;
 

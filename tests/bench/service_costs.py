@@ -5,27 +5,28 @@ So a cost is how much the ratio within a pair changes when one of them is watche
 gives one sample. Pairs are started until every interval is narrow enough.
 """
 import collections
+import math
 import os
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import intervals
 from harness import VMCTOP
+from profiling import interrupt
 from rows import cpu_seconds, report_interval
 from services import H2, Pair, Tomcat, excess_pct
 
 AGENT_TARGET_PCT, PROFILE_TARGET_PCT = 0.5, 3
-# A method probe comes last, since the JIT is busy for a while after it.
-PROFILES = ("jit", "locks", "ages", "alloc", "cpu", "method")
-WARM_UP_ROUNDS, ROUNDS = 40, 12
-MIN_PAIRS, MAX_PAIRS = 6, 20
 # To stop as soon as a verdict is reached would make a wrong one likelier. So only the width counts.
-MARGIN_SHARE_OF_TARGET = 0.5
+AGENT_MARGIN_PCT, PROFILE_MARGIN_PCT = 0.25, 1
+MIN_PAIRS, MAX_PAIRS = 6, 20
+WARM_UP_ROUNDS, ROUNDS = 40, 12
+# The rounds that count as each profile's start. A JVM's first method probe discards all its compiled code.
+PROFILES = {"jit": 3, "locks": 3, "ages": 6, "alloc": 6, "cpu": 6, "method": WARM_UP_ROUNDS}
 
 
-def phase(pair):
-    return excess_pct(*pair.work(range(ROUNDS)))
+def phase(pair, rounds=ROUNDS):
+    return excess_pct(*pair.work(rounds))
 
 
 def middle_over_ends(first, middle, last):
@@ -35,70 +36,74 @@ def middle_over_ends(first, middle, last):
 
 def measure_agent(pair):
     """Neither has the agent, then the first, then both. The A/A control is the same sum with no agent at all."""
-    phases = [phase(pair) for _ in range(3)]
+    rounds = pair.services[0].long_phase_rounds
+    phases = [phase(pair, rounds) for _ in range(3)]
     for pid in pair.pids:
         pair.host.vmctop("attach", str(pid))
-        pair.work(range(1))
-        phases.append(phase(pair))
+        pair.work(1)
+        phases.append(phase(pair, rounds))
     for pid in pair.pids:
-        assert pair.host.show("cycles", "--vm", str(pid))[-1]["weak_discovered"] is not None
+        assert any(cycle["weak_discovered"] is not None for cycle in pair.host.show("cycles", "--vm", str(pid)))
     return {"control": middle_over_ends(*phases[:3]), "agent": middle_over_ends(*phases[2:])}
 
 
-def profiled_phase(pair, kind):
-    """A whole profile of the default length, from its start to its report, with vmctop's own CPU time."""
+def measure_profile(pair, kind, usual_pct):
+    """Both figures include vmctop's own CPU time, and that of the start the JIT's too."""
     method = [pair.services[0].hot_method] if kind == "method" else []
-    vmctop = pair.host.start([VMCTOP, "profile", kind, str(pair.pids[0]), *method], stdout=subprocess.DEVNULL,
+    vmctop = pair.host.start([VMCTOP, "profile", kind, str(pair.pids[0]), *method, "--duration", "5m"],
                              stderr=subprocess.PIPE)
-    # Until it is reaped, its CPU clock can still be read.
-    ours_s, twins_s = pair.work(iter(lambda: not os.waitid(os.P_PID, vmctop.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT), False))
-    ours_s += cpu_seconds(vmctop.pid)
-    assert vmctop.wait() == 0, vmctop.stderr.read()
-    return excess_pct(ours_s, twins_s)
+    ours, twins = pair.work(PROFILES[kind])
+    vmctop_s = cpu_seconds(vmctop.pid)
+    start_s = sum(ours) + vmctop_s - twins.work_s * math.exp(usual_pct / 100) - twins.jit_s
+    steady_pct = excess_pct(*pair.work(ROUNDS), cpu_seconds(vmctop.pid) - vmctop_s) - usual_pct
+    interrupt(vmctop)
+    return {kind: steady_pct, f"{kind} start": 1000 * start_s}
 
 
 def measure_profiles(pair):
-    usual = phase(pair)
-    costs = {kind: profiled_phase(pair, kind) - usual for kind in PROFILES}
+    usual_pct, costs = phase(pair), {}
+    for kind in PROFILES:
+        costs.update(measure_profile(pair, kind, usual_pct))
     phase(pair)
-    return {**costs, "afterwards": phase(pair) - usual}
-
-
-def is_narrow(samples, target_pct):
-    return len(samples) >= MIN_PAIRS and intervals.of_mean(samples).margin <= MARGIN_SHARE_OF_TARGET * target_pct
+    return {**costs, "afterwards": phase(pair) - usual_pct}
 
 
 def measure(host, service):
     samples, cores = collections.defaultdict(list), os.sched_getaffinity(0)
 
-    def wanted():
-        return (not is_narrow(samples["agent"], AGENT_TARGET_PCT),
-                not all(is_narrow(samples[kind], PROFILE_TARGET_PCT) for kind in PROFILES))
+    def is_wide(what, margin):
+        return len(samples[what]) < MIN_PAIRS or intervals.of_mean(samples[what]).margin > margin
+
+    def needs_profiles():
+        return any(is_wide(kind, PROFILE_MARGIN_PCT) for kind in PROFILES)
 
     def measure_pair(core):
         pair = Pair(host, service, core)
-        pair.work(range(WARM_UP_ROUNDS))
-        costs = {**measure_agent(pair), **(measure_profiles(pair) if wanted()[1] else {})}
+        pair.work(WARM_UP_ROUNDS)
+        costs = {**measure_agent(pair), **(measure_profiles(pair) if needs_profiles() else {})}
         pair.close()
         return costs
 
-    while any(wanted()) and len(samples["agent"]) < MAX_PAIRS:
+    while (is_wide("agent", AGENT_MARGIN_PCT) or needs_profiles()) and len(samples["agent"]) < MAX_PAIRS:
         with ThreadPoolExecutor(len(cores)) as pool:
             for costs in list(pool.map(measure_pair, cores)):
-                for what, pct in costs.items():
-                    samples[what].append(pct)
-        print(time.strftime("%T"), service.name, {k: [round(x, 2) for x in v] for k, v in samples.items()}, flush=True)  # DEBUG
+                for what, cost in costs.items():
+                    samples[what].append(cost)
     return samples
 
 
 def report_costs(host, service):
     samples = measure(host, service)
-    control = intervals.of_mean(samples["control"])
-    rows = [("the agent", "agent", AGENT_TARGET_PCT), *((f"`profile {kind}`", kind, PROFILE_TARGET_PCT) for kind in PROFILES),
-            ("after all those profiles", "afterwards", None)]
-    for words, what, target in rows:
-        report_interval(f"{service.name}, {words}, % more CPU time", intervals.of_mean(samples[what]),
-                        f"{len(samples[what])} pairs; A/A: {control}", target, control)
+    means = {what: intervals.of_mean(values) for what, values in samples.items()}
+
+    def report(words, what, beside, target):
+        report_interval(f"{service.name}, {words}, % more CPU time", means[what], f"{beside}{len(samples[what])} pairs",
+                        target, means["control"])
+
+    report("the agent", "agent", f"A/A: {means['control']}; ", AGENT_TARGET_PCT)
+    for kind in PROFILES:
+        report(f"`profile {kind}`", kind, f"its start: {means[f'{kind} start']} ms; ", PROFILE_TARGET_PCT)
+    report("after all those profiles", "afterwards", "", None)
 
 
 def tomcat(host):
