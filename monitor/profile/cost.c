@@ -1,13 +1,18 @@
 #include "profile/cost.h"
 
 #include <math.h>
+#include <vmc/stats.h>
 
 enum {
     MB = 1 << 20,
     /* The library, its thread, and the part of its tables that it touches at the start. */
     JVM_START_BYTES = 8 * MB,
     OWN_START_BYTES = 4 * MB,
-    STEP_BYTES = MB
+    STEP_BYTES = MB,
+    /* With this much to spare, the next check can wait longer. */
+    PLENTY_BYTES = 1024 * MB,
+    CHECK_NS = 250000000,
+    RELAXED_CHECK_NS = 1000000000
 };
 
 bool profile_cost_check_start(const struct headroom *headroom, bool needs_budget,
@@ -28,7 +33,11 @@ bool profile_cost_check_start(const struct headroom *headroom, bool needs_budget
     return true;
 }
 
-bool profile_cost_check_running(pid_t pid, struct error *error) {
-    struct memory_cost cost = {.jvm_bytes = STEP_BYTES, .own_bytes = STEP_BYTES};
-    return headroom_check(pid, cost, "continuing the profile", error);
+bool profile_cost_check_running(pid_t pid, uint64_t *due_ns, struct error *error) {
+    struct headroom headroom = headroom_read(pid);
+    struct memory_cost step = {.jvm_bytes = STEP_BYTES, .own_bytes = STEP_BYTES};
+    struct memory_cost plenty = {.jvm_bytes = PLENTY_BYTES, .own_bytes = PLENTY_BYTES};
+    bool has_plenty = headroom_allows(&headroom, plenty, "", &(struct error){0});
+    *due_ns = vmc_now() + (has_plenty ? RELAXED_CHECK_NS : CHECK_NS);
+    return headroom_allows(&headroom, step, "continuing the profile", error);
 }

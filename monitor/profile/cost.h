@@ -12,7 +12,7 @@
 bool profile_cost_check_start(const struct headroom *headroom, bool needs_budget,
                               uint32_t *budget_mb, struct error *error);
 
-/* Call this periodically: the tables on both sides grow, and so may the JVM itself. */
-bool profile_cost_check_running(pid_t pid, struct error *error);
+/* Call this again at `*due_ns`: the tables on both sides grow, and so may the JVM itself. */
+bool profile_cost_check_running(pid_t pid, uint64_t *due_ns, struct error *error);
 
 #endif

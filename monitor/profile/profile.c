@@ -24,8 +24,7 @@ enum {
     STOP_TIMEOUT_S = 5,
     /* The limit for a start or a stop that keeps reporting progress. */
     MAX_STEP_S = 120,
-    POLL_MS = 50,
-    MEMORY_CHECK_MS = 250,
+    POLL_MS = 100,
     KEEPALIVES_PER_LEASE = 10,
     BUFFER_SIZE = 2 * WIRE_MAX_PAYLOAD,
     MAX_DATA_MB = 256
@@ -158,7 +157,7 @@ size_t profile_feed(struct profile *profile, const char *bytes, size_t size) {
 
 struct connection {
     int fd;
-    uint64_t opened_ns, keepalive_ns, stop_sent_ns, memory_checked_ns;
+    uint64_t opened_ns, keepalive_ns, stop_sent_ns, memory_check_due_ns;
 };
 
 static void handle_disconnect(struct profile *profile, const struct target *target) {
@@ -206,12 +205,10 @@ static void send_keepalive_or_stop(struct profile *profile, struct connection *c
 }
 
 static void check_memory(struct profile *profile, struct connection *connection) {
-    if (connection->stop_sent_ns ||
-        seconds_since(connection->memory_checked_ns) * 1000 < MEMORY_CHECK_MS)
+    if (connection->stop_sent_ns || vmc_now() < connection->memory_check_due_ns)
         return;
-    connection->memory_checked_ns = vmc_now();
     struct error error;
-    if (!profile_cost_check_running(profile->data.pid, &error))
+    if (!profile_cost_check_running(profile->data.pid, &connection->memory_check_due_ns, &error))
         finish(profile, error.cause, error.fix);
 }
 

@@ -18,7 +18,7 @@ from services import H2, Pair, Tomcat, excess_pct
 
 AGENT_TARGET_PCT, PROFILE_TARGET_PCT = 0.5, 3
 # To stop as soon as a verdict is reached would make a wrong one likelier. So only the width counts.
-AGENT_MARGIN_PCT, PROFILE_MARGIN_PCT = 0.25, 1
+AGENT_MARGIN_PCT, PROFILE_MARGIN_PCT = 0.2, 0.75
 MIN_PAIRS, MAX_PAIRS = 6, 20
 WARM_UP_ROUNDS, ROUNDS = 40, 12
 # The rounds that count as each profile's start. A JVM's first method probe discards all its compiled code.

@@ -100,8 +100,11 @@ void channel_flush(void) {
 }
 
 void channel_send(uint32_t type, const void *payload, size_t size) {
+    /* Each write wakes the monitor, so the record goes with the queue if it fits. */
+    bool is_queued = channel_post(type, &(struct part){payload, size}, 1);
     channel_flush();
-    is_broken = is_broken || !write_record(monitor_fd, type, payload, size, WIRE_LEASE_MS);
+    if (!is_queued)
+        is_broken = is_broken || !write_record(monitor_fd, type, payload, size, WIRE_LEASE_MS);
 }
 
 bool channel_open(int fd) {

@@ -47,9 +47,8 @@ const struct finding_rule holds_old_versions_rule = {
     .meaning = "The VM keeps views of old versions, which the shared pool therefore cannot free.",
     .method =
         "Its `confirmed` rows in [`show holds`](pool.md#who-holds-what) take 25% of the pool's "
-        "size. "
-        "Members that each keep 5% to 25% count together. A reader that is only one version behind "
-        "passes. It is a warning while the pool is over its watermark, or its latest shared GC ran "
-        "for lack of space, and otherwise `info`. If the pool's file cannot be read, a JVM's own "
-        "figure counts for ten minutes.",
+        "size. Members that each keep 5% to 25% count together. A reader that is only one version "
+        "behind passes. It is a warning while the pool is over its watermark, or its latest shared "
+        "GC ran for lack of space, and otherwise `info`. If the pool's file cannot be read, a "
+        "JVM's own figure counts for ten minutes.",
     .judge = judge_holds_old_versions};

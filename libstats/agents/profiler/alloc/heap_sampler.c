@@ -21,6 +21,7 @@ enum {
     SHALLOW_FRAMES = 10,
     MIN_INTERVAL = 64 << 10,
     MAX_INTERVAL = 1 << 20,
+    MAX_INTERVAL_IF_COSTLY = 4 << 20,
     JVM_DEFAULT_INTERVAL = 512 << 10,
     DEATHS_PER_RECORD = 1024
 };
@@ -84,11 +85,13 @@ static bool are_stacks_costly(void) {
 
 static void adjust_interval(const struct wire_sample *sample) {
     uint64_t total = atomic_fetch_add(&allocated_bytes, sample->interval);
-    if (interval >= MAX_INTERVAL || atomic_flag_test_and_set(&is_adjusting_interval))
+    if (interval >= MAX_INTERVAL_IF_COSTLY || atomic_flag_test_and_set(&is_adjusting_interval))
         return;
     unsigned doubled = 2 * interval;
-    if ((total >= (uint64_t)interval * INTERVALS_PER_DOUBLING || are_stacks_costly()) &&
-        doubled <= MAX_INTERVAL && !JVMTI(SetHeapSamplingInterval, (jint)doubled))
+    bool has_enough =
+        doubled <= MAX_INTERVAL && total >= (uint64_t)interval * INTERVALS_PER_DOUBLING;
+    if ((has_enough || are_stacks_costly()) && doubled <= MAX_INTERVAL_IF_COSTLY &&
+        !JVMTI(SetHeapSamplingInterval, (jint)doubled))
         interval = doubled;
     atomic_flag_clear(&is_adjusting_interval);
 }
