@@ -17,12 +17,12 @@ from rows import cpu_seconds, report_interval
 from services import H2, Pair, Tomcat, excess_pct
 
 AGENT_TARGET_PCT, PROFILE_TARGET_PCT = 0.5, 3
-# To stop as soon as a verdict is reached would make a wrong one likelier. So only the width counts.
-AGENT_MARGIN_PCT, PROFILE_MARGIN_PCT = 0.2, 0.75
 MIN_PAIRS, MAX_PAIRS = 6, 20
 WARM_UP_ROUNDS, ROUNDS = 40, 12
 # The rounds that count as each profile's start. A JVM's first method probe discards all its compiled code.
 PROFILES = {"jit": 3, "locks": 3, "ages": 6, "alloc": 6, "cpu": 6, "method": WARM_UP_ROUNDS}
+# To stop as soon as a verdict is reached would make a wrong one likelier. So only the width counts.
+MARGINS_PCT = {"agent": 0.2, **dict.fromkeys(PROFILES, 0.75), "method": 1.5}
 
 
 def phase(pair, rounds=ROUNDS):
@@ -48,43 +48,48 @@ def measure_agent(pair):
 
 
 def measure_profile(pair, kind, usual_pct):
-    """Both figures include vmctop's own CPU time, and that of the start the JIT's too."""
+    """Returns the pair's usual ratio from now on, and the costs. Both include vmctop's CPU time, and the start's the JIT's too."""
     method = [pair.services[0].hot_method] if kind == "method" else []
     vmctop = pair.host.start([VMCTOP, "profile", kind, str(pair.pids[0]), *method, "--duration", "5m"],
                              stderr=subprocess.PIPE)
     ours, twins = pair.work(PROFILES[kind])
     vmctop_s = cpu_seconds(vmctop.pid)
     start_s = sum(ours) + vmctop_s - twins.work_s * math.exp(usual_pct / 100) - twins.jit_s
-    steady_pct = excess_pct(*pair.work(ROUNDS), cpu_seconds(vmctop.pid) - vmctop_s) - usual_pct
+    profiled_pct = excess_pct(*pair.work(ROUNDS), cpu_seconds(vmctop.pid) - vmctop_s)
     interrupt(vmctop)
-    return {kind: steady_pct, f"{kind} start": 1000 * start_s}
+    # The code that `cpu` recompiles comes out a few percent faster or slower, by chance.
+    usual_pct = phase(pair) if kind == "cpu" else usual_pct
+    return usual_pct, {kind: profiled_pct - usual_pct, f"{kind} start": 1000 * start_s}
 
 
-def measure_profiles(pair):
-    usual_pct, costs = phase(pair), {}
-    for kind in PROFILES:
-        costs.update(measure_profile(pair, kind, usual_pct))
-    phase(pair)
-    return {**costs, "afterwards": phase(pair) - usual_pct}
+def measure_profiles(pair, kinds):
+    first_pct = usual_pct = phase(pair)
+    costs = {}
+    for kind in kinds:
+        usual_pct, more = measure_profile(pair, kind, usual_pct)
+        costs.update(more)
+    if len(kinds) == len(PROFILES):
+        phase(pair)
+        costs["afterwards"] = phase(pair) - first_pct
+    return costs
 
 
 def measure(host, service):
     samples, cores = collections.defaultdict(list), os.sched_getaffinity(0)
 
-    def is_wide(what, margin):
-        return len(samples[what]) < MIN_PAIRS or intervals.of_mean(samples[what]).margin > margin
-
-    def needs_profiles():
-        return any(is_wide(kind, PROFILE_MARGIN_PCT) for kind in PROFILES)
+    def too_wide():
+        return [what for what, margin in MARGINS_PCT.items() if len(samples[what]) < MIN_PAIRS or
+                (len(samples[what]) < MAX_PAIRS and intervals.of_mean(samples[what]).margin > margin)]
 
     def measure_pair(core):
-        pair = Pair(host, service, core)
+        pair, kinds = Pair(host, service, core), [kind for kind in too_wide() if kind in PROFILES]
         pair.work(WARM_UP_ROUNDS)
-        costs = {**measure_agent(pair), **(measure_profiles(pair) if needs_profiles() else {})}
+        costs = measure_agent(pair) if "agent" in too_wide() else {}
+        costs.update(measure_profiles(pair, kinds) if kinds else {})
         pair.close()
         return costs
 
-    while (is_wide("agent", AGENT_MARGIN_PCT) or needs_profiles()) and len(samples["agent"]) < MAX_PAIRS:
+    while too_wide():
         with ThreadPoolExecutor(len(cores)) as pool:
             for costs in list(pool.map(measure_pair, cores)):
                 for what, cost in costs.items():
