@@ -18,6 +18,7 @@ struct candidate {
 /* A search of the heap that does not go through threads. */
 struct search {
     const struct hprof *dump;
+    const struct gc_root_paths *paths;
     struct candidate candidates[MAX_CANDIDATES]; /* those that it has not reached */
     size_t count;
     uint8_t *is_seen;
@@ -50,7 +51,7 @@ static bool could_be_abandoned(const struct hprof *dump, const struct gc_root_pa
            (paths->position[at] == ROOT_THREAD || paths->position[at] == ROOT_STACK);
 }
 
-static void list_candidates(struct search *search, const struct gc_root_paths *paths) {
+static void list_candidates(struct search *search) {
     const struct hprof *dump = search->dump;
     uint32_t all = 0;
     for (uint32_t i = 0; i < dump->class_count; i++) {
@@ -61,7 +62,7 @@ static void list_candidates(struct search *search, const struct gc_root_paths *p
         struct candidate *known = find_candidate(search, loader);
         if (known)
             known->classes++;
-        else if (search->count < MAX_CANDIDATES && could_be_abandoned(dump, paths, loader))
+        else if (search->count < MAX_CANDIDATES && could_be_abandoned(dump, search->paths, loader))
             search->candidates[search->count++] = (struct candidate){loader, 1, i};
     }
     for (size_t i = search->count; i--;) {
@@ -84,20 +85,32 @@ static uint32_t main_thread(const struct hprof *dump) {
     return NO_INDEX;
 }
 
-static bool is_of_a_candidate(struct search *search, uint32_t object) {
+/* Returns the candidate that a thread was started for, or NULL. From JDK 19 on, a thread's task is
+ * in its `holder`. */
+static struct candidate *candidate_of_thread(struct search *search, uint32_t thread) {
     const struct hprof *dump = search->dump;
-    return object != NO_INDEX &&
-           find_candidate(search,
-                          object_find(dump, dump->types[object_type(dump, object)].loader_id));
+    uint32_t holder = object_field(dump, thread, "holder");
+    const uint32_t code[] = {thread, object_field(dump, thread, "target"),
+                             holder == NO_INDEX ? NO_INDEX : object_field(dump, holder, "task")};
+    struct candidate *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(code); i++)
+        if (code[i] != NO_INDEX)
+            found = find_candidate(
+                search, object_find(dump, dump->types[object_type(dump, code[i])].loader_id));
+    return found;
 }
 
-/* From JDK 19 on, a thread's task is in its `holder`. */
-static bool was_started_for_a_candidate(struct search *search, uint32_t thread) {
-    uint32_t holder = object_field(search->dump, thread, "holder");
-    return is_of_a_candidate(search, thread) ||
-           is_of_a_candidate(search, object_field(search->dump, thread, "target")) ||
-           (holder != NO_INDEX &&
-            is_of_a_candidate(search, object_field(search->dump, holder, "task")));
+/* A program that keeps a plugin's thread can still stop it. Every thread is in its group's array.
+ * `referrer` is NO_INDEX for a stack. */
+static void see_kept_thread(struct search *search, uint32_t referrer, uint32_t object) {
+    const struct hprof *dump = search->dump;
+    if (object == NO_INDEX || !(object_roles(dump, object) & ROLE_THREAD))
+        return;
+    uint32_t owner = referrer == NO_INDEX ? NO_INDEX : search->paths->holder[referrer];
+    const struct candidate *candidate = candidate_of_thread(search, object);
+    if (candidate && (owner == NO_INDEX ||
+                      !type_extends(dump, object_type(dump, owner), "java.lang.ThreadGroup")))
+        acquit(search, candidate->loader);
 }
 
 static void visit(struct search *search, uint32_t object) {
@@ -119,13 +132,18 @@ static void visit_roots(struct search *search) {
     for (const struct id_pair *root = first; root < end; root++) {
         uint32_t thread = root_kind(*root) == ROOT_THREAD ? object_find(dump, root->id) : NO_INDEX;
         uint32_t serial = root_thread_serial(*root);
-        if (thread != NO_INDEX && was_started_for_a_candidate(search, thread))
+        if (thread != NO_INDEX && candidate_of_thread(search, thread))
             map_get(&own_threads, &serial, sizeof serial, 1);
     }
     for (const struct id_pair *root = first; root < end; root++) {
         uint32_t serial = root_thread_serial(*root);
-        if (root_kind(*root) != ROOT_STACK || !map_find(&own_threads, &serial, sizeof serial))
-            visit(search, object_find(dump, root->id));
+        bool is_stack = root_kind(*root) == ROOT_STACK;
+        if (is_stack && map_find(&own_threads, &serial, sizeof serial))
+            continue;
+        uint32_t object = object_find(dump, root->id);
+        if (is_stack)
+            see_kept_thread(search, NO_INDEX, object);
+        visit(search, object);
     }
     map_free(&own_threads);
 }
@@ -141,8 +159,10 @@ static bool follow_references(struct search *search, struct heap_job *job) {
         for (uint32_t at = 0; at <= refs.count; at++) {
             if (!job_tick_within(job, stage, at, done, dump->object_count))
                 return false;
-            if (refs_kind(&refs, at) != REF_WEAK)
-                visit(search, refs_target(dump, &refs, at));
+            uint32_t target =
+                refs_kind(&refs, at) == REF_WEAK ? NO_INDEX : refs_target(dump, &refs, at);
+            see_kept_thread(search, search->queue[done], target);
+            visit(search, target);
         }
     }
     return true;
@@ -152,8 +172,8 @@ static bool follow_references(struct search *search, struct heap_job *job) {
  * thread. */
 bool abandoned_loaders_find(struct hprof *dump, const struct gc_root_paths *paths,
                             struct heap_job *job) {
-    struct search search = {.dump = dump};
-    list_candidates(&search, paths);
+    struct search search = {.dump = dump, .paths = paths};
+    list_candidates(&search);
     uint32_t launcher = search.count ? main_thread(dump) : NO_INDEX;
     if (launcher == NO_INDEX)
         return true;

@@ -9,7 +9,9 @@ enum {
     /* Growth of fewer standard deviations may be sampling noise. */
     NOISE_DEVIATIONS = 2,
     /* A class is steady only if the samples rule out more growth than this in the second half. */
-    STEADY_PCT = 20
+    STEADY_PCT = 20,
+    /* Growth of this many samples can leave none, by chance. */
+    UNSEEN_SAMPLES = 3
 };
 
 void leak_suspects_add_sample(struct leak_evidence *evidence, double bytes,
@@ -41,5 +43,7 @@ enum leak_trend leak_suspects_trend(const struct leak_evidence *evidence) {
         return LEAK_TREND_UNKNOWN;
     if (has_grown)
         return LEAK_TREND_RISING;
-    return growth + noise <= old[LAST] * STEADY_PCT / 100 ? LEAK_TREND_STEADY : LEAK_TREND_UNKNOWN;
+    double unseen = UNSEEN_SAMPLES * old[LAST] / evidence->old_samples;
+    return growth + noise + unseen <= old[LAST] * STEADY_PCT / 100 ? LEAK_TREND_STEADY
+                                                                   : LEAK_TREND_UNKNOWN;
 }

@@ -43,7 +43,7 @@ SUSPECTS = {
     **{healthy: [] for healthy in ("idle", "lruCache", "fifoCache", "softCache", "fullQueue", "buffers", "oneArray",
                                    "finalizableGarbage", "trimmedHistory", "trimmedDeque", "trimmedList", "trimmedSet",
                                    "bufferPerThread", "bufferOnEachStack", "twoWantedLoaders", "wantedLoader",
-                                   "launchedApplication", "loaderOfARunningJob")}}
+                                   "launchedApplication", "loaderOfARunningJob", "keptThreadOfAPlugin")}}
 
 
 def class_path(*jars, classes=()):

@@ -103,6 +103,12 @@ print(child(int))"""])
     assert (cycles.get(unseen), cycles[collecting], cycles[later]) == (None, 1, 0)
 
 
+@pytest.mark.parametrize("end", ["os._exit(1)", "raise SystemExit(1)"])
+def test_each_child_of_a_crash_loop_is_shown(host, end):
+    host.output([*RUN, PYTHON, "-c", f"import os\nfor i in range(20):\n if not os.fork(): {end}\n os.wait()"])
+    assert [vm["exit_status"] for vm in host.show("vms")].count(1) == 20
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_no_child_of_multiprocessing_or_subprocess_seems_to_die(host, method):
     run_unharmed(host, [PYTHON, write(host, "jobs.py", f"""

@@ -156,8 +156,6 @@ static PyObject *on_interpreter_exit(PyObject *module, PyObject *unused) {
         if (is_inherited(interpreter))
             open_vm(interpreter);
         vmc_count_out_of_memory(interpreter->watched.vm, VMC_MEMORY_OTHER);
-    } else if (interpreter->id == 0) {
-        forks_note_exit();
     }
     lifecycle_close(&interpreter->watched);
     return none();

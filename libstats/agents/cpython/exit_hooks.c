@@ -19,14 +19,17 @@ static void publish_status(PyObject *arguments, PyObject *keywords) {
     int overflow = 0;
     long status =
         given && PyLong_Check(given) ? PyLong_AsLongAndOverflow(given, &overflow) : LONG_MAX;
-    if (!overflow && status >= INT_MIN && status <= INT_MAX)
-        lifecycle_publish_exit((int)status, 0);
+    if (overflow || status < INT_MIN || status > INT_MAX)
+        return;
+    lifecycle_publish_exit((int)status, 0);
+    forks_note_exit((int)status);
 }
 
 static PyObject *call_original(enum exit_function which, PyObject *arguments, PyObject *keywords) {
     if (which == EXIT)
         publish_status(arguments, keywords);
-    forks_note_exit();
+    else
+        forks_note_exit(0);
     lifecycle_goodbye_all();
     PyObject *result = PyObject_Call(originals[which], arguments, keywords);
     lifecycle_cancel_goodbye_all();

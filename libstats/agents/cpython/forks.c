@@ -1,6 +1,7 @@
 #include "forks.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <vmc/stats.h>
 
@@ -14,7 +15,13 @@ enum {
 static struct { _Atomic uint64_t length, latest_ns; } * series;
 static uint64_t forked_ns;
 
+static void on_process_exit(int status, void *unused) {
+    (void)unused;
+    forks_note_exit(status);
+}
+
 void forks_init(void) {
+    on_exit(on_process_exit, NULL);
     void *shared =
         mmap(NULL, sizeof *series, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     series = shared == MAP_FAILED ? NULL : shared;
@@ -29,12 +36,12 @@ bool forks_start_child(void) {
     return series && series_length(forked_ns) >= LONG_SERIES;
 }
 
-void forks_note_exit(void) {
+void forks_note_exit(int status) {
     uint64_t now_ns = vmc_now();
     if (!series || !forked_ns || now_ns - forked_ns >= SHORT_NS)
         return;
     /* A search of the PATH makes one exec for each folder. */
     forked_ns = 0;
-    series->length = series_length(now_ns) + 1;
+    series->length = status ? 0 : series_length(now_ns) + 1;
     series->latest_ns = now_ns;
 }

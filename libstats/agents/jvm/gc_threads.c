@@ -2,6 +2,7 @@
  * /proc, so the worker reads them afterwards, while the GC threads sleep until the next pause. */
 #include "gc_threads.h"
 
+#include "common/hotspot/internals.h"
 #include "common/hotspot/vmstructs.h"
 #include "common/os/process.h"
 #include "common/shm/layout.h"
@@ -19,15 +20,18 @@ enum {
     /* With this many, a pair of getrusage calls takes about 40 µs. */
     MANY_THREADS = 256,
     MAX_GC_THREADS = 256,
+    /* To read more in a pause would take longer than getrusage. */
+    MAX_READ_IN_PAUSE = 4,
     PAUSES_KEPT = 64,
     MAX_SEARCH_INTERVAL_S = 600,
-    /* The GC threads do a safepoint's clean-up in less than this. More is a heap dump or the like.
-     */
-    IDLE_CPU_NS = 1000000
+    /* Between pauses, a GC thread spends less than this on the clean-up of safepoints. More is a
+     * heap dump or the like, whose faults are no pause's. */
+    IDLE_CPU_NS = 5000000
 };
 
 struct faults {
     _Atomic uint64_t minor, major;
+    _Atomic uint64_t cpu_ns; /* of the GC threads at that moment */
 };
 
 static const volatile int *java_threads;
@@ -36,7 +40,10 @@ static pid_t tids[MAX_GC_THREADS];
 static atomic_bool is_complete; /* hands `tids` over to the VM thread */
 
 /* The VM thread writes these, by the pause's number. */
-static struct { struct faults at_start, of_vm_thread; } pauses[PAUSES_KEPT];
+static struct {
+    struct faults at_start, of_vm_thread;
+    _Atomic uint64_t cpu_at_end_ns;
+} pauses[PAUSES_KEPT];
 static _Atomic uint64_t begun;
 static uint64_t cpu_at_start_ns;
 static struct rusage vm_thread_at_start;
@@ -44,14 +51,17 @@ static struct rusage vm_thread_at_start;
 /* The worker's latest reading, and the pause after which it took it. */
 static struct {
     struct faults faults;
-    _Atomic uint64_t cpu_ns, number;
+    _Atomic uint64_t number;
 } latest;
 
 void gc_threads_init(struct collector collector) {
     java_threads = vmstructs_static("Threads", "_number_of_threads");
     const unsigned *count = vmstructs_flag("ParallelGCThreads");
     bool has_workers = !collector.is_concurrent && collector.kind != COLLECTOR_SERIAL;
-    wanted = has_workers && count && *count <= MAX_GC_THREADS ? *count : 0;
+    /* A checkpoint refuses open files, and a restore may change the ids. */
+    wanted = has_workers && !internals_may_checkpoint() && count && *count <= MAX_GC_THREADS
+                 ? *count
+                 : 0;
 }
 
 bool gc_threads_are_outnumbered(void) {
@@ -101,6 +111,7 @@ static uint64_t read_cpu_ns(void) {
 static void copy_faults(struct faults *to, struct faults *from) {
     to->minor = from->minor;
     to->major = from->major;
+    to->cpu_ns = from->cpu_ns;
 }
 
 /* Sets VMC_UNKNOWN if a file cannot be read, as when the program has used up its descriptors. */
@@ -122,10 +133,13 @@ uint64_t gc_threads_begin_pause(void) {
         return 0;
     uint64_t number = begun + 1, cpu_ns = read_cpu_ns();
     struct faults *at_start = &pauses[number % PAUSES_KEPT].at_start;
-    if (begun && latest.number == begun && cpu_ns - latest.cpu_ns < IDLE_CPU_NS)
+    if (begun && latest.number == begun && cpu_ns - latest.faults.cpu_ns < IDLE_CPU_NS * wanted)
         copy_faults(at_start, &latest.faults);
-    else
+    else if (wanted <= MAX_READ_IN_PAUSE)
         read_faults(at_start);
+    else
+        at_start->minor = VMC_UNKNOWN;
+    at_start->cpu_ns = cpu_ns;
     begun = number;
     getrusage(RUSAGE_THREAD, &vm_thread_at_start);
     cpu_at_start_ns = cpu_ns + vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -133,7 +147,8 @@ uint64_t gc_threads_begin_pause(void) {
 }
 
 uint64_t gc_threads_end_pause(void) {
-    uint64_t cpu_ns = read_cpu_ns() + vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start_ns;
+    uint64_t gc_cpu_ns = pauses[begun % PAUSES_KEPT].cpu_at_end_ns = read_cpu_ns();
+    uint64_t cpu_ns = gc_cpu_ns + vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start_ns;
     struct rusage now = vm_thread_at_start;
     getrusage(RUSAGE_THREAD, &now);
     struct faults *own = &pauses[begun % PAUSES_KEPT].of_vm_thread;
@@ -144,11 +159,10 @@ uint64_t gc_threads_end_pause(void) {
 
 void gc_threads_set_faults(uint64_t number, struct vmc_cycle *pause) {
     struct faults at_end, at_start, own;
-    uint64_t cpu_ns = read_cpu_ns();
+    at_end.cpu_ns = read_cpu_ns();
     read_faults(&at_end);
     if (begun == number) {
         copy_faults(&latest.faults, &at_end);
-        latest.cpu_ns = cpu_ns;
         latest.number = number;
     } else {
         /* The next pause came first, and has taken the reading itself. */
@@ -156,8 +170,10 @@ void gc_threads_set_faults(uint64_t number, struct vmc_cycle *pause) {
     }
     copy_faults(&at_start, &pauses[number % PAUSES_KEPT].at_start);
     copy_faults(&own, &pauses[number % PAUSES_KEPT].of_vm_thread);
+    bool is_late =
+        at_end.cpu_ns - pauses[number % PAUSES_KEPT].cpu_at_end_ns >= IDLE_CPU_NS * wanted;
     bool is_overwritten = begun + 1 >= number + PAUSES_KEPT;
-    if (is_overwritten || at_start.minor == VMC_UNKNOWN || at_end.minor == VMC_UNKNOWN)
+    if (is_late || is_overwritten || at_start.minor == VMC_UNKNOWN || at_end.minor == VMC_UNKNOWN)
         return;
     VMC_SET(pause, VMC_MINOR_FAULTS, at_end.minor - at_start.minor + own.minor);
     VMC_SET(pause, VMC_MAJOR_FAULTS, at_end.major - at_start.major + own.major);

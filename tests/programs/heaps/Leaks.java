@@ -324,6 +324,13 @@ public final class Leaks {
         deployed = null;
     }
 
+    static void keptThreadOfAPlugin() throws Exception {
+        Thread thread = new Thread(deploy());
+        plugins.add(thread);
+        thread.start();
+        deployed = null;
+    }
+
     static void wantedLoader() throws Exception {
         Thread thread = new Thread(deploy());
         thread.setContextClassLoader(deployed);
