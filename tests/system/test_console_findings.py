@@ -46,6 +46,8 @@ def test_memory_shows_each_part_against_its_limit_also_afterwards(host, terminal
     parts = r"^RSS +\d+M [^\n]*[▁-█].*^heap +\d+M +6\dM [^\n]*\d\d%[^\n]*[▁-█].*^metaspace +\S+ +100M "
     terminal.open().press("M").sees(parts + r".*^malloc +\d.*^other +\d.*─ RSS over time")
     terminal.press("Down").sees(r"─ heap over time, up to its limit of 6\dM.*█")
+    # A recording has the heap from the agent's count of its pages, which fails while it fills.
+    host.vm_when(lambda vm: vm["offheap_anon_bytes"])
     recorder = Recorder(host)
     recorder.has("vms", 2)
     recorder.stop()

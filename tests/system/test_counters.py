@@ -99,7 +99,8 @@ def test_jvm_without_counters_comes_from_proc(everyone):
     vm = row_of(everyone, jvm.pid)
     assert (vm["source"], vm["name"], vm["state"]) == ("process", "Workload", "running")
     assert [vm[key] for key in ["cycles", "gc_time_pct", "heap_used_bytes", "collector"]] == [None] * 4
-    assert vm["rss_bytes"] > 10 * MB and vm["cpu_pct"] == approx(vm["cpu_us"] / 1e4 / vm["window_s"], rel=0.01)
+    # The window may be under a tenth of a second, and is printed in whole milliseconds.
+    assert vm["rss_bytes"] > 10 * MB and vm["cpu_us"] / 1e4 / vm["cpu_pct"] == approx(vm["window_s"], abs=0.0011)
     jvm.send_signal(signal.SIGSTOP)
     wait_for(lambda: row_of(everyone, jvm.pid)["state"] == "stopped")
     assert "vmctop attach" in everyone.rows("plan", "--vm", str(jvm.pid))[0]["why"]

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     MIN_SLOTS = 1 << 12
@@ -63,8 +64,18 @@ static void free_entry(struct entry *entry) {
     free(entry);
 }
 
+/* The table is not from malloc, which would keep its pages in another arena after each profile. */
+static void replace_slots(size_t count) {
+    if (slots)
+        munmap(slots, slot_count * sizeof(struct entry *));
+    void *pages = count ? mmap(NULL, count * sizeof(struct entry *), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                        : MAP_FAILED;
+    slots = pages == MAP_FAILED ? NULL : pages;
+    slot_count = slots ? count : 0;
+}
+
 static bool rebuild(size_t new_keys) {
-    free(slots);
     for (struct entry **link = &entries, *entry; (entry = *link);) {
         if (JNI(IsSameObject, entry->class, NULL)) {
             *link = entry->next;
@@ -74,9 +85,7 @@ static bool rebuild(size_t new_keys) {
             link = &entry->next;
         }
     }
-    slot_count = 2 * (key_count + new_keys) + MIN_SLOTS;
-    if (!(slots = calloc(slot_count, sizeof(struct entry *))))
-        slot_count = 0;
+    replace_slots(2 * (key_count + new_keys) + MIN_SLOTS);
     for (struct entry *entry = entries; slots && entry; entry = entry->next)
         insert(entry);
     return slots;
@@ -135,7 +144,6 @@ void method_index_clear(void) {
     method_index_update();
     for (struct entry *entry; (entry = entries); free_entry(entry))
         entries = entry->next;
-    free(slots);
-    slots = NULL;
-    slot_count = key_count = 0;
+    replace_slots(0);
+    key_count = 0;
 }
