@@ -116,7 +116,8 @@ static void copy_faults(struct faults *to, struct faults *from) {
 
 /* Sets VMC_UNKNOWN if a file cannot be read, as when the program has used up its descriptors. */
 static void read_faults(struct faults *sum) {
-    sum->minor = sum->major = 0;
+    sum->minor = 0;
+    sum->major = 0;
     for (size_t i = 0; i < wanted; i++) {
         char stat[1024];
         if (!read_task(tids[i], "stat", stat, sizeof stat)) {
@@ -147,7 +148,8 @@ uint64_t gc_threads_begin_pause(void) {
 }
 
 uint64_t gc_threads_end_pause(void) {
-    uint64_t gc_cpu_ns = pauses[begun % PAUSES_KEPT].cpu_at_end_ns = read_cpu_ns();
+    uint64_t gc_cpu_ns = read_cpu_ns();
+    pauses[begun % PAUSES_KEPT].cpu_at_end_ns = gc_cpu_ns;
     uint64_t cpu_ns = gc_cpu_ns + vmci_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start_ns;
     struct rusage now = vm_thread_at_start;
     getrusage(RUSAGE_THREAD, &now);

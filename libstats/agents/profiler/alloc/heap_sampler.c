@@ -166,7 +166,8 @@ bool heap_sampler_start(bool with_stacks, const atomic_uint *epoch) {
     tlab_start();
     channel_send(WIRE_BIAS, &(uint32_t){tlab_sampler_bias()}, sizeof(uint32_t));
     slots_used = free_count = 0;
-    allocated_bytes = sweep_cost_ns = deep_frames = 0;
+    allocated_bytes = sweep_cost_ns = 0;
+    deep_frames = 0;
     deep_frames_since_ns = vmci_clock_ns(CLOCK_MONOTONIC);
     captures_stacks = with_stacks;
     current_epoch = epoch;
