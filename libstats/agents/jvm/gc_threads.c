@@ -9,7 +9,6 @@
 
 #include <dirent.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -68,15 +67,9 @@ bool gc_threads_are_outnumbered(void) {
     return java_threads && *java_threads > MANY_THREADS;
 }
 
-static bool read_task(pid_t tid, const char *file, char *text, size_t size) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
-    return vmci_read_text(path, text, size);
-}
-
 static bool is_named(pid_t tid, const char *part) {
     char name[32];
-    return read_task(tid, "comm", name, sizeof name) && strstr(name, part);
+    return vmci_read_task_text(tid, "comm", name, sizeof name) && strstr(name, part);
 }
 
 /* HotSpot starts GC threads as it needs them, and JDK 8 does not name them. So a search may find
@@ -120,7 +113,7 @@ static void read_faults(struct faults *sum) {
     sum->major = 0;
     for (size_t i = 0; i < wanted; i++) {
         char stat[1024];
-        if (!read_task(tids[i], "stat", stat, sizeof stat)) {
+        if (!vmci_read_task_text(tids[i], "stat", stat, sizeof stat)) {
             sum->minor = VMC_UNKNOWN;
             return;
         }

@@ -98,8 +98,8 @@ static bool cause_starts_with(const char *text) {
     return cause && strncmp(cause, text, strlen(text)) == 0;
 }
 
-/* The kernel adds up a process's usage thread by thread. Most pauses grow with the number of
- * threads anyway, but those of ZGC and Shenandoah do not, and would become many times as long. */
+/* The kernel adds up a process's usage thread by thread. That would make the pauses of ZGC and
+ * Shenandoah many times as long. Other collectors pay it wherever gc_threads.h cannot measure. */
 static bool is_usage_cheap(void) {
     return !collector.is_concurrent || !gc_threads_are_outnumbered() ||
            (collector.may_degenerate && cause_starts_with("Allocation Failure"));

@@ -49,3 +49,9 @@ bool vmci_read_text(const char *path, char *text, size_t size) {
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
 }
+
+bool vmci_read_task_text(int tid, const char *file, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
+    return vmci_read_text(path, text, size);
+}

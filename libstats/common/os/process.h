@@ -29,5 +29,7 @@ uint64_t vmci_stat_field(const char *stat_text, int number);
 
 /* Reads a small file as a string. Returns false if nothing could be read. */
 bool vmci_read_text(const char *path, char *text, size_t size);
+/* The same for a file in /proc/self/task/TID. */
+bool vmci_read_task_text(int tid, const char *file, char *text, size_t size);
 
 #endif

@@ -108,9 +108,8 @@ static bool read_symbol(const char *symbol, char text[static NAME_SIZE]) {
 }
 
 static int64_t read_faults(int32_t thread_id) {
-    char path[64], stat[512];
-    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread_id);
-    return vmci_read_text(path, stat, sizeof stat)
+    char stat[512];
+    return vmci_read_task_text(thread_id, "stat", stat, sizeof stat)
                ? (int64_t)vmci_stat_field(stat, VMCI_STAT_MINOR_FAULTS)
                : -1;
 }
