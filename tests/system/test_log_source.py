@@ -180,9 +180,17 @@ def test_files_that_begin_in_the_same_millisecond(host, names):
 
 
 def test_files_that_were_joined_out_of_order_are_pointed_out(host, made):
-    first, second, last = pieces(made["dated"], 3)
-    vms, warnings = read(host, "vms", save(host, last + first + second))
-    assert sum(vm["pause_total_us"] for vm in vms) == sum(pauses_us(made["dated"])) and "out of order" in warnings
+    """Wherever the newest file begins, which may be in a marking cycle that began some GCs before."""
+    lines = made["dated"].splitlines(True)
+    for cut in range(len(lines) // 2, len(lines) * 3 // 4):
+        vms, warnings = read(host, "vms", save(host, "".join(lines[cut:] + lines[:cut])))
+        assert sum(vm["pause_total_us"] for vm in vms) == sum(pauses_us(made["dated"])), lines[cut]
+        assert "out of order" in warnings, lines[cut]
+
+
+def test_a_cut_run_before_another_run_is_not_out_of_order(host, made):
+    vms, warnings = read(host, "vms", save(host, pieces(made["dated"], 3)[1] + made["dated"]))
+    assert len(vms) == 2 and "out of order" not in warnings
 
 
 def test_a_missing_file_is_counted(host, made):

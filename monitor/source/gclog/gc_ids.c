@@ -23,9 +23,17 @@ void gc_ids_add(struct gc_ids *ids, uint64_t id) {
         ids->awaited = ids->awaited << step | ((UINT64_C(1) << step) - 2);
         give_up(ids, GC_IDS_MAX_STEP);
     }
+    ids->second = ids->has_any && !ids->second ? id : ids->second;
     ids->first = ids->has_any ? ids->first : id;
     ids->highest = id;
     ids->has_any = true;
+}
+
+/* The first id may be that of a marking that began many GCs before. */
+bool gc_ids_follow(const struct gc_ids *later, const struct gc_ids *earlier) {
+    uint64_t second = later->second ? later->second : later->first + GC_IDS_MAX_STEP;
+    return later->has_any && earlier->has_any && later->first <= earlier->highest + 1 &&
+           earlier->highest <= second;
 }
 
 void gc_ids_finish(struct gc_ids *ids) {

@@ -38,7 +38,7 @@ struct reading {
     struct vector runs; /* the open ones, the least recently begun first */
     struct run *latest; /* that had the previous line */
     size_t lives;
-    uint64_t cut_id; /* the first GC of the run closed last, if its start is missing; or 0 */
+    struct gc_ids cut_ids; /* of the run closed last, if its start is missing */
 
     const struct log_entry *file;
     size_t file_number;
@@ -74,13 +74,13 @@ static void warn_of_gaps(struct reading *reading, const struct life *life) {
 
 /* `cat gc.log*` puts the newest file first. */
 static void warn_of_order(struct reading *reading, const struct life *life) {
-    if (reading->cut_id && life->ids.has_any && reading->cut_id - life->ids.highest <= 1)
+    if (gc_ids_follow(&reading->cut_ids, &life->ids))
         vector_add(
             reading->warnings,
             xasprintf("%s seems to hold the parts of one run out of order, and each is shown "
                       "as a run; name the rotated files themselves",
                       life->tally.vm->row.name));
-    reading->cut_id = life->has_start || !life->ids.has_any ? 0 : life->ids.first;
+    reading->cut_ids = life->has_start ? (struct gc_ids){0} : life->ids;
 }
 
 static void close_run(struct reading *reading, struct run *run) {
