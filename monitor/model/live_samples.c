@@ -75,12 +75,12 @@ void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole
                                  cycle->type == VMC_TYPE_FULL};
     if (isnan(sample.heap_bytes))
         return;
-    /* A marking's size is from its last pause, and young GCs since then have newer ones. */
-    if (whole_heap || cycle->type != VMC_TYPE_CONCURRENT || isnan(live->latest_cycle.time))
-        live->latest_cycle = sample;
     if (!whole_heap &&
         vmc_marking_was_fruitless(&live->marking, cycle->type, cycle->pauses >= 1, cycle->time))
         add_point(live, live->latest_cycle);
+    /* A marking's size is from its last pause, and young GCs since then have newer ones. */
+    if (whole_heap || cycle->type != VMC_TYPE_CONCURRENT || isnan(live->latest_cycle.time))
+        live->latest_cycle = sample;
     if (sample.exact || whole_heap)
         add_old_collection(live, sample);
     else if (cycle->type == VMC_TYPE_MIXED)

@@ -132,6 +132,21 @@ TEST(only_markings_that_find_nothing_count_towards_a_leak) {
     vm_free(collecting);
 }
 
+/* The sizes after young GCs on CMS, with 9 MB promoted by each. A 0 is a marking. */
+TEST(a_leak_shows_while_the_markings_come_closer_together) {
+    static const double after_mb[] = {55, 0,  36, 45, 54, 64, 73, 0,  48, 56, 67, 0,  52,
+                                      63, 73, 0,  57, 67, 76, 0,  61, 70, 0,  66, 74, 0,
+                                      69, 78, 0,  73, 0,  74, 0,  76, 0,  78, 0};
+    struct vm *vm = running_vm();
+    double second = 0;
+    for (const double *mb = after_mb; mb < after_mb + COUNT_OF(after_mb); mb++) {
+        second += *mb > 0 ? 1.15 : 0.01;
+        add_cycle(vm, *mb > 0 ? VMC_TYPE_YOUNG : VMC_TYPE_CONCURRENT, second, *mb > 0 ? *mb : 80);
+    }
+    CU_ASSERT(says(vm, "leak") && vm->live.points[0].bytes == MB(36));
+    vm_free(vm);
+}
+
 TEST(causes_come_before_symptoms) {
     struct vm *vm = running_vm();
     add_cycle(vm, VMC_TYPE_FULL, 1, 20);

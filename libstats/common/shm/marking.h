@@ -1,6 +1,6 @@
-/* Finds the G1 markings that found nothing to collect. G1 runs no mixed GC after a marking that
- * found too little garbage, which is how a plain leak looks. So what the heap holds after such a
- * marking measures live data, as an old collection does. */
+/* Finds the markings that no mixed GC follows. G1 runs none after a marking that found too little
+ * garbage, which is how a plain leak looks, and CMS sweeps by itself. So what the first young GC
+ * after such a marking leaves measures live data, as an old collection does. */
 #ifndef COMMON_SHM_MARKING_H
 #define COMMON_SHM_MARKING_H
 
@@ -10,7 +10,9 @@
 
 /* Call for each cycle that is not VMC_CYCLE_WHOLE_HEAP, in order. `start` may be on any clock.
  * Returns true at the second young GC after such a marking, because the first may still be
- * preparing for a mixed GC, or at the next marking if that comes sooner. */
+ * preparing for a mixed GC, or at the next marking if that comes sooner. Either way, the GC before
+ * this cycle is the one to go by. A later one has promoted more, and a mix of the two would hide a
+ * leak just as the markings come closer together. */
 static inline bool vmc_marking_was_fruitless(struct vmc_marking *marking, enum vmc_cycle_type type,
                                              bool has_paused, double start) {
     bool is_marking = type == VMC_TYPE_CONCURRENT, is_young = type == VMC_TYPE_YOUNG;

@@ -64,14 +64,14 @@ static inline void vmc_live_add(struct vmc_live *live, const struct vmc_cycle *c
         return;
     uint64_t bytes = cycle->value[VMC_HEAP_AFTER_BYTES];
     bool is_whole = cycle->flags & VMC_CYCLE_WHOLE_HEAP;
+    if (!is_whole &&
+        vmc_marking_was_fruitless(&live->marking, cycle->type, has_paused, (double)cycle->start_ns))
+        vmc_live_add_old_collection(live, live->after_gc_bytes);
     /* A marking's size is from its last pause, and young GCs since then have newer ones. */
     if (is_whole || cycle->type != VMC_TYPE_CONCURRENT || !live->after_gc_bytes)
         live->after_gc_bytes = bytes;
-    bool was_fruitless =
-        !is_whole &&
-        vmc_marking_was_fruitless(&live->marking, cycle->type, has_paused, (double)cycle->start_ns);
-    if (is_whole || cycle->type == VMC_TYPE_FULL || was_fruitless)
-        vmc_live_add_old_collection(live, live->after_gc_bytes);
+    if (is_whole || cycle->type == VMC_TYPE_FULL)
+        vmc_live_add_old_collection(live, bytes);
     else if (cycle->type == VMC_TYPE_MIXED)
         live->after_mixed_bytes = bytes;
     /* Only the next young GC shows that a mixed one was the last of its series. */
