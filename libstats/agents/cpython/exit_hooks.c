@@ -22,7 +22,6 @@ static void publish_status(PyObject *arguments, PyObject *keywords) {
     if (overflow || status < INT_MIN || status > INT_MAX)
         return;
     lifecycle_publish_exit((int)status, 0);
-    forks_note_exit((int)status);
 }
 
 static PyObject *call_original(enum exit_function which, PyObject *arguments, PyObject *keywords) {

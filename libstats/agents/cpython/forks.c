@@ -1,7 +1,7 @@
 #include "forks.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <vmc/stats.h>
 
@@ -15,13 +15,7 @@ enum {
 static struct { _Atomic uint64_t length, latest_ns; } * series;
 static uint64_t forked_ns;
 
-static void on_process_exit(int status, void *unused) {
-    (void)unused;
-    forks_note_exit(status);
-}
-
 void forks_init(void) {
-    on_exit(on_process_exit, NULL);
     void *shared =
         mmap(NULL, sizeof *series, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     series = shared == MAP_FAILED ? NULL : shared;

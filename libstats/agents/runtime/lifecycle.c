@@ -32,6 +32,7 @@ static atomic_int opening_threads, exiting_threads;
 /* It stays open after its goodbye, which comes before the exit status is known. */
 static vmc_vm *_Atomic main_vm;
 static _Atomic uint64_t heap_abort_until_ns;
+static void (*before_exit)(int status);
 /* Written before a program can start a second isolate. */
 static char main_name[WATCHED_VM_NAME_SIZE / 2];
 static bool is_name_given;
@@ -97,7 +98,13 @@ void lifecycle_expect_heap_abort(uint64_t until_ns) {
     heap_abort_until_ns = until_ns;
 }
 
+void lifecycle_call_before_exit(void (*function)(int status)) {
+    before_exit = function;
+}
+
 void lifecycle_publish_exit(int status, int signal) {
+    if (before_exit && !signal)
+        before_exit(status);
     if (owner != getpid())
         return;
     if (signal == SIGABRT && vmc_now() < atomic_exchange(&heap_abort_until_ns, 0))

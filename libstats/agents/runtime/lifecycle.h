@@ -40,6 +40,9 @@ void lifecycle_cancel_goodbye_all(void);
  * two above, and exit() calls it. */
 void lifecycle_publish_exit(int status, int signal);
 
+/* Makes lifecycle_publish_exit call `function` first, unless a signal ends the process. */
+void lifecycle_call_before_exit(void (*function)(int status));
+
 /* Says that an abort before that time is the runtime's way of giving up on a full heap. */
 void lifecycle_expect_heap_abort(uint64_t until_ns);
 
