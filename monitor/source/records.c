@@ -1,5 +1,6 @@
 #include "source/records.h"
 
+#include "common/hotspot/collector.h"
 #include "common/shm/measures.h"
 
 static void convert_sizes(const struct vmc_cycle *cycle, struct cycle_row *row) {
@@ -73,6 +74,9 @@ void records_fill_totals(struct vm *vm, const struct vmc_totals *totals, double 
     row->promoted_bytes = plausible_sum(totals, VMC_PROMOTED_BYTES, totals->promoted_bytes);
     row->gc_minor_faults = plausible_sum(totals, VMC_MINOR_FAULTS, totals->minor_faults);
     row->gc_major_faults = plausible_sum(totals, VMC_MAJOR_FAULTS, totals->major_faults);
+    /* Among many threads, the agent stops measuring the pauses of ZGC and Shenandoah. */
+    if (collector_named(row->collector)->is_concurrent && totals->lacked >> VMC_MINOR_FAULTS & 1)
+        row->gc_minor_faults = row->gc_major_faults = NAN;
     row->peak_large_alloc_bytes =
         plausible_sum(totals, VMC_LARGE_ALLOC_BYTES, totals->large_alloc_bytes);
     if (!changed || totals->pauses == 0)

@@ -23,7 +23,7 @@ def test_cpu_and_faults_are_those_of_the_gc_threads(host, jdk, collector):
     # The second GC of each `gc=2` starts before the agent's thread has seen the first.
     jvm = host.java("threads=300", *["wait", "gc"] * 2, "wait", *["keep=40", "gc=2", "sleep=20"] * 3, "wait",
                     jdk=jdk, collector=collector, agent="history=4096",
-                    flags=["-Xmx300m", "-XX:ParallelGCThreads=3", "-XX:-UseDynamicNumberOfGCThreads"])
+                    flags=["-Xmx300m", "-XX:ParallelGCThreads=6", "-XX:-UseDynamicNumberOfGCThreads"])
 
     def cycles_after(full_gcs):
         """Drafts have no reference counts."""
@@ -40,3 +40,4 @@ def test_cpu_and_faults_are_those_of_the_gc_threads(host, jdk, collector):
     # The rest is their work on either side of a pause, such as stopping 300 threads.
     assert 0.7 * cpu_us < sum(row["cpu_us"] or 0 for row in rows) <= cpu_us
     assert 0.9 * faults < sum(row["minor_faults"] or 0 for row in rows) <= faults
+    assert None not in [row["minor_faults"] for row in rows if row["type"] == "full"]

@@ -252,3 +252,4 @@ def test_short_pauses_are_not_measured_among_many_threads(host, collector):
     host.output(java_command("gc", "threads=300", "gc", collector=collector, flags=["-Xmx512m"]))
     few, many = [row for row in host.show("cycles") if row["cause"] == "System.gc()"]
     assert few["cpu_us"] is not None and many["cpu_us"] is many["minor_faults"] is None
+    assert host.only_vm()["gc_minor_faults"] is None

@@ -1,5 +1,6 @@
 /* A thread's CPU clock is cheap enough for a pause. Its page faults take about 10 µs to read from
- * /proc, so the worker reads them afterwards, while the GC threads sleep until the next pause. */
+ * /proc, so the worker reads them afterwards, while the GC threads sleep until the next pause.
+ * Only a pause that comes before the worker has done so reads them itself. */
 #include "gc_threads.h"
 
 #include "common/hotspot/internals.h"
@@ -19,8 +20,6 @@ enum {
     /* With this many, a pair of getrusage calls takes about 40 µs. */
     MANY_THREADS = 256,
     MAX_GC_THREADS = 256,
-    /* To read more in a pause would take longer than getrusage. */
-    MAX_READ_IN_PAUSE = 4,
     PAUSES_KEPT = 64,
     MAX_SEARCH_INTERVAL_S = 600,
     /* Between pauses, a GC thread spends less than this on the clean-up of safepoints. More is a
@@ -129,10 +128,8 @@ uint64_t gc_threads_begin_pause(void) {
     struct faults *at_start = &pauses[number % PAUSES_KEPT].at_start;
     if (begun && latest.number == begun && cpu_ns - latest.faults.cpu_ns < IDLE_CPU_NS * wanted)
         copy_faults(at_start, &latest.faults);
-    else if (wanted <= MAX_READ_IN_PAUSE)
-        read_faults(at_start);
     else
-        at_start->minor = VMC_UNKNOWN;
+        read_faults(at_start);
     at_start->cpu_ns = cpu_ns;
     begun = number;
     getrusage(RUSAGE_THREAD, &vm_thread_at_start);

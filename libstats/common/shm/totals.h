@@ -90,6 +90,7 @@ static inline void vmc_totals_add_cycle(struct vmc_totals *totals, const struct 
     totals->concurrent_pause_ns += concurrent ? pause_ns : 0;
     totals->explicit_cycles += (cycle->flags & VMC_CYCLE_EXPLICIT) != 0;
     totals->known |= cycle->known;
+    totals->lacked |= summary->pauses ? ~cycle->known : 0;
     totals->promoted_bytes += vmc_figure_or_zero(cycle, VMC_PROMOTED_BYTES);
     totals->minor_faults += vmc_figure_or_zero(cycle, VMC_MINOR_FAULTS);
     totals->major_faults += vmc_figure_or_zero(cycle, VMC_MAJOR_FAULTS);
