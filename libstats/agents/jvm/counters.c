@@ -145,6 +145,10 @@ const char *counters_current_cause(void) {
     return addresses[CAUSE];
 }
 
+bool counters_cause_starts_with(const char *text) {
+    return addresses[CAUSE] && strncmp(addresses[CAUSE], text, strlen(text)) == 0;
+}
+
 void counters_copy_cause(char *cause, size_t size) {
     /* Serial and Parallel have reset the cause before the GarbageCollectionFinish event. */
     const char *text = addresses[CAUSE];

@@ -28,6 +28,7 @@ struct allocated counters_tlabs(void);
 
 /* The cause of the running GC: "No GC" if there is none, and NULL if unknown. */
 const char *counters_current_cause(void);
+bool counters_cause_starts_with(const char *text);
 
 /* Copies the cause of the GC that is finishing or has just finished; empty if unknown. */
 void counters_copy_cause(char *cause, size_t size);

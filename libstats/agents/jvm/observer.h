@@ -13,13 +13,6 @@ void observer_pause_finished(void);
 
 /* The rest is for the worker. */
 
-/* Returns the oldest queued pause, or NULL. It stays valid until observer_pop. */
-const struct pause *observer_peek(void);
-void observer_pop(void);
-
-/* When the oldest of the newest `count` queued pauses began; 0 if at most `count` are queued. */
-uint64_t observer_start_of_newest(size_t count);
-
 /* False if a collection ran during the reading, or a pause from before it is still queued. */
 bool observer_read_unreported(struct unreported_gcs *so_far);
 
@@ -28,8 +21,5 @@ void observer_read_totals(uint64_t *pauses, uint64_t *pause_ns);
 
 /* A sequence number that is odd during a pause, and higher after each. */
 uint64_t observer_epoch(void);
-
-/* Records that, according to the log, G1 was not running mixed GCs at this time. */
-void observer_set_young_only(uint64_t time_ns);
 
 #endif

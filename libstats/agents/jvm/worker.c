@@ -15,6 +15,8 @@
 #include "offheap_gauge.h"
 #include "other_gauges.h"
 #include "out_of_memory.h"
+#include "pause_kind.h"
+#include "pause_queue.h"
 #include "pool_link.h"
 #include "stops.h"
 
@@ -79,7 +81,7 @@ static void read_log(void) {
         if (!log_parser_read_line(&parser, line, &event))
             continue;
         if (event.young_only)
-            observer_set_young_only(event.time_ns);
+            pause_kind_set_young_only(event.time_ns);
         log_was_reconfigured = event.kind == LOG_RECONFIGURED;
         joiner_add_event(&joiner, &event);
         out_of_memory_see_event(&event);
@@ -94,7 +96,7 @@ static void publish_cycles(void) {
     static bool had_log;
     /* The clock is read before the log, so that a SIGSTOP in between makes no line seem overdue. */
     uint64_t now = vmc_now(), overdue_ns = now > lines_timeout_ns ? now - lines_timeout_ns : 0;
-    uint64_t overtaken_ns = observer_start_of_newest(MAX_PAUSES_AWAITING_LINES);
+    uint64_t overtaken_ns = pause_queue_start_of_newest(MAX_PAUSES_AWAITING_LINES);
     uint64_t started_ns = gclog_started_ns();
     out_of_memory_count();
     if (had_log && started_ns && started_ns != log_started_ns)
@@ -271,8 +273,8 @@ int worker_start(const struct worker_config *wanted) {
             .observes_pauses = config.observes_pauses,
             .has_no_log = config.reports_cycles && config.observes_pauses && !gclog_is_available(),
             .marking_pauses = sees_only_remark ? 1 : 2,
-            .peek_pause = observer_peek,
-            .pop_pause = observer_pop,
+            .peek_pause = pause_queue_peek,
+            .pop_pause = pause_queue_pop,
             .count_classes = counters_classes,
             .is_cms_sweeping = internals_cms_is_sweeping,
             .read_cleanups = hides_cleanup && !sees_only_remark ? g1_cleanup_read : NULL});

@@ -2,6 +2,7 @@
 #include "workers.h"
 
 #include "agents/jvm/observer.h"
+#include "agents/jvm/pause_queue.h"
 #include "agents/jvm/worker.h"
 
 enum {
@@ -37,7 +38,7 @@ TEST(pauses_pass_to_the_worker_and_on_to_the_exiting_thread) {
     do {
         worker_flush(); /* which gives up if the worker is slow to release its lock */
         row = &bench_only_vm(&bench)->row;
-    } while (observer_peek());
+    } while (pause_queue_peek());
     CU_ASSERT_EQUAL(row->state, STATE_EXITED);
     CU_ASSERT_EQUAL(row->cycles + row->lost_records - bench.fleet.lost_cycles, pauses);
     bench_close(&bench);
