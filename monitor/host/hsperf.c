@@ -4,25 +4,26 @@
 #include "common/hotspot/perfdata.h"
 #include "host/open_in_root.h"
 #include "host/procfs.h"
+#include "util/sigbus.h"
 #include "util/timeout.h"
 #include "util/times.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
     /* The most that -XX:PerfDataMemorySize allows. */
-    MAX_FILE_BYTES = 2 << 20,
-    /* Containers, pidfds, logs and recordings need most of `ulimit -n`. */
-    DESCRIPTORS_PER_OPEN_FILE = 16
+    MAX_FILE_BYTES = 2 << 20
 };
 
 struct hsperf_counter {
@@ -142,13 +143,23 @@ static bool is_newer_than_process(const struct hsperf *perf, const struct jvm *j
            procfs_uptime_s(jvm->process.start_ticks) * 1000 + rounding_ms;
 }
 
+/* A page of any other file system might have to come from a server, and stop us. */
+static bool is_local(int fd) {
+    static const unsigned types[] = {TMPFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,
+                                     BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC};
+    struct statfs system;
+    bool is_known = fstatfs(fd, &system) == 0;
+    for (size_t i = 0; is_known && i < COUNT_OF(types); i++)
+        if ((unsigned)system.f_type == types[i])
+            return true;
+    return false;
+}
+
 static void read_file(struct read_job *job) {
     const struct jvm *jvm = &job->jvm;
     int flags = O_PATH | O_NOFOLLOW;
-    int fd = job->file.is_open
-                 ? job->file.fd
-                 : reopen_regular_file(jvm->is_verified ? open_mapped(job, flags)
-                                                        : open_guess(job->guessed_path, flags));
+    int fd = reopen_regular_file(jvm->is_verified ? open_mapped(job, flags)
+                                                  : open_guess(job->guessed_path, flags));
     job->result = fd == -EACCES || !jvm->is_verified ? HSPERF_DENIED : HSPERF_DELETED;
     if (fd < 0)
         return;
@@ -161,9 +172,11 @@ static void read_file(struct read_job *job) {
         job->size = got > 0 ? (size_t)got : 0;
         job->result = HSPERF_OK;
     }
-    job->file = (struct hsperf_file){job->keeps_file && job->result == HSPERF_OK, fd};
-    if (!job->file.is_open)
-        close(fd);
+    if (job->keeps_file && job->size && is_local(fd)) {
+        void *mapping = mmap(NULL, job->size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+        job->file = (struct hsperf_file){mapping == MAP_FAILED ? NULL : mapping, job->size};
+    }
+    close(fd);
 }
 
 static void run_read_job(void *data) {
@@ -183,21 +196,21 @@ static void run_read_job(void *data) {
         job->result = HSPERF_OK;
 }
 
-static enum hsperf_result read_counters(struct jvm *jvm, struct hsperf_file *file, bool keeps_file,
+/* Maps the file into `*kept`, unless that is NULL. */
+static enum hsperf_result read_counters(struct jvm *jvm, struct hsperf_file *kept,
                                         struct hsperf *perf) {
     *perf = (struct hsperf){0};
     /* A pid in a container is not unique, so the file's name proves nothing. */
     if (!jvm->is_verified && jvm->process.inner_pid != jvm->process.pid)
         return HSPERF_DENIED;
-    struct read_job job = {.jvm = *jvm, .file = *file, .keeps_file = keeps_file};
+    struct read_job job = {.jvm = *jvm, .keeps_file = kept};
     if (!jvm->is_verified)
         snprintf(job.guessed_path, sizeof job.guessed_path, "hsperfdata_%s/%d",
                  identity_user_name(jvm->process.uid), jvm->process.inner_pid);
-    /* A thread that is left behind may still use the descriptor. */
-    file->is_open = false;
     if (!run_with_timeout(run_read_job, &job, sizeof job))
         return HSPERF_STUCK;
-    *file = job.file;
+    if (kept)
+        *kept = job.file;
     jvm->perf_memory = job.jvm.perf_memory;
     if (job.result != HSPERF_OK)
         return job.result;
@@ -211,36 +224,44 @@ static enum hsperf_result read_counters(struct jvm *jvm, struct hsperf_file *fil
 }
 
 enum hsperf_result hsperf_read(struct jvm *jvm, struct hsperf *perf) {
-    return read_counters(jvm, &(struct hsperf_file){0}, false, perf);
+    return read_counters(jvm, NULL, perf);
 }
 
-/* Includes those that a stuck thread may have kept, so that they too are limited. */
-static unsigned open_files;
+struct copy_job {
+    struct hsperf_file file;
+    char *bytes;
+};
 
-static bool has_spare_descriptor(void) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-           open_files < limit.rlim_cur / DESCRIPTORS_PER_OPEN_FILE;
+static void copy_mapping(void *data) {
+    const struct copy_job *job = data;
+    memcpy(job->bytes, job->file.mapping, job->file.size);
 }
 
-/* A guessed file is not kept, since the JVM may yet replace a stale one. */
+static bool read_mapping(const struct hsperf_file *file, struct hsperf *perf) {
+    struct copy_job job = {*file, xreallocarray(NULL, file->size, 1)};
+    bool is_whole = sigbus_protect(file->mapping, file->size, copy_mapping, &job);
+    return hsperf_parse(job.bytes, is_whole ? file->size : 0, perf) == HSPERF_OK;
+}
+
 enum hsperf_result hsperf_read_again(struct jvm *jvm, struct hsperf_file *file,
                                      struct hsperf *perf) {
-    open_files -= file->is_open;
-    bool keeps_file = file->is_open || (jvm->is_verified && has_spare_descriptor());
-    enum hsperf_result result = read_counters(jvm, file, keeps_file, perf);
-    open_files += result == HSPERF_STUCK ? keeps_file : file->is_open;
-    return result;
+    if (file->mapping && read_mapping(file, perf))
+        return HSPERF_OK;
+    hsperf_close(file);
+    /* A guessed file is not kept, since the JVM may yet replace a stale one. */
+    return read_counters(jvm, jvm->is_verified ? file : NULL, perf);
 }
 
-static void close_file(void *fd) {
-    close(*(int *)fd);
+static void unmap_file(void *data) {
+    const struct hsperf_file *file = data;
+    munmap(file->mapping, file->size);
 }
 
+/* The last user of a deleted file waits for the disk. */
 void hsperf_close(struct hsperf_file *file) {
-    if (file->is_open && run_with_timeout(close_file, &file->fd, sizeof file->fd))
-        open_files--;
-    file->is_open = false;
+    if (file->mapping)
+        run_with_timeout(unmap_file, file, sizeof *file);
+    *file = (struct hsperf_file){0};
 }
 
 /* Too few of the counters are looked up to repay sorting them. */

@@ -39,12 +39,12 @@ void hsperf_free(struct hsperf *perf);
 
 /* Start with zeros. */
 struct hsperf_file {
-    bool is_open;
-    int fd;
+    void *mapping;
+    size_t size;
 };
 
 /* Like hsperf_read, for a JVM that is read at every refresh: finding its file costs more than
- * reading it, so that may stay open. Close it as soon as the JVM ends, since it pins a mount. */
+ * reading it, so that may stay mapped. Close it as soon as the JVM ends, since it pins a mount. */
 enum hsperf_result hsperf_read_again(struct jvm *jvm, struct hsperf_file *file,
                                      struct hsperf *perf);
 void hsperf_close(struct hsperf_file *file);

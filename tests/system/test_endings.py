@@ -49,12 +49,27 @@ def test_a_watcher_lets_go_of_the_counters_of_a_jvm_that_has_ended(host):
     watcher = Watcher(host, jvm.pid)
 
     def holds_file():
-        listing = host.run(["ls", "-l", f"/proc/{watcher.process.pid}/fd"]).stdout
-        return re.search(rf"hsperfdata_\w+/{jvm.pid}\b", listing)
+        return re.search(rf"hsperfdata_\w+/{jvm.pid}\b", Path(f"/proc/{watcher.process.pid}/maps").read_text())
 
     assert holds_file()
     jvm.resume().wait()
-    wait_for(lambda: not holds_file(), "the file to be closed")
+    wait_for(lambda: not holds_file(), "the file to be unmapped")
+
+
+def test_a_watcher_survives_counters_that_are_cut_off(host):
+    host.env["VMC_SOURCES"] = ""
+    jvm = host.java("gc", "wait", agent=None)
+    watcher = Watcher(host, jvm.pid)
+    # The JVM itself would crash on touching what is cut off.
+    jvm.send_signal(signal.SIGSTOP)
+    watcher.row_when(lambda row: row["state"] == "stopped")
+    [path] = Path("/tmp").glob(f"hsperfdata_*/{jvm.pid}")
+    whole = path.read_bytes()
+    os.truncate(path, 0)
+    wait_for(lambda: str(path) not in Path(f"/proc/{watcher.process.pid}/maps").read_text(), "the file to be unmapped")
+    path.write_bytes(whole)
+    jvm.send_signal(signal.SIGCONT)
+    assert watcher.row_when(lambda row: row["state"] == "running" and row["source"] == "counters")["full_cycles"] == 1
 
 
 def test_an_oom_kill_names_the_part_that_grew_also_when_the_cgroup_has_gone(host, groups):
