@@ -1,12 +1,12 @@
 #include "gclog_joiner.h"
 
+#include "joiner_parts.h"
+
 #include <string.h>
 
 enum {
     /* ZGC on JDK 11 pauses and logs nothing while JNI code pins the heap, and then tries again. */
-    MAX_IDLE_PAUSES = 2,
-    /* How long after a full GC to wait for the Cleanup of the G1 marking that it aborted. */
-    LATE_CLEANUP_NS = 500000000
+    MAX_IDLE_PAUSES = 2
 };
 
 void joiner_init(struct joiner *joiner, const struct joiner_config *config) {
@@ -21,278 +21,6 @@ void joiner_init(struct joiner *joiner, const struct joiner_config *config) {
     alloc_counter_init(&joiner->allocated, config->collector, &config->at_start);
 }
 
-static bool is_concurrent(const struct joiner *joiner) {
-    return joiner->config.collector.is_concurrent;
-}
-
-static const struct pause *peek_pause(const struct joiner *joiner) {
-    return joiner->config.peek_pause ? joiner->config.peek_pause() : NULL;
-}
-
-/* GC ids and output */
-
-bool joiner_has_emitted(const struct joiner *joiner, const struct vmc_cycle *record) {
-    uint64_t id = record->value[VMC_GC_ID];
-    return VMC_KNOWS(record, VMC_GC_ID) && joiner->done_ids[id % JOINER_REMEMBERED_IDS] == id + 1;
-}
-
-static void mark_done(struct joiner *joiner, const struct vmc_cycle *record) {
-    uint64_t id = record->value[VMC_GC_ID];
-    if (VMC_KNOWS(record, VMC_GC_ID))
-        joiner->done_ids[id % JOINER_REMEMBERED_IDS] = id + 1;
-}
-
-static void count_lost(struct joiner *joiner, uint64_t cycles) {
-    if (joiner->config.count_lost)
-        joiner->config.count_lost(joiner->config.context, cycles);
-}
-
-/* With only the log, the ids that a gap skipped are lost cycles. */
-static void advance_to_id(struct joiner *joiner, uint64_t id) {
-    if (joiner->in_gap && !joiner->pauses_cover_gaps && id > joiner->next_id) {
-        count_lost(joiner, id - joiner->next_id);
-        joiner->config.first_id = id;
-    }
-    joiner->in_gap = false;
-    if (id >= joiner->next_id || joiner->next_id == PAUSE_UNKNOWN_ID)
-        joiner->next_id = id + 1;
-}
-
-static void emit(struct joiner *joiner, struct vmc_cycle *record, const uint64_t *pause_ns,
-                 size_t pauses) {
-    mark_done(joiner, record);
-    VMC_COPY(record, VMC_HEAP_MAX_BYTES, &joiner->config.at_start, VMC_GAUGE_HEAP_MAX_BYTES);
-    VMC_COPY(record, VMC_OLD_MAX_BYTES, &joiner->config.at_start, VMC_GAUGE_OLD_MAX_BYTES);
-    joiner->config.emit(joiner->config.context, record, pause_ns, pauses);
-}
-
-/* Opening and closing concurrent cycles */
-
-/* Returns the open cycle after `cycle`, or the first if that is NULL. */
-static struct concurrent_cycle *next_open(struct joiner *joiner, struct concurrent_cycle *cycle) {
-    for (cycle = cycle ? cycle + 1 : joiner->cycles;
-         cycle < joiner->cycles + JOINER_MAX_OPEN_CYCLES; cycle++)
-        if (cycle->is_open)
-            return cycle;
-    return NULL;
-}
-
-static struct concurrent_cycle *find_cycle(struct joiner *joiner, const struct vmc_cycle *part) {
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));)
-        if (vmc_same_gc_id(&cycle->summary, part) || vmc_same_serial(&cycle->summary, part))
-            return cycle;
-    return NULL;
-}
-
-/* ZGC and Shenandoah unload classes between pauses. So the counts are those at the start of the
- * next pause, or the current ones if there has been none. */
-static void set_class_counts(struct joiner *joiner, const struct concurrent_cycle *cycle,
-                             struct vmc_cycle *record) {
-    uint64_t loaded, unloaded;
-    VMC_FORGET(record, VMC_CLASSES_UNLOADED);
-    if (!cycle->has_class_counts || !joiner->config.count_classes(&loaded, &unloaded))
-        return;
-    const struct pause *next = peek_pause(joiner);
-    if (next) {
-        loaded = next->whole.value[VMC_CLASSES_LOADED] + next->whole.value[VMC_CLASSES_UNLOADED];
-        unloaded = next->classes_unloaded_before;
-    }
-    VMC_SET(record, VMC_CLASSES_LOADED, loaded);
-    VMC_SET(record, VMC_CLASSES_UNLOADED,
-            record->type == VMC_TYPE_YOUNG ? 0 : unloaded - cycle->classes_unloaded_before);
-}
-
-static void emit_cycle(struct joiner *joiner, struct concurrent_cycle *cycle) {
-    struct vmc_cycle record = concurrent_cycle_close(cycle, joiner->config.collector);
-    if (is_concurrent(joiner))
-        set_class_counts(joiner, cycle, &record);
-    /* The log does not say which cycle a thread waited for, so a stall goes to the next to end. */
-    if (joiner->config.logs_stalls && !cycle->lacks_lines)
-        VMC_SET(&record, VMC_STALL_NS, joiner->lost.stall_ns - joiner->assigned_stall_ns);
-    joiner->assigned_stall_ns = joiner->lost.stall_ns;
-    emit(joiner, &record, cycle->pause_ns, cycle->pauses);
-}
-
-/* A GC thread can log a cycle's end before the VM thread logs its last safepoint. The cycle then
- * stays open until that pending pause has been added. */
-static void close_cycle(struct joiner *joiner, struct concurrent_cycle *cycle) {
-    cycle->is_over = true;
-    for (size_t i = 0; i < joiner->pending_count; i++)
-        if (vmc_same_gc_id(&joiner->pending[i].cycle, &cycle->summary))
-            return;
-    emit_cycle(joiner, cycle);
-}
-
-/* Only generational ZGC overlaps cycles: it runs minor ones, one at a time, during a major one. */
-static void close_cycles_before(struct joiner *joiner, const struct vmc_cycle *later) {
-    struct collector collector = joiner->config.collector;
-    bool may_overlap = collector.kind == COLLECTOR_Z && collector.generational;
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));) {
-        bool began_before = !VMC_KNOWS(later, VMC_GC_ID) ||
-                            cycle->summary.value[VMC_GC_ID] < later->value[VMC_GC_ID];
-        bool both_minor = later->type == VMC_TYPE_YOUNG && cycle->summary.type == VMC_TYPE_YOUNG;
-        if (began_before && (!may_overlap || later->type == VMC_TYPE_CONCURRENT || both_minor))
-            close_cycle(joiner, cycle);
-    }
-}
-
-/* If all slots are in use, this emits the cycle whose last pause is the oldest. It prefers any
- * other to a major cycle, which may go for long without a pause. */
-static struct concurrent_cycle *allocate_slot(struct joiner *joiner) {
-    struct concurrent_cycle *oldest = joiner->cycles;
-    for (struct concurrent_cycle *cycle = oldest; cycle < joiner->cycles + JOINER_MAX_OPEN_CYCLES;
-         cycle++) {
-        if (!cycle->is_open)
-            return cycle;
-        if (oldest->summary.type == VMC_TYPE_CONCURRENT ||
-            (cycle->summary.type != VMC_TYPE_CONCURRENT &&
-             cycle->last_pause_ns < oldest->last_pause_ns))
-            oldest = cycle;
-    }
-    emit_cycle(joiner, oldest);
-    return oldest;
-}
-
-static struct concurrent_cycle *open_cycle(struct joiner *joiner, const struct vmc_cycle *first) {
-    close_cycles_before(joiner, first);
-    struct concurrent_cycle *cycle = allocate_slot(joiner);
-    concurrent_cycle_open(cycle, first);
-    /* G1 logs no cause for its marking. It is the cause of the pause that started it. */
-    memcpy(cycle->summary.cause, joiner->next_marking_cause, sizeof cycle->summary.cause);
-    joiner->next_marking_cause[0] = '\0';
-    return cycle;
-}
-
-/* Opens a cycle whose beginning the log did not show. NULL if it may lack an earlier pause. */
-static struct concurrent_cycle *open_unlogged_cycle(struct joiner *joiner,
-                                                    const struct vmc_cycle *pause) {
-    bool began_before_input =
-        !joiner->had_gap ||
-        (VMC_KNOWS(pause, VMC_GC_ID) && pause->value[VMC_GC_ID] < joiner->config.first_id);
-    if (began_before_input || !joiner->pauses_cover_gaps)
-        return NULL;
-    struct vmc_cycle first = *pause;
-    first.type = pause_cycle_type(pause, joiner->config.collector);
-    struct concurrent_cycle *cycle = open_cycle(joiner, &first);
-    cycle->summary.type = first.type;
-    cycle->lacks_lines = true;
-    return cycle;
-}
-
-static void add_progress(struct joiner *joiner, const struct log_event *event) {
-    const struct log_progress *progress = &event->progress;
-    struct concurrent_cycle *cycle = find_cycle(joiner, &progress->update);
-    if (!cycle) {
-        /* With the tag `gc` alone, all that ZGC logs of a cycle is its end. */
-        bool is_evident = event->kind == LOG_PAUSE ||
-                          (progress->ends && joiner->config.collector.kind == COLLECTOR_Z);
-        if (!(progress->begins || (is_evident && joiner->config.emits_partial_cycles)) ||
-            joiner_has_emitted(joiner, &progress->update))
-            return;
-        uint64_t id = progress->update.value[VMC_GC_ID];
-        advance_to_id(joiner, id);
-        if (id < joiner->config.first_id)
-            joiner->config.first_id = id;
-        cycle = open_cycle(joiner, &progress->update);
-        cycle->expects_end_line = true;
-        cycle->lacks_lines = cycle->lacks_start = !progress->begins;
-    }
-    joiner->allocated.counted_bytes += progress->reclaimed_bytes;
-    concurrent_cycle_add_progress(cycle, event);
-    if (progress->ends) {
-        cycle->has_end_line = true;
-        close_cycles_before(joiner, &cycle->summary);
-        close_cycle(joiner, cycle);
-    }
-}
-
-/* Without the log, a marking cycle is over once all its pauses have come and CMS has swept. */
-static bool is_finished(const struct joiner *joiner, const struct concurrent_cycle *cycle) {
-    const struct joiner_config *config = &joiner->config;
-    if (cycle->is_over || is_concurrent(joiner))
-        return cycle->is_over;
-    if (cycle->aborted_ns && vmc_now() - cycle->aborted_ns > LATE_CLEANUP_NS && !peek_pause(joiner))
-        return true;
-    return !cycle->expects_end_line && cycle->pauses >= config->marking_pauses &&
-           !config->read_cleanups && !(config->is_cms_sweeping && config->is_cms_sweeping());
-}
-
-static void add_concurrent_pause(struct joiner *joiner, const struct vmc_cycle *pause,
-                                 const struct pause *observed) {
-    struct concurrent_cycle *cycle = find_cycle(joiner, pause);
-    if (!cycle && observed)
-        cycle = open_unlogged_cycle(joiner, pause);
-    if (!cycle)
-        return;
-    joiner->log_only_cycles += !observed && cycle->pauses == 0;
-    concurrent_cycle_add_pause(cycle, pause, observed);
-    if (cycle->pauses == CONCURRENT_CYCLE_MAX_PAUSES)
-        emit_cycle(joiner, cycle);
-    else if (is_finished(joiner, cycle))
-        close_cycle(joiner, cycle);
-}
-
-static void add_cleanups(struct joiner *joiner, struct g1_cleanups so_far) {
-    struct g1_cleanups before = joiner->cleanups;
-    /* The JVM may have updated only one of the two so far. */
-    if (so_far.count <= before.count || so_far.total_ns <= before.total_ns)
-        return;
-    joiner->cleanups = so_far;
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));) {
-        if (so_far.count == before.count + 1) {
-            struct vmc_cycle cleanup = {.size = sizeof cleanup};
-            VMC_SET(&cleanup, VMC_WALL_NS, so_far.total_ns - before.total_ns);
-            VMC_SET(&cleanup, VMC_CLASSES_UNLOADED, 0);
-            concurrent_cycle_add_pause(cycle, &cleanup, NULL);
-        }
-        close_cycle(joiner, cycle);
-    }
-}
-
-static void close_finished_cycles(struct joiner *joiner) {
-    if (joiner->config.read_cleanups) {
-        /* Read first: if no pause is queued after that, the Remark before it has been joined. */
-        struct g1_cleanups so_far = joiner->config.read_cleanups();
-        if (!peek_pause(joiner))
-            add_cleanups(joiner, so_far);
-    }
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));)
-        if (is_finished(joiner, cycle))
-            close_cycle(joiner, cycle);
-}
-
-/* A full GC aborts a marking cycle. Only G1 goes on to log that cycle's end. */
-static void abort_marking(struct joiner *joiner) {
-    enum collector_kind kind = joiner->config.collector.kind;
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));) {
-        /* G1 may still pause for a Cleanup that it had requested. */
-        if (!cycle->expects_end_line && kind == COLLECTOR_G1 && !joiner->config.read_cleanups) {
-            cycle->aborted_ns = cycle->aborted_ns ? cycle->aborted_ns : vmc_now();
-        } else if (!cycle->expects_end_line || kind == COLLECTOR_CMS) {
-            cycle->has_end_line = cycle->expects_end_line;
-            close_cycle(joiner, cycle);
-        }
-    }
-}
-
-static void begin_gap(struct joiner *joiner) {
-    joiner->in_gap = joiner->had_gap = true;
-    joiner->next_marking_cause[0] = '\0';
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));) {
-        cycle->expects_end_line = false;
-        cycle->lacks_lines = true;
-        /* Some of its pauses may be missing, and the rest would give false totals. */
-        if (!joiner->pauses_cover_gaps && !cycle->is_over &&
-            (is_concurrent(joiner) || cycle->pauses)) {
-            cycle->is_open = false;
-            mark_done(joiner, &cycle->summary);
-            count_lost(joiner, 1);
-        }
-    }
-    if (is_concurrent(joiner))
-        joiner->allocated.known = false;
-}
-
 /* Matching logged pauses with observed ones */
 
 /* Takes one collection, or one pause of a concurrent cycle. `observed` may be NULL. */
@@ -301,25 +29,25 @@ static void add_collection(struct joiner *joiner, struct vmc_cycle *record,
     if (joiner_has_emitted(joiner, record))
         return;
     /* JDK 8 logs no sizes for G1's Remark. */
-    if (!is_concurrent(joiner) && (observed || VMC_KNOWS(record, VMC_HEAP_BEFORE_BYTES)))
+    if (!joiner_is_concurrent(joiner) && (observed || VMC_KNOWS(record, VMC_HEAP_BEFORE_BYTES)))
         alloc_counter_add_pause(&joiner->allocated, record, joiner->config.collector.kind);
     if (record->type == VMC_TYPE_CONCURRENT) {
-        add_concurrent_pause(joiner, record, observed);
+        joiner_add_concurrent_pause(joiner, record, observed);
         return;
     }
     if (VMC_KNOWS(record, VMC_GC_ID))
-        advance_to_id(joiner, record->value[VMC_GC_ID]);
+        joiner_advance_to_id(joiner, record->value[VMC_GC_ID]);
     joiner->log_only_cycles += !observed;
     /* G1 logs no generations, but its full GC leaves only the old one. */
     if (record->type == VMC_TYPE_FULL && joiner->config.collector.kind == COLLECTOR_G1 && !observed)
         VMC_COPY(record, VMC_OLD_AFTER_BYTES, record, VMC_HEAP_AFTER_BYTES);
     pause_derive_metrics(record, observed ? observed->humongous_freed_bytes : 0);
     if (record->type == VMC_TYPE_FULL)
-        abort_marking(joiner);
+        joiner_abort_marking(joiner);
     bool is_timed = record->value[VMC_WALL_NS] || !observed || observed->counts.known;
     if (!is_timed)
         VMC_FORGET(record, VMC_WALL_NS);
-    emit(joiner, record, &record->value[VMC_WALL_NS], is_timed);
+    joiner_emit(joiner, record, &record->value[VMC_WALL_NS], is_timed);
 }
 
 void joiner_add_unreported(struct joiner *joiner, const struct unreported_gcs *so_far) {
@@ -330,11 +58,11 @@ void joiner_add_unreported(struct joiner *joiner, const struct unreported_gcs *s
     size_t count = pause_split_unreported(&joiner->unreported, so_far, records, &lost);
     joiner->unreported = *so_far;
     if (lost)
-        count_lost(joiner, lost);
+        joiner_count_lost(joiner, lost);
     for (struct vmc_cycle *record = records; record < records + count; record++) {
         if (record->type == VMC_TYPE_FULL)
-            abort_marking(joiner);
-        emit(joiner, record, &record->value[VMC_WALL_NS], 1);
+            joiner_abort_marking(joiner);
+        joiner_emit(joiner, record, &record->value[VMC_WALL_NS], 1);
     }
 }
 
@@ -350,7 +78,7 @@ static void join_without_lines(struct joiner *joiner, const struct pause *observ
         return;
     mark_log_silent(joiner, observed);
     /* The line that ends a marking cycle may never come either. */
-    begin_gap(joiner);
+    joiner_begin_gap(joiner);
     if (!joiner->pauses_cover_gaps)
         return;
     if (!VMC_KNOWS(&observed->whole, VMC_HEAP_BEFORE_BYTES))
@@ -433,16 +161,16 @@ static void join_log_only(struct joiner *joiner) {
 static void join_observed(struct joiner *joiner, const struct pause *observed, uint64_t until_ns,
                           bool is_complete) {
     const struct vmc_cycle *whole = &observed->whole;
-    add_cleanups(joiner, observed->cleanups_before);
+    joiner_add_cleanups(joiner, observed->cleanups_before);
     joiner_add_unreported(joiner, &observed->unreported_before);
     while (joiner->pending_count && joiner->pending[0].logged_ns < whole->start_ns)
         join_log_only(joiner);
 
     /* The cycles that found the queue full are lost, except those that the log showed. */
     if (observed->overflowed_before > joiner->log_only_cycles)
-        count_lost(joiner, observed->overflowed_before - joiner->log_only_cycles);
+        joiner_count_lost(joiner, observed->overflowed_before - joiner->log_only_cycles);
     joiner->log_only_cycles = 0;
-    joiner->pauses_cover_gaps = VMC_KNOWS(whole, VMC_GC_ID) || !is_concurrent(joiner);
+    joiner->pauses_cover_gaps = VMC_KNOWS(whole, VMC_GC_ID) || !joiner_is_concurrent(joiner);
     if (VMC_KNOWS(whole, VMC_GC_ID) && joiner->config.first_id == PAUSE_UNKNOWN_ID)
         joiner->config.first_id = whole->value[VMC_GC_ID];
 
@@ -457,8 +185,8 @@ static void join_observed(struct joiner *joiner, const struct pause *observed, u
         return;
     }
     /* If the log is following the cycle, a pause without lines did nothing. */
-    const struct concurrent_cycle *cycle = find_cycle(joiner, whole);
-    bool is_idle = is_complete && is_concurrent(joiner) &&
+    const struct concurrent_cycle *cycle = joiner_find_cycle(joiner, whole);
+    bool is_idle = is_complete && joiner_is_concurrent(joiner) &&
                    (cycle ? cycle->expects_end_line
                           : !joiner->pauses_cover_gaps || joiner_has_emitted(joiner, whole));
     if (!is_idle || ++joiner->idle_pauses > MAX_IDLE_PAUSES)
@@ -468,10 +196,10 @@ static void join_observed(struct joiner *joiner, const struct pause *observed, u
 /* `at_safepoint_line` says that the log has the end of a safepoint at `time_ns`. */
 static void join_observed_before(struct joiner *joiner, uint64_t time_ns, bool at_safepoint_line) {
     for (const struct pause *next;
-         (next = peek_pause(joiner)) && vmc_cycle_end_ns(&next->whole) < time_ns;) {
+         (next = joiner_peek_pause(joiner)) && vmc_cycle_end_ns(&next->whole) < time_ns;) {
         struct pause observed = *next;
         joiner->config.pop_pause();
-        next = peek_pause(joiner);
+        next = joiner_peek_pause(joiner);
         join_observed(joiner, &observed, next ? next->whole.start_ns : time_ns, at_safepoint_line);
     }
 }
@@ -480,7 +208,7 @@ static void join_all_before(struct joiner *joiner, uint64_t time_ns, bool at_saf
     join_observed_before(joiner, time_ns, at_safepoint_line);
     while (joiner->pending_count)
         join_log_only(joiner);
-    close_finished_cycles(joiner);
+    joiner_close_finished_cycles(joiner);
 }
 
 /* Log events */
@@ -529,7 +257,7 @@ static void on_pause(struct joiner *joiner, const struct log_event *event) {
     if (joiner->pending_count == JOINER_MAX_PENDING)
         join_all_before(joiner, joiner->pending[JOINER_MAX_PENDING - 1].logged_ns, false);
     if (event->cycle.type == VMC_TYPE_CONCURRENT)
-        add_progress(joiner, event);
+        joiner_add_progress(joiner, event);
     add_pending(joiner, (struct logged_pause){.cycle = event->cycle, .logged_ns = event->time_ns});
 }
 
@@ -565,7 +293,7 @@ static void on_gap(struct joiner *joiner, const struct log_event *event) {
     join_observed_before(joiner, event->time_ns, false);
     while (joiner->pending_count && !joiner->pauses_cover_gaps)
         join_log_only(joiner);
-    begin_gap(joiner);
+    joiner_begin_gap(joiner);
     joiner->silent_since_ns = 0;
 }
 
@@ -578,14 +306,14 @@ void joiner_add_event(struct joiner *joiner, const struct log_event *event) {
     else if (event->kind == LOG_CPU)
         on_cpu_times(joiner, event);
     else if (event->kind == LOG_PROGRESS)
-        add_progress(joiner, event);
+        joiner_add_progress(joiner, event);
     else if (event->kind == LOG_GAP)
         on_gap(joiner, event);
 }
 
 void joiner_expire(struct joiner *joiner, uint64_t time_ns) {
     join_observed_before(joiner, time_ns, false);
-    close_finished_cycles(joiner);
+    joiner_close_finished_cycles(joiner);
 }
 
 void joiner_release(struct joiner *joiner, uint64_t time_ns) {
@@ -595,29 +323,9 @@ void joiner_release(struct joiner *joiner, uint64_t time_ns) {
 
 void joiner_flush(struct joiner *joiner) {
     join_all_before(joiner, UINT64_MAX, false);
-    for (struct concurrent_cycle *cycle = NULL; (cycle = next_open(joiner, cycle));)
-        if (cycle->pauses > 0)
-            close_cycle(joiner, cycle);
-}
-
-bool joiner_is_open(const struct joiner *joiner, uint64_t gc_id) {
-    for (size_t i = 0; i < JOINER_MAX_OPEN_CYCLES; i++)
-        if (joiner->cycles[i].is_open && joiner->cycles[i].summary.value[VMC_GC_ID] == gc_id)
-            return true;
-    return false;
+    joiner_close_paused_cycles(joiner);
 }
 
 bool joiner_has_backlog(const struct joiner *joiner) {
-    return joiner->pending_count || peek_pause(joiner);
-}
-
-bool joiner_needs_polling(const struct joiner *joiner) {
-    for (size_t i = 0; i < JOINER_MAX_OPEN_CYCLES; i++) {
-        const struct concurrent_cycle *cycle = &joiner->cycles[i];
-        if (cycle->is_open &&
-            (cycle->expects_end_line || joiner->config.read_cleanups ||
-             (!is_concurrent(joiner) && cycle->pauses >= joiner->config.marking_pauses)))
-            return true;
-    }
-    return joiner->next_marking_cause[0];
+    return joiner->pending_count || joiner_peek_pause(joiner);
 }
