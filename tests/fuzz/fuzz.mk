@@ -65,6 +65,12 @@ run-fuzzer-hprof run-mutator-hprof: $(SEEDS_hprof)
 $(SEEDS_hprof): tests/support/hprof.py
 	rm -rf $@ && $(PYTHON) $< $@
 
+SEEDS_vmstructs := $(BUILD)/seeds/vmstructs
+run-fuzzer-vmstructs run-mutator-vmstructs: $(SEEDS_vmstructs)
+
+$(SEEDS_vmstructs): tests/fuzz/vmstructs_seeds.py
+	rm -rf $@ && $(PYTHON) $< $@
+
 # The format follows the tables' fields, so a stored seed would soon be stale.
 SEEDS_summary := $(BUILD)/seeds/summary
 run-fuzzer-summary run-mutator-summary: $(SEEDS_summary)
