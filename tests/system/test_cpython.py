@@ -109,13 +109,10 @@ def test_each_child_of_a_crash_loop_is_shown(host, end):
     assert [vm["exit_status"] for vm in host.show("vms")].count(1) == 20
 
 
-@pytest.mark.parametrize("end", ["os._exit(3)", "raise SystemExit(3)"])
-@pytest.mark.parametrize("before", ["for i in range(100): os.wait() if os.fork() else os._exit(0)", "gc.disable()"])
-def test_a_child_that_fails_before_it_collects_is_shown(host, before, end):
-    program = f"import gc, os\ngc.set_threshold(0)\n{before}\nif not os.fork(): {end}\nprint(os.wait()[0])"
-    pid = int(host.output([*RUN, PYTHON, "-c", program]))
-    vm = host.only_vm("--vm", str(pid))
-    assert (vm["state"], vm["exit_status"], vm["cycles"]) == ("exited", 3, vm["full_cycles"])
+def test_a_child_that_is_not_shown_yet_opens_nothing_as_it_fails(host):
+    """By then it may have put itself in a sandbox that kills it for that."""
+    program = "import gc, os\ngc.disable()\nif not os.fork(): os._exit(3)\nprint(os.wait()[1] >> 8)"
+    assert host.output([*RUN, PYTHON, "-c", program]) == "3\n" and len(host.objects()) == 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])

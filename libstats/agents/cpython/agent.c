@@ -24,19 +24,12 @@ struct interpreter {
     PyObject *get_stats; /* the original gc.get_stats, even if the program replaces it */
 };
 
-/* The main interpreter as it started, because Python frees the real one before the process exits.
- */
-static struct interpreter main_at_start;
-/* A forked child that has not opened its VM yet, or 0. */
-static pid_t unopened_child;
-
 static long minor_version(void) {
     return strtol(Py_GetVersion() + strlen("3."), NULL, 10);
 }
 
 static void open_vm(struct interpreter *interpreter) {
     interpreter->steps.count = 0;
-    unopened_child = 0;
     lifecycle_open(&interpreter->watched, &(struct vmc_options){.size = sizeof(struct vmc_options),
                                                                 .flags = WATCHED_VM_FLAGS,
                                                                 .name = interpreter->name,
@@ -143,18 +136,10 @@ static PyObject *on_fork(PyObject *module, PyObject *unused) {
     PyErr_Clear();
     interpreter->is_collecting = false;
     signals_install_handlers(false);
-    unopened_child = is_inherited(interpreter) ? getpid() : 0;
-    if (enabled == Py_True && unopened_child)
+    if (enabled == Py_True && is_inherited(interpreter))
         open_vm(interpreter);
     Py_DecRef(enabled);
     return none();
-}
-
-/* A child that fails is shown, even if it has never collected. */
-static void before_process_exit(int status) {
-    forks_note_exit(status);
-    if (status && unopened_child == getpid())
-        open_vm(&main_at_start);
 }
 
 /* Python keeps there the exception that nothing caught. A prompt, which goes on, defines ps1. */
@@ -227,8 +212,6 @@ static bool install_gc_callback(PyObject *module) {
 static bool install_process_hooks(PyObject *module) {
     signals_install_handlers(false);
     forks_init();
-    main_at_start = *(struct interpreter *)PyModule_GetState(module);
-    lifecycle_call_before_exit(before_process_exit);
     return exit_hooks_install() &&
            register_function(module, "on_fork", "posix", "register_at_fork", "after_in_child");
 }

@@ -1,5 +1,7 @@
 #include "forks.h"
 
+#include "agents/runtime/lifecycle.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -16,6 +18,7 @@ static struct { _Atomic uint64_t length, latest_ns; } * series;
 static uint64_t forked_ns;
 
 void forks_init(void) {
+    lifecycle_call_before_exit(forks_note_exit);
     void *shared =
         mmap(NULL, sizeof *series, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     series = shared == MAP_FAILED ? NULL : shared;

@@ -10,7 +10,7 @@ void forks_init(void);
 /* A child calls this as it starts. True if it is likely to end at once, like those before it. */
 bool forks_start_child(void);
 
-/* Call this before an exit, or with 0 before an exec. A child that fails ends the
+/* Call this with 0 before an exec. An exit calls it. A child that fails ends the
  * series, and one that is killed does not count, so that a crash loop is shown. */
 void forks_note_exit(int status);
 
