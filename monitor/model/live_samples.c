@@ -77,7 +77,10 @@ void live_add_cycle(struct live *live, const struct cycle_row *cycle, bool whole
         return;
     if (!whole_heap &&
         vmc_marking_was_fruitless(&live->marking, cycle->type, cycle->pauses >= 1, cycle->time))
-        add_point(live, live->latest_cycle);
+        add_point(live,
+                  cycle->type == VMC_TYPE_YOUNG && sample.heap_bytes < live->latest_cycle.heap_bytes
+                      ? sample
+                      : live->latest_cycle);
     /* A marking's size is from its last pause, and young GCs since then have newer ones. */
     if (whole_heap || cycle->type != VMC_TYPE_CONCURRENT || isnan(live->latest_cycle.time))
         live->latest_cycle = sample;

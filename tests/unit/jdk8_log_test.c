@@ -69,6 +69,23 @@ TEST(a_young_gc_inside_remark_counts_once) {
     CU_ASSERT_EQUAL(vm->row.pauses, 3);
 }
 
+TEST(young_gcs_during_a_sweep_do_not_tell_the_live_data) {
+    read_log(
+        "1.000: [GC (CMS Initial Mark) [1 CMS-initial-mark: 80K(90K)] 85K(99K), 0.0010000 secs]\n"
+        "1.001: [CMS-concurrent-mark-start]\n"
+        "1.100: [GC (CMS Final Remark) [1 CMS-remark: 80K(90K)] 85K(99K), 0.0010000 secs]\n"
+        "1.110: [GC (Allocation Failure) 1.110: [ParNew: 5K->1K(9K), 0.0010000 secs] "
+        "75K->71K(99K), 0.0010000 secs]\n"
+        "1.120: [GC (Allocation Failure) 1.120: [ParNew: 5K->1K(9K), 0.0010000 secs] "
+        "55K->51K(99K), 0.0010000 secs]\n"
+        "1.130: [CMS-concurrent-reset: 0.001/0.001 secs]\n"
+        "1.140: [GC (Allocation Failure) 1.140: [ParNew: 5K->1K(9K), 0.0010000 secs] "
+        "25K->21K(99K), 0.0010000 secs]\n"
+        "1.150: [GC (Allocation Failure) 1.150: [ParNew: 5K->1K(9K), 0.0010000 secs] "
+        "28K->24K(99K), 0.0010000 secs]");
+    CU_ASSERT(vm->live.samples == 1 && vm->live.peak_point_bytes == 21 << 10);
+}
+
 TEST(two_threads_mix_their_stamps) {
     read_log(
         "7.001: 7.002: [GC concurrent-root-region-scan-start]\n"

@@ -10,9 +10,10 @@
 
 /* Call for each cycle that is not VMC_CYCLE_WHOLE_HEAP, in order. `start` may be on any clock.
  * Returns true at the second young GC after such a marking, because the first may still be
- * preparing for a mixed GC, or at the next marking if that comes sooner. Either way, the GC before
- * this cycle is the one to go by. A later one has promoted more, and a mix of the two would hide a
- * leak just as the markings come closer together. */
+ * preparing for a mixed GC, or at the next marking if that comes sooner. Either way, go by the GC
+ * before this cycle. A later one has promoted more, and a mix of the two would hide a leak just as
+ * the markings come closer together. The second counts only if it left less, as when CMS was still
+ * sweeping. */
 static inline bool vmc_marking_was_fruitless(struct vmc_marking *marking, enum vmc_cycle_type type,
                                              bool has_paused, double start) {
     bool is_marking = type == VMC_TYPE_CONCURRENT, is_young = type == VMC_TYPE_YOUNG;

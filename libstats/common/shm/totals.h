@@ -66,7 +66,10 @@ static inline void vmc_live_add(struct vmc_live *live, const struct vmc_cycle *c
     bool is_whole = cycle->flags & VMC_CYCLE_WHOLE_HEAP;
     if (!is_whole &&
         vmc_marking_was_fruitless(&live->marking, cycle->type, has_paused, (double)cycle->start_ns))
-        vmc_live_add_old_collection(live, live->after_gc_bytes);
+        vmc_live_add_old_collection(live,
+                                    cycle->type == VMC_TYPE_YOUNG && bytes < live->after_gc_bytes
+                                        ? bytes
+                                        : live->after_gc_bytes);
     /* A marking's size is from its last pause, and young GCs since then have newer ones. */
     if (is_whole || cycle->type != VMC_TYPE_CONCURRENT || !live->after_gc_bytes)
         live->after_gc_bytes = bytes;

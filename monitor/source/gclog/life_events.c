@@ -128,8 +128,10 @@ void life_add_event(void *context, struct log_event *event) {
     if (!is_wanted)
         return;
     if (event->kind != LOG_CPU) {
-        /* The joiner can hold only a few cycles open for their pauses. */
-        bool is_overdue = event->progress.begins && !life->has_safepoints;
+        /* The joiner can hold only a few cycles open for their pauses. And the young GCs during a
+         * sweep must come before its end, or they would pass for what it left. */
+        bool ends_sweep = event->progress.ends && life->facts.collector.kind == COLLECTOR_CMS;
+        bool is_overdue = (event->progress.begins || ends_sweep) && !life->has_safepoints;
         joiner_release(&life->joiner, is_overdue ? UINT64_MAX : start_ns - RELEASE_AFTER_NS);
         life_sample_before(life, start_ns, event->time_ns);
     }
