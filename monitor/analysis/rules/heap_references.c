@@ -22,19 +22,21 @@ enum {
 static double soft_load(const struct period *period) {
     const struct vm_row *row = &period->vm->row;
     double load = period_count(period, SERIES_OLD_COLLECTIONS) / REPEATED_GCS;
-    /* This much is known without the GC log. */
+    /* These two ways out are known without the GC log. */
     if (load < 0.5)
         return load;
+    double most = period_most(period, SERIES_AFTER_OLD_GC_PEAK_BYTES);
+    double is_tight = load_of_level(percent(most, sizing_old_limit(row)), HEAP_TIGHT_PCT, 50);
+    double is_slow = time_lost_to_pauses(period) / LOSS_WARNING_PCT;
+    if (is_tight < 0.5 && is_slow < 0.5)
+        return 0;
     double gcs = period_count(period, SERIES_SOFT_CLEARING_CYCLES);
     if (!(gcs > 0))
         return gcs;
     double each = period_count(period, SERIES_SOFT_CLEARED) / gcs;
-    double most = period_most(period, SERIES_AFTER_OLD_GC_PEAK_BYTES);
     struct period half = period_later_half(period);
-    double is_tight = load_of_level(percent(most, sizing_old_limit(row)), HEAP_TIGHT_PCT, 50);
     double frees_half = most / (2 * period_least(&half, SERIES_AFTER_OLD_GC_BYTES));
-    double many = load_of_both(each / MANY_SOFT_CLEARED,
-                               fmax(is_tight, time_lost_to_pauses(period) / LOSS_WARNING_PCT));
+    double many = load_of_both(each / MANY_SOFT_CLEARED, fmax(is_tight, is_slow));
     double large = load_of_both(each / SOME_SOFT_CLEARED, load_of_both(is_tight, frees_half));
     return load_of_both(load_of_both(load, gcs / REPEATED_GCS), fmax(fmax(many, large), 0));
 }
