@@ -54,9 +54,8 @@ bool sizing_has_flag(const struct vm_row *row, const char *flag) {
     return row->gc_flags && strstr(row->gc_flags, flag);
 }
 
-/* Returns the size of a young generation that will not shrink with the heap, or 0. Where the flags
- * are unknown, a share that is not the collector's default gives it away. */
-static double fixed_young_bytes(const struct vm_row *row) {
+/* Where the flags are unknown, a share that is not the collector's default gives it away. */
+double sizing_fixed_young_bytes(const struct vm_row *row) {
     const struct collector *collector = collector_named(row->collector);
     double young = collector->has_contiguous_spaces ? row->heap_max_bytes - row->old_max_bytes
                                                     : row->young_max_bytes;
@@ -86,7 +85,7 @@ double sizing_heap(const struct vm_row *row, const struct peaks *peaks) {
     double live = isnan(peaks->measured_bytes) ? peaks->left.bytes : peaks->measured_bytes;
     double most = fmax(peaks->left.bytes, peaks->humongous_bytes);
     double bound = with_room(fmax(most, live + peaks->large_alloc_bytes), ratios.over_bound);
-    double heap = fmax(sizing_for_live(row, live), bound + fixed_young_bytes(row));
+    double heap = fmax(sizing_for_live(row, live), bound + sizing_fixed_young_bytes(row));
     heap = fmax(heap, heap_for_allocation(row, peaks));
     /* Explicit GCs often come in a row, and when the program is quiet. */
     double asked = fmin(fmax(row->explicit_cycles, 0), peaks->cycles);

@@ -14,6 +14,9 @@ enum {
 /* Returns the room for long-lived data: the old generation's limit, else the heap's. */
 double sizing_old_limit(const struct vm_row *row);
 
+/* Returns the size of a young generation that does not follow the heap's, or 0. */
+double sizing_fixed_young_bytes(const struct vm_row *row);
+
 double sizing_round_up(double bytes);
 
 /* Returns the next size worth trying after one that was too small. */

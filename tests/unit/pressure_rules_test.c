@@ -205,6 +205,15 @@ TEST(promoting_what_soon_dies_means_a_small_young_generation) {
     vm_free(crowded);
 }
 
+TEST(overhead_in_a_fixed_young_generation_calls_for_a_larger_one) {
+    struct vm *fixed = RUN(with_young(4), 35, .young = 40, .pause_ms = 200, .after_mb = 10);
+    CU_ASSERT(finds(fixed, "gc-overhead", SEVERITY_WARNING, "paused 20%") && advises("-Xmn"));
+    struct vm *usual = RUN(with_young(33), 35, .young = 40, .pause_ms = 200, .after_mb = 10);
+    CU_ASSERT(finds(usual, "gc-overhead", SEVERITY_WARNING, "paused 20%") && advises("-Xmx"));
+    vm_free(fixed);
+    vm_free(usual);
+}
+
 TEST(humongous_objects_count_when_they_cause_most_gcs) {
     struct vm *storm = RUN(jvm("G1"), 35, .young = 6, .humongous = 6, .pause_ms = 20);
     storm->row.region_bytes = M;

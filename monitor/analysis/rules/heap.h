@@ -25,6 +25,9 @@ double heap_larger(const struct vm *vm);
 /* Advises that heap. */
 void heap_advise_larger(const struct vm *vm, struct answer *answer);
 
+/* Advises the same, or a larger young generation where more heap would not make its GCs rarer. */
+void heap_advise_fewer_gcs(const struct period *period, struct answer *answer);
+
 /* Reads that size back from a finding, so that the plan repeats it. NAN if it advises none. */
 double heap_advised_by(const struct finding_row *finding);
 

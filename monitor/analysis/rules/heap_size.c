@@ -173,6 +173,20 @@ static void advise_on_young(const struct vm *vm, double live, struct answer *ans
         heap_advise_larger(vm, answer);
 }
 
+void heap_advise_fewer_gcs(const struct period *period, struct answer *answer) {
+    const struct vm_row *row = &period->vm->row;
+    double young = sizing_fixed_young_bytes(row);
+    if (young > 0 && period_rise(period, SERIES_FULL_PAUSE_US) <
+                         period_rise(period, SERIES_PAUSE_TOTAL_US) / 2) {
+        answer_evidence(answer, "Its young generation is fixed at %s, whatever the heap's size.",
+                        BYTES_TEXT(young));
+        double live = heap_live_floor(period);
+        advise_on_young(period->vm, isnan(live) ? row->after_gc_bytes : live, answer);
+    } else {
+        heap_advise_larger(period->vm, answer);
+    }
+}
+
 static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) {
     const struct vm_row *row = &vm->row;
     double young = young_limit(vm);

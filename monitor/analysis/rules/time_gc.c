@@ -339,7 +339,7 @@ static void advise_on_overhead(const struct period *period, struct answer *answe
                       answer))
         return;
     if (!is_overhead_from_waiting(period, pause_us, cpu_us)) {
-        heap_advise_larger(period->vm, answer);
+        heap_advise_fewer_gcs(period, answer);
         return;
     }
     note_cpu_in_pauses(pause_us, cpu_us, answer);
