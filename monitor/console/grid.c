@@ -168,9 +168,8 @@ static const struct vector *children_of(const struct grid *grid, const void *row
     return grid->spec->children ? grid->spec->children(row) : &no_children;
 }
 
-static uint64_t identity_of(const struct grid *grid, const void *row, uint64_t parent) {
-    uint64_t hash = parent;
-    for (size_t i = 0; i < grid->identity.count; i++) {
+static uint64_t hash_keys(const struct grid *grid, const void *row, size_t keys, uint64_t hash) {
+    for (size_t i = 0; i < keys; i++) {
         const struct field *field = grid->identity.fields[i];
         if (field->unit != UNIT_TEXT)
             hash = text_hash(hash, (const char *)row + field->offset, sizeof(double));
@@ -178,6 +177,15 @@ static uint64_t identity_of(const struct grid *grid, const void *row, uint64_t p
             hash = text_hash(hash, field_text(field, row), strlen(field_text(field, row)) + 1);
     }
     return hash;
+}
+
+static uint64_t identity_of(const struct grid *grid, const void *row, uint64_t parent) {
+    return hash_keys(grid, row, grid->identity.count, parent);
+}
+
+static uint64_t group_of(const struct grid *grid, size_t index) {
+    return grid->spec->is_grouped ? hash_keys(grid, grid->rows.items[index], 1, TEXT_HASH_START)
+                                  : 0;
 }
 
 /* Returns toggled_count if it is not there. */
@@ -294,8 +302,10 @@ void grid_select(struct grid *grid, long index) {
     long last = (long)grid->rows.count - 1;
     grid->selected = (size_t)MAX(MIN(index, last), 0);
     grid->pinned = last >= 0;
-    if (grid->pinned)
-        grid->pinned_identity = grid->nodes[grid->selected].identity;
+    if (!grid->pinned)
+        return;
+    grid->pinned_identity = grid->nodes[grid->selected].identity;
+    grid->pinned_group = group_of(grid, grid->selected);
 }
 
 void grid_pin(struct grid *grid) {
@@ -314,8 +324,12 @@ void grid_update(struct grid *grid) {
             if (grid->top > 0 && grid->top + i >= grid->selected)
                 grid->top += i - grid->selected;
             grid->selected = i;
+            grid->pinned_group = group_of(grid, i);
             return;
         }
+    for (size_t i = grid->rows.count; grid->pinned_group && i-- > 0;)
+        if (group_of(grid, i) == grid->pinned_group)
+            grid->selected = i;
     grid_pin(grid);
 }
 

@@ -29,6 +29,7 @@ struct grid_spec {
     const char *sort_key;     /* sorted descending; NULL for the table's natural order */
     bool ends_in_description; /* a search tries the last column only after the others */
     bool is_presorted;        /* the order of loading replaces the table's natural order */
+    bool is_grouped;          /* if the selected row goes, one with the same first key follows it */
     bool has_java_names;      /* package names are abbreviated in a narrow column */
 
     /* The rest is optional. */
@@ -80,7 +81,7 @@ struct grid {
     size_t selected, top, scroll;
     /* Whether the selection follows its row. Until the user moves it, it stays on the first row. */
     bool pinned;
-    uint64_t pinned_identity;
+    uint64_t pinned_identity, pinned_group;
 
     struct area body; /* as last drawn, for the mouse and for paging */
     bool overflows;

@@ -41,6 +41,15 @@ def test_findings_have_their_evidence_and_advice(host, terminal, replays):
     terminal.press("v", "End", "f").sees("Findings: causes.*─ bare: ")
 
 
+def test_the_selection_stays_with_a_vm_that_gains_its_first_finding(host, terminal):
+    jvms = {name: host.java("wait", *FULL_HEAP, agent=f"name={name}", collector="Serial") for name in ("left", "right")}
+    terminal.open(height=30).sees("2 up")
+    rows = re.findall(r"^(left|right) ", terminal.press("f").sees("Findings: causes"), re.M)
+    terminal.press("End").sees(f"─ {rows[-1]}: ")
+    jvms[rows[-1]].resume()
+    terminal.sees(f"─ {rows[-1]}: .*^Evidence")
+
+
 def test_memory_shows_each_part_against_its_limit_also_afterwards(host, terminal):
     jvm = host.java(*FULL_HEAP, collector="Serial", flags=["-XX:MaxMetaspaceSize=100m"])
     parts = r"^RSS +\d+M [^\n]*[▁-█].*^heap +\d+M +6\dM [^\n]*\d\d%[^\n]*[▁-█].*^metaspace +\S+ +100M "

@@ -24,6 +24,7 @@ static const struct grid_spec grid = {.table = &findings_table,
                                       .columns = "name pid:2 severity finding since:1 summary",
                                       .identity = "vm finding",
                                       .is_presorted = true,
+                                      .is_grouped = true,
                                       .last_column_width = 32,
                                       .style = finding_style};
 
