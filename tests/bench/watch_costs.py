@@ -25,10 +25,10 @@ def peak_megabytes(process):
 
 
 class Console:
-    def __init__(self, host, *prefix):
+    def __init__(self, host, *prefix, **env):
         self.began = time.monotonic()
         self.screen, theirs = pty.openpty()
-        self.process = host.start([*prefix, VMCTOP], env=TERMINAL, stdin=theirs, stdout=theirs)
+        self.process = host.start([*prefix, VMCTOP], env={**TERMINAL, **env}, stdin=theirs, stdout=theirs)
         os.close(theirs)
         self.first_frame = b""
         while b"Help" not in self.first_frame:
@@ -94,7 +94,7 @@ def watching(host):
         jstat.wait()
     # In a segment where they have no object, the same JVMs are read through their counters.
     segments = {"the agent": host.segment, "their counters": f"{host.segment}-empty"}
-    consoles = {source: [Console(host, "env", f"VMC_SEGMENT={segment}") for _ in range(3)]
+    consoles = {source: [Console(host, VMC_SEGMENT=segment) for _ in range(3)]
                 for source, segment in segments.items()}
     ours = {source: [] for source in consoles}
     in_turn = [(source, console) for source in consoles for console in consoles[source]]
