@@ -16,8 +16,8 @@ enum {
      * program gives enough samples, and a busy one pays little for a total good to about 1%. */
     INTERVALS_PER_DOUBLING = 4000,
     /* A sample costs about 1 µs a frame. So the interval also doubles whenever this many frames of
-     * deep stacks are walked within a second, which is about 1% of a CPU. */
-    DEEP_FRAMES_PER_S = 5000,
+     * deep stacks are walked within a second, which is about 0.5% of a CPU. */
+    DEEP_FRAMES_PER_S = 2500,
     SHALLOW_FRAMES = 10,
     MIN_INTERVAL = 64 << 10,
     MAX_INTERVAL = 1 << 20,
