@@ -1,11 +1,14 @@
 """`vmctop serve`, against `show`, the JVM's MXBeans, promtool and a real Prometheus."""
 import contextlib
+import fcntl
 import json
+import os
 import re
 import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 from datetime import datetime
 from pathlib import Path
 
@@ -214,8 +217,11 @@ def test_selection_and_unreadable_objects(host):
     scrape = server.scrape()
     assert scrape.by("name", "vmctop_vm_up") == {"shop": 1}
     assert scrape.by("segment", "vmctop_segment_incomplete") == {host.segment: 0}
-    Path(f"/dev/shm/vmctop.{host.segment}.{'0' * 16}").write_text("not an object")
-    server.scrape_when(lambda now: now.value("vmctop_segment_incomplete") == 1)
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as damaged:
+        # Any VM that starts meanwhile would remove it, unless it is locked like a running one's.
+        fcntl.lockf(damaged, fcntl.LOCK_EX)
+        os.link(damaged.name, f"/dev/shm/vmctop.{host.segment}.{'0' * 16}")
+        server.scrape_when(lambda now: now.value("vmctop_segment_incomplete") == 1)
     assert "1 damaged" in server.next_stderr_line()
 
 
