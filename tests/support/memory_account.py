@@ -84,9 +84,11 @@ def check_against_nmt(host, jdk=JDK, collector="G1", agent=True):
 
 
 def check_node_heap_against_v8(host, program):
+    """No array grows, because Node.js 26 keeps the pages of its dead copies for a while, outside the heap."""
     script = write(host, "heap.js", """
-        globalThis.kept = [Buffer.alloc(40 << 20, 1), new Array(2e6).fill(1.5)];
-        for (let i = 0; i < 5e5; i++) kept.push({i, text: "x" + i});
+        const objects = new Array(5e5);
+        globalThis.kept = [Buffer.alloc(40 << 20, 1), new Array(2e6).fill(1.5), objects];
+        for (let i = 0; i < 5e5; i++) objects[i] = {i, text: "x" + i};
         process.stdin.on("data", () => console.log(require("v8").getHeapStatistics().total_physical_size + "\\nwaiting"));
         console.log("waiting");""")
     node = host.start_waiting([*RUN, program, script])
