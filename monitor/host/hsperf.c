@@ -237,19 +237,17 @@ static void copy_mapping(void *data) {
     memcpy(job->bytes, job->file.mapping, job->file.size);
 }
 
-static bool read_mapping(const struct hsperf_file *file, struct hsperf *perf) {
-    struct copy_job job = {*file, xreallocarray(NULL, file->size, 1)};
-    bool is_whole = sigbus_protect(file->mapping, file->size, copy_mapping, &job);
-    return hsperf_parse(job.bytes, is_whole ? file->size : 0, perf) == HSPERF_OK;
-}
-
 enum hsperf_result hsperf_read_again(struct jvm *jvm, struct hsperf_file *file,
                                      struct hsperf *perf) {
-    if (file->mapping && read_mapping(file, perf))
-        return HSPERF_OK;
-    hsperf_close(file);
     /* A guessed file is not kept, since the JVM may yet replace a stale one. */
-    return read_counters(jvm, jvm->is_verified ? file : NULL, perf);
+    if (!file->mapping)
+        return read_counters(jvm, jvm->is_verified ? file : NULL, perf);
+    struct copy_job job = {*file, xreallocarray(NULL, file->size, 1)};
+    bool is_whole = sigbus_protect(file->mapping, file->size, copy_mapping, &job);
+    enum hsperf_result result = hsperf_parse(job.bytes, is_whole ? file->size : 0, perf);
+    if (result != HSPERF_OK)
+        hsperf_close(file);
+    return result;
 }
 
 static void unmap_file(void *data) {
