@@ -1,7 +1,5 @@
 #include "gclog_joiner.h"
 
-#include "joiner_parts.h"
-
 #include <string.h>
 
 enum {

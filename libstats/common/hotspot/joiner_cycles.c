@@ -1,5 +1,6 @@
-/* Opens and closes a joiner's concurrent cycles, which have several pauses. */
-#include "joiner_parts.h"
+#include "joiner_cycles.h"
+
+#include "joiner_output.h"
 
 #include <string.h>
 

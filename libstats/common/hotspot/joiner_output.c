@@ -1,5 +1,4 @@
-/* Emits a joiner's cycles, and keeps track of the GC ids that are done or lost. */
-#include "joiner_parts.h"
+#include "joiner_output.h"
 
 bool joiner_has_emitted(const struct joiner *joiner, const struct vmc_cycle *record) {
     uint64_t id = record->value[VMC_GC_ID];
