@@ -154,6 +154,9 @@ static bool follows_a_rising_line(const struct window *window, struct growth *gr
     if (!(rise >= window->needed_rise) ||
         rise < RISE_OVER_NOISE * fmax(distance_from_line(&blocks, slope), scatter_within(&blocks)))
         return false;
+    /* After a step up, a slight drift is measured against the new level. */
+    if (rise < min_rise_share * level_at(at, count, slope, window->first->time))
+        return false;
     /* Both halves must grow, so that neither one step up nor a fading warm-up passes. */
     *growth = growth_through(window, &blocks);
     if (!(slope_of(at, middle + 1) >= slope / 3 && growth->per_s / 1000 >= slope / 2))

@@ -132,6 +132,14 @@ TEST(only_markings_that_find_nothing_count_towards_a_leak) {
     vm_free(collecting);
 }
 
+TEST(a_slight_drift_after_a_step_up_is_no_leak) {
+    struct vm *vm = running_vm();
+    for (int second = 0; second < 32; second += 2)
+        add_cycle(vm, VMC_TYPE_FULL, second, second < 6 ? 30 + second * 0.15 : 60 + second * 0.15);
+    CU_ASSERT(!says(vm, "leak"));
+    vm_free(vm);
+}
+
 /* The sizes after young GCs on CMS, with 9 MB promoted by each. A 0 is a marking. */
 TEST(a_leak_shows_while_the_markings_come_closer_together) {
     static const double after_mb[] = {55, 0,  36, 45, 54, 64, 73, 0,  48, 56, 67, 0,  52,
