@@ -1,6 +1,7 @@
 /* The rules on the sizes of the heap and its generations: heap-too-small and young-too-small. */
 #include "analysis/rules/heap.h"
 #include "analysis/rules/time.h"
+#include "analysis/rules/time_host.h"
 #include "analysis/thresholds.h"
 #include "common/hotspot/collector.h"
 #include "model/runtimes.h"
@@ -212,8 +213,13 @@ static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) 
                     period_rise(&period, SERIES_OLD_COLLECTIONS), BYTES_TEXT(live));
     time_note_pauses(vm, answer);
     advise_on_young(vm, live, answer);
-    return answer_found(answer, time_severity_of_pauses(vm, time_lost_to_pauses), episode.since,
-                        "young too small: %.0f%% promoted", pct);
+    /* Pauses that mostly wait for a CPU are long for another reason, which must come first. */
+    bool has_waited =
+        vm_row_has_agent(row) && pauses_mostly_waited(period_rise(&period, SERIES_PAUSE_TOTAL_US),
+                                                      period_rise(&period, SERIES_GC_CPU_US));
+    return answer_found(
+        answer, has_waited ? SEVERITY_INFO : time_severity_of_pauses(vm, time_lost_to_pauses),
+        episode.since, "young too small: %.0f%% promoted", pct);
 }
 
 const struct finding_rule young_too_small_rule = {
@@ -221,5 +227,6 @@ const struct finding_rule young_too_small_rule = {
     .meaning = "Short-lived objects are promoted before they die, and fill the old generation.",
     .method = "Over 5 minutes, young GCs ran once a second and promoted 40% of what was allocated, "
               "and three old collections freed most of that and left the old generation at most "
-              "half full. It is a warning if pauses take 5% of the time, or one was long.",
+              "half full. It is a warning if pauses take 5% of the time, or one was long, unless "
+              "they mostly waited.",
     .judge = judge_young_too_small};
