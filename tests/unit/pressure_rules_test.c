@@ -197,6 +197,10 @@ TEST(promoting_what_soon_dies_means_a_small_young_generation) {
     struct vm *cache =
         RUN(with_young(30), 35, .young = 2, .full = 1, .alloc_mb = 24, .promoted_mb = 4);
     CU_ASSERT(passes(cache, "young-too-small"));
+    premature.cpu_share = 0.1;
+    struct vm *throttled = work_for(with_young(4), 35, premature);
+    CU_ASSERT(finds(throttled, "young-too-small", SEVERITY_INFO, "67% promoted"));
+    vm_free(throttled);
     premature.after_mb = 70;
     struct vm *crowded = work_for(with_young(4), 35, premature);
     CU_ASSERT(passes(crowded, "young-too-small"));
