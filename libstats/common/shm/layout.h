@@ -278,6 +278,7 @@ VMC_PIN(vmc_cycle, value[VMC_OBJECTS_COLLECTED], 352);
 VMC_PIN(vmc_cycle, value[VMC_SERIAL], 360);
 VMC_PIN(vmc_totals, concurrent_pause_ns, 104);
 VMC_PIN(vmc_totals, live.marking.last_reclaim, 256);
+VMC_PIN(vmc_totals, large_alloc_bytes, 264);
 VMC_PIN(vmc_totals, lacked, 272);
 VMC_PIN(vmc_status, shortages, 112);
 VMC_PIN(vmc_note, text, 40);
