@@ -179,8 +179,7 @@ void heap_advise_fewer_gcs(const struct period *period, struct answer *answer) {
     double young = sizing_fixed_young_bytes(row);
     if (young > 0 && period_rise(period, SERIES_FULL_PAUSE_US) <
                          period_rise(period, SERIES_PAUSE_TOTAL_US) / 2) {
-        answer_evidence(answer, "Its young generation is fixed at %s, whatever the heap's size.",
-                        BYTES_TEXT(young));
+        answer_evidence(answer, "Its young generation is limited to %s.", BYTES_TEXT(young));
         double live = heap_live_floor(period);
         advise_on_young(period->vm, isnan(live) ? row->after_gc_bytes : live, answer);
     } else {
