@@ -9,11 +9,13 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define SEPARATORS "-_."
 /* Kubernetes makes its random suffixes of these, so that they spell no words. */
 #define GENERATED "bcdfghjklmnpqrstvwxz2456789"
 
 enum {
-    PID_DIGITS = 4, /* a shorter number is more likely an instance's */
+    /* Pids wrap around to 300. A shorter number is more likely an instance's. */
+    SHORT_PID_DIGITS = 3,
     POD_SUFFIX_LENGTH = 5,
     TAG_BITS = 24
 };
@@ -126,7 +128,7 @@ void service_name(const char *program, uint64_t place, uint64_t subfolder,
              (unsigned)(hash ^ hash >> TAG_BITS ^ hash >> 2 * TAG_BITS) & ((1U << TAG_BITS) - 1));
 }
 
-static size_t length_of_run_mark(const char *at) {
+static size_t length_of_run_mark(const char *at, bool starts_word) {
     static const char time_shape[] = "dddd-dd-dd_dd-dd-dd";
     size_t length = 0;
     while (time_shape[length] && at[length] &&
@@ -136,21 +138,23 @@ static size_t length_of_run_mark(const char *at) {
     if (!time_shape[length])
         return length;
     size_t label = strncmp(at, "pid", 3) == 0 ? 3 : 0, digits = strspn(at + label, DIGITS);
-    return digits >= (label ? 1 : PID_DIGITS) ? label + digits : 0;
+    /* Numbers of that length also name hosts and shards, as in web101 and shop-001. */
+    bool is_short_pid = digits == SHORT_PID_DIGITS && starts_word && *at != '0';
+    return digits > (label ? 0 : SHORT_PID_DIGITS) || is_short_pid ? label + digits : 0;
 }
 
 void service_name_of_log(const char *stem, char name[static SERVICE_NAME_SIZE]) {
     size_t used = 0;
     for (const char *at = stem; *at && used + 1 < SERVICE_NAME_SIZE;) {
-        size_t length = length_of_run_mark(at);
+        size_t length = length_of_run_mark(at, at == stem || strchr(SEPARATORS, at[-1]));
         if (!length) {
             name[used++] = *at++;
             continue;
         }
         at += length;
         if (!used)
-            at += strspn(at, "-_.");
-        else if (strchr("-_.", name[used - 1]))
+            at += strspn(at, SEPARATORS);
+        else if (strchr(SEPARATORS, name[used - 1]))
             used--;
     }
     name[used] = '\0';
