@@ -287,6 +287,12 @@ const char *hsperf_text(const struct hsperf *perf, const char *name) {
     return counter ? counter->text : NULL;
 }
 
+double hsperf_start_time(const struct hsperf *perf, double process_start_time) {
+    double time = hsperf_number(perf, "sun.rt.createVmBeginTime");
+    /* That counter is by the date of the time, which may have been changed since. */
+    return time > process_start_time - 1000 && time <= time_now_ms() ? time : NAN;
+}
+
 void hsperf_name(const struct hsperf *perf, const struct jvm *jvm, char *name, size_t size) {
     const char *command = hsperf_text(perf, "sun.rt.javaCommand");
     const char *options = hsperf_text(perf, "java.rt.vmArgs");

@@ -58,6 +58,10 @@ __attribute__((format(printf, 2, 3))) double hsperf_number(const struct hsperf *
 /* Returns unsanitized text, or NULL if it is absent. */
 const char *hsperf_text(const struct hsperf *perf, const char *name);
 
+/* When the JVM began inside its process, which may have run a start script first. Times are in
+ * milliseconds since 1970. Returns NAN if that is unknown. */
+double hsperf_start_time(const struct hsperf *perf, double process_start_time);
+
 /* Writes the unsanitized name that the agent would give the JVM. `perf` may be empty. */
 void hsperf_name(const struct hsperf *perf, const struct jvm *jvm, char *name, size_t size);
 

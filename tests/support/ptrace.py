@@ -1,5 +1,7 @@
 """Stops the agent's thread inside a JVM that keeps running."""
+import contextlib
 import ctypes
+import os
 from pathlib import Path
 
 import pytest
@@ -15,3 +17,13 @@ def freeze_agent_thread(pid):
     if libc.ptrace(seize, tid, None, None) or libc.ptrace(interrupt, tid, None, None):
         pytest.skip("ptrace is not allowed here")
     return tid
+
+
+@contextlib.contextmanager
+def agent_thread_frozen(pid):
+    tid = freeze_agent_thread(pid)
+    os.waitpid(tid, ALL_THREADS)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).ptrace(PTRACE_DETACH, tid, None, None)

@@ -15,7 +15,7 @@ pytest.register_assert_rewrite("comparison")
 import gc_log
 from comparison import assert_all_match_log, assert_concurrent_match_log
 from harness import COLLECTORS, MB, java_command
-from ptrace import ALL_THREADS, PTRACE_DETACH, freeze_agent_thread
+from ptrace import ALL_THREADS, agent_thread_frozen, freeze_agent_thread
 
 each_collector = pytest.mark.parametrize("collector", COLLECTORS)
 
@@ -221,12 +221,8 @@ def test_gcs_that_the_agent_never_got_to_survive_sigkill(host, collector):
 
 def test_an_agent_that_was_held_up_misses_no_line(host):
     jvm = host.java("gc", "wait", "gc=150", "wait", "gc=5", collector="Serial", flags=[gc_log.FLAG])
-    tid = freeze_agent_thread(jvm.pid)
-    try:
+    with agent_thread_frozen(jvm.pid):
         jvm.resume().until_waiting()
-    finally:
-        os.waitpid(tid, ALL_THREADS)
-        ctypes.CDLL(None).ptrace(PTRACE_DETACH, tid, None, None)
     host.vm_when(lambda vm: vm["cycles"] == 151)
     assert jvm.resume().wait() == 0
     rows, _ = assert_all_match_log(host)

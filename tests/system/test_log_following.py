@@ -9,6 +9,7 @@ from container import NOBODY, as_user, contained, host_pid, needs_root, within
 from harness import MB, VMCTOP, java_command, wait_for
 from jstat import row_of, see_counters, see_every_jvm
 from logs import essence, gc_ids, pauses_us
+from ptrace import agent_thread_frozen
 from recorder import Recorder
 
 LOG = "-Xlog:gc*:file=gc.log"
@@ -185,6 +186,31 @@ def test_an_attach_amid_gcs_loses_and_doubles_none(host):
     jvm.resume().until_waiting()
     ids = gc_ids((host.folder / "gc.log").read_text())
     assert [row["gc_id"] for row in watcher.until(lambda rows: rows[-1]["gc_id"] == ids[-1])] == ids
+
+
+def after_a_start_script(host, *steps, flags=()):
+    """The process is older than the JVM in it, and so than the zero of the log's uptimes."""
+    command = java_command(*steps, agent=None, flags=[LOG, *flags])
+    return host.start_waiting(["sh", "-c", 'sleep 2; exec "$@"', "-", *command])
+
+
+def test_an_attach_leaves_the_times_of_logged_cycles(host):
+    jvm = after_a_start_script(host, "gc=3", "wait")
+    before = wait_for(lambda: (rows := host.show("cycles", "--vm", str(jvm.pid)))[2:] and rows)
+    host.vmctop("attach", str(jvm.pid))
+    assert [row["time"] for row in host.show("cycles", "--vm", str(jvm.pid))] == [row["time"] for row in before]
+
+
+@pytest.mark.parametrize("flags", [[], ["-XX:-UsePerfData"]])
+def test_gcs_that_an_attached_agent_has_yet_to_publish_come_once(host, flags):
+    jvm = after_a_start_script(host, "gc=3", "wait", "gc=2", "wait", "gc", "wait", flags=flags)
+    host.vmctop("attach", str(jvm.pid))
+    with agent_thread_frozen(jvm.pid):
+        jvm.resume().until_waiting()
+        watcher = Watcher(host, "cycles", jvm.pid)
+        watcher.until(len)
+    jvm.resume().until_waiting()
+    assert [row["gc_id"] for row in watcher.until(lambda rows: rows[-1]["gc_id"] == 5)] == list(range(6))
 
 
 def test_a_recorder_writes_each_cycle_once_across_restarts_and_an_attach(host):

@@ -68,12 +68,8 @@ bool logged_find(struct logged *logged, const struct identity *process, const st
     /* A JVM that is starting has yet to write its first lines. */
     double wait_s = fmin(fmin(exp2(logged->attempts++), row->uptime_s / 2), MAX_RETRY_S);
     logged->retry_ns = now_ns + (uint64_t)(fmax(wait_s, 0) * 1e9);
-    double start_time = hsperf_number(perf, "sun.rt.createVmBeginTime");
-    /* That counter is by the date of the time, which may have been changed since. */
-    if (!(start_time > row->start_time - 1000 && start_time <= row->time))
-        start_time = NAN;
     struct logging_jvm jvm = {.process = *process,
-                              .start_time = start_time,
+                              .start_time = hsperf_start_time(perf, row->start_time),
                               .collections = row->young_cycles + row->full_cycles,
                               .logs_to_stdout =
                                   log_options_use_stdout(hsperf_text(perf, "java.rt.vmArgs")),

@@ -1,8 +1,10 @@
 #include "source/shm/earlier_log.h"
 
 #include "common/shm/measures.h"
+#include "host/hsperf.h"
 #include "source/process.h"
 #include "source/records.h"
+#include "source/shm/drafts.h"
 #include "util/times.h"
 
 #include <stdlib.h>
@@ -57,28 +59,50 @@ void earlier_log_inherit(struct earlier_log *log, struct log_follower *follower,
     swap_histories(log->vm, vm);
 }
 
-bool earlier_log_find_boundary(struct earlier_log *log, const struct object *object,
-                               double opened_time, struct log_boundary *boundary) {
-    const struct vmc_ring *ring = &object->rings[VMC_PART_CYCLES];
+/* Until the agent's thread has published a cycle, the drafts show which GCs it is going to. */
+static void find_first_cycle(const struct object *object, struct log_boundary *boundary) {
+    bool has_published = vmc_ring_head(&object->rings[VMC_PART_CYCLES]) > 0;
+    const struct vmc_ring *ring = &object->rings[has_published ? VMC_PART_CYCLES : VMC_PART_DRAFTS];
     uint64_t head = vmc_ring_head(ring);
-    if (log->is_settled ||
-        (log->follower && !head && time_now_ms() - opened_time < FIRST_CYCLE_WAIT_MS))
-        return false;
-    log->is_settled = true;
-    *boundary = (struct log_boundary){opened_time, NAN, NAN};
     struct vmc_cycle_record record;
     for (uint64_t i = 0;
          i < head && i < FIRST_CYCLES && vmc_ring_read(ring, i, &record, sizeof record); i++) {
+        /* Such a cycle may have begun long before the attach. */
+        if (!has_published && draft_is_partial(&record.cycle))
+            continue;
         boundary->first_id = fmin(boundary->first_id, METRIC(&record.cycle, VMC_GC_ID));
         boundary->first_time = fmin(boundary->first_time, unix_ms(record.summary.start_unix_ns));
     }
+}
+
+bool earlier_log_find_boundary(struct earlier_log *log, const struct object *object,
+                               double opened_time, struct log_boundary *boundary) {
+    if (log->is_settled || (log->follower && !vmc_ring_head(&object->rings[VMC_PART_CYCLES]) &&
+                            time_now_ms() - opened_time < FIRST_CYCLE_WAIT_MS))
+        return false;
+    log->is_settled = true;
+    *boundary = (struct log_boundary){opened_time, NAN, NAN};
+    find_first_cycle(object, boundary);
     double age_ms = opened_time - unix_ms(object->header.start_unix_ns);
     return log->follower || (boundary->first_id != 0 && age_ms > ATTACHED_AFTER_MS);
 }
 
+/* The zero of the log's uptimes. */
+static double jvm_start_time(const struct identity *process, const struct vm *vm) {
+    struct jvm jvm;
+    struct hsperf perf;
+    if (jvms_inspect(process->pid, &jvm) != 0)
+        return NAN;
+    hsperf_read(&jvm, &perf);
+    double time = hsperf_start_time(&perf, vm->row.start_time);
+    hsperf_free(&perf);
+    return time;
+}
+
 static void open_log(struct earlier_log *log, const struct log_boundary *boundary,
                      const struct identity *process, const struct vm *vm, struct fleet *fleet) {
-    struct logging_jvm jvm = {*process, NAN, NAN, .since = -INFINITY, .boundary = boundary};
+    struct logging_jvm jvm = {*process, jvm_start_time(process, vm), NAN, .since = -INFINITY,
+                              .boundary = boundary};
     log->vm = vm_new();
     process_copy_identity(&log->vm->row, &vm->row);
     log->follower = log_follower_open(&jvm, log->vm, fleet);
