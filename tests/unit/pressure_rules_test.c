@@ -214,8 +214,13 @@ TEST(overhead_in_a_fixed_young_generation_calls_for_a_larger_one) {
     CU_ASSERT(finds(fixed, "gc-overhead", SEVERITY_WARNING, "paused 20%") && advises("-Xmn"));
     struct vm *usual = RUN(with_young(33), 35, .young = 40, .pause_ms = 200, .after_mb = 10);
     CU_ASSERT(finds(usual, "gc-overhead", SEVERITY_WARNING, "paused 20%") && advises("-Xmx"));
+    CU_ASSERT_FALSE(advises("-Xmn"));
+    struct vm *crowded = RUN(with_young(20), 35, .young = 40, .pause_ms = 200, .after_mb = 45);
+    CU_ASSERT(finds(crowded, "gc-overhead", SEVERITY_WARNING, "paused 20%"));
+    CU_ASSERT(advises("-Xmx") && advises("-Xmn"));
     vm_free(fixed);
     vm_free(usual);
+    vm_free(crowded);
 }
 
 TEST(humongous_objects_count_when_they_cause_most_gcs) {

@@ -100,5 +100,6 @@ const char *heap_advice_to_show(const struct vm *vm, const struct finding_row *f
     for (size_t i = 0; i < vm->log.earlier.count; i++)
         before = asks_for_more(before,
                                ((const struct earlier_finding *)vm->log.earlier.items[i])->finding);
-    return (now ? now : before ? before : finding)->advice;
+    const struct finding_row *most = now ? now : before ? before : finding;
+    return (heap_advised_by(most) == heap_advised_by(finding) ? finding : most)->advice;
 }

@@ -24,6 +24,8 @@ enum {
     LARGE_YOUNG_PCT = 45
 };
 
+#define WORTHWHILE_GROWTH 1.5
+
 const struct gap *heap_gap_in_live_data(const struct vm *vm) {
     static const struct gap no_old = {"old generation not visible",
                                       "Start the program with `vmctop run`."},
@@ -159,19 +161,27 @@ static double young_too_small_load(const struct period *period) {
                         load_of_both(has_room, promoted_dies));
 }
 
+static double young_that_fits(double heap_bytes, double live) {
+    return fmin(heap_bytes / 2, heap_bytes - 2 * live);
+}
+
 static void advise_on_young(const struct vm *vm, double live, struct answer *answer) {
     const struct vm_row *row = &vm->row;
-    double young = young_limit(vm);
-    double advised = fmin(row->heap_max_bytes / 2, row->heap_max_bytes - 2 * live);
-    if (runtime_of_row(row)->semi_space_flag)
+    double young = young_limit(vm), advised = young_that_fits(row->heap_max_bytes, live);
+    if (runtime_of_row(row)->semi_space_flag) {
         /* Its young generation is three semi-spaces. */
         answer_advice(answer, "Enlarge the young generation with `%s%.0f`.",
                       runtime_of_row(row)->semi_space_flag, heap_flag_megabytes(4 * young / 3));
-    else if (runtime_of_row(row)->is_jvm && advised >= 1.5 * young)
+        return;
+    }
+    if (!(runtime_of_row(row)->is_jvm && advised >= WORTHWHILE_GROWTH * young)) {
+        heap_advise_larger(vm, answer);
+        /* A fixed size does not grow with the heap. */
+        advised = sizing_fixed_young_bytes(row) > 0 ? young_that_fits(heap_larger(vm), live) : NAN;
+    }
+    if (advised >= WORTHWHILE_GROWTH * young)
         answer_advice(answer, "Enlarge the young generation with `-Xmn%.0fm`.",
                       heap_flag_megabytes(advised));
-    else
-        heap_advise_larger(vm, answer);
 }
 
 void heap_advise_fewer_gcs(const struct period *period, struct answer *answer) {
@@ -213,9 +223,8 @@ static enum outcome judge_young_too_small(struct vm *vm, struct answer *answer) 
     time_note_pauses(vm, answer);
     advise_on_young(vm, live, answer);
     /* Pauses that mostly wait for a CPU are long for another reason, which must come first. */
-    bool has_waited =
-        vm_row_has_agent(row) && pauses_mostly_waited(period_rise(&period, SERIES_PAUSE_TOTAL_US),
-                                                      period_rise(&period, SERIES_GC_CPU_US));
+    bool has_waited = pauses_mostly_waited(period_rise(&period, SERIES_PAUSE_TOTAL_US),
+                                           time_cpu_in_pauses_us(&period));
     return answer_found(
         answer, has_waited ? SEVERITY_INFO : time_severity_of_pauses(vm, time_lost_to_pauses),
         episode.since, "young too small: %.0f%% promoted", pct);

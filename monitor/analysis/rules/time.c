@@ -2,6 +2,11 @@
 
 #include "common/hotspot/collector.h"
 
+enum {
+    /* A log gives CPU time in steps of 10 ms, which says nothing about shorter pauses than this. */
+    TIMED_PAUSE_US = 50000
+};
+
 double findings_own_gc_time_pct(const struct vm_row *row) {
     return row->gc_time_pct - fmax(row->shared_gc_time_pct, 0);
 }
@@ -28,6 +33,14 @@ double time_lost_to_stalls(const struct period *period) {
     if (!collector_named(period->vm->row.collector)->may_degenerate)
         return stalled;
     return add_known(stalled, time_lost_to(period, SERIES_DEGENERATED_PAUSE_US));
+}
+
+double time_cpu_in_pauses_us(const struct period *period) {
+    double mean_us =
+        period_rise(period, SERIES_PAUSE_TOTAL_US) / period_rise(period, SERIES_CYCLES);
+    return vm_row_has_agent(&period->vm->row) || mean_us >= TIMED_PAUSE_US
+               ? period_rise(period, SERIES_GC_CPU_US)
+               : NAN;
 }
 
 bool time_had_long_pause(const struct vm *vm) {

@@ -28,6 +28,9 @@ double time_lost_to(const struct period *period, enum vmc_series_value total_us)
 /* Returns the weighed share in which threads waited for a concurrent collector. */
 double time_lost_to_stalls(const struct period *period);
 
+/* Returns NAN if the pauses are too short for their source to time. */
+double time_cpu_in_pauses_us(const struct period *period);
+
 /* Whether a pause was long within LONG_PERIOD_S, or is long now. */
 bool time_had_long_pause(const struct vm *vm);
 

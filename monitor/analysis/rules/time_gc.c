@@ -17,8 +17,6 @@ enum {
     DIRECT_FULL_PCT = 90,
     /* Concurrent collectors are chosen for their latency, so steady stalls are a warning sooner. */
     STEADY_STALLS_PCT = 2,
-    /* A log gives CPU time in steps of 10 ms, which says nothing about shorter pauses than this. */
-    TIMED_PAUSE_US = 50000,
     /* A collector that had a CPU for this much of its pauses hardly waited. */
     WORKING_PCT = 75,
     CRITICAL_PAUSE_US = 10000000,
@@ -322,10 +320,8 @@ const struct finding_rule long_pause_rule = {
 
 /* Whether the pauses mostly waited, or would be no finding without their waits. The cause may be
  * out of sight, as is the quota of a VM that ended before anyone looked. */
-static bool is_overhead_from_waiting(const struct period *period, double pause_us, double cpu_us) {
-    if (!vm_row_has_agent(&period->vm->row) &&
-        !(pause_us / period_rise(period, SERIES_CYCLES) >= TIMED_PAUSE_US))
-        return false;
+static bool is_overhead_from_waiting(const struct period *period, double pause_us) {
+    double cpu_us = time_cpu_in_pauses_us(period);
     return pauses_mostly_waited(pause_us, cpu_us) ||
            (percent(cpu_us, pause_us) < WORKING_PCT &&
             time_lost_to(period, SERIES_GC_CPU_US) < GC_OVERHEAD_PCT);
@@ -338,7 +334,7 @@ static void advise_on_overhead(const struct period *period, struct answer *answe
     if (delay_explain(row, delay_of_pauses(row, pause_us, cpu_us, row->window_gc_major_faults),
                       answer))
         return;
-    if (!is_overhead_from_waiting(period, pause_us, cpu_us)) {
+    if (!is_overhead_from_waiting(period, pause_us)) {
         heap_advise_fewer_gcs(period, answer);
         return;
     }
