@@ -1,5 +1,6 @@
 #include "support/harness.h"
 
+#include "model/service_span.h"
 #include "util/times.h"
 
 #define MIDNIGHT_MS (20000 * DAY_MS)
@@ -81,5 +82,21 @@ TEST(a_gap_between_rows_is_not_time_that_was_watched) {
     struct timeline_gcs total = timeline_total(&timeline).gcs;
     CU_ASSERT(total.observed_ms == 20000 && total.cycles == 7 && isnan(total.pause_max_us));
     timeline_free(&timeline);
+    vm_free(vm);
+}
+
+/* A damaged summary can hold any time. Adding 1 to a width for this span would not change it. */
+TEST(an_absurd_span_fits_in_the_slots_asked_for) {
+    struct fleet fleet = {.keeps_timelines = true};
+    struct vm *vm = vm_new();
+    add_full_gc(&fleet, vm, MIDNIGHT_MS, 1);
+    add_full_gc(&fleet, vm, 1e20, 1);
+    struct service service = {0};
+    vector_add(&service.vms, vm);
+    struct service_span span;
+    service_span_load(&span, &fleet, &service, 100);
+    CU_ASSERT(span.count >= 2 && span.count <= 100 && span.total.gcs.cycles == 2);
+    service_span_free(&span);
+    vector_free(&service.vms);
     vm_free(vm);
 }
