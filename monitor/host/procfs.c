@@ -233,6 +233,23 @@ void procfs_each_thread_id(pid_t pid, bool (*visit)(pid_t thread, void *context)
     closedir(threads);
 }
 
+/* Threads are listed in the order of their creation. */
+static bool skip_leader(pid_t thread, void *context) {
+    pid_t *found = context;
+    bool is_leader = thread == *found;
+    *found = thread;
+    return is_leader;
+}
+
+double procfs_first_thread_delay_s(pid_t pid, uint64_t start_ticks) {
+    pid_t thread = pid;
+    struct procfs_stat stat;
+    procfs_each_thread_id(pid, skip_leader, &thread);
+    return procfs_read_stat(thread, &stat) && stat.start_ticks > start_ticks
+               ? (double)(stat.start_ticks - start_ticks) / (double)sysconf(_SC_CLK_TCK)
+               : 0;
+}
+
 struct thread_file_visitor {
     pid_t pid;
     const char *name;

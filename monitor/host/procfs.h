@@ -99,6 +99,10 @@ bool procfs_each_mapping(pid_t pid,
 /* Calls `visit` with each thread's id until it returns false. */
 void procfs_each_thread_id(pid_t pid, bool (*visit)(pid_t thread, void *context), void *context);
 
+/* Returns how long after the process its oldest other thread started, or 0. Since exec ends all
+ * other threads, that leaves out a start script. */
+double procfs_first_thread_delay_s(pid_t pid, uint64_t start_ticks);
+
 /* Calls `visit` with each thread's name, which the kernel truncates to 15 bytes, until it returns
  * false. */
 void procfs_each_thread(pid_t pid, bool (*visit)(const char *name, void *context), void *context);

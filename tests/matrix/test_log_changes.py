@@ -10,7 +10,7 @@ import pytest
 import gc_log
 from harness import JDK, java_command, major_version, wait_for
 from jdk_collectors import require
-from ptrace import ALL_THREADS, freeze_agent_thread
+from ptrace import ALL_THREADS, freeze_thread
 from stripped import stripped_copy
 
 # With no tags named the output gets them all, and on JDK 25 that crashes the JVM, watched or not.
@@ -122,7 +122,7 @@ def test_sigkill_loses_no_concurrent_cycle_without_symbols(host, jdk):
     if major_version(jdk) == 8:
         pytest.skip("JDK 8 has no ZGC")
     jvm = host.java("gc", "wait", "gc=3", "wait", jdk=stripped_copy(jdk, host.folder / "jdk"), collector="Z")
-    tid = freeze_agent_thread(jvm.pid)
+    tid = freeze_thread(jvm.pid)
     try:
         jvm.resume().until_waiting()
     finally:

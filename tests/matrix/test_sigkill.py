@@ -6,7 +6,7 @@ import pytest
 import gc_log
 from harness import major_version
 from jdk_collectors import is_concurrent, log_flags
-from ptrace import freeze_agent_thread
+from ptrace import freeze_thread
 
 
 def logged_pauses(host, jdk, collector):
@@ -19,7 +19,7 @@ def logged_pauses(host, jdk, collector):
 def test_each_cycle_is_there_once(host, pair):
     jvm = host.java("churn=150", "gc", "wait", "churn=60", "gc", "sleep=200", "wait", flags=log_flags(**pair), **pair)
     host.vm_when(lambda vm: vm["old_after_gc_bytes"] or vm["live_basis"] and is_concurrent(pair["collector"]))
-    tid = freeze_agent_thread(jvm.pid)
+    tid = freeze_thread(jvm.pid)
     try:
         jvm.resume().until_waiting()
     finally:

@@ -1,4 +1,4 @@
-"""Stops the agent's thread inside a JVM that keeps running."""
+"""Stops one thread, by default the agent's, inside a JVM that keeps running."""
 import contextlib
 import ctypes
 import os
@@ -9,10 +9,10 @@ import pytest
 PTRACE_DETACH, ALL_THREADS = 17, 0x40000000
 
 
-def freeze_agent_thread(pid):
+def freeze_thread(pid, name="vmctop"):
     """Stops that one thread by tracing it, and returns its id."""
     [tid] = [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()
-             if (task / "comm").read_text() == "vmctop\n"]
+             if (task / "comm").read_text() == name + "\n"]
     libc, seize, interrupt = ctypes.CDLL(None), 0x4206, 0x4207
     if libc.ptrace(seize, tid, None, None) or libc.ptrace(interrupt, tid, None, None):
         pytest.skip("ptrace is not allowed here")
@@ -20,8 +20,8 @@ def freeze_agent_thread(pid):
 
 
 @contextlib.contextmanager
-def agent_thread_frozen(pid):
-    tid = freeze_agent_thread(pid)
+def thread_frozen(pid, name="vmctop"):
+    tid = freeze_thread(pid, name)
     os.waitpid(tid, ALL_THREADS)
     try:
         yield

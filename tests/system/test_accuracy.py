@@ -15,7 +15,7 @@ pytest.register_assert_rewrite("comparison")
 import gc_log
 from comparison import assert_all_match_log, assert_concurrent_match_log
 from harness import COLLECTORS, MB, java_command
-from ptrace import ALL_THREADS, agent_thread_frozen, freeze_agent_thread
+from ptrace import ALL_THREADS, freeze_thread, thread_frozen
 
 each_collector = pytest.mark.parametrize("collector", COLLECTORS)
 
@@ -205,7 +205,7 @@ def test_the_gcs_before_running_out_of_memory_stay(host, collector, ending):
 def test_gcs_that_the_agent_never_got_to_survive_sigkill(host, collector):
     jvm = host.java("churn=50", "sleep=100", "wait", "churn=200", "gc=2", "wait", collector=collector,
                     flags=[gc_log.FLAG, "-Xms64m"])
-    tid = freeze_agent_thread(jvm.pid)
+    tid = freeze_thread(jvm.pid)
     try:
         published = host.only_vm()["cycles"]
         jvm.resume().until_waiting()
@@ -221,7 +221,7 @@ def test_gcs_that_the_agent_never_got_to_survive_sigkill(host, collector):
 
 def test_an_agent_that_was_held_up_misses_no_line(host):
     jvm = host.java("gc", "wait", "gc=150", "wait", "gc=5", collector="Serial", flags=[gc_log.FLAG])
-    with agent_thread_frozen(jvm.pid):
+    with thread_frozen(jvm.pid):
         jvm.resume().until_waiting()
     host.vm_when(lambda vm: vm["cycles"] == 151)
     assert jvm.resume().wait() == 0

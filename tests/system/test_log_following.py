@@ -9,7 +9,7 @@ from container import NOBODY, as_user, contained, host_pid, needs_root, within
 from harness import MB, VMCTOP, java_command, wait_for
 from jstat import row_of, see_counters, see_every_jvm
 from logs import essence, gc_ids, pauses_us
-from ptrace import agent_thread_frozen
+from ptrace import thread_frozen
 from recorder import Recorder
 
 LOG = "-Xlog:gc*:file=gc.log"
@@ -188,10 +188,15 @@ def test_an_attach_amid_gcs_loses_and_doubles_none(host):
     assert [row["gc_id"] for row in watcher.until(lambda rows: rows[-1]["gc_id"] == ids[-1])] == ids
 
 
-def after_a_start_script(host, *steps, flags=()):
+def after_a_start_script(host, *steps, flags=(), agent=None, **options):
     """The process is older than the JVM in it, and so than the zero of the log's uptimes."""
-    command = java_command(*steps, agent=None, flags=[LOG, *flags])
+    command = java_command(*steps, agent=agent, flags=[LOG, *flags], **options)
     return host.start_waiting(["sh", "-c", 'sleep 2; exec "$@"', "-", *command])
+
+
+def test_an_agent_whose_ring_has_wrapped_doubles_no_gc(host):
+    jvm = after_a_start_script(host, "gc=600", "wait", flags=["-XX:-UsePerfData"], collector="Serial", agent="")
+    assert row_when(host, jvm.pid, lambda vm: vm["cycles"] >= 600)["cycles"] == 600
 
 
 def test_an_attach_leaves_the_times_of_logged_cycles(host):
@@ -201,16 +206,47 @@ def test_an_attach_leaves_the_times_of_logged_cycles(host):
     assert [row["time"] for row in host.show("cycles", "--vm", str(jvm.pid))] == [row["time"] for row in before]
 
 
-@pytest.mark.parametrize("flags", [[], ["-XX:-UsePerfData"]])
-def test_gcs_that_an_attached_agent_has_yet_to_publish_come_once(host, flags):
-    jvm = after_a_start_script(host, "gc=3", "wait", "gc=2", "wait", "gc", "wait", flags=flags)
+@pytest.mark.parametrize("collector, counters", [("G1", "+"), ("G1", "-"), ("Shenandoah", "-")])
+def test_gcs_that_an_attached_agent_has_yet_to_publish_come_once(host, collector, counters):
+    jvm = after_a_start_script(host, "gc=3", "wait", "gc=2", "wait", "gc", "wait", collector=collector,
+                               flags=[f"-XX:{counters}UsePerfData"])
     host.vmctop("attach", str(jvm.pid))
-    with agent_thread_frozen(jvm.pid):
+    with thread_frozen(jvm.pid):
         jvm.resume().until_waiting()
         watcher = Watcher(host, "cycles", jvm.pid)
         watcher.until(len)
     jvm.resume().until_waiting()
     assert [row["gc_id"] for row in watcher.until(lambda rows: rows[-1]["gc_id"] == 5)] == list(range(6))
+
+
+def test_a_marking_that_outlasts_an_attach_is_not_lost(host):
+    jvm = host.java("gc", "wait", "gc", "wait", "gc", "wait", agent=None,
+                    flags=[LOG, "-XX:+ExplicitGCInvokesConcurrent", "-XX:ConcGCThreads=1"])
+    cycles, vms = Watcher(host, "cycles", jvm.pid), Watcher(host, "vms", jvm.pid)
+    cycles.until(lambda rows: len(rows) == 2)
+    with thread_frozen(jvm.pid, "G1 Conc#0"):
+        jvm.resume()
+        cycles.until(lambda rows: len(rows) == 3)
+        host.vmctop("attach", str(jvm.pid))
+        # Longer than a reader waits for the agent's first cycle.
+        attached_s = row_of(host, jvm.pid)["uptime_s"]
+        vms.until(lambda rows: rows and rows[-1]["uptime_s"] > attached_s + 2.5)
+    jvm.until_waiting()
+    cycles.until(lambda rows: len(rows) == 4)
+    jvm.resume().until_waiting()
+    assert [row["gc_id"] for row in cycles.until(lambda rows: len(rows) >= 6)] == list(range(6))
+    for vm in (vms.until(lambda rows: rows[-1]["cycles"] >= 6)[-1], row_of(host, jvm.pid)):
+        assert (vm["cycles"], vm["pauses"]) == (6, 9)
+
+
+def test_what_is_allocated_after_an_attach_counts_once(host):
+    jvm = host.java("garbage=100", "gc", "wait", "garbage=100", "gc", "wait", agent=None, flags=[LOG, "-Xmn16m"],
+                    collector="Serial")
+    before = row_when(host, jvm.pid, lambda vm: vm["explicit_cycles"] == 1)["alloc_bytes"]
+    host.vmctop("attach", str(jvm.pid))
+    jvm.resume().until_waiting()
+    vm = row_when(host, jvm.pid, lambda vm: vm["explicit_cycles"] == 2 and vm["alloc_bytes"] > before + 95 * MB)
+    assert vm["alloc_bytes"] < before + 105 * MB
 
 
 def test_a_recorder_writes_each_cycle_once_across_restarts_and_an_attach(host):

@@ -198,6 +198,8 @@ struct vmc_totals {
     struct vmc_live live;
     uint64_t large_alloc_bytes; /* the most of any cycle */
     uint64_t lacked;            /* a bit for each metric that a cycle with pauses did not have */
+    /* Of the cycle with the lowest GC id, which is UINT64_MAX if unknown. It outlasts the ring. */
+    uint64_t first_gc_id, first_start_unix_ns;
 };
 
 /* A mark is a snapshot of the totals, taken just before the first cycle that ended in a given
@@ -280,6 +282,7 @@ VMC_PIN(vmc_totals, concurrent_pause_ns, 104);
 VMC_PIN(vmc_totals, live.marking.last_reclaim, 256);
 VMC_PIN(vmc_totals, large_alloc_bytes, 264);
 VMC_PIN(vmc_totals, lacked, 272);
+VMC_PIN(vmc_totals, first_gc_id, 280);
 VMC_PIN(vmc_status, shortages, 112);
 VMC_PIN(vmc_note, text, 40);
 VMC_PIN(vmc_cycle, value[VMC_LARGE_ALLOC_BYTES], 392);

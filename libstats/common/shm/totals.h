@@ -86,6 +86,11 @@ static inline void vmc_totals_add_cycle(struct vmc_totals *totals, const struct 
                                         const struct vmc_cycle_summary *summary) {
     uint64_t pause_ns = summary->pause_ns;
     bool full = cycle->type == VMC_TYPE_FULL, concurrent = cycle->type == VMC_TYPE_CONCURRENT;
+    uint64_t id = VMC_KNOWS(cycle, VMC_GC_ID) ? cycle->value[VMC_GC_ID] : UINT64_MAX;
+    if (!totals->cycles || id < totals->first_gc_id) {
+        totals->first_gc_id = id;
+        totals->first_start_unix_ns = summary->start_unix_ns;
+    }
     totals->cycles++;
     totals->full_cycles += full;
     totals->full_pause_ns += full ? pause_ns : 0;

@@ -183,7 +183,7 @@ void logged_end(struct logged *logged, struct vm *vm) {
     /* The counters have gone with the JVM, and the last row stands for them. */
     logged->view->row = vm->row;
     logged->view->detail = vm->detail;
-    log_follower_finish(logged->follower, NULL);
+    log_follower_finish(logged->follower);
     /* The log has gone on for up to a refresh after the last row. */
     double later_ms = fmax(life_last_time(life) - vm->row.last_seen, 0);
     vm->row.last_seen += later_ms;

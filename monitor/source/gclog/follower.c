@@ -1,5 +1,6 @@
 #include "source/gclog/follower.h"
 
+#include "host/procfs.h"
 #include "source/gclog/line_buffer.h"
 #include "source/gclog/log_choice.h"
 #include "util/times.h"
@@ -68,12 +69,9 @@ static void take_line(struct log_follower *follower, char *text) {
     life_add_line(follower->life, &line);
 }
 
-/* A marking that began in time ends within this of the boundary, or is left out. */
 static bool has_passed_boundary(const struct log_follower *follower) {
     const struct life *life = follower->life;
-    return !isnan(life->later_time) &&
-           (follower->is_trial || !joiner_needs_polling(&life->joiner) ||
-            life->ids.highest > life->scope.id_limit + JOINER_MAX_PENDING);
+    return !isnan(life->later_time) && (follower->is_trial || !life_awaits_cycle(life, UINT64_MAX));
 }
 
 static bool read_file(struct log_follower *follower, const struct open_file *file, off_t *offset) {
@@ -175,14 +173,6 @@ static bool is_own_log(const struct log_follower *follower) {
            (!life->ids.missing && !(collections > 1.1 * follower->jvm.collections + 50));
 }
 
-static void set_boundary(struct life *life, const struct log_boundary *boundary) {
-    bool has_ids =
-        (life->format == FORMAT_UNIFIED || life->jdk8.has_ids) && boundary->first_id >= 0;
-    life->scope.until = has_ids ? boundary->first_time + QUIET_MS : boundary->opened_time;
-    life->scope.id_limit = has_ids ? (uint64_t)boundary->first_id : UINT64_MAX;
-    life->scope.finishes_cycles = true;
-}
-
 /* Reads the backlog once without announcing anything. */
 static bool pass_trial(struct log_follower *follower, struct vm *vm, struct fleet *fleet) {
     struct vm *scratch = vm_new();
@@ -220,6 +210,11 @@ struct log_follower *log_follower_open(const struct logging_jvm *jvm, struct vm 
         follower->file.fd = dup(chosen->fd);
     }
     open_files_close(&files);
+    /* The launcher creates the JVM in a new thread. */
+    if (chosen && isnan(jvm->start_time))
+        follower->jvm.start_time =
+            vm->row.start_time +
+            1000 * procfs_first_thread_delay_s(jvm->process.pid, jvm->process.start_ticks);
     bool is_found = chosen && find_older_files(follower) && pass_trial(follower, vm, fleet);
     follower->jvm.boundary = NULL;
     if (is_found)
@@ -279,13 +274,15 @@ static bool read_new_lines(struct log_follower *follower) {
 
 bool log_follower_read(struct log_follower *follower) {
     size_t lines = follower->lines;
-    if (!read_new_lines(follower))
-        return false;
+    bool ok = read_new_lines(follower);
     struct life *life = follower->life;
-    if (time_now_ms() - follower->file.changed_time >= QUIET_MS)
+    /* An agent's cycles must not overtake a pause that waits for more lines. */
+    if (life->scope.handover_time || time_now_ms() - follower->file.changed_time >= QUIET_MS)
         life_release(life);
     /* From now on, each row of the VM is a sample. */
     life_stop_sampling(life);
+    if (!ok)
+        return false;
     uint64_t now_ns = vmc_now();
     if (follower->lines != lines || !follower->checked_ns)
         follower->checked_ns = now_ns;
@@ -297,18 +294,30 @@ bool log_follower_read(struct log_follower *follower) {
     return !follower->has_restarted && !life->has_doubles;
 }
 
-void log_follower_finish(struct log_follower *follower, const struct log_boundary *boundary) {
-    struct life *life = follower->life;
-    if (boundary)
-        set_boundary(life, boundary);
+void log_follower_finish(struct log_follower *follower) {
     read_new_lines(follower);
-    /* The agent has, or will never have, the rest of a cycle that is running. */
-    if (boundary)
-        life_release(life);
-    else
-        life_flush(life);
-    life_stop_sampling(life);
+    life_flush(follower->life);
+    life_stop_sampling(follower->life);
+    life_fill_totals(follower->life);
+}
+
+/* Handing over to an agent */
+
+void log_follower_set_boundary(struct log_follower *follower, const struct log_boundary *boundary) {
+    struct life_scope *scope = &follower->life->scope;
+    bool has_ids = life_has_ids(follower->life) && boundary->first_id >= 0;
+    scope->until = has_ids ? boundary->first_time + QUIET_MS : boundary->opened_time;
+    scope->id_limit = has_ids ? (uint64_t)boundary->first_id : UINT64_MAX;
+    scope->handover_time = boundary->opened_time;
+    scope->finishes_cycles = true;
+}
+
+bool log_follower_read_to_boundary(struct log_follower *follower) {
+    struct life *life = follower->life;
+    bool is_alive = log_follower_read(follower);
     life_fill_totals(life);
+    /* A cycle that began later may be the agent's, though it has yet to publish it. */
+    return is_alive && life_awaits_cycle(life, life_handover_ns(life));
 }
 
 struct life *log_follower_life(const struct log_follower *follower) {

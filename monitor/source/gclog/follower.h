@@ -32,8 +32,14 @@ void log_follower_close(struct log_follower *follower);
 /* Adds the new cycles. Returns false if the log has been closed, or can no longer be trusted. */
 bool log_follower_read(struct log_follower *follower);
 
-/* The last read, after the JVM's end or up to an agent's first cycle. `boundary` may be NULL. */
-void log_follower_finish(struct log_follower *follower, const struct log_boundary *boundary);
+/* The last read, after the JVM's end. */
+void log_follower_finish(struct log_follower *follower);
+
+void log_follower_set_boundary(struct log_follower *follower, const struct log_boundary *boundary);
+
+/* Adds the cycles before the boundary. Returns true as long as one that was running at the attach
+ * goes on, since the agent leaves that out. */
+bool log_follower_read_to_boundary(struct log_follower *follower);
 
 struct life *log_follower_life(const struct log_follower *follower);
 const char *log_follower_name(const struct log_follower *follower);

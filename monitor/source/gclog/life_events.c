@@ -13,12 +13,9 @@ void life_add_cycle(void *context, const struct vmc_cycle *joined, const uint64_
     struct life *life = context;
     struct vmc_cycle cycle = *joined;
     struct alloc_counter *allocated = &life->joiner.allocated;
-    bool has_id = life->format == FORMAT_UNIFIED || life->jdk8.has_ids;
-    if ((life->scope.lists_cycles && cycle.start_ns < life_since_ns(life)) ||
-        cycle.start_ns > life_until_ns(life) ||
-        (has_id && cycle.value[VMC_GC_ID] >= life->scope.id_limit))
+    if (!life_wants_cycle(life, &cycle))
         return;
-    if (!has_id)
+    if (!life_has_ids(life))
         VMC_FORGET(&cycle, VMC_GC_ID);
     facts_infer_limits(&life->facts, &cycle);
     VMC_COPY(&cycle, VMC_HEAP_MAX_BYTES, &life->facts.limits, VMC_GAUGE_HEAP_MAX_BYTES);
@@ -137,6 +134,11 @@ void life_add_event(void *context, struct log_event *event) {
     }
     if (life->ids.follows_gap && event->kind != LOG_CPU)
         close_gap(life, start_ns);
+    if (event->kind != LOG_CPU && start_ns > life_handover_ns(life) && !life->has_final_gauges) {
+        joiner_release(&life->joiner, UINT64_MAX);
+        life_fill_totals(life);
+        life->has_final_gauges = true;
+    }
     note_event(life, event);
     joiner_add_event(&life->joiner, event);
     if (event->kind == LOG_SAFEPOINT || event->kind == LOG_STALL || event->kind == LOG_PACING)

@@ -52,8 +52,10 @@ void life_fill_totals(struct life *life) {
         VMC_SET(gauges, VMC_GAUGE_REGION_BYTES, life->parser.region_bytes);
     if (life->code_cache_overflows)
         VMC_SET(gauges, VMC_GAUGE_CODE_FULL_COUNT, life->code_cache_overflows);
-    fill_allocation(life);
-    fill_lost_time(life);
+    if (!life->has_final_gauges) {
+        fill_allocation(life);
+        fill_lost_time(life);
+    }
     tally_fill_totals(&life->tally);
     if (life_lacks_cycles(life))
         tally_forget_totals(&life->tally);

@@ -36,6 +36,26 @@ uint64_t life_until_ns(const struct life *life) {
     return ns - (ns > 0 && ns < UINT64_MAX);
 }
 
+uint64_t life_handover_ns(const struct life *life) {
+    return life->scope.handover_time ? bound_ns(life, life->scope.handover_time) : UINT64_MAX;
+}
+
+bool life_wants_cycle(const struct life *life, const struct vmc_cycle *cycle) {
+    return !(life->scope.lists_cycles && cycle->start_ns < life_since_ns(life)) &&
+           cycle->start_ns <= life_until_ns(life) &&
+           !(life_has_ids(life) && cycle->value[VMC_GC_ID] >= life->scope.id_limit);
+}
+
+bool life_awaits_cycle(const struct life *life, uint64_t latest_start_ns) {
+    for (size_t i = 0; i < JOINER_MAX_OPEN_CYCLES; i++) {
+        const struct concurrent_cycle *cycle = &life->joiner.cycles[i];
+        if (cycle->is_open && cycle->summary.start_ns <= latest_start_ns &&
+            life_wants_cycle(life, &cycle->summary))
+            return true;
+    }
+    return false;
+}
+
 bool life_enter_scope(struct life *life, uint64_t start_ns) {
     life_place_clock(life);
     uint64_t since = life_since_ns(life);

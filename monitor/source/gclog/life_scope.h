@@ -10,6 +10,16 @@ void life_place_clock(struct life *life);
 
 uint64_t life_since_ns(const struct life *life);
 uint64_t life_until_ns(const struct life *life);
+uint64_t life_handover_ns(const struct life *life);
+
+static inline bool life_has_ids(const struct life *life) {
+    return life->format == FORMAT_UNIFIED || life->jdk8.has_ids;
+}
+
+bool life_wants_cycle(const struct life *life, const struct vmc_cycle *cycle);
+
+/* Whether a wanted concurrent cycle that began by then has yet to end. */
+bool life_awaits_cycle(const struct life *life, uint64_t latest_start_ns);
 
 /* Returns whether what began at that time counts. */
 bool life_enter_scope(struct life *life, uint64_t start_ns);

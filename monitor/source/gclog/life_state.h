@@ -13,7 +13,9 @@
 struct life_scope {
     /* A time below TIME_RELATIVE_LIMIT_MS is an uptime. Both are infinite if there is no bound. */
     double since, until;
-    uint64_t id_limit;    /* later cycles are left out; UINT64_MAX for none */
+    uint64_t id_limit; /* later cycles are left out; UINT64_MAX for none */
+    /* When an agent began to count allocation and lost time; 0 for never. */
+    double handover_time;
     bool finishes_cycles; /* one that began before `until` is read to its end */
     bool lists_cycles;    /* so no row or series is needed */
     bool numbers_cycles;
@@ -46,6 +48,7 @@ struct life {
     uint64_t unnamed_operation_ns;
     size_t misread_lines;
 
+    bool has_final_gauges;           /* as of the hand-over */
     bool is_in_scope;                /* some line was */
     double later_time;               /* of the first event past `until`; NAN if there was none */
     uint64_t settled_ns, sampled_ns; /* up to when the tally and the series are complete */

@@ -14,9 +14,7 @@ enum {
     ATTACHED_AFTER_MS = 50,
     /* The GCs that run while the agent starts are in the log alone, and its first cycle shows which
      * those are. */
-    FIRST_CYCLE_WAIT_MS = 2000,
-    /* A concurrent cycle is published after later ones. */
-    FIRST_CYCLES = 16
+    FIRST_CYCLE_WAIT_MS = 2000
 };
 
 static const enum vmc_series_value counted[EARLIER_COUNTS] = {
@@ -60,29 +58,33 @@ void earlier_log_inherit(struct earlier_log *log, struct log_follower *follower,
 }
 
 /* Until the agent's thread has published a cycle, the drafts show which GCs it is going to. */
-static void find_first_cycle(const struct object *object, struct log_boundary *boundary) {
-    bool has_published = vmc_ring_head(&object->rings[VMC_PART_CYCLES]) > 0;
-    const struct vmc_ring *ring = &object->rings[has_published ? VMC_PART_CYCLES : VMC_PART_DRAFTS];
+static void find_first_draft(const struct vmc_ring *ring, struct log_boundary *boundary) {
     uint64_t head = vmc_ring_head(ring);
-    struct vmc_cycle_record record;
-    for (uint64_t i = 0;
-         i < head && i < FIRST_CYCLES && vmc_ring_read(ring, i, &record, sizeof record); i++) {
+    struct vmc_cycle_record draft;
+    for (uint64_t i = 0; i < head && vmc_ring_read(ring, i, &draft, sizeof draft); i++) {
         /* Such a cycle may have begun long before the attach. */
-        if (!has_published && draft_is_partial(&record.cycle))
+        if (draft_is_partial(&draft.cycle))
             continue;
-        boundary->first_id = fmin(boundary->first_id, METRIC(&record.cycle, VMC_GC_ID));
-        boundary->first_time = fmin(boundary->first_time, unix_ms(record.summary.start_unix_ns));
+        boundary->first_id = METRIC(&draft.cycle, VMC_GC_ID);
+        boundary->first_time = unix_ms(draft.summary.start_unix_ns);
+        return;
     }
 }
 
 bool earlier_log_find_boundary(struct earlier_log *log, const struct object *object,
                                double opened_time, struct log_boundary *boundary) {
-    if (log->is_settled || (log->follower && !vmc_ring_head(&object->rings[VMC_PART_CYCLES]) &&
-                            time_now_ms() - opened_time < FIRST_CYCLE_WAIT_MS))
+    struct vmc_totals totals;
+    vmc_ring_read_latest(&object->rings[VMC_PART_TOTALS], &totals, sizeof totals);
+    if (log->follower && !totals.cycles && time_now_ms() - opened_time < FIRST_CYCLE_WAIT_MS)
         return false;
     log->is_settled = true;
     *boundary = (struct log_boundary){opened_time, NAN, NAN};
-    find_first_cycle(object, boundary);
+    if (totals.first_start_unix_ns) {
+        boundary->first_id = plausible(totals.first_gc_id);
+        boundary->first_time = unix_ms(totals.first_start_unix_ns);
+    } else {
+        find_first_draft(&object->rings[VMC_PART_DRAFTS], boundary);
+    }
     double age_ms = opened_time - unix_ms(object->header.start_unix_ns);
     return log->follower || (boundary->first_id != 0 && age_ms > ATTACHED_AFTER_MS);
 }
@@ -100,29 +102,40 @@ static double jvm_start_time(const struct identity *process, const struct vm *vm
 }
 
 static void open_log(struct earlier_log *log, const struct log_boundary *boundary,
-                     const struct identity *process, const struct vm *vm, struct fleet *fleet) {
+                     const struct identity *process, struct vm *vm, struct fleet *fleet) {
     struct logging_jvm jvm = {*process, jvm_start_time(process, vm), NAN, .since = -INFINITY,
                               .boundary = boundary};
     log->vm = vm_new();
     process_copy_identity(&log->vm->row, &vm->row);
     log->follower = log_follower_open(&jvm, log->vm, fleet);
-    if (log->follower)
-        life_expect_collector(log_follower_life(log->follower), vm->row.collector);
+    if (!log->follower)
+        return;
+    life_expect_collector(log_follower_life(log->follower), vm->row.collector);
+    /* The log has those GCs again that the counters gave samples of. */
+    live_reset(&vm->live);
 }
 
-void earlier_log_read(struct earlier_log *log, const struct log_boundary *boundary,
-                      const struct identity *process, struct vm *vm, struct fleet *fleet) {
-    if (log->follower)
-        swap_histories(log->vm, vm);
-    else if (process)
+void earlier_log_start(struct earlier_log *log, const struct log_boundary *boundary,
+                       const struct identity *process, struct vm *vm, struct fleet *fleet) {
+    if (!log->follower && process)
         open_log(log, boundary, process, vm, fleet);
     if (log->follower)
-        log_follower_finish(log->follower, boundary);
+        log_follower_set_boundary(log->follower, boundary);
+    else
+        earlier_log_free(log);
+}
+
+void earlier_log_read(struct earlier_log *log, struct vm *vm, bool is_running) {
+    if (!log->follower || !log->is_settled)
+        return;
+    swap_histories(log->vm, vm);
+    bool goes_on = log_follower_read_to_boundary(log->follower);
+    swap_histories(log->vm, vm);
+    if (goes_on && is_running)
+        return;
     log_follower_close(log->follower);
     log->follower = NULL;
-    if (log->vm && log->vm->row.cycles > 0)
-        swap_histories(log->vm, vm);
-    else
+    if (!(log->vm->row.cycles > 0))
         earlier_log_free(log);
 }
 

@@ -13,7 +13,7 @@ enum {
 /* Start with zeros. */
 struct earlier_log {
     struct vm *vm;                 /* the JVM as its log showed it; NULL if there was no log */
-    struct log_follower *follower; /* of a reader that was watching, until the agent takes over */
+    struct log_follower *follower; /* until its last cycle has been read */
     bool is_settled;
     double counted[EARLIER_COUNTS]; /* what the agent took over from the JVM's counters */
 };
@@ -26,10 +26,13 @@ void earlier_log_inherit(struct earlier_log *log, struct log_follower *follower,
 bool earlier_log_find_boundary(struct earlier_log *log, const struct object *object,
                                double opened_time, struct log_boundary *boundary);
 
-/* Reads the log up to there. Call it before the agent's first cycle is added to the VM.
- * `process` is NULL if it has ended. */
-void earlier_log_read(struct earlier_log *log, const struct log_boundary *boundary,
-                      const struct identity *process, struct vm *vm, struct fleet *fleet);
+/* Opens the log, unless it was inherited. `process` is NULL if it has ended. */
+void earlier_log_start(struct earlier_log *log, const struct log_boundary *boundary,
+                       const struct identity *process, struct vm *vm, struct fleet *fleet);
+
+/* Adds the log's cycles up to the boundary. Call it each time before the agent's cycles are added.
+ */
+void earlier_log_read(struct earlier_log *log, struct vm *vm, bool is_running);
 
 /* Adds the log's totals to a row that has the agent's. */
 void earlier_log_add_to_row(struct earlier_log *log, struct vmc_status *status, struct vm *vm);

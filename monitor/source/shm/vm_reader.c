@@ -320,8 +320,10 @@ static void read_earlier_log(struct vm_reader *reader, struct fleet *fleet) {
     if (reader->reads_log && !reader->earlier_log.is_settled && is_hotspot(header) &&
         !header->isolate && !(header->flags & VMC_NO_CYCLES) &&
         object_read_protected(&reader->object, find_boundary, &search) && search.is_found)
-        earlier_log_read(&reader->earlier_log, &search.boundary,
-                         reader->has_process ? &reader->process.identity : NULL, reader->vm, fleet);
+        earlier_log_start(&reader->earlier_log, &search.boundary,
+                          reader->has_process ? &reader->process.identity : NULL, reader->vm,
+                          fleet);
+    earlier_log_read(&reader->earlier_log, reader->vm, !reader->is_dead);
 }
 
 void vm_reader_prefetch(const struct vm_reader *reader) {
