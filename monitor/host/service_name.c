@@ -6,6 +6,7 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -14,7 +15,8 @@
 #define GENERATED "bcdfghjklmnpqrstvwxz2456789"
 
 enum {
-    /* Pids wrap around to 300. A shorter number is more likely an instance's. */
+    /* Pids wrap around to this. A lower number is more likely an instance's. */
+    LOWEST_PID = 300,
     SHORT_PID_DIGITS = 3,
     POD_SUFFIX_LENGTH = 5,
     TAG_BITS = 24
@@ -138,8 +140,9 @@ static size_t length_of_run_mark(const char *at, bool starts_word) {
     if (!time_shape[length])
         return length;
     size_t label = strncmp(at, "pid", 3) == 0 ? 3 : 0, digits = strspn(at + label, DIGITS);
-    /* Numbers of that length also name hosts and shards, as in web101 and shop-001. */
-    bool is_short_pid = digits == SHORT_PID_DIGITS && starts_word && *at != '0';
+    /* Numbers of that length also name hosts and sizes, as in web301 and gc-512m. */
+    bool is_short_pid = digits == SHORT_PID_DIGITS && starts_word &&
+                        strchr(SEPARATORS, at[digits]) && strtol(at, NULL, 10) >= LOWEST_PID;
     return digits > (label ? 0 : SHORT_PID_DIGITS) || is_short_pid ? label + digits : 0;
 }
 

@@ -117,8 +117,9 @@ TEST(the_names_of_pods_and_logs_lose_what_changes_at_a_restart) {
                                           {"pid7_shop.log", "shop.log"},
                                           {"shop-312-2026-12-31_10-08-37.log", "shop.log"},
                                           {"312.gc.log", "gc.log"},
-                                          {"web101.log", "web101.log"},
-                                          {"shop-001.log", "shop-001.log"},
+                                          {"web301.log", "web301.log"},
+                                          {"gc-512m.log", "gc-512m.log"},
+                                          {"gc-10.1.1.101.log", "gc-10.1.1.101.log"},
                                           {"node2.log", "node2.log"},
                                           {"7012", "7012"}};
     char name[SERVICE_NAME_SIZE];
