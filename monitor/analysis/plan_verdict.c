@@ -155,8 +155,9 @@ static bool follow_demands(const struct plan_case *subject, struct plan *plan) {
     add_demands(&before, subject->earlier, true);
     struct demand demand = now.finding ? now : before;
     if (demand.finding)
-        conclude(plan, VERDICT_UNDERSIZED, cover_other_lives(subject, demand.heap_bytes), "%s%s",
-                 now.finding ? "" : "earlier: ", summary_of(demand.finding));
+        conclude(plan, VERDICT_UNDERSIZED, cover_other_lives(subject, demand.heap_bytes), "%s%s%s",
+                 now.finding ? "" : "earlier: ", summary_of(demand.finding),
+                 heap_advises_young_too(demand.finding) ? "; raise -Xmn too" : "");
     return demand.finding;
 }
 

@@ -217,7 +217,13 @@ TEST(overhead_in_a_fixed_young_generation_calls_for_a_larger_one) {
     CU_ASSERT_FALSE(advises("-Xmn"));
     struct vm *crowded = RUN(with_young(20), 35, .young = 40, .pause_ms = 200, .after_mb = 45);
     CU_ASSERT(finds(crowded, "gc-overhead", SEVERITY_WARNING, "paused 20%"));
-    CU_ASSERT(advises("-Xmx") && advises("-Xmn"));
+    CU_ASSERT(advises("-Xmx") && advises("In that heap") && advises("-Xmn") && !advises("-Xms"));
+    crowded->row.gc_flags = "-Xms32m -Xmn20m";
+    crowded->row.heap_min_bytes = 32 * M;
+    CU_ASSERT(finds(crowded, "gc-overhead", SEVERITY_WARNING, "paused 20%") && advises("-Xms"));
+    struct vm *mostly_young = RUN(with_young(62), 35, .young = 40, .pause_ms = 200, .after_mb = 10);
+    CU_ASSERT(finds(mostly_young, "gc-overhead", SEVERITY_WARNING, "paused") && !advises("-Xmn"));
+    vm_free(mostly_young);
     vm_free(fixed);
     vm_free(usual);
     vm_free(crowded);

@@ -31,6 +31,9 @@ void heap_advise_fewer_gcs(const struct period *period, struct answer *answer);
 /* Reads that size back from a finding, so that the plan repeats it. NAN if it advises none. */
 double heap_advised_by(const struct finding_row *finding);
 
+/* Whether that heap helps only with a larger -Xmn. */
+bool heap_advises_young_too(const struct finding_row *finding);
+
 /* Returns the advice to show for one of the VM's findings. An earlier one sized the heap by less
  * than is known now, so it takes the size that the plan follows. */
 const char *heap_advice_to_show(const struct vm *vm, const struct finding_row *finding);

@@ -24,7 +24,7 @@ enum {
     LARGE_YOUNG_PCT = 45
 };
 
-#define WORTHWHILE_GROWTH 1.5
+#define YOUNG_TOO_ADVICE "In that heap, enlarge the young generation too"
 
 const struct gap *heap_gap_in_live_data(const struct vm *vm) {
     static const struct gap no_old = {"old generation not visible",
@@ -161,27 +161,36 @@ static double young_too_small_load(const struct period *period) {
                         load_of_both(has_room, promoted_dies));
 }
 
-static double young_that_fits(double heap_bytes, double live) {
-    return fmin(heap_bytes / 2, heap_bytes - 2 * live);
+/* HotSpot warns of an -Xmn that reaches -Xms, and starts with next to no old generation. */
+static void advise_xmn(const struct vm_row *row, const char *lead, double bytes,
+                       struct answer *answer) {
+    double megabytes = heap_flag_megabytes(bytes);
+    bool reaches_xms = sizing_has_flag(row, "-Xms") && row->heap_min_bytes <= megabytes * (1 << 20);
+    answer_advice(answer, "%s with `-Xmn%.0fm`%s.", lead, megabytes,
+                  reaches_xms ? ", and set `-Xms` to the heap's limit" : "");
 }
 
 static void advise_on_young(const struct vm *vm, double live, struct answer *answer) {
     const struct vm_row *row = &vm->row;
-    double young = young_limit(vm), advised = young_that_fits(row->heap_max_bytes, live);
+    double young = young_limit(vm);
+    double advised = fmin(row->heap_max_bytes / 2, row->heap_max_bytes - 2 * live);
     if (runtime_of_row(row)->semi_space_flag) {
         /* Its young generation is three semi-spaces. */
         answer_advice(answer, "Enlarge the young generation with `%s%.0f`.",
                       runtime_of_row(row)->semi_space_flag, heap_flag_megabytes(4 * young / 3));
-        return;
-    }
-    if (!(runtime_of_row(row)->is_jvm && advised >= WORTHWHILE_GROWTH * young)) {
+    } else if (runtime_of_row(row)->is_jvm && advised >= 1.5 * young) {
+        advise_xmn(row, "Enlarge the young generation", advised, answer);
+    } else {
         heap_advise_larger(vm, answer);
-        /* A fixed size does not grow with the heap. */
-        advised = sizing_fixed_young_bytes(row) > 0 ? young_that_fits(heap_larger(vm), live) : NAN;
+        /* A fixed size does not grow with the heap. A third is HotSpot's default share. */
+        if (sizing_fixed_young_bytes(row) > 0 &&
+            percent(young, row->heap_max_bytes) < LARGE_YOUNG_PCT)
+            advise_xmn(row, YOUNG_TOO_ADVICE, heap_larger(vm) / 3, answer);
     }
-    if (advised >= WORTHWHILE_GROWTH * young)
-        answer_advice(answer, "Enlarge the young generation with `-Xmn%.0fm`.",
-                      heap_flag_megabytes(advised));
+}
+
+bool heap_advises_young_too(const struct finding_row *finding) {
+    return finding->advice && strstr(finding->advice, YOUNG_TOO_ADVICE);
 }
 
 void heap_advise_fewer_gcs(const struct period *period, struct answer *answer) {
