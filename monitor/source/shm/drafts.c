@@ -20,7 +20,8 @@ static void read_published(const struct object *object, struct published *publis
     }
 }
 
-bool draft_is_partial(const struct vmc_cycle *draft) {
+/* Whether the draft is one pause of a cycle that may have more. */
+static bool is_partial(const struct vmc_cycle *draft) {
     return draft->type == VMC_TYPE_CONCURRENT ||
            (draft->type == VMC_TYPE_UNKNOWN && VMC_KNOWS(draft, VMC_GC_ID) &&
             !VMC_KNOWS(draft, VMC_HEAP_AFTER_BYTES));
@@ -65,7 +66,7 @@ static bool is_replaced(struct published *published, const struct vmc_cycle *dra
             return true;
     /* Concurrent cycles are published in order, and so are the others, but the two overlap. */
     for (size_t i = 0; i < published->count; i++)
-        if (draft_is_partial(draft) == (records[i].cycle.type == VMC_TYPE_CONCURRENT))
+        if (is_partial(draft) == (records[i].cycle.type == VMC_TYPE_CONCURRENT))
             return replaces_as_earlier(&records[i], draft);
     return false;
 }
@@ -83,7 +84,7 @@ static void add_draft(struct uncommitted *found, struct vmc_cycle_record draft) 
         found->pause_ns[found->pauses++] = draft.summary.pause_ns;
     else
         VMC_FORGET(&draft.cycle, VMC_WALL_NS);
-    if (draft_is_partial(&draft.cycle)) {
+    if (is_partial(&draft.cycle)) {
         VMC_FORGET(&draft.cycle, VMC_WALL_NS);
         for (size_t i = 0; i < found->count; i++)
             if (is_same_cycle(&found->cycles[i].cycle, &draft.cycle)) {

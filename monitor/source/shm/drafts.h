@@ -17,9 +17,6 @@ struct uncommitted {
     uint64_t lost; /* cycles that were not published, and whose drafts are overwritten */
 };
 
-/* Whether the draft is one pause of a cycle that may have more. */
-bool draft_is_partial(const struct vmc_cycle *draft);
-
 /* `published_pauses` comes from the VM's totals. */
 void drafts_read(const struct object *object, uint64_t published_pauses, struct uncommitted *found);
 

@@ -4,7 +4,6 @@
 #include "host/hsperf.h"
 #include "source/process.h"
 #include "source/records.h"
-#include "source/shm/drafts.h"
 #include "util/times.h"
 
 #include <stdlib.h>
@@ -57,20 +56,6 @@ void earlier_log_inherit(struct earlier_log *log, struct log_follower *follower,
     swap_histories(log->vm, vm);
 }
 
-/* Until the agent's thread has published a cycle, the drafts show which GCs it is going to. */
-static void find_first_draft(const struct vmc_ring *ring, struct log_boundary *boundary) {
-    uint64_t head = vmc_ring_head(ring);
-    struct vmc_cycle_record draft;
-    for (uint64_t i = 0; i < head && vmc_ring_read(ring, i, &draft, sizeof draft); i++) {
-        /* Such a cycle may have begun long before the attach. */
-        if (draft_is_partial(&draft.cycle))
-            continue;
-        boundary->first_id = METRIC(&draft.cycle, VMC_GC_ID);
-        boundary->first_time = unix_ms(draft.summary.start_unix_ns);
-        return;
-    }
-}
-
 bool earlier_log_find_boundary(struct earlier_log *log, const struct object *object,
                                double opened_time, struct log_boundary *boundary) {
     struct vmc_totals totals;
@@ -79,11 +64,15 @@ bool earlier_log_find_boundary(struct earlier_log *log, const struct object *obj
         return false;
     log->is_settled = true;
     *boundary = (struct log_boundary){opened_time, NAN, NAN};
+    const struct vmc_ring *drafts = &object->rings[VMC_PART_DRAFTS];
+    struct vmc_cycle_record draft;
     if (totals.first_start_unix_ns) {
         boundary->first_id = plausible(totals.first_gc_id);
         boundary->first_time = unix_ms(totals.first_start_unix_ns);
-    } else {
-        find_first_draft(&object->rings[VMC_PART_DRAFTS], boundary);
+    } else if (vmc_ring_head(drafts) && vmc_ring_read(drafts, 0, &draft, sizeof draft)) {
+        /* The agent's thread has yet to publish this cycle. */
+        boundary->first_id = METRIC(&draft.cycle, VMC_GC_ID);
+        boundary->first_time = unix_ms(draft.summary.start_unix_ns);
     }
     double age_ms = opened_time - unix_ms(object->header.start_unix_ns);
     return log->follower || (boundary->first_id != 0 && age_ms > ATTACHED_AFTER_MS);

@@ -30,8 +30,7 @@ bool earlier_log_find_boundary(struct earlier_log *log, const struct object *obj
 void earlier_log_start(struct earlier_log *log, const struct log_boundary *boundary,
                        const struct identity *process, struct vm *vm, struct fleet *fleet);
 
-/* Adds the log's cycles up to the boundary. Call it each time before the agent's cycles are added.
- */
+/* Adds the log's cycles up to the boundary. Call it before each read of the agent's. */
 void earlier_log_read(struct earlier_log *log, struct vm *vm, bool is_running);
 
 /* Adds the log's totals to a row that has the agent's. */
