@@ -205,6 +205,8 @@ static struct open_file *list_siblings(struct job *job, DIR *folder, size_t *cou
     describe(job->file.fd, "", AT_EMPTY_PATH, &job->file, NULL);
     all[0] = job->file;
     *count = 1;
+    struct open_file current = {0};
+    describe(dirfd(folder), job->file.name, AT_SYMLINK_NOFOLLOW, &current, NULL);
     for (const struct dirent *entry; seen++ < MAX_FOLDER_ENTRIES && (entry = readdir(folder));) {
         struct open_file file = {.number = -1};
         double made_time;
@@ -212,6 +214,9 @@ static struct open_file *list_siblings(struct job *job, DIR *folder, size_t *cou
         if (strncmp(file.name, job->file.name, stem) != 0 ||
             rotated_stem_length(file.name) != stem || strstr(file.name + stem, ".gz") ||
             !describe(dirfd(folder), file.name, AT_SYMLINK_NOFOLLOW, &file, &made_time))
+            continue;
+        /* It was rotated during the listing, which may then lack the file before this one. */
+        if (strcmp(file.name, job->file.name) == 0 && !is_same(&file, &current))
             continue;
         if (is_same(&file, &job->file)) {
             memcpy(all[0].name, file.name, sizeof file.name);

@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -32,8 +33,8 @@ class Watcher:
     def __init__(self, host, table, pid):
         self.path = host.folder / f"{table}.json"
         with open(self.path, "w") as out:
-            host.start([VMCTOP, "show", table, "--follow", "--interval", "100ms", "--format", "json", "--vm", str(pid)],
-                       stdout=out)
+            self.process = host.start(
+                [VMCTOP, "show", table, "--follow", "--interval", "100ms", "--format", "json", "--vm", str(pid)], stdout=out)
 
     def rows(self):
         return [json.loads(line) for line in self.path.read_text().split("\n")[:-1]]
@@ -82,6 +83,20 @@ def test_each_cycle_comes_once_across_rotation_and_the_end(host):
     last = vms.until(lambda rows: rows[-1]["cycles"] == 175 or rows[-1]["state"] == "exited")[-1]
     assert (last["pause_total_us"], last["lost_records"]) == (sum(pauses_us(text)), 0)
     assert len(list(host.folder.glob("gc.log.*"))) > 5
+
+
+def test_following_goes_on_after_a_look_at_an_empty_new_file(host):
+    jvm = host.java(*["gc", "wait"] * 3, agent=None, flags=[LOG])
+    watcher = Watcher(host, "cycles", jvm.pid)
+    watcher.until(len)
+    watcher.process.send_signal(signal.SIGSTOP)
+    host.jcmd(jvm, "VM.log", "rotate")
+    jvm.resume().until_waiting()
+    host.jcmd(jvm, "VM.log", "rotate")
+    watcher.process.send_signal(signal.SIGCONT)
+    watcher.until(lambda rows: len(rows) == 2)
+    jvm.resume().until_waiting()
+    assert [row["gc_id"] for row in watcher.until(lambda rows: len(rows) >= 3)] == [0, 1, 2]
 
 
 def test_totals_outlast_the_files_that_rotation_removed(host):

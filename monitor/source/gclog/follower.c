@@ -5,6 +5,7 @@
 #include "source/gclog/log_choice.h"
 #include "util/times.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -129,6 +130,15 @@ static off_t limit_backlog(struct open_files *files, off_t room) {
     return room < 0 ? -room : 0;
 }
 
+/* A file that has been rotated keeps the name of the current one, so that each check finds it
+ * renamed and looks for later ones. Only JDK 8 gives each current file a name of its own. */
+static void switch_to(struct log_follower *follower, struct open_file file) {
+    if (fnmatch("*.current", file.name, 0) != 0)
+        memcpy(file.name, follower->file.name, sizeof file.name);
+    close(follower->file.fd);
+    follower->file = file;
+}
+
 static bool find_older_files(struct log_follower *follower) {
     struct open_files *older = &follower->older;
     const struct log_boundary *boundary = follower->jvm.boundary;
@@ -138,10 +148,8 @@ static bool find_older_files(struct log_follower *follower) {
         return false;
     /* A file whose predecessor outlasted the boundary has nothing from before it. */
     while (boundary && older->count &&
-           older->at[older->count - 1].changed_time > boundary->opened_time + DATE_SLACK_MS) {
-        close(follower->file.fd);
-        follower->file = older->at[--older->count];
-    }
+           older->at[older->count - 1].changed_time > boundary->opened_time + DATE_SLACK_MS)
+        switch_to(follower, older->at[--older->count]);
     off_t room = follower->backlog_bytes - follower->file.size;
     follower->first_offset = limit_backlog(older, room);
     return true;
@@ -245,8 +253,7 @@ static bool read_later_files(struct log_follower *follower) {
     off_t first_offset = limit_backlog(&later, follower->backlog_bytes);
     bool ok = true;
     for (size_t i = 0; i < later.count; i++) {
-        close(follower->file.fd);
-        follower->file = later.at[i];
+        switch_to(follower, later.at[i]);
         follower->offset = 0;
         skip_to(follower, &follower->offset, i ? 0 : first_offset);
         ok = ok && read_file(follower, &follower->file, &follower->offset);
