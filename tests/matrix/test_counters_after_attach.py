@@ -31,7 +31,7 @@ def assert_nothing_lost(host, jvm):
     assert not before["pauses"] or after["why"] != "no GC seen yet"
     jvm.resume().until_waiting()
     wait_for(lambda: row_of(host, jvm.pid)["pauses"] > (after["pauses"] or 0), "the next GC")
-    wait_for(lambda: after["cycles"] is None or host.show("cycles"), "its cycle")
+    wait_for(lambda: after["cycles"] is None or host.show("cycles", "--vm", str(jvm.pid)), "its cycle")
     return before, after
 
 
@@ -49,7 +49,7 @@ def test_after_the_jdk_was_upgraded_on_disk(host, jdk, collector):
     (copy / "lib/server/libjvm.so").unlink()
     (copy / "lib/server/libjvm.so").write_bytes(bytes(8192))
     _, after = assert_nothing_lost(host, jvm)
-    assert 0 < after["cycles"] <= max(row["gc_id"] for row in host.show("cycles"))
+    assert 0 < after["cycles"] <= max(row["gc_id"] for row in host.show("cycles", "--vm", str(jvm.pid)))
 
 
 def test_where_the_agent_sees_no_cycles(host):
