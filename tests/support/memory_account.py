@@ -52,8 +52,9 @@ def tracked_by_nmt(host, jvm, jdk):
 
 def check_against_nmt(host, jdk=JDK, collector="G1", agent=True):
     """NMT counts committed memory. Pretouching makes the heap resident, but not all of the other parts."""
+    # C2's arenas would move RSS by up to 10 MB between two looks, for some seconds after the last step.
     jvm = start_parts(host, "-XX:NativeMemoryTracking=summary", "-XX:+AlwaysPreTouch", "-XX:MaxMetaspaceSize=200m",
-                      "-XX:ReservedCodeCacheSize=64m", jdk=jdk, collector=collector, agent=agent)
+                      "-XX:ReservedCodeCacheSize=64m", "-XX:TieredStopAtLevel=1", jdk=jdk, collector=collector, agent=agent)
     for words in [("heap", 40), ("classes", 5000), ("threads", 50), ("direct", 20), ("small", 16), ("large", 32),
                   ("gc", 1), ("fragments", 50)]:
         step(jvm, *words)
