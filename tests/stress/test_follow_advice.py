@@ -22,6 +22,10 @@ def h2(host, java):
                           b"select sum(length(upper(note) || lower(note))) from lines;\n" +
                           f"select 'report' || {report} || '=' || count(*) from lines;\ndrop table lines;\n".encode())
         wait_for(lambda: f"report{report}=30000" in log.read_text(), log.read_text)
+    shell.stdin.write(b"select 'tables' || '=' || 'dropped';\n")
+    wait_for(lambda: "tables=dropped" in log.read_text(), log.read_text)
+    # ZGC's few cycles may each catch a table that is fuller than the last, which rightly withholds the advice.
+    host.jcmd(shell, "GC.run")
     return shell
 
 
