@@ -246,7 +246,7 @@ double procfs_first_thread_delay_s(pid_t pid, uint64_t start_ticks) {
     struct procfs_stat stat;
     procfs_each_thread_id(pid, skip_leader, &thread);
     return procfs_read_stat(thread, &stat) && stat.start_ticks > start_ticks
-               ? (double)(stat.start_ticks - start_ticks) / (double)sysconf(_SC_CLK_TCK)
+               ? ticks_to_s(stat.start_ticks - start_ticks)
                : 0;
 }
 
